@@ -1,0 +1,86 @@
+package cluster
+
+import "slices"
+
+// minServerMemoryGB is k3s's own requirement for a server.
+const minServerMemoryGB = 2
+
+// ValidateAgainst finds what the catalogue cannot supply. The catalogue binds
+// only machines that are still to be made, so groups that complete says are
+// fully built are passed over.
+func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems {
+	var ps Problems
+	zone := s.Zone(c)
+	for _, group := range s.Groups() {
+		if complete(group) {
+			continue
+		}
+		placed := group.checkLocations(&ps, c, zone)
+		typed := group.checkTypes(&ps, c, placed)
+		if placed && typed {
+			group.checkEveryLocationServed(&ps, c)
+		}
+		group.checkImage(&ps, c)
+	}
+	return ps
+}
+
+func (g Group) checkLocations(ps *Problems, c *Catalogue, zone string) bool {
+	before := len(*ps)
+	for i, name := range g.Locations {
+		location, known := c.Location(name)
+		switch path := item(g.Path+".locations", i); {
+		case !known:
+			ps.Addf(path, "This account has no location %s. Use %s.", Quote(name), Either(names(c.Locations, func(l Location) string { return l.Name })))
+		case location.Zone != zone:
+			ps.Addf(path, "%s is in the zone %s, and the cluster's network is in %s. Use %s.", name, location.Zone, zone, Either(c.LocationsIn(zone)))
+		}
+	}
+	if len(g.Locations) == 0 {
+		ps.Addf(g.Path+".locations", "The account's catalogue lists no location.")
+	}
+	return len(*ps) == before
+}
+
+func (g Group) checkTypes(ps *Problems, c *Catalogue, placed bool) bool {
+	before := len(*ps)
+	for i, name := range g.ServerTypes {
+		serverType, known := c.ServerType(name)
+		switch path := item(g.Path+".serverTypes", i); {
+		case !known:
+			nearest := Nearest(name, names(c.ServerTypes, func(t ServerType) string { return t.Name }))
+			ps.Addf(path, "This account cannot order %s. The nearest type that it can is %s.", Quote(name), nearest)
+		case placed && !serverType.OfferedIn(g.Locations...):
+			offered := names(serverType.Offers, func(o Offer) string { return o.Location })
+			ps.Addf(path, "%s is not offered in %s, only in %s.", name, Either(g.Locations), All(offered))
+		case g.Role == RoleControlPlane && serverType.MemoryGB < minServerMemoryGB:
+			ps.Addf(path, "%s has %g GB of memory, and a k3s server needs %d GB.", name, serverType.MemoryGB, minServerMemoryGB)
+		}
+	}
+	if placed && len(g.ServerTypes) == 0 {
+		ps.Addf(g.Path+".serverTypes", "No type in %s suits as a default. Name one.", Either(g.Locations))
+	}
+	return len(*ps) == before
+}
+
+func (g Group) checkEveryLocationServed(ps *Problems, c *Catalogue) {
+	for i, location := range g.Locations {
+		if !c.offersAny(g.ServerTypes, location) {
+			ps.Addf(item(g.Path+".locations", i), "%s does not offer %s. Add a type that it has, or remove the location.", location, Either(g.ServerTypes))
+		}
+	}
+}
+
+func (g Group) checkImage(ps *Problems, c *Catalogue) {
+	if known := c.ImageNames(); !slices.Contains(known, g.Image) {
+		ps.Addf(g.Path+".image", "%s is not among this account's Ubuntu and Debian images. Use %s.", Quote(g.Image), Either(known))
+		return
+	}
+	for _, name := range g.ServerTypes {
+		serverType, known := c.ServerType(name)
+		if _, built := c.Image(g.Image, serverType.Arch); known && !built {
+			ps.Addf(g.Path+".image", "%s is not built for %s, which %s needs.", g.Image, serverType.Arch, name)
+			return
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const defaultCores = 2
+
+// FillFrom fills in the locations, server types and images that the spec leaves out.
+func (s *Spec) FillFrom(c *Catalogue) {
+	control := &s.ControlPlane
+	zone := c.LocationsIn(s.Zone(c))
+	if len(control.Locations) == 0 {
+		control.Locations = c.having(control.ServerTypes, zone)
+		if control.Size() == 1 {
+			// Volumes stay in their location, so a small cluster is simplest in one.
+			control.Locations = c.bestStocked(control.ServerTypes, control.Locations, s.poolLocations())
+		}
+	}
+	defaultImage, _ := find(c.Images, func(i Image) bool { return i.Default })
+	control.Image = cmp.Or(control.Image, defaultImage.Name)
+
+	preset, _ := s.preset()
+	for _, group := range s.Groups() {
+		if len(group.Locations) == 0 {
+			group.Locations = c.having(group.ServerTypes, control.Locations)
+		}
+		if len(group.ServerTypes) == 0 {
+			memory := preset.WorkerMemoryGB
+			if group.Role == RoleControlPlane {
+				memory = defaultMemoryGB
+			}
+			group.ServerTypes = c.defaultTypes(group.Locations, memory)
+		}
+		group.Image = cmp.Or(group.Image, control.Image)
+	}
+}
+
+// Zone is the network zone of the spec's first known location. Without one it
+// is the zone with the most locations that have the spec's server types.
+func (s *Spec) Zone(c *Catalogue) string {
+	var types []string
+	for _, group := range s.Groups() {
+		for _, name := range group.Locations {
+			if location, ok := c.Location(name); ok {
+				return location.Zone
+			}
+		}
+		types = append(types, group.ServerTypes...)
+	}
+	best, bestScore := "", -1
+	for _, location := range c.Locations {
+		inZone := c.LocationsIn(location.Zone)
+		score := len(inZone)
+		for _, name := range types {
+			if serverType, _ := c.ServerType(name); serverType.OfferedIn(inZone...) {
+				score += len(c.Locations)
+			}
+		}
+		if score > bestScore {
+			best, bestScore = location.Zone, score
+		}
+	}
+	return best
+}
+
+func (s *Spec) poolLocations() []string {
+	var locations []string
+	for _, pool := range s.Pools {
+		locations = append(locations, pool.Locations...)
+	}
+	return locations
+}
+
+// having keeps the locations that offer one of the types, or all if none does.
+func (c *Catalogue) having(types, locations []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(locations), func(location string) bool { return !c.offersAny(types, location) })
+	if len(kept) == 0 {
+		return slices.Clone(locations)
+	}
+	return kept
+}
+
+func (c *Catalogue) offersAny(types []string, location string) bool {
+	return slices.ContainsFunc(types, func(name string) bool {
+		_, ok := c.Offer(name, location)
+		return ok
+	})
+}
+
+// bestStocked picks one location: beside the workers if they name one, and
+// otherwise the first that has the most preferred type in stock.
+func (c *Catalogue) bestStocked(types, locations, preferred []string) []string {
+	if beside, ok := find(preferred, func(name string) bool { return slices.Contains(locations, name) }); ok {
+		return []string{beside}
+	}
+	if len(types) == 0 {
+		types = c.defaultTypes(locations, defaultMemoryGB)
+	}
+	for _, name := range types {
+		for _, location := range locations {
+			if offer, _ := c.Offer(name, location); offer.InStock {
+				return []string{location}
+			}
+		}
+	}
+	return locations[:min(1, len(locations))]
+}
+
+// defaultTypes picks the cheapest x86 type that is large enough, and as its
+// fallback the cheapest of another family, since a family sells out as a whole.
+func (c *Catalogue) defaultTypes(locations []string, memoryGB float64) []string {
+	var chosen []string
+	for _, t := range c.ServerTypes {
+		lasting := slices.ContainsFunc(t.Offers, func(o Offer) bool { return o.RetiresAt.IsZero() && slices.Contains(locations, o.Location) })
+		if !lasting || t.Arch != ArchX86 || t.Cores < defaultCores || t.MemoryGB < memoryGB {
+			continue
+		}
+		if len(chosen) == 0 {
+			chosen = append(chosen, t.Name)
+		} else if family(t.Name) != family(chosen[0]) {
+			return append(chosen, t.Name)
+		}
+	}
+	return chosen
+}
+
+func family(serverType string) string { return strings.TrimRight(serverType, "0123456789") }

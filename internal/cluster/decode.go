@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The YAML library's own decoder knows no field paths and rounds 2.5 down to 2,
+// so the spec is filled in from its node tree here.
+
+// unsupportedKeys are part of the format, but ask for what k3yard cannot do.
+// Accepting them would promise something that then does not happen.
+var unsupportedKeys = map[string]string{
+	"autoscale":    "This release has no autoscaling. Give the pool a count.",
+	"expiresAfter": "This release does not expire clusters. Leave the key out.",
+}
+
+func (d *Document) failf(n *yaml.Node, path, format string, args ...any) {
+	if len(d.Problems) < maxProblems {
+		d.Problems = append(d.Problems, Problem{Location: path, Line: n.Line, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (d *Document) decode(n *yaml.Node, into reflect.Value, path string) {
+	if n = resolve(n); isNull(n) {
+		return
+	}
+	switch into.Kind() {
+	case reflect.Pointer:
+		value := reflect.New(into.Type().Elem())
+		if d.decodeScalar(n, value.Elem(), path) {
+			into.Set(value)
+		}
+	case reflect.Struct:
+		d.decodeStruct(n, into, path)
+	case reflect.Map:
+		d.decodeMap(n, into, path)
+	case reflect.Slice:
+		d.decodeList(n, into, path)
+	default:
+		d.decodeScalar(n, into, path)
+	}
+}
+
+func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) bool {
+	if n.Kind != yaml.ScalarNode {
+		d.failf(n, path, "Expected a single value, not a list or a set of keys.")
+		return false
+	}
+	word := strings.ToLower(strings.TrimSpace(n.Value))
+	switch into.Kind() {
+	case reflect.Int:
+		number, err := strconv.ParseInt(strings.TrimSuffix(word, ".0"), 10, 32)
+		if err != nil {
+			d.failf(n, path, "Expected a whole number, not %s.", Quote(n.Value))
+			return false
+		}
+		into.SetInt(number)
+	case reflect.Bool:
+		yes := slices.Contains([]string{"true", "yes", "on"}, word)
+		if !yes && !slices.Contains([]string{"false", "no", "off"}, word) {
+			d.failf(n, path, "Expected true or false, not %s.", Quote(n.Value))
+			return false
+		}
+		into.SetBool(yes)
+	default:
+		// The text as typed, so that 1.30 does not turn into 1.3.
+		into.SetString(n.Value)
+	}
+	return true
+}
+
+func (d *Document) decodeList(n *yaml.Node, into reflect.Value, path string) {
+	items := n.Content
+	if n.Kind == yaml.ScalarNode && into.Type().Elem().Kind() == reflect.String {
+		items = []*yaml.Node{n}
+	} else if n.Kind != yaml.SequenceNode {
+		d.failf(n, path, `Expected a list. Start each item with "- ".`)
+		return
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+	for i, child := range items {
+		d.lines[item(path, i)] = child.Line
+		d.decode(child, into.Index(i), item(path, i))
+	}
+}
+
+func (d *Document) decodeMap(n *yaml.Node, into reflect.Value, path string) {
+	into.Set(reflect.MakeMap(into.Type()))
+	for _, e := range d.entries(n, path) {
+		value := reflect.New(into.Type().Elem()).Elem()
+		d.decode(e.value, value, e.path)
+		into.SetMapIndex(reflect.ValueOf(e.key.Value), value)
+	}
+}
+
+func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
+	var keys []string
+	fields := map[string]reflect.Value{}
+	for _, field := range reflect.VisibleFields(into.Type()) {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
+			keys = append(keys, key)
+			fields[key] = into.FieldByIndex(field.Index)
+		}
+	}
+	for _, e := range d.entries(n, path) {
+		key := e.key.Value
+		switch field, known := fields[key]; {
+		case known:
+			d.decode(e.value, field, e.path)
+		case unsupportedKeys[key] != "":
+			d.failf(e.key, e.path, "%s", unsupportedKeys[key])
+		case strings.Contains(key, "\u00a0"):
+			d.failf(e.key, e.path, "This line holds a non-breaking space. YAML allows only plain spaces.")
+		default:
+			d.failf(e.key, e.path, "Unknown key %s on line %d. The nearest known key is %q.", Quote(key), e.key.Line, Nearest(key, keys))
+		}
+	}
+}
+
+type entry struct {
+	key, value *yaml.Node
+	path       string
+}
+
+// entries lists a mapping's pairs, followed by those that its "<<" keys merge in.
+func (d *Document) entries(n *yaml.Node, path string) []entry {
+	if n = resolve(n); n.Kind != yaml.MappingNode {
+		d.failf(n, path, `Expected keys with values, written as "key: value".`)
+		return nil
+	}
+	var own, merged []entry
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := resolve(pair[0]), resolve(pair[1])
+		e := entry{key: key, value: value, path: strings.TrimPrefix(path+"."+clip(key.Value), ".")}
+		switch {
+		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			for _, source := range value.Content {
+				merged = append(merged, d.entries(source, path)...)
+			}
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, d.entries(value, path)...)
+		case seen[key.Value] > 0:
+			d.failf(key, e.path, "%s is already set on line %d.", Quote(key.Value), seen[key.Value])
+		default:
+			seen[key.Value] = key.Line
+			own = append(own, e)
+		}
+	}
+	for _, e := range merged {
+		if seen[e.key.Value] == 0 {
+			seen[e.key.Value] = e.key.Line
+			own = append(own, e)
+		}
+	}
+	for _, e := range own {
+		d.lines[e.path] = e.key.Line
+	}
+	return own
+}

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+)
+
+// Role is what a node does in its cluster.
+type Role string
+
+// The roles.
+const (
+	RoleControlPlane Role = "control-plane"
+	RoleWorker       Role = "worker"
+)
+
+// Group is the control plane or one pool, for code that treats them alike.
+// Machines points into the spec.
+type Group struct {
+	*Machines
+	Name string
+	Role Role
+	// Path is where the group stands in the spec, such as "pools[1]".
+	Path string
+}
+
+// Title names the group in a sentence.
+func (g Group) Title() string {
+	if g.Role == RoleControlPlane {
+		return "the control plane"
+	}
+	return "pool " + g.Name
+}
+
+// Groups lists the control plane and then each pool.
+func (s *Spec) Groups() []Group {
+	groups := []Group{{Machines: &s.ControlPlane.Machines, Name: ControlPool, Role: RoleControlPlane, Path: "controlPlane"}}
+	for i := range s.Pools {
+		pool := &s.Pools[i]
+		groups = append(groups, Group{Machines: &pool.Machines, Name: pool.Name, Role: RoleWorker, Path: item("pools", i)})
+	}
+	return groups
+}
+
+// Group finds a group by its pool name.
+func (s *Spec) Group(name string) (Group, bool) {
+	for _, group := range s.Groups() {
+		if group.Name == name {
+			return group, true
+		}
+	}
+	return Group{}, false
+}
+
+// NodeCount is the number of machines that the spec asks for.
+func (s *Spec) NodeCount() int {
+	count := 0
+	for _, group := range s.Groups() {
+		count += group.Size()
+	}
+	return count
+}
+
+// HasBalancer reports whether the API stands behind a load balancer.
+func (s *Spec) HasBalancer() bool { return s.ControlPlane.Size() > 1 }
+
+// ServersReserved reports whether the servers carry the CriticalAddonsOnly
+// taint. Without a worker that takes any pod, add-ons would have nowhere to run.
+func (s *Spec) ServersReserved() bool {
+	return isTrue(s.ControlPlane.Dedicated) && slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.takesAnyPod() })
+}
+
+// TaintsOf lists every taint that the group's nodes carry.
+func (s *Spec) TaintsOf(group Group) []Taint {
+	taints := group.parsedTaints()
+	if group.Role == RoleControlPlane && s.ServersReserved() && !slices.ContainsFunc(taints, criticalAddonsOnly.SameSlot) {
+		taints = append(taints, criticalAddonsOnly)
+	}
+	return taints
+}
+
+func (m *Machines) takesAnyPod() bool {
+	return m.Size() > 0 && !slices.ContainsFunc(m.parsedTaints(), Taint.repels)
+}
+
+func (m *Machines) parsedTaints() []Taint {
+	var taints []Taint
+	for _, text := range m.Taints {
+		if taint, err := ParseTaint(text); err == nil {
+			taints = append(taints, taint)
+		}
+	}
+	return taints
+}
+
+// Subnet is the part of the network that nodes take their addresses from. It
+// leaves room for further subnets, since a subnet cannot shrink later.
+func (n Network) Subnet() netip.Prefix {
+	whole, err := netip.ParsePrefix(n.Range)
+	if err != nil {
+		return netip.Prefix{}
+	}
+	return netip.PrefixFrom(whole.Addr(), max(24, whole.Bits()+1))
+}
+
+// Open reports whether an allow-list lets in every IPv4 address.
+func Open(allowed []string) bool { return slices.Contains(allowed, anyIPv4) }
+
+func item(path string, index int) string { return fmt.Sprintf("%s[%d]", path, index) }

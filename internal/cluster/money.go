@@ -1,0 +1,36 @@
+package cluster
+
+import "github.com/shopspring/decimal"
+
+// Price is a net list price. The monthly amount caps hourly billing.
+type Price struct {
+	Hourly  decimal.Decimal `json:"hourly"`
+	Monthly decimal.Decimal `json:"monthly"`
+}
+
+// Plus adds two prices.
+func (p Price) Plus(other Price) Price {
+	return Price{Hourly: p.Hourly.Add(other.Hourly), Monthly: p.Monthly.Add(other.Monthly)}
+}
+
+// Money writes an amount to the cent, such as €5.99.
+func Money(currency string, amount decimal.Decimal) string { return money(currency, amount, 2) }
+
+// FineMoney writes an amount to a tenth of a cent, for hourly prices.
+func FineMoney(currency string, amount decimal.Decimal) string { return money(currency, amount, 3) }
+
+func money(currency string, amount decimal.Decimal, places int32) string {
+	sign := ""
+	if amount.IsNegative() {
+		sign = "−"
+	}
+	digits := amount.Abs().StringFixed(places)
+	switch currency {
+	case "EUR":
+		return sign + "€" + digits
+	case "USD":
+		return sign + "$" + digits
+	default:
+		return sign + digits + " " + currency
+	}
+}

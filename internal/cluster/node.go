@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Milestone is the last thing that k3yard has finished doing to a node.
+type Milestone string
+
+// The milestones, in order.
+const (
+	// Planned: the name and first host key are stored; a machine may or may not exist.
+	Planned Milestone = "planned"
+	// Secured: the machine answers with a host key that never was in its user data.
+	Secured Milestone = "secured"
+	// Installed: cloud-init succeeded and the private interface is up.
+	Installed Milestone = "installed"
+	// Configured: the machine may hold cluster secrets, and k3s may have run.
+	Configured Milestone = "configured"
+	// Started: k3s has come up.
+	Started Milestone = "started"
+	// Joined: Kubernetes has shown the node Ready.
+	Joined Milestone = "joined"
+)
+
+var milestones = []Milestone{Planned, Secured, Installed, Configured, Started, Joined}
+
+// NodePhase is a node's state as people see it.
+type NodePhase string
+
+// The node phases.
+const (
+	NodePending    NodePhase = "Pending"
+	NodeBooting    NodePhase = "Booting"
+	NodeInstalling NodePhase = "Installing"
+	NodeJoining    NodePhase = "Joining"
+	NodeReady      NodePhase = "Ready"
+	NodeNotReady   NodePhase = "NotReady"
+	NodeUnknown    NodePhase = "Unknown"
+	NodeMissing    NodePhase = "Missing"
+	NodeBlocked    NodePhase = "Blocked"
+	NodeDeleting   NodePhase = "Deleting"
+)
+
+// Choice is a server type in a location.
+type Choice struct {
+	ServerType string `json:"serverType"`
+	Location   string `json:"location"`
+}
+
+// Node is the record of one machine. It is stored before the machine is ordered.
+type Node struct {
+	Name string `json:"name"`
+	Pool string `json:"pool"`
+	Role Role   `json:"role"`
+	// Wanted is the first choice. Choice is what was ordered, and equal to it until then.
+	Wanted Choice `json:"wanted"`
+	Choice
+	Image string `json:"image"`
+	// PlacementGroup is empty if the project had none to spare.
+	PlacementGroup string `json:"placementGroup,omitempty"`
+
+	MachineID  string     `json:"machineID,omitempty"`
+	PublicIP   netip.Addr `json:"publicIP,omitzero"`
+	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
+	PrivateMAC string     `json:"privateMAC,omitempty"`
+	// HostKeys are the keys that the machine may present: two while it changes over.
+	HostKeys []string `json:"hostKeys"`
+
+	Milestone Milestone `json:"milestone"`
+	// Discarded marks a node that never joined and whose machine is to go.
+	Discarded bool `json:"discarded,omitempty"`
+	// Replaces counts the machines before this one that the cloud failed to deliver.
+	Replaces int `json:"replaces,omitempty"`
+
+	Phase NodePhase `json:"phase"`
+	// Version is what the node's kubelet last reported.
+	Version string `json:"version,omitempty"`
+}
+
+// Reached reports whether the node is at or past a milestone.
+func (n *Node) Reached(m Milestone) bool { return n.Milestone.Rank() >= m.Rank() }
+
+// Advance moves the node on to a milestone, and never back.
+func (n *Node) Advance(m Milestone) {
+	if !n.Reached(m) {
+		n.Milestone = m
+	}
+}
+
+// Rank is the milestone's place in the order, from zero.
+func (m Milestone) Rank() int { return max(0, slices.Index(milestones, m)) }

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSpecBytes is the size of the largest spec that is read.
+const MaxSpecBytes = 1 << 20
+
+// Document is a spec together with what is known of the text it came from.
+// A spec that was not read from text needs only the Spec field.
+type Document struct {
+	Spec Spec
+	// Problems are the parts of the text that could not be read.
+	Problems Problems
+	lines    map[string]int
+}
+
+// Parse reads a spec from YAML or JSON. It fails, with Problems, only if the
+// text as a whole is unreadable; faults in single fields stay in the document,
+// so that they can be reported together with those that checking finds.
+func Parse(data []byte) (Document, error) {
+	if len(data) > MaxSpecBytes {
+		return Document{}, Problems{{Message: "The spec is larger than 1 MiB."}}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return Document{}, Problems{{Message: "The spec is not text. Save it as UTF-8."}}
+	}
+	root, err := onlyDocument(data)
+	if err != nil && json.Valid(data) {
+		root, err = onlyDocument(withoutEscapes(data))
+	}
+	if err != nil {
+		return Document{}, err
+	}
+	if root.Kind != yaml.MappingNode {
+		return Document{}, Problems{{Line: root.Line, Message: `A spec is a set of keys with values, such as "name: shop".`}}
+	}
+	if err := checkExpansion(root); err != nil {
+		return Document{}, err
+	}
+	doc := Document{lines: map[string]int{}}
+	doc.decode(root, reflect.ValueOf(&doc.Spec).Elem(), "")
+	return doc, nil
+}
+
+// Report merges later findings into the document's own, and gives each its line.
+func (d *Document) Report(found Problems) Problems {
+	problems := d.Problems.Merge(found)
+	for i := range problems {
+		if problems[i].Line == 0 {
+			problems[i].Line = d.lineOf(problems[i].Location)
+		}
+	}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return a.Line - b.Line })
+	return problems
+}
+
+// lineOf finds the line of a field, or else of the nearest one that encloses it.
+func (d *Document) lineOf(path string) int {
+	for path != "" {
+		if line, ok := d.lines[path]; ok {
+			return line
+		}
+		path = path[:max(0, strings.LastIndexAny(path, ".["))]
+	}
+	return 0
+}
+
+func onlyDocument(data []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var doc yaml.Node
+		err := decoder.Decode(&doc)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, Problems{{Message: "The spec is empty. It needs at least a name and an account."}}
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, Problems{syntaxProblem(data, err)}
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case root != nil:
+			return nil, Problems{{Line: doc.Line, Message: "A second document starts here. A spec describes one cluster."}}
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// withoutEscapes rewrites JSON's surrogate pairs, which YAML parsers refuse.
+func withoutEscapes(data []byte) []byte {
+	return surrogatePair.ReplaceAllFunc(data, func(escaped []byte) []byte {
+		var text string
+		if len(escaped) == 2 || json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &text) != nil {
+			return escaped
+		}
+		return []byte(text)
+	})
+}
+
+var (
+	surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
+	yamlError     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	oddIndent     = regexp.MustCompile("(?m)^ *[\t\u00a0]+[ \t\u00a0]*[^\\s#]")
+)
+
+func syntaxProblem(data []byte, err error) Problem {
+	problem := Problem{Message: err.Error()}
+	if parts := yamlError.FindStringSubmatch(problem.Message); parts != nil {
+		problem.Line, _ = strconv.Atoi(parts[1])
+		problem.Message = parts[2]
+	}
+	switch at := oddIndent.FindIndex(data); {
+	case strings.Contains(problem.Message, "max depth"):
+		problem.Message = tooDeep
+	case strings.Contains(problem.Message, "UTF-8") || strings.Contains(problem.Message, "control characters"):
+		problem.Message = "The spec holds bytes that are not UTF-8 text. Save it as UTF-8."
+	case at != nil && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		problem.Line = 1 + bytes.Count(data[:at[0]], []byte("\n"))
+		problem.Message = "This line is indented with a tab or a non-breaking space. YAML allows only plain spaces."
+	default:
+		problem.Message = "This is not valid YAML: " + clip(problem.Message) + "."
+	}
+	return problem
+}
+
+const (
+	maxDepth  = 20
+	maxValues = 50_000
+	tooDeep   = "The spec is nested more than 20 levels deep."
+)
+
+// checkExpansion walks the document as decoding will, following aliases, and
+// gives up early on one that loops or multiplies.
+func checkExpansion(root *yaml.Node) error {
+	values := 0
+	var walk func(n *yaml.Node, depth int) error
+	walk = func(n *yaml.Node, depth int) error {
+		if values++; values > maxValues {
+			return Problems{{Line: n.Line, Message: "The spec holds more than 50,000 values once its aliases are expanded."}}
+		}
+		if depth > maxDepth {
+			return Problems{{Line: n.Line, Message: tooDeep}}
+		}
+		for _, child := range resolve(n).Content {
+			if err := walk(child, depth+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := walk(root, 0); err != nil {
+		return err
+	}
+	if textSize(root) > MaxSpecBytes {
+		return Problems{{Message: "The spec is larger than 1 MiB once its aliases are expanded."}}
+	}
+	return nil
+}
+
+func textSize(n *yaml.Node) int {
+	n = resolve(n)
+	size := len(n.Value)
+	for _, child := range n.Content {
+		size += textSize(child)
+	}
+	return size
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }

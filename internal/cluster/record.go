@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// APIPort is where k3s and the API load balancer listen.
+const APIPort = 6443
+
+// Cluster is the stored record of one cluster: what was asked for, what k3yard
+// has done about it, and how things stand. It holds no secret.
+type Cluster struct {
+	// ID is the value of the label that marks the cluster's cloud resources.
+	ID         string    `json:"id"`
+	Spec       Spec      `json:"spec"`
+	Generation int64     `json:"generation"`
+	CreatedBy  string    `json:"createdBy"`
+	CreatedAt  time.Time `json:"createdAt"`
+	// Version is what the spec's channel resolved to, once.
+	Version Version `json:"version"`
+
+	// Paused makes the engine only observe.
+	Paused   bool      `json:"paused,omitempty"`
+	Deletion *Deletion `json:"deletion,omitempty"`
+
+	// Founder is the only node that is ever told to initialise the cluster.
+	Founder string `json:"founder,omitempty"`
+	// Founded is set once the founder has come up. Only then may others join.
+	Founded bool `json:"founded,omitempty"`
+	// SettledGeneration is the last generation that was seen Ready.
+	SettledGeneration int64 `json:"settledGeneration,omitempty"`
+
+	Nodes    []Node   `json:"nodes,omitempty"`
+	Balancer Balancer `json:"balancer,omitzero"`
+	// ServiceUIDs identify the load balancers that the cloud controller made.
+	ServiceUIDs []string `json:"serviceUIDs,omitempty"`
+	// AddressIDs are the public addresses that were ordered with the machines.
+	AddressIDs []string `json:"addressIDs,omitempty"`
+	// Grants are the direct kubeconfigs that have been issued.
+	Grants []Grant `json:"grants,omitempty"`
+
+	Status Status `json:"status"`
+}
+
+// Balancer holds the addresses of the API load balancer.
+type Balancer struct {
+	PublicIP   netip.Addr `json:"publicIP,omitzero"`
+	PublicIPv6 netip.Addr `json:"publicIPv6,omitzero"`
+	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
+}
+
+// VolumeChoice says what happens to a cluster's volumes when it is deleted.
+type VolumeChoice string
+
+// The choices.
+const (
+	KeepVolumes   VolumeChoice = "keep"
+	DeleteVolumes VolumeChoice = "delete"
+)
+
+// Deletion is a person's request to delete the cluster.
+type Deletion struct {
+	Volumes VolumeChoice `json:"volumes"`
+	By      string       `json:"by"`
+	// Recounted is set once the project was listed afresh with every machine
+	// gone, so that nothing inside the cluster can still add to it.
+	Recounted bool `json:"recounted,omitempty"`
+}
+
+// Grant records one direct kubeconfig.
+type Grant struct {
+	ID string `json:"id"`
+	// User is the name in the certificate.
+	User    string    `json:"user"`
+	Issued  time.Time `json:"issued"`
+	Expires time.Time `json:"expires"`
+}
+
+// Name is the cluster's name.
+func (c *Cluster) Name() string { return c.Spec.Name }
+
+// Node finds a node by name. It returns nil if there is none.
+func (c *Cluster) Node(name string) *Node {
+	if i := slices.IndexFunc(c.Nodes, func(n Node) bool { return n.Name == name }); i >= 0 {
+		return &c.Nodes[i]
+	}
+	return nil
+}
+
+// Members lists the nodes of a pool that are not on their way out.
+func (c *Cluster) Members(pool string) []Node {
+	var members []Node
+	for _, node := range c.Nodes {
+		if node.Pool == pool && !node.Discarded {
+			members = append(members, node)
+		}
+	}
+	return members
+}
+
+// RunningServers lists the control-plane nodes on which k3s has come up.
+func (c *Cluster) RunningServers() []Node {
+	return slices.DeleteFunc(c.Members(ControlPool), func(n Node) bool { return !n.Reached(Started) })
+}
+
+// Endpoint is the API's public address. It is invalid until it is known.
+func (c *Cluster) Endpoint() netip.AddrPort {
+	address := c.Balancer.PublicIP
+	if servers := c.Members(ControlPool); !c.Spec.HasBalancer() && len(servers) > 0 {
+		address = servers[0].PublicIP
+	}
+	return netip.AddrPortFrom(address, APIPort)
+}
+
+// Replaceable reports whether a node's machine can be thrown away for a new
+// one: it must hold no data, and must not be an etcd member that others count on.
+func (c *Cluster) Replaceable(n *Node) bool {
+	if c.Deletion != nil || n.Discarded || n.MachineID == "" || n.Reached(Started) {
+		return false
+	}
+	return n.Role == RoleWorker || !n.Reached(Configured) || !c.Founded
+}
+
+// Grantees lists the people who hold a direct kubeconfig that has not expired.
+func (c *Cluster) Grantees(now time.Time) []string {
+	var users []string
+	for _, grant := range c.Grants {
+		if grant.Expires.After(now) {
+			users = append(users, grant.User)
+		}
+	}
+	slices.Sort(users)
+	return slices.Compact(users)
+}
+
+// Farewell is what remains to be said of a deleted cluster.
+type Farewell struct {
+	ID        string     `json:"id"`
+	Name      string     `json:"name"`
+	Team      string     `json:"team"`
+	Account   string     `json:"account"`
+	DeletedBy string     `json:"deletedBy"`
+	DeletedAt time.Time  `json:"deletedAt"`
+	Left      []Leftover `json:"left,omitempty"`
+}
+
+// Leftover is a resource that deleting leaves in place, on purpose.
+type Leftover struct {
+	Resource string `json:"resource"`
+	Name     string `json:"name"`
+	Reason   string `json:"reason"`
+}

@@ -1,0 +1,135 @@
+// Package cluster holds the cluster spec with its defaults and checks, and the
+// record that k3yard keeps of each cluster. It does no I/O.
+package cluster
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// APIVersion names the only format of the spec.
+	APIVersion = "k3yard/v1"
+	// DefaultTeam owns a cluster whose spec names no team.
+	DefaultTeam = "default"
+	// ControlPool is the pool name that control-plane nodes carry.
+	ControlPool = "control"
+)
+
+// Spec is the one document that the form, the YAML view and the API produce.
+type Spec struct {
+	APIVersion   string       `json:"apiVersion,omitempty" yaml:"apiVersion,omitempty"`
+	Name         string       `json:"name" yaml:"name"`
+	Team         string       `json:"team,omitempty" yaml:"team,omitempty"`
+	Account      string       `json:"account" yaml:"account"`
+	Template     string       `json:"template,omitempty" yaml:"template,omitempty"`
+	Protect      *bool        `json:"protect,omitempty" yaml:"protect,omitempty"`
+	Kubernetes   Kubernetes   `json:"kubernetes,omitzero" yaml:"kubernetes,omitempty"`
+	ControlPlane ControlPlane `json:"controlPlane,omitzero" yaml:"controlPlane,omitempty"`
+	// Pools is nil when left out, which takes the template's; an empty list means none.
+	Pools   []Pool   `json:"pools,omitzero" yaml:"pools"`
+	Network Network  `json:"network,omitzero" yaml:"network,omitempty"`
+	SSHKeys []string `json:"sshKeys,omitempty" yaml:"sshKeys,omitempty"`
+	Addons  Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
+}
+
+// Kubernetes chooses what runs on the machines.
+type Kubernetes struct {
+	Distribution string `json:"distribution,omitempty" yaml:"distribution,omitempty"`
+	// Version is a release channel or an exact release.
+	Version string `json:"version,omitempty" yaml:"version,omitempty"`
+}
+
+// Machines is what the control plane and a worker pool have in common.
+type Machines struct {
+	Count *int `json:"count,omitempty" yaml:"count,omitempty"`
+	// ServerTypes is in order of preference.
+	ServerTypes []string          `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
+	Locations   []string          `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
+	Image       string            `json:"image,omitempty" yaml:"image,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
+	Taints      []string          `json:"taints,omitempty" yaml:"taints,omitempty"`
+}
+
+// ControlPlane describes the k3s servers.
+type ControlPlane struct {
+	Machines `yaml:",inline"`
+	// Dedicated keeps ordinary pods off the servers, where a worker can take them.
+	Dedicated *bool `json:"dedicated,omitempty" yaml:"dedicated,omitempty"`
+}
+
+// Pool is a set of like workers.
+type Pool struct {
+	Name     string `json:"name" yaml:"name"`
+	Machines `yaml:",inline"`
+}
+
+// Network holds the address ranges and who may reach the nodes.
+type Network struct {
+	Range    string `json:"range,omitempty" yaml:"range,omitempty"`
+	Pods     string `json:"pods,omitempty" yaml:"pods,omitempty"`
+	Services string `json:"services,omitempty" yaml:"services,omitempty"`
+	Allow    Allow  `json:"allow,omitzero" yaml:"allow,omitempty"`
+}
+
+// Allow lists the ranges that the firewall lets in. A nil list takes the default.
+type Allow struct {
+	SSH []string `json:"ssh,omitzero" yaml:"ssh,omitempty,flow"`
+	API []string `json:"api,omitzero" yaml:"api,omitempty,flow"`
+}
+
+// Addons switches the catalogue's add-ons on and off.
+type Addons struct {
+	CloudController Addon `json:"hcloud-ccm,omitzero" yaml:"hcloud-ccm,omitempty,flow"`
+	CSI             Addon `json:"hcloud-csi,omitzero" yaml:"hcloud-csi,omitempty,flow"`
+	CertManager     Addon `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
+}
+
+// Addon is one add-on's settings.
+type Addon struct {
+	Enabled *bool `json:"enabled,omitempty" yaml:"enabled,omitempty"`
+}
+
+// On reports whether the add-on is switched on.
+func (a Addon) On() bool { return isTrue(a.Enabled) }
+
+// Protected reports whether the cluster refuses to be deleted.
+func (s *Spec) Protected() bool { return isTrue(s.Protect) }
+
+// Size is the number of machines, or zero where the count is left out.
+func (m *Machines) Size() int {
+	if m.Count == nil {
+		return 0
+	}
+	return *m.Count
+}
+
+// Clone returns a copy that shares nothing with s.
+func (s *Spec) Clone() Spec {
+	var clone Spec
+	encoded, err := json.Marshal(s)
+	if err == nil {
+		err = json.Unmarshal(encoded, &clone)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("a spec holds only plain values: %v", err))
+	}
+	return clone
+}
+
+// YAML renders the spec as people write it.
+func (s *Spec) YAML() ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(s); err != nil {
+		return nil, fmt.Errorf("render the spec: %w", err)
+	}
+	return out.Bytes(), encoder.Close()
+}
+
+func isTrue(b *bool) bool { return b != nil && *b }

@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	maxNameLength = 40
+	maxHostname   = 63
+	// MaxNetworkMembers is how many servers and load balancers a Hetzner network holds.
+	MaxNetworkMembers = 100
+	// MaxPlacementGroups is how many placement groups a Hetzner project holds.
+	MaxPlacementGroups = 50
+	// PlacementGroupSize is how many servers a spread placement group holds.
+	PlacementGroupSize = 10
+	maxPools           = 50
+)
+
+var (
+	namePattern   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+	notInName     = regexp.MustCompile(`[^a-z0-9]+`)
+	serverCounts  = []int{1, 3, 5, 7}
+	reservedNames = []string{"new"} // /clusters/new is the form
+)
+
+// Validate finds every problem that needs no catalogue, in a spec that has its defaults.
+func (s *Spec) Validate() Problems {
+	var ps Problems
+	s.validateIdentity(&ps)
+	s.validateKubernetes(&ps)
+	s.validateCounts(&ps)
+	s.validatePoolNames(&ps)
+	for _, group := range s.Groups() {
+		group.validate(&ps)
+	}
+	s.validateSomewhereToRun(&ps)
+	s.validateNetwork(&ps)
+	s.validateSSHKeys(&ps)
+	return ps
+}
+
+// CheckName holds a name to the rule for clusters, pools, accounts and teams.
+func CheckName(ps *Problems, location, name string) bool {
+	switch {
+	case name == "":
+		ps.Addf(location, "A name is required.")
+	case len(name) > maxNameLength:
+		ps.Addf(location, "The name has %d characters; the most is %d.", len([]rune(name)), maxNameLength)
+	case !namePattern.MatchString(name):
+		advice := ""
+		if tidy := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-"); tidy != "" {
+			advice = " Try " + Quote(tidy) + "."
+		}
+		ps.Addf(location, "Use lower-case letters, digits and hyphens, with no hyphen at either end.%s", advice)
+	default:
+		return true
+	}
+	return false
+}
+
+func (s *Spec) validateIdentity(ps *Problems) {
+	if s.APIVersion != APIVersion {
+		ps.Addf("apiVersion", "%s is not a known format. Use %s.", Quote(s.APIVersion), APIVersion)
+	}
+	if CheckName(ps, "name", s.Name) && slices.Contains(reservedNames, s.Name) {
+		ps.Addf("name", "%q is reserved. Choose another name.", s.Name)
+	}
+	CheckName(ps, "team", s.Team)
+	if s.Account == "" {
+		ps.Addf("account", "Name the cloud account to build the cluster in.")
+	} else {
+		CheckName(ps, "account", s.Account)
+	}
+	if _, named := s.preset(); s.Template != "" && !named {
+		var names []string
+		for _, preset := range Presets() {
+			names = append(names, preset.Name)
+		}
+		ps.Addf("template", "There is no template %s. Use %s.", Quote(s.Template), Either(names))
+	}
+}
+
+func (s *Spec) validateKubernetes(ps *Problems) {
+	if s.Kubernetes.Distribution != "k3s" {
+		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s.", Quote(s.Kubernetes.Distribution))
+	}
+	version := s.Kubernetes.Version
+	if _, pinned := ParseVersion(version); pinned || version == "" || channelPattern.MatchString(version) {
+		return
+	}
+	if _, lacksSuffix := ParseVersion(version + "+k3s1"); lacksSuffix {
+		ps.Addf("kubernetes.version", "A k3s release ends in its build number. Try %s+k3s1.", version)
+		return
+	}
+	ps.Addf("kubernetes.version", "%s is neither a channel (stable, latest, v1.36) nor a release (v1.36.5+k3s1).", Quote(version))
+}
+
+func (s *Spec) validateCounts(ps *Problems) {
+	before := len(*ps)
+	if count := s.ControlPlane.Size(); !slices.Contains(serverCounts, count) {
+		ps.Addf("controlPlane.count", "Use 1, 3, 5 or 7 servers, not %d: etcd needs a majority, so an even number adds no safety.", count)
+	}
+	if len(s.Pools) > maxPools {
+		ps.Addf("pools", "There are %d pools; the most is %d.", len(s.Pools), maxPools)
+	}
+	largest := s.Groups()[0]
+	for _, pool := range s.Groups()[1:] {
+		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
+			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: a Hetzner network holds %d members.", MaxNetworkMembers-1, pool.Size(), MaxNetworkMembers)
+		}
+		if pool.Size() >= largest.Size() {
+			largest = pool
+		}
+	}
+	members := s.NodeCount()
+	if s.HasBalancer() {
+		members++
+	}
+	if len(*ps) == before && members > MaxNetworkMembers {
+		ps.Addf(largest.Path+".count", "The cluster would have %d servers and load balancers, and a Hetzner network holds %d. Remove %s.",
+			members, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
+	}
+}
+
+func (s *Spec) validatePoolNames(ps *Problems) {
+	seen := map[string]bool{}
+	for _, pool := range s.Groups()[1:] {
+		location := pool.Path + ".name"
+		excess := len(NodeName(s.Name, strings.Repeat("0", IDLength), pool.Name, strings.Repeat("0", NodeSuffixLength))) - maxHostname
+		switch {
+		case !CheckName(ps, location, pool.Name):
+		case pool.Name == ControlPool:
+			ps.Addf(location, "%q is reserved for the control plane.", ControlPool)
+		case seen[pool.Name]:
+			ps.Addf(location, "Another pool is already named %q.", pool.Name)
+		case excess > 0 && len(s.Name) <= maxNameLength:
+			ps.Addf(location, "Host names hold the cluster's and the pool's name, and may have %d characters. Shorten one of the two by %d.", maxHostname, excess)
+		}
+		seen[pool.Name] = true
+	}
+}
+
+func (s *Spec) validateSSHKeys(ps *Problems) {
+	for i, line := range s.SSHKeys {
+		_, _, options, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		// The text is never echoed: it may be a private key pasted by mistake.
+		switch location := item("sshKeys", i); {
+		case strings.Contains(line, "PRIVATE KEY"):
+			ps.Addf(location, "This is a private key. Give the public one, from the file that ends in .pub.")
+		case err != nil:
+			ps.Addf(location, `This is not an SSH public key. Give the content of a .pub file, such as "ssh-ed25519 AAAA… name".`)
+		case strings.ContainsAny(line, "\r\n"):
+			ps.Addf(location, "Give each key as an item of its own.")
+		case len(options) > 0:
+			ps.Addf(location, "Give the key without options in front of it.")
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	versionPattern = regexp.MustCompile(`^v1\.(\d{1,3})\.\d{1,3}(?:-rc\d{1,2})?\+k3s\d{1,2}$`)
+	channelPattern = regexp.MustCompile(`^(stable|latest|testing|v1\.\d{1,3})$`)
+)
+
+// Version is an exact k3s release, such as v1.36.5+k3s1.
+type Version string
+
+// ParseVersion reports whether text names an exact release.
+func ParseVersion(text string) (Version, bool) {
+	if !versionPattern.MatchString(text) {
+		return "", false
+	}
+	return Version(text), true
+}
+
+// Minor is the 36 of v1.36.5+k3s1.
+func (v Version) Minor() int {
+	parts := versionPattern.FindStringSubmatch(string(v))
+	if parts == nil {
+		return 0
+	}
+	minor, _ := strconv.Atoi(parts[1])
+	return minor
+}
+
+// Kubernetes is the version without k3s's build number, which a kubelet need not report.
+func (v Version) Kubernetes() string {
+	upstream, _, _ := strings.Cut(string(v), "+")
+	return upstream
+}
+
+// Channel is a release channel and the release that it points at now.
+type Channel struct {
+	Name   string
+	Latest Version
+}
+
+// IsChannel reports whether a spec may use the name as its version.
+func IsChannel(name string) bool { return channelPattern.MatchString(name) }
