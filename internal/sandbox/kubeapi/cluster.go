@@ -1,0 +1,130 @@
+// Package kubeapi simulates the Kubernetes API of one k3s cluster, with the
+// controllers that matter to a cluster's creator: k3s's Helm controller, and
+// Hetzner's cloud controller and CSI driver.
+//
+// No container runs. Pods and jobs that a client creates are only stored.
+package kubeapi
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// Config describes a cluster as its first server was configured.
+type Config struct {
+	// Speed divides every delay. Zero means 1.
+	Speed float64
+	// Version is the k3s version, such as "v1.36.5+k3s1".
+	Version   string
+	ClientCAs *x509.CertPool
+	// ExternalCloud means that k3s's built-in cloud controller is off.
+	ExternalCloud bool
+	// Disabled is k3s's `disable` list.
+	Disabled []string
+	// ClusterCIDR is the pod range. Empty means k3s's default.
+	ClusterCIDR string
+	// Web is called in-process, and serves Hetzner's API at BaseURL+"/v1".
+	BaseURL string
+	Web     http.Handler
+	// StateFile, if set, keeps the objects across the death of the process.
+	StateFile string
+}
+
+// Cluster is an http.Handler to be served behind TLS that asks for client
+// certificates. It starts with quorum and with no node alive.
+type Cluster struct {
+	config  Config
+	version *version.Version
+	stop    context.CancelFunc
+	loops   sync.WaitGroup
+
+	// mu guards all below. It is never held during a call to config.Web.
+	mu     sync.Mutex
+	store  *store
+	quorum bool
+	closed bool
+	// outages counts losses of quorum, so that a watch notices even a short one.
+	outages int
+	// alive has no entry for a node that was not heard of since New.
+	alive         map[string]bool
+	failingCharts map[string]bool
+	cloud         *cloudSession
+	csi           *csiSession
+}
+
+// New starts a cluster, or resumes the one in the state file. Close it after use.
+func New(config Config) (*Cluster, error) {
+	if config.ClientCAs == nil {
+		return nil, errors.New("kubeapi: ClientCAs is required")
+	}
+	if config.Speed < 0 {
+		return nil, errors.New("kubeapi: Speed is negative")
+	}
+	parsed, err := version.ParseSemantic(config.Version)
+	if err != nil {
+		return nil, fmt.Errorf("kubeapi: %w", err)
+	}
+	config.Speed = cmp.Or(config.Speed, 1)
+	config.ClusterCIDR = cmp.Or(config.ClusterCIDR, "10.42.0.0/16")
+
+	objects, err := openStore(config.StateFile)
+	if err != nil {
+		return nil, fmt.Errorf("kubeapi: %w", err)
+	}
+	if err := seed(objects, config.Disabled); err != nil {
+		return nil, fmt.Errorf("kubeapi: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Cluster{
+		config: config, version: parsed, stop: stop, store: objects, quorum: true,
+		alive: map[string]bool{}, failingCharts: map[string]bool{},
+	}
+	c.startControllers(ctx)
+	return c, nil
+}
+
+// SetQuorum says whether etcd has quorum. Without it, requests get 503,
+// watches end and controllers stop.
+func (c *Cluster) SetQuorum(quorum bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.quorum && !quorum {
+		c.outages++
+	}
+	c.quorum = quorum
+	c.store.notify()
+}
+
+// FailChart makes every install job fail whose HelmChart or chart has this
+// name, until it is called again with false.
+func (c *Cluster) FailChart(name string, fail bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failingCharts[name] = fail
+	c.store.notify()
+}
+
+// Close ends all watches and waits for the controllers to stop. It leaves the
+// state file in place, and may be called more than once.
+func (c *Cluster) Close() {
+	c.mu.Lock()
+	c.closed = true
+	c.store.notify()
+	c.mu.Unlock()
+	c.stop()
+	c.loops.Wait()
+}
+
+func (c *Cluster) serving() bool { return c.quorum && !c.closed }
+
+func (c *Cluster) scaled(d time.Duration) time.Duration {
+	return time.Duration(float64(d) / c.config.Speed)
+}

@@ -1,0 +1,129 @@
+package kubeapi
+
+import (
+	"encoding/json"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/k3yard/k3yard/internal/sandbox/charts"
+)
+
+// object is an API object. Once stored it is never changed, only replaced.
+type object interface {
+	metav1.Object
+	runtime.Object
+}
+
+type kind struct {
+	schema.GroupVersionKind
+	plural     string
+	shortNames []string
+	namespaced bool
+	validName  validation.ValidateNameFunc
+	empty      object
+}
+
+var (
+	core  = corev1.SchemeGroupVersion
+	rbac  = rbacv1.SchemeGroupVersion
+	batch = batchv1.SchemeGroupVersion
+	helm  = schema.GroupVersion{Group: "helm.cattle.io", Version: "v1"}
+
+	subdomain = validation.NameIsDNSSubdomain
+	segment   = path.ValidatePathSegmentName
+
+	nodes      = &kind{core.WithKind("Node"), "nodes", []string{"no"}, false, subdomain, &corev1.Node{}}
+	secrets    = &kind{core.WithKind("Secret"), "secrets", nil, true, subdomain, &corev1.Secret{}}
+	configMaps = &kind{core.WithKind("ConfigMap"), "configmaps", []string{"cm"}, true, subdomain, &corev1.ConfigMap{}}
+	pods       = &kind{core.WithKind("Pod"), "pods", []string{"po"}, true, subdomain, &corev1.Pod{}}
+	jobs       = &kind{batch.WithKind("Job"), "jobs", nil, true, subdomain, &batchv1.Job{}}
+	helmCharts = &kind{helm.WithKind("HelmChart"), "helmcharts", nil, true, subdomain, &helmChart{}}
+	namespaces = &kind{
+		core.WithKind("Namespace"), "namespaces", []string{"ns"}, false, validation.NameIsDNSLabel, &corev1.Namespace{},
+	}
+	services = &kind{
+		core.WithKind("Service"), "services", []string{"svc"}, true, validation.NameIsDNSLabel, &corev1.Service{},
+	}
+	claims = &kind{
+		core.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims", []string{"pvc"}, true, subdomain,
+		&corev1.PersistentVolumeClaim{},
+	}
+	clusterRoles        = &kind{rbac.WithKind("ClusterRole"), "clusterroles", nil, false, segment, &rbacv1.ClusterRole{}}
+	roleBindings        = &kind{rbac.WithKind("RoleBinding"), "rolebindings", nil, true, segment, &rbacv1.RoleBinding{}}
+	clusterRoleBindings = &kind{
+		rbac.WithKind("ClusterRoleBinding"), "clusterrolebindings", nil, false, segment, &rbacv1.ClusterRoleBinding{},
+	}
+
+	kinds = []*kind{
+		nodes, namespaces, secrets, configMaps, services, claims, pods, jobs,
+		clusterRoles, clusterRoleBindings, roleBindings, helmCharts,
+	}
+)
+
+func kindByPlural(plural string) *kind {
+	for _, k := range kinds {
+		if k.plural == plural {
+			return k
+		}
+	}
+	return nil
+}
+
+func (k *kind) resource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.plural}
+}
+
+func (k *kind) newObject() object {
+	obj := clone(k.empty)
+	obj.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	return obj
+}
+
+// as narrows an object whose type the caller knows. It gives nil for nil.
+func as[T object](obj runtime.Object) T {
+	typed, _ := obj.(T)
+	return typed
+}
+
+func clone[T object](obj T) T { return as[T](obj.DeepCopyObject()) }
+
+type helmChart struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec   charts.Spec     `json:"spec"`
+	Status helmChartStatus `json:"status,omitzero"`
+}
+
+type helmChartStatus struct {
+	JobName    string               `json:"jobName,omitempty"`
+	Conditions []helmChartCondition `json:"conditions,omitempty"`
+}
+
+type helmChartCondition struct {
+	Type    string                 `json:"type"`
+	Status  corev1.ConditionStatus `json:"status"`
+	Reason  string                 `json:"reason,omitempty"`
+	Message string                 `json:"message,omitempty"`
+}
+
+func (h *helmChart) DeepCopyObject() runtime.Object {
+	var copied helmChart
+	utilruntime.Must(json.Unmarshal(encode(h), &copied))
+	return &copied
+}
+
+// encode marshals this package's own values, all of which have a JSON form.
+func encode(value any) []byte {
+	encoded, err := json.Marshal(value)
+	utilruntime.Must(err)
+	return encoded
+}

@@ -1,0 +1,127 @@
+package kubeapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/k3yard/k3yard/internal/sandbox/charts"
+)
+
+const releaseSecretType = "helm.sh/release.v1"
+
+// installed is a release and the Secret that records it, as Helm would.
+type installed struct {
+	charts.Release
+	record *corev1.Secret
+}
+
+// install is what the job's Helm does. The release is owned by its HelmChart,
+// so deleting that uninstalls it.
+func (c *Cluster) install(chart *helmChart) error {
+	release, err := charts.Install(chart.Spec, c.store.secretsIn(chart.Namespace))
+	if err != nil {
+		return err
+	}
+	namespace := chart.targetNamespace()
+	if chart.Spec.CreateNamespace && get[*corev1.Namespace](c.store, namespaces, "", namespace) == nil {
+		if err := c.store.save(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
+			return err
+		}
+	}
+	return c.store.save(secrets, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: fmt.Sprintf("sh.helm.release.v1.%s.v1", chart.Name),
+			Labels:          map[string]string{"owner": "helm", "name": chart.Name, "status": "deployed"},
+			OwnerReferences: ownedBy(helmCharts, chart),
+		},
+		Type: releaseSecretType,
+		Data: map[string][]byte{"release": encode(release)},
+	})
+}
+
+func (c *Cluster) releases() []installed {
+	var all []installed
+	for _, secret := range list[*corev1.Secret](c.store, secrets) {
+		release := installed{record: secret}
+		if secret.Type == releaseSecretType && json.Unmarshal(secret.Data["release"], &release.Release) == nil {
+			all = append(all, release)
+		}
+	}
+	return all
+}
+
+// podName changes with the release, so that an upgrade restarts the controller.
+func (r installed) podName(controller charts.Controller) string {
+	return controller.Name + "-" + digest(r.Release)[:10]
+}
+
+// tendReleases keeps a pod for each release that has a controller.
+func (c *Cluster) tendReleases() error {
+	var err error
+	for _, release := range c.releases() {
+		controller, wanted := release.Controller()
+		for _, pod := range list[*corev1.Pod](c.store, pods) {
+			if metav1.IsControlledBy(pod, release.record) && pod.Name != release.podName(controller) {
+				err = errors.Join(err, c.store.remove(pods, pod))
+			}
+		}
+		if !wanted {
+			continue
+		}
+		_, _, keepErr := c.keepPod(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: release.record.Namespace, Name: release.podName(controller),
+				Labels: map[string]string{appLabel: release.Chart}, OwnerReferences: ownedBy(secrets, release.record),
+			},
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{
+				Name: controller.Name, Image: "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version,
+			}}},
+		}, controller.Placement)
+		err = errors.Join(err, keepErr)
+	}
+	return err
+}
+
+// controllerPod finds a chart's controller. The pod is nil unless it is on a live node.
+func (c *Cluster) controllerPod(chart string) (*corev1.Pod, charts.Release) {
+	for _, release := range c.releases() {
+		if release.Chart != chart {
+			continue
+		}
+		controller, _ := release.Controller()
+		pod := get[*corev1.Pod](c.store, pods, release.record.Namespace, release.podName(controller))
+		if pod != nil && len(pod.Status.ContainerStatuses) > 0 && c.usable(pod.Spec.NodeName) {
+			return pod, release.Release
+		}
+	}
+	return nil, charts.Release{}
+}
+
+// recordStart shows in a controller's pod whether it could start.
+func (c *Cluster) recordStart(pod *corev1.Pod, outcome error) error {
+	return edit(c.store, pods, pod, func(pod *corev1.Pod) {
+		if outcome != nil {
+			setLog(pod, "could not start: "+outcome.Error())
+			setCrashed(pod)
+			return
+		}
+		setLog(pod, "started")
+		setRunning(pod)
+	})
+}
+
+// logFailure adds a line to a controller's log, if there was a failure.
+func (c *Cluster) logFailure(pod *corev1.Pod, subject object, outcome error) error {
+	if outcome == nil {
+		return nil
+	}
+	return c.locked(func() error {
+		return edit(c.store, pods, pod, func(pod *corev1.Pod) {
+			setLog(pod, fmt.Sprintf("%serror syncing %q: %v", pod.Annotations[logAnnotation], subject.GetName(), outcome))
+		})
+	})
+}
