@@ -1,0 +1,98 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// logDir has a file for each launched program, which keeps k3s's own journal readable.
+const logDir = "/var/log/k3s"
+
+// launch starts a program that lives exactly as long as k3s does.
+func (n *node) launch(ctx context.Context, program string, args ...string) error {
+	name := filepath.Base(program)
+	if err := os.MkdirAll(logDir, 0o700); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(filepath.Join(logDir, name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	slog.Info("Running " + name)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		err := cmd.Wait()
+		n.fail(errors.Join(fmt.Errorf("%s exited, see %s", name, log.Name()), err))
+	}()
+	return nil
+}
+
+// extraFlags turns the values of a key such as kubelet-arg into flags.
+func (n *node) extraFlags(key string) []string {
+	flags := n.config.Values(key)
+	for i, flag := range flags {
+		if flag != "" && flag[0] != '-' {
+			flags[i] = "--" + flag
+		}
+	}
+	return flags
+}
+
+// until repeats try until it succeeds or k3s ends.
+func until(ctx context.Context, goal string, interval time.Duration, try func(context.Context) error) error {
+	var last string
+	for {
+		err := try(ctx)
+		if err == nil {
+			return nil
+		}
+		if err.Error() != last {
+			last = err.Error()
+			slog.Info("Waiting "+goal, "reason", last)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(interval):
+		}
+	}
+}
+
+// keep runs a controller until k3s ends.
+func keep(ctx context.Context, goal string, interval time.Duration, reconcile func(context.Context) error) {
+	for until(ctx, goal, interval, reconcile) == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		}
+	}
+}
+
+func writeFiles(files map[string][]byte) error {
+	for path, content := range files {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
