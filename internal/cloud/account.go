@@ -1,0 +1,72 @@
+package cloud
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net/http"
+	"time"
+)
+
+// ProviderName names a kind of cloud.
+type ProviderName string
+
+// Hetzner is Hetzner Cloud.
+const Hetzner ProviderName = "hetzner"
+
+// Account is a cloud project that clusters are built in. Its credentials are kept apart.
+type Account struct {
+	Name     string       `json:"name"`
+	Provider ProviderName `json:"provider"`
+	// Endpoint replaces the base URL of the provider's API.
+	Endpoint string `json:"endpoint,omitempty"`
+	// CA holds PEM certificates that k3yard also trusts for the endpoint, proxy and mirror.
+	CA string `json:"ca,omitempty"`
+	// Proxy is an HTTP CONNECT proxy through which the machines are reached.
+	Proxy string `json:"proxy,omitempty"`
+	// Mirror is the base URL for release channels, the installer and binaries.
+	Mirror string `json:"mirror,omitempty"`
+	// Simulated only labels the account for people. Nothing acts on it.
+	Simulated bool      `json:"simulated,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// Credentials open an account.
+type Credentials struct {
+	Token string `json:"token"`
+}
+
+// RequestTimeout bounds each call to a cloud's API or a mirror.
+const RequestTimeout = 30 * time.Second
+
+// TLSConfig trusts the system's authorities and the account's own.
+func (a *Account) TLSConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if a.CA == "" {
+		return config, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM([]byte(a.CA)) {
+		return nil, errors.New("it holds no PEM certificate")
+	}
+	config.RootCAs = roots
+	return config, nil
+}
+
+// HTTPClient returns a client for the account's endpoint or mirror.
+func (a *Account) HTTPClient() (*http.Client, error) {
+	config, err := a.TLSConfig()
+	if err != nil {
+		return nil, err
+	}
+	return &http.Client{Timeout: RequestTimeout, Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		TLSClientConfig:     config,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     time.Minute,
+	}}, nil
+}

@@ -1,0 +1,103 @@
+// Package cloud is the interface between the engine and a provider of machines.
+package cloud
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// The labels on the resources that k3yard makes.
+const (
+	// OwnerLabel holds the cluster's id. It is the only proof of ownership.
+	OwnerLabel = "k3yard-cluster"
+	RoleLabel  = "k3yard-role"
+	PoolLabel  = "k3yard-pool"
+)
+
+// MaxUserDataBytes is the most user data that a machine can be given.
+const MaxUserDataBytes = 32 << 10
+
+// Provider is one account's cloud. All of the account's clusters share it, and
+// with it one listing and one allowance of API calls. What a call creates or
+// deletes shows in Listing as soon as the call returns. Creating is safe to
+// repeat: a resource of that name that carries the owner's label is adopted.
+type Provider interface {
+	// Verify checks that the credentials may read and write.
+	Verify(ctx context.Context) error
+	Catalogue(ctx context.Context) (*cluster.Catalogue, error)
+
+	// Listing returns what is known of the project, without a call.
+	Listing() Listing
+	// Refresh lists again whatever is due, and says when to call it next.
+	Refresh(ctx context.Context) (next time.Time, err error)
+	// Recount lists everything afresh, including the kinds that Refresh leaves out.
+	Recount(ctx context.Context) (Listing, error)
+	// Exists asks about one resource. Only this proves absence, because a listing
+	// can miss what moves between its pages.
+	Exists(ctx context.Context, r Resource) (bool, error)
+
+	CreateNetwork(ctx context.Context, order NetworkOrder) error
+	CreateFirewall(ctx context.Context, order Order, rules []Rule) error
+	// SetRules replaces k3yard's own rules, and keeps those that others added.
+	SetRules(ctx context.Context, firewall Resource, rules []Rule) error
+	CreateSSHKey(ctx context.Context, order Order, publicKey string) error
+	CreatePlacementGroup(ctx context.Context, order Order) error
+	CreateBalancer(ctx context.Context, order BalancerOrder) error
+	CreateMachine(ctx context.Context, order MachineOrder) (Resource, error)
+	PowerOn(ctx context.Context, machine Resource) error
+	// Delete counts a resource that is already gone as deleted.
+	Delete(ctx context.Context, r Resource) error
+
+	Close()
+}
+
+// Connector opens an account.
+type Connector func(Account, Credentials) (Provider, error)
+
+// Order names a new resource and the cluster that owns it.
+type Order struct {
+	Name  string
+	Owner string
+}
+
+// NetworkOrder asks for a private network with one subnet.
+type NetworkOrder struct {
+	Order
+	Range, Subnet netip.Prefix
+	Zone          string
+}
+
+// BalancerOrder asks for a load balancer that passes the API's port on to the
+// private addresses of the owner's control-plane machines.
+type BalancerOrder struct {
+	Order
+	Type, Location string
+	Network        Resource
+}
+
+// MachineOrder asks for a machine that is in its network and behind its
+// firewall from the first boot.
+type MachineOrder struct {
+	Order
+	cluster.Choice
+	Role     cluster.Role
+	Pool     string
+	Image    string
+	UserData string
+
+	Network, Firewall, SSHKey Resource
+	// PlacementGroup has no ID if the machine goes without one.
+	PlacementGroup Resource
+}
+
+// Rule lets traffic in to the machines' public interfaces.
+type Rule struct {
+	Name     string
+	Protocol string
+	// Port is empty for ICMP.
+	Port    string
+	Sources []netip.Prefix
+}

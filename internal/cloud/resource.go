@@ -1,0 +1,136 @@
+package cloud
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Kind is a kind of cloud resource, in the words that people see.
+type Kind string
+
+// The kinds.
+const (
+	Machine        Kind = "server"
+	Balancer       Kind = "load balancer"
+	Volume         Kind = "volume"
+	Address        Kind = "IP address"
+	Firewall       Kind = "firewall"
+	PlacementGroup Kind = "placement group"
+	SSHKey         Kind = "SSH key"
+	Network        Kind = "network"
+)
+
+// State is what a resource is doing.
+type State string
+
+// The states. Most kinds are only ever Available.
+const (
+	Available State = "available"
+	// Pending covers being created, starting and stopping.
+	Pending  State = "pending"
+	Off      State = "off"
+	Deleting State = "deleting"
+)
+
+// Resource is one thing in a cloud project. Fields that its kind lacks are zero.
+type Resource struct {
+	Kind Kind
+	ID   string
+	Name string
+	// Owner is the id in its owner label.
+	Owner     string
+	State     State
+	Protected bool
+	// Users are the resources that are attached to it, or that it is applied to.
+	Users []Ref
+
+	// Type and Location describe machines, balancers, volumes and addresses.
+	Type, Location string
+	PublicIP       netip.Addr
+	PublicIPv6     netip.Addr
+	Links          []Link
+	// AddressIDs are the public addresses that it holds.
+	AddressIDs []string
+	// ServiceUID marks a balancer that a cloud controller made for a Service.
+	ServiceUID string
+	SizeGB     int
+	// Rules are a firewall's rules that k3yard made.
+	Rules []Rule
+}
+
+// Ref identifies a resource.
+type Ref struct {
+	Kind Kind
+	ID   string
+}
+
+// Link is an attachment to a private network.
+type Link struct {
+	NetworkID string
+	IP        netip.Addr
+	MAC       string
+}
+
+// Ref identifies the resource.
+func (r Resource) Ref() Ref { return Ref{Kind: r.Kind, ID: r.ID} }
+
+// Choice is a machine's type and location.
+func (r Resource) Choice() cluster.Choice {
+	return cluster.Choice{ServerType: r.Type, Location: r.Location}
+}
+
+// Link returns the resource's attachment to a network, which is zero if it has none.
+func (r Resource) Link(networkID string) Link {
+	if i := slices.IndexFunc(r.Links, func(l Link) bool { return l.NetworkID == networkID }); i >= 0 {
+		return r.Links[i]
+	}
+	return Link{}
+}
+
+// Listing is a project's resources at one moment. Its holders must not change it.
+type Listing struct {
+	// Known is false before the first listing, and while a failed call leaves it
+	// in doubt. An unknown listing proves nothing absent.
+	Known bool
+	// Err is why the last attempt to list failed.
+	Err       error
+	Resources Resources
+}
+
+// Resources is a list of resources.
+type Resources []Resource
+
+// Where keeps the resources that match.
+func (rs Resources) Where(match func(Resource) bool) Resources {
+	var kept Resources
+	for _, r := range rs {
+		if match(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// OfKind keeps the resources of one kind.
+func (rs Resources) OfKind(kind Kind) Resources {
+	return rs.Where(func(r Resource) bool { return r.Kind == kind })
+}
+
+// Named finds a resource by kind and name.
+func (rs Resources) Named(kind Kind, name string) (Resource, bool) {
+	return rs.first(func(r Resource) bool { return r.Kind == kind && r.Name == name })
+}
+
+// Find finds a resource by kind and id.
+func (rs Resources) Find(ref Ref) (Resource, bool) {
+	return rs.first(func(r Resource) bool { return r.Ref() == ref })
+}
+
+func (rs Resources) first(match func(Resource) bool) (Resource, bool) {
+	if i := slices.IndexFunc(rs, match); i >= 0 {
+		return rs[i], true
+	}
+	return Resource{}, false
+}

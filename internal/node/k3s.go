@@ -1,0 +1,132 @@
+package node
+
+import (
+	_ "embed"
+	"errors"
+	"net/netip"
+	"strconv"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
+)
+
+const (
+	configFile = "/etc/rancher/k3s/config.yaml"
+	tlsDir     = "/var/lib/rancher/k3s/server/tls"
+	// PrivateMTU is the largest packet that a Hetzner network carries.
+	PrivateMTU = 1450
+)
+
+//go:embed scripts/private-link.sh
+var privateLinkScript string
+
+// File is a file on a machine. Only root can read it.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+type k3sConfig struct {
+	NodeName       string   `yaml:"node-name"`
+	NodeIP         string   `yaml:"node-ip"`
+	NodeExternalIP string   `yaml:"node-external-ip,omitempty"`
+	NodeTaints     []string `yaml:"node-taint,omitempty"`
+	KubeletArgs    []string `yaml:"kubelet-arg,omitempty"`
+	Token          string   `yaml:"token"`
+	Server         string   `yaml:"server,omitempty"`
+
+	ClusterInit            bool     `yaml:"cluster-init,omitempty"`
+	AgentToken             string   `yaml:"agent-token,omitempty"`
+	AdvertiseAddress       string   `yaml:"advertise-address,omitempty"`
+	TLSSANs                []string `yaml:"tls-san,omitempty"`
+	ClusterCIDR            string   `yaml:"cluster-cidr,omitempty"`
+	ServiceCIDR            string   `yaml:"service-cidr,omitempty"`
+	SecretsEncryption      bool     `yaml:"secrets-encryption,omitempty"`
+	Disable                []string `yaml:"disable,omitempty"`
+	DisableCloudController bool     `yaml:"disable-cloud-controller,omitempty"`
+}
+
+// Files renders everything that k3s needs on a node. It joins through the given
+// private address; only the cluster's founder may have none. The configuration
+// comes last, so that k3s never finds it without the rest.
+func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip.Addr) ([]File, error) {
+	founding := !join.IsValid()
+	if founding && (c.Founder != n.Name || c.Founded) {
+		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
+	}
+	files := []File{
+		{stateDir + "/private-ip", []byte(n.PrivateIP.String() + "\n")},
+		{stateDir + "/private-mtu", []byte(strconv.Itoa(PrivateMTU) + "\n")},
+		{stateDir + "/private-link.sh", []byte(privateLinkScript)},
+		{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf",
+			[]byte("[Service]\nExecStartPre=/bin/sh " + stateDir + "/private-link.sh\n")},
+	}
+	config := agentConfig(c, n, secrets)
+	if n.Role == cluster.RoleControlPlane {
+		config.makeServer(c, n, secrets)
+	}
+	if founding {
+		// Servers that join download the authorities, and must not be given them.
+		config.ClusterInit = true
+		files = append(files, authority("server-ca", secrets.ServerCA)...)
+		files = append(files, authority("client-ca", secrets.ClientCA)...)
+		files = append(files, authority("request-header-ca", secrets.RequestHeaderCA)...)
+	} else {
+		config.Server = "https://" + netip.AddrPortFrom(join, cluster.APIPort).String()
+	}
+	document, err := marshal(config)
+	return append(files, File{configFile, document}), err
+}
+
+func authority(name string, ca pki.Pair) []File {
+	return []File{{tlsDir + "/" + name + ".key", ca.Key}, {tlsDir + "/" + name + ".crt", ca.Cert}}
+}
+
+// agentConfig leaves labels out: k3s would put them back at each start, whatever
+// the spec says by then. Taints must be there before the first pod is.
+func agentConfig(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets) k3sConfig {
+	config := k3sConfig{NodeName: n.Name, NodeIP: n.PrivateIP.String(), Token: secrets.AgentToken()}
+	if c.Spec.Addons.CloudController.On() {
+		config.KubeletArgs = []string{"cloud-provider=external", "provider-id=hcloud://" + n.MachineID}
+	} else {
+		config.NodeExternalIP = n.PublicIP.String()
+	}
+	if group, ok := c.Spec.Group(n.Pool); ok {
+		for _, taint := range c.Spec.TaintsOf(group) {
+			config.NodeTaints = append(config.NodeTaints, taint.String())
+		}
+	}
+	return config
+}
+
+func (config *k3sConfig) makeServer(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets) {
+	config.Token = secrets.ServerToken()
+	config.AgentToken = secrets.AgentPassword
+	config.AdvertiseAddress = n.PrivateIP.String()
+	config.ClusterCIDR = c.Spec.Network.Pods
+	config.ServiceCIDR = c.Spec.Network.Services
+	config.SecretsEncryption = true
+	for _, address := range []netip.Addr{n.PublicIP, n.PrivateIP, c.Balancer.PublicIP, c.Balancer.PublicIPv6, c.Balancer.PrivateIP} {
+		if address.IsValid() {
+			config.TLSSANs = append(config.TLSSANs, address.String())
+		}
+	}
+	// Traefik's Service would order a load balancer that no price has shown.
+	config.Disable = []string{"traefik"}
+	if c.Spec.Addons.CloudController.On() {
+		config.DisableCloudController = true
+		config.Disable = append(config.Disable, "servicelb")
+	}
+	if c.Spec.Addons.CSI.On() {
+		// Both would claim to be the default storage class.
+		config.Disable = append(config.Disable, "local-storage")
+	}
+}
+
+// Unit is the systemd unit that runs k3s for a role.
+func Unit(role cluster.Role) string {
+	if role == cluster.RoleControlPlane {
+		return "k3s"
+	}
+	return "k3s-agent"
+}

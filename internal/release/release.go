@@ -1,0 +1,137 @@
+// Package release finds k3s releases, at their origin or on an account's mirror.
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	channelsFor     = 5 * time.Minute
+	maxChannelBytes = 1 << 20
+)
+
+// URLs says where releases come from.
+type URLs struct {
+	Channels  string
+	Installer string
+	// Artifacts is followed by /<version>/<file>.
+	Artifacts string
+}
+
+// Locate returns the addresses on a mirror, or the official ones if mirror is empty.
+func Locate(mirror string) URLs {
+	if mirror == "" {
+		return URLs{
+			Channels:  "https://update.k3s.io/v1-release/channels",
+			Installer: "https://get.k3s.io",
+			Artifacts: "https://github.com/k3s-io/k3s/releases/download",
+		}
+	}
+	return URLs{Channels: mirror + "/k3s/channels", Installer: mirror + "/k3s/install.sh", Artifacts: mirror + "/k3s/releases"}
+}
+
+// Source reads one place's releases, and remembers its answers for a while.
+type Source struct {
+	urls   URLs
+	client *http.Client
+
+	mu       sync.Mutex
+	channels []cluster.Channel
+	readAt   time.Time
+	released []cluster.Version
+}
+
+// NewSource returns a source that has not been read yet.
+func NewSource(mirror string, client *http.Client) *Source {
+	return &Source{urls: Locate(mirror), client: client}
+}
+
+// Close drops idle connections.
+func (s *Source) Close() { s.client.CloseIdleConnections() }
+
+// Channels lists the named channels, and then those of each minor, newest first.
+func (s *Source) Channels(ctx context.Context) ([]cluster.Channel, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.channels == nil || time.Since(s.readAt) > channelsFor {
+		channels, err := s.readChannels(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("read the k3s release channels: %w", err)
+		}
+		s.channels, s.readAt = channels, time.Now()
+	}
+	return s.channels, nil
+}
+
+func (s *Source) readChannels(ctx context.Context) ([]cluster.Channel, error) {
+	response, err := s.get(ctx, s.urls.Channels)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", s.urls.Channels, response.Status)
+	}
+	var list struct {
+		Data []struct{ ID, Latest string }
+	}
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxChannelBytes)).Decode(&list); err != nil {
+		return nil, fmt.Errorf("%s is not a list of channels: %w", s.urls.Channels, err)
+	}
+	channels := []cluster.Channel{}
+	for _, entry := range list.Data {
+		if version, ok := cluster.ParseVersion(entry.Latest); ok && cluster.IsChannel(entry.ID) {
+			channels = append(channels, cluster.Channel{Name: entry.ID, Latest: version})
+		}
+	}
+	slices.SortStableFunc(channels, func(a, b cluster.Channel) int { return cmp.Compare(rank(b), rank(a)) })
+	return channels, nil
+}
+
+func rank(c cluster.Channel) int {
+	const named = 1000
+	if strings.HasPrefix(c.Name, "v") {
+		return c.Latest.Minor()
+	}
+	return named
+}
+
+// Missing reports whether the source says that it has no such release. If it
+// cannot be asked, the release gets the benefit of the doubt: the machines may
+// reach it where k3yard does not.
+func (s *Source) Missing(ctx context.Context, version cluster.Version) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.released, version) {
+		return false
+	}
+	response, err := s.get(ctx, s.urls.Artifacts+"/"+strings.ReplaceAll(string(version), "+", "%2B")+"/sha256sum-amd64.txt")
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		s.released = append(s.released, version)
+	}
+	return response.StatusCode == http.StatusNotFound
+}
+
+func (s *Source) get(ctx context.Context, url string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", "application/json")
+	return s.client.Do(request)
+}

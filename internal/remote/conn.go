@@ -1,0 +1,158 @@
+// Package remote is k3yard's SSH client. It always checks host keys, against
+// those stored for the machine and never against its address.
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/k3yard/k3yard/internal/pki"
+)
+
+const (
+	sshPort        = 22
+	connectTimeout = 15 * time.Second
+	keepAliveEvery = 15 * time.Second
+	// maxOutput is how much of the end of a command's output is kept.
+	maxOutput = 1 << 20
+)
+
+// ErrHostKey says that the machine presented a key that is not one of its own.
+var ErrHostKey = errors.New("the machine presented an unknown host key")
+
+// Target is a machine.
+type Target struct {
+	Name     string
+	Address  netip.Addr
+	HostKeys []string
+}
+
+// Conn is a connection as root. It closes itself when the machine stops answering.
+type Conn struct {
+	client *ssh.Client
+	// HostKey is the key that the machine proved to hold.
+	HostKey string
+	closed  chan struct{}
+}
+
+func connect(ctx context.Context, route Route, signer ssh.Signer, target Target) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	address := netip.AddrPortFrom(target.Address, sshPort).String()
+	socket, err := route.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+
+	conn := &Conn{closed: make(chan struct{})}
+	var presented sync.Once
+	link, channels, requests, err := ssh.NewClientConn(socket, address, &ssh.ClientConfig{
+		User:              "root",
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
+		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			if !slices.Contains(target.HostKeys, pki.AuthorizedKey(key)) {
+				return fmt.Errorf("%w, %s", ErrHostKey, ssh.FingerprintSHA256(key))
+			}
+			presented.Do(func() { conn.HostKey = pki.AuthorizedKey(key) })
+			return nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	conn.client = ssh.NewClient(link, channels, requests)
+	go func() {
+		_ = conn.client.Wait()
+		close(conn.closed)
+	}()
+	go conn.keepAlive()
+	return conn, nil
+}
+
+func (c *Conn) keepAlive() {
+	ticker := time.NewTicker(keepAliveEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.closed:
+			return
+		case <-ticker.C:
+			unanswered := time.AfterFunc(2*keepAliveEvery, c.close)
+			_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
+			unanswered.Stop()
+		}
+	}
+}
+
+func (c *Conn) close() { _ = c.client.Close() }
+
+func (c *Conn) alive() bool {
+	select {
+	case <-c.closed:
+		return false
+	default:
+		return true
+	}
+}
+
+// ExitError says that a command ran and failed, as opposed to not being run.
+type ExitError struct {
+	Status int
+	// Output is the command's standard output, and then its standard error.
+	Output string
+}
+
+func (e *ExitError) Error() string {
+	lines := strings.Split(strings.TrimSpace(e.Output), "\n")
+	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", e.Status, lines[len(lines)-1]), ": ")
+}
+
+// Run runs a shell script and returns its standard output.
+func (c *Conn) Run(ctx context.Context, script string, input []byte) (string, error) {
+	session, err := c.client.NewSession()
+	if err != nil {
+		return "", fmt.Errorf("open an SSH session: %w", err)
+	}
+	defer session.Close()
+	var stdout, stderr tail
+	session.Stdin, session.Stdout, session.Stderr = bytes.NewReader(input), &stdout, &stderr
+
+	// OpenSSH keeps a closed session open until its command ends, so do not wait for that.
+	ended := make(chan error, 1)
+	go func() { ended <- session.Run(script) }()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err = <-ended:
+	}
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+		return "", &ExitError{Status: exit.ExitStatus(), Output: string(stdout) + string(stderr)}
+	}
+	return string(stdout), err
+}
+
+// Dial connects to an address as seen from the machine.
+func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return c.client.DialContext(ctx, "tcp", address)
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-maxOutput):]
+	return len(p), nil
+}

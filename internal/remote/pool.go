@@ -1,0 +1,71 @@
+package remote
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// Pool keeps at most one connection to each machine of a cluster.
+type Pool struct {
+	route  Route
+	signer ssh.Signer
+
+	mu    sync.Mutex
+	conns map[string]*Conn
+}
+
+// NewPool returns a pool with no connection yet.
+func NewPool(route Route, signer ssh.Signer) *Pool {
+	return &Pool{route: route, signer: signer, conns: map[string]*Conn{}}
+}
+
+// Connect returns the open connection to the target, or makes one. A connection
+// whose host key is no longer among the target's is never reused.
+func (p *Pool) Connect(ctx context.Context, target Target) (*Conn, error) {
+	p.mu.Lock()
+	open := p.usable(target)
+	p.mu.Unlock()
+	if open != nil {
+		return open, nil
+	}
+	conn, err := connect(ctx, p.route, p.signer, target)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if open := p.usable(target); open != nil {
+		conn.close()
+		return open, nil
+	}
+	if old := p.conns[target.Name]; old != nil {
+		old.close()
+	}
+	p.conns[target.Name] = conn
+	return conn, nil
+}
+
+func (p *Pool) usable(target Target) *Conn {
+	if conn := p.conns[target.Name]; conn != nil && conn.alive() && slices.Contains(target.HostKeys, conn.HostKey) {
+		return conn
+	}
+	return nil
+}
+
+// Keep closes the connections to every machine that is not wanted.
+func (p *Pool) Keep(wanted func(name string) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, conn := range p.conns {
+		if !wanted(name) {
+			conn.close()
+			delete(p.conns, name)
+		}
+	}
+}
+
+// Close closes every connection.
+func (p *Pool) Close() { p.Keep(func(string) bool { return false }) }

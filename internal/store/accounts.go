@@ -1,0 +1,69 @@
+package store
+
+import (
+	"errors"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	accounts    table[cloud.Account]           = "accounts"
+	credentials sealedTable[cloud.Credentials] = "credentials"
+)
+
+// CreateAccount fails with ErrExists if the name is taken.
+func (s *Store) CreateAccount(account *cloud.Account, secret *cloud.Credentials) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		if accounts.has(tx, account.Name) {
+			return ErrExists
+		}
+		return s.putAccount(tx, account, secret)
+	})
+}
+
+// ReplaceAccount overwrites an account that exists.
+func (s *Store) ReplaceAccount(account *cloud.Account, secret *cloud.Credentials) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		if !accounts.has(tx, account.Name) {
+			return ErrNotFound
+		}
+		return s.putAccount(tx, account, secret)
+	})
+}
+
+func (s *Store) putAccount(tx *bolt.Tx, account *cloud.Account, secret *cloud.Credentials) error {
+	return errors.Join(accounts.put(tx, account.Name, account), credentials.put(s, tx, account.Name, secret))
+}
+
+// Account finds an account by name.
+func (s *Store) Account(name string) (*cloud.Account, error) {
+	return view(s, func(tx *bolt.Tx) (*cloud.Account, error) { return accounts.get(tx, name) })
+}
+
+// Accounts lists the accounts by name.
+func (s *Store) Accounts() ([]*cloud.Account, error) { return view(s, accounts.all) }
+
+// Credentials unseals an account's credentials.
+func (s *Store) Credentials(account string) (*cloud.Credentials, error) {
+	return view(s, func(tx *bolt.Tx) (*cloud.Credentials, error) { return credentials.get(s, tx, account) })
+}
+
+// DeleteAccount fails with ErrInUse while a cluster is built in the account.
+func (s *Store) DeleteAccount(name string) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		all, err := clusters.all(tx)
+		switch {
+		case err != nil:
+			return err
+		case !accounts.has(tx, name):
+			return ErrNotFound
+		case slices.ContainsFunc(all, func(c *cluster.Cluster) bool { return c.Spec.Account == name }):
+			return ErrInUse
+		}
+		return errors.Join(accounts.delete(tx, name), credentials.delete(tx, name))
+	})
+}

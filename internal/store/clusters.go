@@ -1,0 +1,107 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
+)
+
+const (
+	clusters       table[cluster.Cluster]   = "clusters"       // by name
+	clusterSecrets sealedTable[pki.Secrets] = "clusterSecrets" // by id
+	farewells      table[cluster.Farewell]  = "farewells"      // by id
+
+	keptFarewells = 50
+)
+
+// errUnchanged rolls a transaction back, which spares the disk a write.
+var errUnchanged = errors.New("unchanged")
+
+// CreateCluster fails with ErrExists if the name is taken, and with ErrNotFound
+// if the account is gone.
+func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		if clusters.has(tx, c.Name()) {
+			return ErrExists
+		}
+		if !accounts.has(tx, c.Spec.Account) {
+			return ErrNotFound
+		}
+		_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))
+		return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets))
+	})
+}
+
+// Cluster finds a cluster by name.
+func (s *Store) Cluster(name string) (*cluster.Cluster, error) {
+	return view(s, func(tx *bolt.Tx) (*cluster.Cluster, error) { return clusters.get(tx, name) })
+}
+
+// Clusters lists the clusters by name.
+func (s *Store) Clusters() ([]*cluster.Cluster, error) { return view(s, clusters.all) }
+
+// ClusterSecrets unseals a cluster's secrets.
+func (s *Store) ClusterSecrets(id string) (*pki.Secrets, error) {
+	return view(s, func(tx *bolt.Tx) (*pki.Secrets, error) { return clusterSecrets.get(s, tx, id) })
+}
+
+// UpdateCluster changes a record in one transaction, which an error from change
+// undoes. It returns the record, and whether it differs from before.
+func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) (c *cluster.Cluster, changed bool, err error) {
+	err = s.db.Update(func(tx *bolt.Tx) error {
+		if c, err = clusters.get(tx, name); err != nil {
+			return err
+		}
+		if err := change(c); err != nil {
+			return err
+		}
+		after, err := json.Marshal(c)
+		if err != nil {
+			return fmt.Errorf("write cluster %s: %w", name, err)
+		}
+		if bytes.Equal(after, clusters.bucket(tx).Get([]byte(name))) {
+			return errUnchanged
+		}
+		return clusters.bucket(tx).Put([]byte(name), after)
+	})
+	if errors.Is(err, errUnchanged) {
+		return c, false, nil
+	}
+	return c, err == nil, err
+}
+
+// RemoveCluster forgets a cluster, its secrets and its log, and keeps the farewell.
+func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		err := errors.Join(
+			tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
+			clusters.delete(tx, farewell.Name),
+			clusterSecrets.delete(tx, farewell.ID),
+			farewells.put(tx, farewell.ID, farewell),
+		)
+		all, listErr := newestFarewells(tx)
+		for _, old := range all[min(len(all), keptFarewells):] {
+			err = errors.Join(err, farewells.delete(tx, old.ID))
+		}
+		return errors.Join(err, listErr)
+	})
+}
+
+// Farewells lists the recently deleted clusters, newest first.
+func (s *Store) Farewells() ([]*cluster.Farewell, error) { return view(s, newestFarewells) }
+
+func newestFarewells(tx *bolt.Tx) ([]*cluster.Farewell, error) {
+	all, err := farewells.all(tx)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(all, func(a, b *cluster.Farewell) int { return b.DeletedAt.Compare(a.DeletedAt) })
+	return all, nil
+}

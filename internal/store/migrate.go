@@ -1,0 +1,82 @@
+package store
+
+import (
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+var (
+	metaBucket = []byte("meta")
+	formatKey  = []byte("format")
+	// keyCheckKey holds a sealed nothing, which only the right sealing key opens.
+	keyCheckKey     = []byte("keyCheck")
+	bootstrappedKey = []byte("bootstrapped")
+)
+
+// migrations[i] takes the file from format i to format i+1. Released ones never change.
+var migrations = []func(*Store, *bolt.Tx) error{
+	createFirstFormat,
+}
+
+func createFirstFormat(s *Store, tx *bolt.Tx) error {
+	for _, name := range []string{
+		"meta", "users", "sessions", "apiTokens", "accounts", "credentials", "clusters", "clusterSecrets", "logs", "farewells",
+	} {
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(metaBucket).Put(keyCheckKey, s.sealer.seal(nil, string(keyCheckKey)))
+}
+
+// prepare checks the format and the key before anything is written, and then migrates.
+func (s *Store) prepare(keyFile string) error {
+	format, err := view(s, readFormat)
+	if err != nil {
+		return err
+	}
+	if format > len(migrations) {
+		return fmt.Errorf("the data has format %d, and this k3yard knows only up to %d: run a newer k3yard", format, len(migrations))
+	}
+	if s.sealer, err = loadSealer(keyFile, format == 0); err != nil {
+		return err
+	}
+	if format > 0 {
+		if err := s.checkKey(); err != nil {
+			return fmt.Errorf("%s is not the key that this data was sealed with", keyFile)
+		}
+	}
+	for ; format < len(migrations); format++ {
+		err := s.db.Update(func(tx *bolt.Tx) error {
+			if err := migrations[format](s, tx); err != nil {
+				return err
+			}
+			return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format+1)))
+		})
+		if err != nil {
+			return fmt.Errorf("migrate the data to format %d: %w", format+1, err)
+		}
+	}
+	return nil
+}
+
+func readFormat(tx *bolt.Tx) (int, error) {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return 0, nil
+	}
+	format, err := strconv.Atoi(string(meta.Get(formatKey)))
+	if err != nil {
+		return 0, fmt.Errorf("read the data's format: %w", err)
+	}
+	return format, nil
+}
+
+func (s *Store) checkKey() error {
+	return s.db.View(func(tx *bolt.Tx) error {
+		_, err := s.sealer.open(tx.Bucket(metaBucket).Get(keyCheckKey), string(keyCheckKey))
+		return err
+	})
+}
