@@ -1,0 +1,130 @@
+//go:build linux
+
+package lab
+
+import (
+	"fmt"
+	"net/netip"
+	"sync"
+
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
+)
+
+const (
+	publicMTU  = 1500
+	privateMTU = 1450
+)
+
+// Public addresses come from ranges that are reserved for documentation.
+var (
+	publicRange   = netip.MustParsePrefix("198.51.100.0/24")
+	publicGateway = netip.MustParseAddr("172.31.1.1")
+	// serviceIP has the cloud API and the mirror, and is where k3yard and kubectl connect from.
+	serviceIP = netip.MustParseAddr("203.0.113.1")
+)
+
+// network is routed like Hetzner's: each interface has a /32 and a gateway.
+// The public side is one router, and each private network another, so that two
+// of them can use the same range.
+type network struct {
+	record   *record
+	internet namespace
+
+	mu      sync.Mutex
+	private map[int64]*privateRouter
+}
+
+type privateRouter struct {
+	namespace namespace
+	users     int
+}
+
+func newNetwork(r *record) (*network, error) {
+	internet, err := makeRouter(r, "internet")
+	if err != nil {
+		return nil, err
+	}
+	n := &network{record: r, internet: internet, private: map[int64]*privateRouter{}}
+	return n, internet.ip("address add %s/32 dev lo", serviceIP)
+}
+
+// join returns a private network's router. Each join needs a leave.
+func (n *network) join(id int64) (namespace, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.private[id] == nil {
+		router, err := makeRouter(n.record, fmt.Sprint("network", id))
+		if err != nil {
+			return "", err
+		}
+		n.private[id] = &privateRouter{namespace: router}
+	}
+	n.private[id].users++
+	return n.private[id].namespace, nil
+}
+
+func (n *network) leave(id int64) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	router := n.private[id]
+	if router.users--; router.users > 0 {
+		return nil
+	}
+	delete(n.private, id)
+	return router.namespace.remove()
+}
+
+// cable is a veth pair between a machine and a router.
+type cable struct {
+	router  namespace
+	port    string // the router's end
+	device  string // the machine's end
+	mac     string
+	mtu     int
+	address netip.Addr
+	gateway netip.Addr
+	source  netip.Addr // of the router's own packets
+	routes  []netip.Prefix
+}
+
+func portOf(machineID int64) string { return fmt.Sprint("m", machineID) }
+
+// publicCable has no default route: a machine can address only the lab.
+func (n *network) publicCable(m compute.Machine) cable {
+	octets := m.PublicIP.As4()
+	return cable{
+		router: n.internet, port: portOf(m.ID), device: "eth0", mtu: publicMTU,
+		mac:     fmt.Sprintf("96:00:%02x:%02x:%02x:%02x", octets[0], octets[1], octets[2], octets[3]),
+		address: m.PublicIP, gateway: publicGateway, source: serviceIP,
+		routes: []netip.Prefix{publicRange, netip.PrefixFrom(serviceIP, 32)},
+	}
+}
+
+func privateCable(router namespace, machineID int64, slot int, link compute.Link) cable {
+	gateway := link.Range.Addr().Next()
+	return cable{
+		router: router, port: portOf(machineID), device: fmt.Sprintf("enp%ds0", 7+slot), mtu: privateMTU,
+		mac: link.MAC, address: link.IP, gateway: gateway, source: gateway,
+		routes: []netip.Prefix{link.Range},
+	}
+}
+
+func (c cable) plug(machine namespace) error {
+	err := c.router.ip(`link add %[1]s mtu %[2]d type veth peer name %[3]s address %[4]s mtu %[2]d netns %[5]s
+		address add %[6]s/32 dev %[1]s
+		link set %[1]s up
+		route add %[7]s/32 dev %[1]s src %[8]s`, c.port, c.mtu, c.device, c.mac, machine, c.gateway, c.address, c.source)
+	if err != nil {
+		return err
+	}
+	script := fmt.Sprintf(`address add %[2]s/32 dev %[1]s
+		link set %[1]s up
+		route add %[3]s/32 dev %[1]s`, c.device, c.address, c.gateway)
+	for _, route := range c.routes {
+		script += fmt.Sprintf("\nroute add %s via %s dev %s", route, c.gateway, c.device)
+	}
+	return machine.ip("%s", script)
+}
+
+// unplug frees the address at once; a deleted namespace lets go of it only later.
+func (c cable) unplug() error { return c.router.ip("link delete %s", c.port) }
