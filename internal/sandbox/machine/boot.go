@@ -1,0 +1,135 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/cloudinit"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/curl"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/k3s"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
+)
+
+// bootTime is the assumed time from power to SSH.
+const bootTime = 10 * time.Second
+
+// boot is everything that a loss of power ends.
+type boot struct {
+	instance  *instance
+	system    *shell.System
+	network   *network.Stack
+	services  *systemd.Manager
+	cloudInit *cloudinit.Run
+	ssh       *sshd.Server
+
+	powered  context.Context
+	cutPower context.CancelFunc
+	// mu keeps a task from starting while end waits for the others.
+	mu    sync.Mutex
+	tasks sync.WaitGroup
+}
+
+func startBoot(i *instance, spec compute.Machine) (*boot, error) {
+	if err := prepareDisk(i.disk, spec); err != nil {
+		return nil, err
+	}
+	f := i.fleet
+	b := &boot{instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}}
+	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble}
+	b.network.SetLinks(spec.Links)
+	b.services = systemd.New(b.system, b.spawn)
+	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
+	b.ssh = &sshd.Server{System: b.system, Dial: b.network.Dial, Impostor: func() bool { return i.has(WrongHostKey) }, Logins: &i.logins}
+	if err := b.installPrograms(spec); err != nil {
+		return nil, err
+	}
+	b.powered, b.cutPower = context.WithCancel(context.Background())
+	b.spawn(func(ctx context.Context) {
+		if err := b.run(ctx, spec); err != nil && ctx.Err() == nil {
+			slog.Error("a simulated machine failed to boot", "machine", i.name, "error", err)
+			b.cutPower()
+		}
+	})
+	return b, nil
+}
+
+func (b *boot) installPrograms(spec compute.Machine) error {
+	f, arch := b.instance.fleet, architectures[spec.Arch]
+	web := curl.Client{
+		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime,
+		Forbidden: func() bool { return b.instance.has(FailedDownload) },
+	}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, Network: b.network}
+	b.system.Load = func(content []byte) shell.Command { return f.world.Program(host, content) }
+	b.system.Commands = map[string]shell.Command{
+		"/usr/bin/uname":      fixedAnswers(map[string]string{"": "Linux", "-s": "Linux", "-m": arch.kernel, "-n": spec.Name}),
+		"/usr/bin/hostname":   fixedAnswers(map[string]string{"": spec.Name}),
+		"/usr/bin/id":         fixedAnswers(map[string]string{"-u": "0", "-un": "root"}),
+		"/usr/bin/curl":       web.Run,
+		"/usr/bin/cloud-init": b.cloudInit.Status,
+		"/usr/bin/systemctl":  b.services.Systemctl,
+		"/usr/bin/journalctl": b.services.Journalctl,
+		"/usr/bin/ssh-keygen": sshd.Keygen,
+		"/usr/sbin/sshd":      b.ssh.Daemon,
+		"/usr/bin/ip":         b.network.IP,
+		"/usr/sbin/ip":        b.network.IP,
+		"/usr/bin/ping":       b.network.Ping,
+		"/usr/sbin/dhcpcd":    b.network.Dhcpcd,
+		"/usr/bin/networkctl": b.network.Networkctl,
+	}
+	return b.system.Install()
+}
+
+func (b *boot) run(ctx context.Context, spec compute.Machine) error {
+	if err := b.system.Speed.Sleep(ctx, bootTime); err != nil {
+		return err
+	}
+	if err := b.cloudInit.Configure(spec.UserData, spec.SSHKeys); err != nil {
+		return err
+	}
+	// With a bad host key this fails, and the port drops every connection.
+	b.system.Command("/bin/sh", "-c", "systemctl daemon-reload; systemctl start ssh").Run(ctx)
+	listener, err := b.network.Ports.Listen(22)
+	if err != nil {
+		return err
+	}
+	b.spawn(func(ctx context.Context) { b.ssh.Serve(ctx, listener) })
+	b.services.StartEnabled()
+	if err := b.cloudInit.Finish(ctx); err != nil {
+		return err
+	}
+	if b.instance.has(Dies) {
+		b.cutPower()
+	}
+	return nil
+}
+
+func (b *boot) alive() bool { return b.powered.Err() == nil }
+
+// spawn always runs the task, so that whoever waits for it is released; after
+// the end of the boot its context is already done.
+func (b *boot) spawn(task func(ctx context.Context)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.alive() {
+		b.tasks.Go(func() { task(b.powered) })
+	} else {
+		go task(b.powered)
+	}
+}
+
+func (b *boot) end() {
+	b.mu.Lock()
+	b.cutPower()
+	b.mu.Unlock()
+	b.tasks.Wait()
+}
+
+var errNotRunning = errors.New("the machine is not running")

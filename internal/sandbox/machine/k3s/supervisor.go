@@ -1,0 +1,154 @@
+package k3s
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
+)
+
+const apiPort = 6443
+
+// supervisor is what answers on a server's port.
+type supervisor struct {
+	world       *World
+	cluster     *cluster
+	ip          netip.Addr
+	certificate tls.Certificate
+}
+
+var adminLeaf = k3sconfig.Leaf{
+	CommonName: "system:admin",
+	Groups:     []string{"system:masters"},
+	Usages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+}
+
+func issue(ca k3sconfig.CA, leaf k3sconfig.Leaf) (tls.Certificate, error) {
+	cert, key, err := ca.Issue(leaf)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
+}
+
+// servingNames are all that k3s puts in its certificate. The public address is
+// among them only if the configuration says so.
+func (d *daemon) servingNames() []string {
+	critical := d.config.Critical
+	names := []string{
+		"localhost", "127.0.0.1", "::1", d.name, strings.ToLower(d.host.Name),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + critical.ClusterDomain,
+	}
+	others := []netip.Addr{d.ip, d.config.AdvertiseAddress, critical.ServiceCIDRs[0].Masked().Addr().Next()}
+	for _, addr := range slices.Concat(others, d.config.NodeIPs, d.config.NodeExternalIPs) {
+		if addr.IsValid() {
+			names = append(names, addr.String())
+		}
+	}
+	names = append(names, d.config.TLSSANs...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (d *daemon) serve(c *cluster) (closePort func(), err error) {
+	s := &supervisor{world: d.world, cluster: c, ip: d.ip}
+	s.certificate, err = issue(c.cas.Server, k3sconfig.Leaf{
+		CommonName: "k3s", Hosts: d.servingNames(), Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("failed to issue the serving certificate: %w", err)
+	}
+	listener, err := d.host.Network.Ports.Listen(apiPort)
+	if err != nil {
+		return nil, fmt.Errorf("listen tcp :%d: bind: %w", apiPort, err)
+	}
+	server := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0), // every health check is a failed handshake
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{s.certificate},
+			ClientAuth:   tls.RequestClientCert,
+			MinVersion:   tls.VersionTLS12,
+		},
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.ServeTLS(listener, "", "") })
+	d.world.locked(func() { d.world.serving[d.machine()] = s })
+	return func() {
+		d.world.locked(func() { delete(d.world.serving, d.machine()) })
+		_, _ = server.Close(), listener.Close()
+		serving.Wait()
+	}, nil
+}
+
+func (s *supervisor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case "/ping":
+		_, _ = io.WriteString(w, "pong")
+	case "/cacerts":
+		_, _ = w.Write(s.cluster.cas.Server.CertPEM)
+	default:
+		s.cluster.api.ServeHTTP(w, r)
+		if r.Method == http.MethodDelete && strings.HasPrefix(r.URL.Path, "/api/v1/nodes") {
+			// If saving fails, the next change of membership does this again.
+			_ = s.world.change(func() error { s.cluster.followDeletions(); return nil })
+		}
+	}
+}
+
+const kubeconfig = `apiVersion: v1
+kind: Config
+current-context: default
+contexts:
+- name: default
+  context: {cluster: default, user: default}
+clusters:
+- name: default
+  cluster:
+    server: https://127.0.0.1:6443
+    certificate-authority-data: %s
+users:
+- name: default
+  user:
+    client-certificate-data: %s
+    client-key-data: %s
+`
+
+// serverFiles are the credentials that a server writes at every start.
+func serverFiles(c *cluster) (map[string]disk.File, error) {
+	hash, err := k3sconfig.CAHash(c.cas.Server.CertPEM)
+	if err != nil {
+		return nil, err
+	}
+	cert, key, err := c.cas.Client.Issue(adminLeaf)
+	if err != nil {
+		return nil, err
+	}
+	token := func(user, password string) disk.File {
+		return disk.File{Mode: 0o600, Data: []byte(k3sconfig.Token{CAHash: hash, User: user, Password: password}.Encode() + "\n")}
+	}
+	encode := base64.StdEncoding.EncodeToString
+	files := map[string]disk.File{
+		k3sconfig.DataDir + "/server/token":       token("server", c.Passwords.Server),
+		k3sconfig.DataDir + "/server/agent-token": token("node", c.Passwords.Agent),
+		"/etc/rancher/k3s/k3s.yaml": {
+			Mode: 0o600, Data: fmt.Appendf(nil, kubeconfig, encode(c.cas.Server.CertPEM), encode(cert), encode(key)),
+		},
+	}
+	for name, data := range c.CAFiles {
+		files[name] = disk.File{Mode: 0o600, Data: data}
+	}
+	return files, nil
+}

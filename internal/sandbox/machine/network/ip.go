@@ -1,0 +1,226 @@
+package network
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
+)
+
+// listing is a call of `ip addr show` or `ip link show`.
+type listing struct {
+	json, oneLine, onlyIPv4, addresses bool
+	device                             string
+	to                                 netip.Prefix
+}
+
+// IP is the ip program, for addresses and links.
+func (s *Stack) IP(_ context.Context, p *shell.Process) error {
+	var l listing
+	args := p.Args[1:]
+	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
+		switch args[0] {
+		case "-j", "-json":
+			l.json = true
+		case "-o", "-oneline":
+			l.oneLine = true
+		case "-4":
+			l.onlyIPv4 = true
+		default:
+			return p.Fail(255, "Option %q is unknown, try \"ip -help\".", args[0])
+		}
+	}
+	if len(args) == 1 {
+		args = []string{args[0], "show"}
+	}
+	l.addresses = len(args) > 0 && strings.HasPrefix("address", args[0])
+	isLink := len(args) > 0 && args[0] == "link"
+	switch {
+	case isLink && args[1] == "set":
+		return s.setLink(args[2:])
+	case (isLink || l.addresses) && (args[1] == "show" || args[1] == "list"):
+		if err := l.readSelectors(args[2:]); err != nil {
+			return err
+		}
+		return s.list(p, l)
+	}
+	return fmt.Errorf("%q is not simulated", strings.Join(args, " "))
+}
+
+func (s *Stack) setLink(args []string) error {
+	if len(args) > 0 && args[0] == "dev" {
+		args = args[1:]
+	}
+	if len(args) < 2 {
+		return fmt.Errorf("not enough information in %q", args)
+	}
+	raise, mtu := false, 0
+	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
+		switch {
+		case rest[0] == "up":
+			raise = true
+		case rest[0] == "mtu" && len(rest) > 1:
+			rest = rest[1:]
+			if mtu, _ = strconv.Atoi(rest[0]); mtu < 68 {
+				return fmt.Errorf("invalid mtu %q", rest[0])
+			}
+		default:
+			return fmt.Errorf("%q is not simulated", rest[0])
+		}
+	}
+	return s.configure(args[0], func(l *link) {
+		l.raised = l.raised || raise
+		if mtu != 0 {
+			l.mtu = mtu
+		}
+	})
+}
+
+func (l *listing) readSelectors(args []string) (err error) {
+	for ; len(args) > 0 && err == nil; args = args[1:] {
+		switch {
+		case args[0] == "to" && len(args) > 1 && l.addresses:
+			args = args[1:]
+			if l.to, err = netip.ParsePrefix(args[0]); err != nil {
+				l.to, err = netip.ParsePrefix(args[0] + "/32")
+			}
+		case args[0] == "dev" && len(args) > 1:
+			args = args[1:]
+			l.device = args[0]
+		case l.device == "":
+			l.device = args[0]
+		default:
+			err = fmt.Errorf("%q is a garbage", args[0])
+		}
+	}
+	return err
+}
+
+// description has the fields of `ip -j`.
+type description struct {
+	Index     int       `json:"ifindex"`
+	Name      string    `json:"ifname"`
+	Flags     []string  `json:"flags"`
+	MTU       int       `json:"mtu"`
+	State     string    `json:"operstate"`
+	Type      string    `json:"link_type"`
+	MAC       string    `json:"address"`
+	Addresses []address `json:"addr_info,omitzero"`
+}
+
+type address struct {
+	Family string     `json:"family"`
+	Local  netip.Addr `json:"local"`
+	Bits   int        `json:"prefixlen"`
+	Scope  string     `json:"scope"`
+}
+
+func describe(index int, nic Interface) description {
+	d := description{
+		Index: index, Name: nic.Name, Flags: []string{"BROADCAST", "MULTICAST"}, MTU: nic.MTU,
+		State: "DOWN", Type: "ether", MAC: nic.MAC, Addresses: []address{},
+	}
+	addr := address{Family: "inet", Local: nic.Addr, Bits: 32, Scope: "global"}
+	if nic.Up {
+		d.Flags, d.State = append(d.Flags, "UP", "LOWER_UP"), "UP"
+	}
+	if nic.Addr == Loopback {
+		d.Flags, d.State, d.Type = []string{"LOOPBACK", "UP", "LOWER_UP"}, "UNKNOWN", "loopback"
+		addr.Bits, addr.Scope = 8, "host"
+	}
+	if nic.Addr.IsValid() {
+		d.Addresses = append(d.Addresses, addr)
+	}
+	return d
+}
+
+func (s *Stack) list(p *shell.Process, l listing) error {
+	if _, exists := s.Named(l.device); l.device != "" && !exists {
+		return p.Fail(1, "Device %q does not exist.", l.device)
+	}
+	shown := []description{}
+	for i, nic := range s.Interfaces() {
+		if (l.device != "" && l.device != nic.Name) || (l.to.IsValid() && !l.to.Contains(nic.Addr)) ||
+			(l.addresses && l.onlyIPv4 && !nic.Addr.IsValid()) {
+			continue
+		}
+		d := describe(i+1, nic)
+		if !l.addresses {
+			d.Addresses = nil
+		}
+		shown = append(shown, d)
+	}
+	if l.json {
+		return json.NewEncoder(p.Stdout).Encode(shown)
+	}
+	var out strings.Builder
+	for _, d := range shown {
+		out.WriteString(l.text(d))
+	}
+	return p.Printf("%s", out.String())
+}
+
+func (l listing) text(d description) string {
+	lines := []string{
+		fmt.Sprintf("%d: %s: <%s> mtu %d qdisc fq_codel state %s group default qlen 1000",
+			d.Index, d.Name, strings.Join(d.Flags, ","), d.MTU, d.State),
+		fmt.Sprintf("    link/%s %s brd ff:ff:ff:ff:ff:ff", d.Type, d.MAC),
+	}
+	if l.oneLine && l.addresses {
+		lines = nil
+	}
+	for _, a := range d.Addresses {
+		line := fmt.Sprintf("    inet %s/%d scope %s %s", a.Local, a.Bits, a.Scope, d.Name)
+		if l.oneLine {
+			line = fmt.Sprintf("%d: %s%s", d.Index, d.Name, line)
+		}
+		lines = append(lines, line, "       valid_lft forever preferred_lft forever")
+	}
+	switch {
+	case lines == nil:
+		return ""
+	case l.oneLine:
+		return strings.Join(lines, `\`) + "\n"
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func (s *Stack) lease(names []string) error {
+	for _, name := range names {
+		if err := s.configure(name, func(l *link) { l.leased = true }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Dhcpcd brings interfaces up and gets their addresses.
+func (s *Stack) Dhcpcd(_ context.Context, p *shell.Process) error {
+	flags, err := p.Parse("4|ipv4only 1|oneshot w|waitip b|background q|quiet p|persistent n|rebind "+
+		"G|nogateway L|noipv4ll t|timeout= C|nohook=", 1)
+	if err != nil {
+		return err
+	}
+	return s.lease(flags.Operands)
+}
+
+// Networkctl does the same through systemd-networkd.
+func (s *Stack) Networkctl(_ context.Context, p *shell.Process) error {
+	flags, err := p.Parse("no-pager", 1)
+	if err != nil {
+		return err
+	}
+	verb, names := flags.Operands[0], flags.Operands[1:]
+	if verb == "reload" {
+		return nil
+	}
+	if !slices.Contains([]string{"up", "renew", "reconfigure"}, verb) || len(names) == 0 {
+		return fmt.Errorf("%q is not simulated", flags.Operands)
+	}
+	return s.lease(names)
+}

@@ -1,0 +1,192 @@
+// Package network is a simulated machine's interfaces and routes, and the
+// commands that show, change and probe them.
+package network
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/memnet"
+)
+
+const (
+	publicMTU  = 1500
+	privateMTU = 1450
+)
+
+// Loopback is the only local address in 127.0.0.0/8, because the sandbox takes
+// its public addresses from that range.
+var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// Trouble is what is wrong with a machine's private interfaces.
+type Trouble struct {
+	// Late is the real time that an interface takes to appear.
+	Late         time.Duration
+	Unconfigured bool
+	WrongMTU     bool
+}
+
+// Interface is a network interface as it is now.
+type Interface struct {
+	Name, MAC string
+	Up        bool
+	MTU       int
+	// Addr is zero while the interface has no address.
+	Addr netip.Addr
+	// Range is the private network that the interface leads to, if any.
+	Range netip.Prefix
+}
+
+// Stack is the network of one boot.
+type Stack struct {
+	ID       int64
+	PublicIP netip.Addr
+	Cloud    compute.Cloud
+	// Peer returns another machine's stack, or nil while it is off.
+	Peer    func(id int64) *Stack
+	Trouble func() Trouble
+	Ports   memnet.Ports
+
+	mu    sync.Mutex
+	links []*link
+}
+
+// link is a private interface with what commands have done to it.
+type link struct {
+	compute.Link
+	name           string
+	attached       time.Time
+	raised, leased bool
+	mtu            int
+}
+
+// SetLinks attaches and detaches private interfaces.
+func (s *Stack) SetLinks(links []compute.Link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.links = slices.DeleteFunc(s.links, func(l *link) bool { return !slices.Contains(links, l.Link) })
+	for _, wanted := range links {
+		if !slices.ContainsFunc(s.links, func(l *link) bool { return l.Link == wanted }) {
+			s.links = append(s.links, &link{Link: wanted, name: s.freeName(), attached: time.Now()})
+		}
+	}
+}
+
+// freeName differs between machines, as it does between server types.
+func (s *Stack) freeName() string {
+	for slot := 0; ; slot++ {
+		name := fmt.Sprintf("enp%ds0", 7+slot)
+		if s.ID%2 == 0 {
+			name = fmt.Sprintf("ens%d", 10+slot)
+		}
+		if !slices.ContainsFunc(s.links, func(l *link) bool { return l.name == name }) {
+			return name
+		}
+	}
+}
+
+// Interfaces lists loopback, then the public interface, then the private ones.
+func (s *Stack) Interfaces() []Interface {
+	trouble := s.Trouble()
+	all := []Interface{{Name: "lo", MAC: "00:00:00:00:00:00", Up: true, MTU: 65536, Addr: Loopback}}
+	if s.PublicIP.IsValid() {
+		mac := fmt.Sprintf("96:00:00:%02x:%02x:%02x", s.ID>>16&0xff, s.ID>>8&0xff, s.ID&0xff)
+		all = append(all, Interface{Name: "eth0", MAC: mac, Up: true, MTU: publicMTU, Addr: s.PublicIP})
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.links {
+		if time.Since(l.attached) < trouble.Late {
+			continue
+		}
+		nic := Interface{Name: l.name, MAC: l.MAC, Up: l.raised, MTU: publicMTU}
+		if l.leased || !trouble.Unconfigured {
+			nic.Up, nic.Addr, nic.Range = true, l.IP, l.Range
+			if !trouble.WrongMTU {
+				nic.MTU = privateMTU
+			}
+		}
+		if l.mtu != 0 {
+			nic.MTU = l.mtu
+		}
+		all = append(all, nic)
+	}
+	return all
+}
+
+func (s *Stack) find(matches func(Interface) bool) (Interface, bool) {
+	for _, nic := range s.Interfaces() {
+		if matches(nic) {
+			return nic, true
+		}
+	}
+	return Interface{}, false
+}
+
+// Named returns the interface of a name.
+func (s *Stack) Named(name string) (Interface, bool) {
+	return s.find(func(nic Interface) bool { return nic.Name == name })
+}
+
+// Holding returns the interface that has an address.
+func (s *Stack) Holding(addr netip.Addr) (Interface, bool) {
+	return s.find(func(nic Interface) bool { return addr.IsValid() && nic.Addr == addr })
+}
+
+// towards returns the interface that packets for an address leave by.
+func (s *Stack) towards(addr netip.Addr) (Interface, bool) {
+	if addr.IsPrivate() {
+		return s.find(func(nic Interface) bool { return nic.Range.Contains(addr) })
+	}
+	return s.Named("eth0")
+}
+
+func (s *Stack) configure(name string, change func(*link)) error {
+	if _, exists := s.Named(name); !exists {
+		return fmt.Errorf("cannot find device %q", name)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.links, func(l *link) bool { return l.name == name })
+	if i < 0 {
+		return fmt.Errorf("changing %s is not simulated", name)
+	}
+	change(s.links[i])
+	return nil
+}
+
+// Route returns the running machine that a connection ends at, and its address there.
+func (s *Stack) Route(to netip.AddrPort) (*Stack, netip.AddrPort, error) {
+	if _, own := s.Holding(to.Addr()); own {
+		return s, to, nil
+	}
+	if _, routed := s.towards(to.Addr()); !routed {
+		return nil, to, memnet.DialError(to, syscall.ENETUNREACH)
+	}
+	id, at, err := s.Cloud.Route(s.ID, to)
+	if err != nil {
+		return nil, to, memnet.DialError(to, err)
+	}
+	if peer := s.Peer(id); peer != nil {
+		if _, held := peer.Holding(at.Addr()); held {
+			return peer, at, nil
+		}
+	}
+	return nil, to, memnet.DialError(to, syscall.EHOSTUNREACH)
+}
+
+// Dial connects from this machine.
+func (s *Stack) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	peer, at, err := s.Route(to)
+	if err != nil {
+		return nil, err
+	}
+	return peer.Ports.Dial(ctx, at)
+}
