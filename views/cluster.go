@@ -1,0 +1,192 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// MaxLogLines is how much of a log a page starts with.
+const MaxLogLines = 500
+
+// Tab is one view of a cluster.
+type Tab struct {
+	// Slug ends the tab's URL. It is empty for the overview.
+	Slug  string
+	title string
+	body  func(Page, Cluster) templ.Component
+}
+
+// Tabs lists the views of a cluster, in order.
+func Tabs() []Tab {
+	return []Tab{
+		{"", "Overview", overviewTab},
+		{"nodes", "Nodes", nodesTab},
+		{"addons", "Add-ons", addonsTab},
+		{"access", "Access", accessTab},
+		{"spec", "Spec", specTab},
+	}
+}
+
+// HasLog reports whether the tab shows the cluster's log.
+func (t Tab) HasLog() bool { return t.Slug == "" }
+
+// URL is the tab's address for a cluster.
+func (t Tab) URL(name string) string { return strings.TrimSuffix(ClusterURL(name, t.Slug), "/") }
+
+// streamURL names the cluster by id too, since its name may be used again.
+func (t Tab) streamURL(c Cluster, log []cluster.LogLine) string {
+	var after uint64
+	if len(log) > 0 {
+		after = log[len(log)-1].Seq
+	}
+	return fmt.Sprintf("/events%s?id=%s&after=%d", t.URL(c.Name()), c.ID, after)
+}
+
+func (c Cluster) usable() bool { return c.Deletion == nil && len(c.RunningServers()) > 0 }
+
+func (c Cluster) replaceable(name string) bool {
+	node := c.Node(name)
+	return node != nil && c.Replaceable(node)
+}
+
+// notReady counts the nodes in each phase but Ready, such as "2 joining".
+func (c Cluster) notReady() string {
+	var order []cluster.NodePhase
+	counts := map[cluster.NodePhase]int{}
+	for _, node := range c.Nodes {
+		if counts[node.Phase]++; counts[node.Phase] == 1 && node.Phase != cluster.NodeReady {
+			order = append(order, node.Phase)
+		}
+	}
+	var parts []string
+	for _, phase := range order {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[phase], strings.ToLower(phaseText(phase))))
+	}
+	switch {
+	case len(c.Nodes) == 0:
+		return "No machines"
+	case len(parts) == 0:
+		return "Every node is ready"
+	default:
+		return strings.Join(parts, ", ")
+	}
+}
+
+func phaseText(phase cluster.NodePhase) string {
+	switch phase {
+	case cluster.NodeNotReady:
+		return "Not ready"
+	case "":
+		return string(cluster.NodePending)
+	default:
+		return string(phase)
+	}
+}
+
+func (c Cluster) serversReady() int { return readyCount(c.Members(cluster.ControlPool)) }
+
+// resilience says how many of the servers that are ready now could be lost.
+func (c Cluster) resilience() string {
+	size := c.Spec.ControlPlane.Size()
+	switch spare := c.serversReady() - (size/2 + 1); {
+	case c.Deletion != nil:
+		return "Being deleted"
+	case spare < 0 && c.SettledGeneration == 0:
+		return "Not up yet"
+	case spare < 0:
+		return "No majority is known to be ready"
+	case size == 1:
+		return "Not highly available"
+	case spare == 0:
+		return "Cannot lose another server"
+	default:
+		return "Survives the loss of " + cluster.Count(spare, "server")
+	}
+}
+
+type place struct {
+	name, city string
+	nodes      []cluster.Node
+}
+
+func (p place) serving() bool {
+	return slices.ContainsFunc(p.nodes, func(n cluster.Node) bool { return n.Role == cluster.RoleControlPlane })
+}
+
+func (c Cluster) places() []place {
+	var places []place
+	for _, node := range c.Nodes {
+		i := slices.IndexFunc(places, func(p place) bool { return p.name == node.Location })
+		if i < 0 {
+			i, places = len(places), append(places, place{name: node.Location, city: c.Cities[node.Location]})
+		}
+		places[i].nodes = append(places[i].nodes, node)
+	}
+	return places
+}
+
+func poolTitle(node cluster.Node) string {
+	return either(node.Role == cluster.RoleControlPlane, "Control plane", "Pool "+node.Pool)
+}
+
+func (c Cluster) operationTitle() string {
+	titles := map[cluster.Phase][2]string{
+		cluster.Creating: {"Creating the cluster", "Created"},
+		cluster.Updating: {"Updating the cluster", "Updated"},
+		cluster.Deleting: {"Deleting the cluster", "Deleted"},
+	}[c.Status.Operation.Kind]
+	return either(Working(c.Cluster), titles[0], titles[1])
+}
+
+func (c Cluster) elapsed() time.Duration { return c.until().Sub(c.Status.Operation.StartedAt) }
+
+func (c Cluster) until() time.Time {
+	return either(Working(c.Cluster), time.Now(), c.Status.Operation.EndedAt)
+}
+
+// bar is a stage as the timeline draws it.
+type bar struct {
+	look        look
+	state       string
+	left, width string
+	took        string
+}
+
+func (c Cluster) bar(stage cluster.Stage) bar {
+	b := bar{look: lookBusy, state: "under way"}
+	switch {
+	case stage.Blocked:
+		b.look, b.state = lookBad, "blocked"
+	case !stage.EndedAt.IsZero():
+		b.look, b.state = lookGood, "done"
+	case stage.StartedAt.IsZero():
+		b.look, b.state = lookIdle, "waiting"
+	case c.Paused:
+		b.look, b.state = lookPaused, "paused"
+	}
+	if stage.StartedAt.IsZero() {
+		return b
+	}
+	const thinnest = 1.0
+	took := either(stage.EndedAt.IsZero(), c.until(), stage.EndedAt).Sub(stage.StartedAt)
+	percent := func(d time.Duration) float64 { return 100 * d.Seconds() / max(c.elapsed().Seconds(), 0.001) }
+	left := max(0, min(percent(stage.StartedAt.Sub(c.Status.Operation.StartedAt)), 100-thinnest))
+	b.left = fmt.Sprintf("%.1f%%", left)
+	b.width = fmt.Sprintf("%.1f%%", max(thinnest, min(percent(took), 100-left)))
+	b.took = duration(took)
+	return b
+}
+
+// KubeconfigFile is the name under which a cluster's kubeconfig is saved.
+func KubeconfigFile(name string) string { return name + ".kubeconfig" }
+
+func specText(spec *cluster.Spec) (string, error) {
+	text, err := spec.YAML()
+	return string(text), err
+}

@@ -1,0 +1,113 @@
+package views
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const clustersPerPage = 25
+
+var phases = []cluster.Phase{cluster.Ready, cluster.Creating, cluster.Updating, cluster.Degraded, cluster.Blocked, cluster.Deleting}
+
+// Cluster is a cluster's record with what its account adds.
+type Cluster struct {
+	*cluster.Cluster
+	Simulated bool
+	// Cities names the city of each location.
+	Cities map[string]string
+}
+
+// Farewell is a cluster that was deleted recently.
+type Farewell struct {
+	cluster.Farewell
+	Simulated bool
+}
+
+// ClusterList is everything that the list may show, and which part of it is wanted.
+type ClusterList struct {
+	All        []Cluster
+	Farewells  []Farewell
+	HasAccount bool
+	Filter     Filter
+}
+
+// Filter narrows the list. Page counts from one.
+type Filter struct {
+	Search string
+	Phase  cluster.Phase
+	Page   int
+}
+
+// ReadFilter takes a filter from a query string.
+func ReadFilter(query url.Values) Filter {
+	page, _ := strconv.Atoi(query.Get("page"))
+	return Filter{Search: query.Get("q"), Phase: cluster.Phase(query.Get("phase")), Page: max(page, 1)}
+}
+
+func (f Filter) url(path string) string {
+	return path + "?" + url.Values{"q": {f.Search}, "phase": {string(f.Phase)}, "page": {strconv.Itoa(f.Page)}}.Encode()
+}
+
+func (f Filter) pageURL(page int) string {
+	f.Page = page
+	return f.url("/clusters")
+}
+
+func (f Filter) rejects(c Cluster) bool {
+	search := strings.ToLower(strings.TrimSpace(f.Search))
+	found := strings.Contains(c.Name(), search) || strings.Contains(c.Spec.Account, search)
+	return !found || (f.Phase != "" && f.Phase != c.Status.Phase)
+}
+
+type listPage struct {
+	clusters                []Cluster
+	summary, previous, next string
+}
+
+func (l ClusterList) page() listPage {
+	matching := slices.DeleteFunc(slices.Clone(l.All), l.Filter.rejects)
+	pages := max(1, (len(matching)+clustersPerPage-1)/clustersPerPage)
+	number := max(1, min(l.Filter.Page, pages))
+	first := (number - 1) * clustersPerPage
+	page := listPage{
+		clusters: matching[first:min(first+clustersPerPage, len(matching))],
+		summary:  cluster.Count(len(matching), "cluster") + totalCost(matching),
+	}
+	if pages > 1 {
+		page.summary += fmt.Sprintf(" · page %d of %d", number, pages)
+	}
+	if number > 1 {
+		page.previous = l.Filter.pageURL(number - 1)
+	}
+	if number < pages {
+		page.next = l.Filter.pageURL(number + 1)
+	}
+	return page
+}
+
+// totalCost adds up what is really billed, which leaves out simulated clusters.
+func totalCost(clusters []Cluster) string {
+	totals := map[string]decimal.Decimal{}
+	for _, c := range clusters {
+		if bill := c.Status.Billing; !c.Simulated && bill.Currency != "" {
+			totals[bill.Currency] = totals[bill.Currency].Add(bill.Total.Monthly)
+		}
+	}
+	var amounts []string
+	for _, currency := range slices.Sorted(maps.Keys(totals)) {
+		amounts = append(amounts, cluster.Money(currency, totals[currency]))
+	}
+	if len(amounts) == 0 {
+		return ""
+	}
+	simulated := slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Simulated })
+	return " · " + cluster.All(amounts) + " a month, net" + either(simulated, ", without the simulated ones", "")
+}

@@ -1,0 +1,197 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/views/specform"
+)
+
+// The values of the editor's "do" field, besides those of a specform.Edit.
+const (
+	DoCheck    = "check"
+	DoSave     = "save"
+	DoShowYAML = "show-yaml"
+	DoShowForm = "show-form"
+)
+
+// Editor is the state of the page that creates or edits a cluster.
+type Editor struct {
+	// Existing names the cluster that is edited, at Generation. It is empty for a new one.
+	Existing   string
+	Generation int64
+	// Checked is set once the person has asked for a verdict; until then, no summary is shown.
+	Checked bool
+	InYAML  bool
+	// YAML is the YAML view's text. The form carries it along, to keep its comments.
+	YAML string
+	Form specform.Form
+	// Fresh is the path of a pool that was just added.
+	Fresh string
+
+	Accounts     []Account
+	Catalogue    *cluster.Catalogue
+	Channels     []cluster.Channel
+	PresetPrices map[string]cluster.Bill
+	Quote        Quote
+}
+
+// Quote is what saving the spec would do and cost.
+type Quote struct {
+	// Spec has every default filled in.
+	Spec       cluster.Spec
+	Problems   cluster.Problems
+	Version    cluster.Version
+	Priced     bool
+	Bill       cluster.Bill
+	MonthlyMax decimal.Decimal
+	Warnings   []string
+	Changes    []Change
+}
+
+// Change is one thing that would be created, changed or destroyed.
+type Change struct {
+	Action, Resource, Name string
+	Destructive            bool
+}
+
+func (e *Editor) url() string {
+	return either(e.Existing == "", "/clusters/new", ClusterURL(e.Existing, "edit"))
+}
+
+func (e *Editor) title() string { return either(e.Existing == "", "New cluster", "Edit "+e.Existing) }
+
+// problems leaves out a name that nobody has had the chance to type.
+func (e *Editor) problems() cluster.Problems {
+	return slices.DeleteFunc(slices.Clone(e.Quote.Problems), func(p cluster.Problem) bool {
+		return !e.Checked && p.Location == "name" && e.Quote.Spec.Name == ""
+	})
+}
+
+func (e *Editor) problemsIn(paths ...string) int { return len(messagesAt(e.problems(), paths...)) }
+
+func (e *Editor) simulated() bool {
+	return slices.ContainsFunc(e.Accounts, func(a Account) bool { return a.Simulated && a.Name == e.Quote.Spec.Account })
+}
+
+func (e *Editor) field(name, label, value, hint string) field {
+	return field{name: name, label: label, value: value, hint: hint, problems: messagesAt(e.problems(), name)}
+}
+
+// specFields are the form's fields outside the groups and the add-ons.
+type specFields struct {
+	template, name, account, version, dedicated  field
+	nodeRange, pods, services, ssh, api, sshKeys field
+	protect, team, distribution, apiVersion      field
+}
+
+func (e *Editor) fields() specFields {
+	f := &e.Form
+	fields := specFields{
+		template:     e.field("template", "Start from", f.Template, ""),
+		name:         e.field("name", "Name", f.Name, "Lower-case letters, digits and hyphens."),
+		account:      e.field("account", "Cloud account", f.Account, ""),
+		version:      e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
+		dedicated:    e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
+		nodeRange:    e.field("network.range", "Node range", f.Range, ""),
+		pods:         e.field("network.pods", "Pod range", f.Pods, ""),
+		services:     e.field("network.services", "Service range", f.Services, ""),
+		ssh:          e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
+		api:          e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
+		sshKeys:      e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
+		protect:      e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
+		team:         e.field("team", "Team", f.Team, ""),
+		distribution: e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
+		apiVersion:   e.field("apiVersion", "Spec format", f.APIVersion, ""),
+	}
+	fields.version.placeholder = "Recommended"
+	if e.Quote.Version != "" {
+		fields.version.hint = "Runs k3s " + string(e.Quote.Version) + "."
+	}
+	fields.sshKeys.placeholder = "ssh-ed25519 AAAA… name"
+	fields.sshKeys.problems = e.keyProblems()
+	return fields
+}
+
+// keyProblems numbers the keys, since a message never quotes one.
+func (e *Editor) keyProblems() []string {
+	var messages []string
+	for _, problem := range e.Quote.Problems {
+		var index int
+		if _, err := fmt.Sscanf(problem.Location, "sshKeys[%d]", &index); err == nil {
+			messages = append(messages, fmt.Sprintf("Key %d: %s", index+1, problem.Message))
+		} else if within(problem.Location, "sshKeys") {
+			messages = append(messages, problem.Message)
+		}
+	}
+	return messages
+}
+
+func (e *Editor) addonField(a addon.Addon) field {
+	return e.field("addons."+a.Name, a.Title, "", a.Summary+either(a.NeedsToken, " Needs the project's token inside the cluster.", ""))
+}
+
+func (e *Editor) findings() []finding {
+	if !e.Checked {
+		return nil
+	}
+	f := e.fields()
+	all := []field{f.template, f.name, f.account, f.version, f.dedicated}
+	for _, group := range e.groups() {
+		for _, own := range []field{group.name, group.count, group.image, group.locations, group.types, group.labels, group.annotations, group.taints} {
+			own.label = group.title + ", " + strings.ToLower(own.label)
+			all = append(all, own)
+		}
+	}
+	all = append(all, f.nodeRange, f.pods, f.services, f.ssh, f.api, f.sshKeys)
+	for _, a := range addon.Catalogue() {
+		all = append(all, e.addonField(a))
+	}
+	return findings(e.problems(), append(all, f.protect, f.team, f.distribution, f.apiVersion)...)
+}
+
+func (e *Editor) yamlField() field {
+	f := field{name: "yaml", label: "Spec", value: e.YAML, hint: "Only name and account are required. What is left out takes its default."}
+	for _, problem := range e.problems() {
+		f.problems = append(f.problems, problem.String())
+	}
+	return f
+}
+
+func (e *Editor) accountOptions() []option {
+	var options []option
+	for _, a := range e.Accounts {
+		options = append(options, option{a.Name, a.Name + either(a.Simulated, " (simulated)", "")})
+	}
+	return options
+}
+
+func (e *Editor) networkSummary() string {
+	allow := e.Quote.Spec.Network.Allow
+	reach := func(allowed []string) string {
+		return either(cluster.Open(allowed), "anywhere", cluster.Count(len(allowed), "range"))
+	}
+	return fmt.Sprintf("%s · SSH from %s · API from %s", e.Quote.Spec.Network.Range, reach(allow.SSH), reach(allow.API))
+}
+
+func (e *Editor) addonSummary() string {
+	var titles []string
+	for _, a := range addon.Enabled(&cluster.Spec{Addons: e.Form.Addons}) {
+		titles = append(titles, a.Title)
+	}
+	return cmp.Or(strings.Join(titles, ", "), "None")
+}
+
+func (e *Editor) keySummary() string {
+	count := len(specform.Items(e.Form.SSHKeys))
+	return either(count == 0, "None of your own", cluster.Count(count, "key"))
+}
+
+func (e *Editor) generation() string { return strconv.FormatInt(e.Generation, 10) }

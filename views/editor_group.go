@@ -1,0 +1,139 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/views/specform"
+)
+
+// groupView is the control plane or a pool in the editor.
+type groupView struct {
+	path, title string
+	// typed is what the person chose, and shown adds the catalogue's defaults.
+	typed, shown specform.Group
+	catalogue    *cluster.Catalogue
+
+	name, count, image, locations, types field
+	labels, annotations, taints          field
+}
+
+func (e *Editor) groups() []groupView {
+	groups := []groupView{e.group(specform.ControlPath, "Control plane", e.Form.Control)}
+	for i, pool := range e.Form.Pools {
+		groups = append(groups, e.group(specform.PoolPath(i), strings.TrimSpace("Pool "+pool.Name), pool))
+	}
+	return groups
+}
+
+func (e *Editor) group(path, title string, typed specform.Group) groupView {
+	return groupView{
+		path: path, title: title, typed: typed, shown: typed.Shown(path, &e.Quote.Spec),
+		catalogue:   cmp.Or(e.Catalogue, &cluster.Catalogue{}),
+		name:        e.field(path+".name", "Pool name", typed.Name, ""),
+		count:       e.field(path+".count", either(path == specform.ControlPath, "Servers", "Nodes"), typed.Count, ""),
+		image:       e.field(path+".image", "Image", typed.Image, ""),
+		locations:   e.field(path+".locations", "Locations", "", "Nodes are spread over them, in this order."),
+		types:       e.field(path+".serverTypes", "Server types", "", "In order of preference: a sold-out type falls back to the next."),
+		labels:      e.field(path+".labels", "Labels", typed.Labels, "One key=value a line."),
+		annotations: e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`),
+		taints:      e.field(path+".taints", "Taints", typed.Taints, "One key=value:NoSchedule a line."),
+	}
+}
+
+func (g groupView) isPool() bool { return g.path != specform.ControlPath }
+
+func (g groupView) summary() string {
+	if len(g.shown.ServerTypes) == 0 {
+		return g.shown.Count
+	}
+	return fmt.Sprintf("%s × %s in %s", g.shown.Count, g.shown.ServerTypes[0], strings.Join(g.shown.Locations, ", "))
+}
+
+func (g groupView) edit(verb specform.Verb, item string) string {
+	return specform.Edit{Verb: verb, Path: g.path, Item: item}.String()
+}
+
+// buttonID keeps the focus on a button while the lists around it change.
+func (g groupView) buttonID(kind, item string) string {
+	return fmt.Sprintf("%s-%s-%x", fieldID(g.path), kind, item)
+}
+
+var serverCounts = []option{
+	{"1", "1: not highly available"}, {"3", "3: survives the loss of one"},
+	{"5", "5: survives the loss of two"}, {"7", "7: survives the loss of three"},
+}
+
+func (g groupView) imageOptions() []option {
+	options := []option{{"", "Default"}}
+	if g.typed.Image == "" && g.shown.Image != "" {
+		options[0].text += " (" + g.shown.Image + ")"
+	}
+	for _, name := range g.catalogue.ImageNames() {
+		options = append(options, option{name, name})
+	}
+	return options
+}
+
+// locationChoices lists the catalogue's locations, then any others that were named.
+func (g groupView) locationChoices() []cluster.Location {
+	choices := slices.Clone(g.catalogue.Locations)
+	for _, name := range g.shown.Locations {
+		if !slices.ContainsFunc(choices, func(l cluster.Location) bool { return l.Name == name }) {
+			choices = append(choices, cluster.Location{Name: name})
+		}
+	}
+	return choices
+}
+
+// typeRow is a server type as it is offered in the group's locations.
+type typeRow struct {
+	name, cores, memory, disk string
+	traits, price, stock      string
+	look                      look
+}
+
+func (g groupView) offeredTypes() []typeRow {
+	var rows []typeRow
+	for _, t := range g.catalogue.ServerTypes {
+		if t.OfferedIn(g.shown.Locations...) {
+			rows = append(rows, g.typeRow(t.Name))
+		}
+	}
+	return rows
+}
+
+func (g groupView) typeRow(name string) typeRow {
+	t, known := g.catalogue.ServerType(name)
+	if !known {
+		return typeRow{name: name, stock: "Not in the catalogue", look: lookBad}
+	}
+	row := typeRow{
+		name: name, cores: fmt.Sprint(t.Cores), memory: fmt.Sprintf("%g GB", t.MemoryGB), disk: fmt.Sprintf("%d GB", t.DiskGB),
+		traits: either(t.Arch == cluster.ArchArm, "Arm", "x86") + either(t.Dedicated, ", dedicated", ""),
+	}
+	var soldOut, absent []string
+	for _, location := range g.shown.Locations {
+		offer, offered := t.Offer(location)
+		if offered && row.price == "" {
+			row.price = cluster.Money(g.catalogue.Currency, offer.Price.Monthly)
+		}
+		if !offered {
+			absent = append(absent, location)
+		} else if !offer.InStock {
+			soldOut = append(soldOut, location)
+		}
+	}
+	switch {
+	case len(soldOut) > 0:
+		row.stock, row.look = "Sold out in "+strings.Join(soldOut, ", "), lookWarn
+	case len(absent) > 0:
+		row.stock, row.look = "Not in "+strings.Join(absent, ", "), lookWarn
+	default:
+		row.stock, row.look = "In stock", lookGood
+	}
+	return row
+}

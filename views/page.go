@@ -1,0 +1,101 @@
+// Package views renders the dashboard: a file for each page, with a typed input.
+// It knows nothing of HTTP or of the service.
+package views
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// CSRFField names the form field that carries Page.CSRF.
+const CSRFField = "csrf"
+
+// Page is what every page needs to know of its request.
+type Page struct {
+	// User is empty until someone has signed in.
+	User string
+	CSRF string
+}
+
+type section struct {
+	title, path string
+	icon        iconPath
+}
+
+var (
+	clustersSection = section{"Clusters", "/clusters", iconCluster}
+	accountsSection = section{"Cloud accounts", "/accounts", iconCloud}
+	sections        = []section{clustersSection, accountsSection}
+)
+
+// htmxConfig keeps folds open across a morph, and retries a lost stream soon.
+const htmxConfig = `{"morphIgnore":["data-htmx-powered","data-copied","open"],"includeIndicatorCSS":false,"sse":{"reconnectMaxDelay":5000}}`
+
+// ClusterURL is the address of a cluster's page, or of something below it.
+func ClusterURL(name string, below ...string) string {
+	return strings.Join(slices.Concat([]string{"/clusters", name}, below), "/")
+}
+
+// field describes one control and what stands around it.
+type field struct {
+	name, label, value string
+	hint, placeholder  string
+	problems           []string
+}
+
+func (f field) id() string { return fieldID(f.name) }
+
+var idSpelling = strings.NewReplacer("[", "-", "]", "", ".", "-")
+
+func fieldID(name string) string { return "field-" + idSpelling.Replace(name) }
+
+// describedBy lists the ids of the field's problems and hint.
+func (f field) describedBy() string {
+	var ids []string
+	if len(f.problems) > 0 {
+		ids = append(ids, f.id()+"-problems")
+	}
+	if f.hint != "" {
+		ids = append(ids, f.id()+"-hint")
+	}
+	return strings.Join(ids, " ")
+}
+
+// within reports whether a location is the path or lies below it.
+func within(location, path string) bool {
+	rest, found := strings.CutPrefix(location, path)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+func messagesAt(problems cluster.Problems, paths ...string) []string {
+	var messages []string
+	for _, problem := range problems {
+		if slices.ContainsFunc(paths, func(path string) bool { return within(problem.Location, path) }) {
+			messages = append(messages, problem.Message)
+		}
+	}
+	return messages
+}
+
+// finding is one line of a form's summary of problems. It links to a field if it has one.
+type finding struct {
+	fieldID, label, message string
+}
+
+// findings lists the problems in the order of the fields, then those that have no field.
+func findings(problems cluster.Problems, fields ...field) []finding {
+	var found []finding
+	for _, f := range fields {
+		for _, message := range f.problems {
+			found = append(found, finding{f.id(), f.label, message})
+		}
+	}
+	for _, problem := range problems {
+		if !slices.ContainsFunc(fields, func(f field) bool { return within(problem.Location, f.name) }) {
+			found = append(found, finding{message: problem.String()})
+		}
+	}
+	return found
+}

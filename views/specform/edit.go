@@ -1,0 +1,160 @@
+package specform
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Verb is what a button does to the form's lists.
+type Verb string
+
+// The verbs.
+const (
+	AddPool          Verb = "add-pool"
+	RemovePool       Verb = "remove-pool"
+	ToggleLocation   Verb = "toggle-location"
+	DefaultLocations Verb = "default-locations"
+	ToggleType       Verb = "toggle-type"
+	PreferType       Verb = "prefer-type"
+	DefaultTypes     Verb = "default-types"
+)
+
+// Edit is one press of such a button.
+type Edit struct {
+	Verb Verb
+	// Path names the group, and Item the location or server type.
+	Path, Item string
+}
+
+// String is the button's value.
+func (e Edit) String() string { return string(e.Verb) + " " + e.Path + " " + e.Item }
+
+// ParseEdit reads a button's value.
+func ParseEdit(text string) Edit {
+	verb, rest, _ := strings.Cut(text, " ")
+	path, item, _ := strings.Cut(rest, " ")
+	return Edit{Verb: Verb(verb), Path: path, Item: item}
+}
+
+// Apply carries out an edit. A list that was left to the catalogue starts from
+// what the page showed for it, which is in filled.
+func (f *Form) Apply(edit Edit, filled *cluster.Spec) {
+	if edit.Verb == AddPool {
+		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1"})
+		return
+	}
+	group := &f.Control
+	if edit.Path != ControlPath {
+		index := f.poolAt(edit.Path)
+		if index < 0 {
+			return
+		}
+		if edit.Verb == RemovePool {
+			f.Pools = slices.Delete(f.Pools, index, index+1)
+			return
+		}
+		group = &f.Pools[index]
+	}
+	group.apply(edit, group.Shown(edit.Path, filled))
+}
+
+func (g *Group) apply(edit Edit, shown Group) {
+	switch edit.Verb {
+	case ToggleLocation:
+		g.Locations = toggled(shown.Locations, edit.Item)
+	case ToggleType:
+		g.ServerTypes = toggled(shown.ServerTypes, edit.Item)
+	case PreferType:
+		g.ServerTypes = slices.Clone(shown.ServerTypes)
+		if i := slices.Index(g.ServerTypes, edit.Item); i > 0 {
+			g.ServerTypes[i-1], g.ServerTypes[i] = g.ServerTypes[i], g.ServerTypes[i-1]
+		}
+	case DefaultLocations:
+		g.Locations = nil
+	case DefaultTypes:
+		g.ServerTypes = nil
+	case AddPool, RemovePool:
+	}
+}
+
+// Shown is the group with the choices that it leaves open taken from the filled-in spec.
+func (g *Group) Shown(path string, filled *cluster.Spec) Group {
+	shown := *g
+	for _, group := range filled.Groups() {
+		if group.Path != path {
+			continue
+		}
+		if len(shown.ServerTypes) == 0 {
+			shown.ServerTypes = group.ServerTypes
+		}
+		if len(shown.Locations) == 0 {
+			shown.Locations = group.Locations
+		}
+		if shown.Image == "" {
+			shown.Image = group.Image
+		}
+		if shown.Count == "" {
+			shown.Count = strconv.Itoa(group.Size())
+		}
+	}
+	return shown
+}
+
+func toggled(items []string, item string) []string {
+	if i := slices.Index(items, item); i >= 0 {
+		return slices.Delete(slices.Clone(items), i, i+1)
+	}
+	return append(slices.Clone(items), item)
+}
+
+func (f *Form) poolAt(path string) int {
+	for i := range f.Pools {
+		if PoolPath(i) == path {
+			return i
+		}
+	}
+	return -1
+}
+
+func (f *Form) poolNamed(name string) int {
+	return slices.IndexFunc(f.Pools, func(g Group) bool { return g.Name == name })
+}
+
+func (f *Form) freePoolName() string {
+	for n := len(f.Pools) + 1; ; n++ {
+		if name := fmt.Sprintf("pool-%d", n); f.poolNamed(name) < 0 {
+			return name
+		}
+	}
+}
+
+// applyPreset sets the sizes that a preset gives, and keeps everything else.
+func (f *Form) applyPreset(name string) {
+	if !slices.ContainsFunc(cluster.Presets(), func(p cluster.Preset) bool { return p.Name == name }) {
+		return
+	}
+	before, after := FromSpec(&cluster.Spec{Template: f.Template}), FromSpec(&cluster.Spec{Template: name})
+	f.Template, f.Control.Count = name, after.Control.Count
+	for _, pool := range before.Pools {
+		i := f.poolNamed(pool.Name)
+		switch {
+		case i < 0 || after.poolNamed(pool.Name) >= 0:
+		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count}):
+			f.Pools = slices.Delete(f.Pools, i, i+1)
+		default:
+			f.Pools[i].Count = "0" // the pool holds settings that someone typed
+		}
+	}
+	for _, pool := range after.Pools {
+		if i := f.poolNamed(pool.Name); i >= 0 {
+			f.Pools[i].Count = pool.Count
+		} else {
+			f.Pools = slices.Insert(f.Pools, 0, pool)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+// Package specform holds the cluster form's text, and turns it into a spec and
+// back without losing what was typed, valid or not. Each field is named after
+// its path in the spec, which is also where a cluster.Problem points.
+package specform
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// maxRows bounds the pools, and a group's choices, that the form draws. It is
+// above what a valid spec can have.
+const maxRows = 64
+
+// Form is the text of every field.
+type Form struct {
+	APIVersion, Name, Team, Account, Template string
+	Distribution, Version                     string
+	Protect, Dedicated                        bool
+
+	Control Group
+	Pools   []Group
+
+	Range, Pods, Services string
+	// AllowSSH, AllowAPI and SSHKeys hold an item a line.
+	AllowSSH, AllowAPI, SSHKeys string
+
+	Addons cluster.Addons
+}
+
+// Group is the control plane or a pool.
+type Group struct {
+	Name, Count, Image string
+	// ServerTypes and Locations are empty while they are left to the catalogue.
+	ServerTypes, Locations []string
+	// Labels, Annotations and Taints hold an item a line.
+	Labels, Annotations, Taints string
+}
+
+// ControlPath is the control plane's path in the spec.
+const ControlPath = "controlPlane"
+
+// PoolPath is a pool's path in the spec.
+func PoolPath(index int) string { return fmt.Sprintf("pools[%d]", index) }
+
+// Read takes the form from a request. A newly picked preset is applied.
+func Read(values url.Values) Form {
+	on := func(name string) bool { return values.Get(name) != "" }
+	f := Form{
+		APIVersion: values.Get("apiVersion"), Name: values.Get("name"), Team: values.Get("team"),
+		Account: values.Get("account"), Template: values.Get("template"), Protect: on("protect"),
+		Distribution: values.Get("kubernetes.distribution"), Version: values.Get("kubernetes.version"),
+		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
+		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
+		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
+	}
+	for _, a := range addon.Catalogue() {
+		a.Setting(&f.Addons).Enabled = new(on("addons." + a.Name))
+	}
+	for i := 0; values.Has(PoolPath(i) + ".name"); i++ {
+		f.Pools = append(f.Pools, readGroup(values, PoolPath(i)))
+	}
+	if preset := values.Get("preset"); preset != f.Template {
+		f.applyPreset(preset)
+	}
+	return f
+}
+
+func readGroup(values url.Values, path string) Group {
+	return Group{
+		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
+		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"],
+		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
+	}
+}
+
+// FromSpec fills the form from a spec and its defaults.
+func FromSpec(given *cluster.Spec) Form {
+	spec := given.WithDefaults()
+	f := Form{
+		APIVersion: spec.APIVersion, Name: spec.Name, Team: spec.Team, Account: spec.Account,
+		Template: spec.Template, Protect: spec.Protected(),
+		Distribution: spec.Kubernetes.Distribution, Version: spec.Kubernetes.Version,
+		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
+		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
+		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
+		Addons: spec.Addons,
+	}
+	for _, pool := range spec.Pools {
+		f.Pools = append(f.Pools, groupOf(pool.Name, &pool.Machines))
+	}
+	return f
+}
+
+func groupOf(name string, m *cluster.Machines) Group {
+	return Group{
+		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations,
+		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
+	}
+}
+
+// Drawable reports whether the form is small enough to be shown.
+func (f *Form) Drawable() bool {
+	tooLong := func(g Group) bool { return max(len(g.ServerTypes), len(g.Locations)) > maxRows }
+	return len(f.Pools) <= maxRows && !tooLong(f.Control) && !slices.ContainsFunc(f.Pools, tooLong)
+}
+
+// Document is the spec that the form describes, with the text that no spec can hold as its problems.
+func (f *Form) Document() cluster.Document {
+	var problems cluster.Problems
+	spec := cluster.Spec{
+		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Template: f.Template, Protect: new(f.Protect),
+		Kubernetes:   cluster.Kubernetes{Distribution: f.Distribution, Version: f.Version},
+		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, &problems), Dedicated: new(f.Dedicated)},
+		Pools:        []cluster.Pool{},
+		Network: cluster.Network{
+			Range: f.Range, Pods: f.Pods, Services: f.Services,
+			// An emptied list must not fall back to the default, which lets everyone in.
+			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...)},
+		},
+		SSHKeys: Items(f.SSHKeys),
+		Addons: f.Addons,
+	}
+	for i, pool := range f.Pools {
+		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), &problems)})
+	}
+	return cluster.Document{Spec: spec, Problems: problems}
+}
+
+func (g *Group) machines(path string, problems *cluster.Problems) cluster.Machines {
+	m := cluster.Machines{
+		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
+		Labels:      readMap(g.Labels, path+".labels", problems),
+		Annotations: readMap(g.Annotations, path+".annotations", problems),
+	}
+	text := strings.TrimSpace(g.Count)
+	switch count, err := strconv.ParseInt(text, 10, 32); {
+	case err == nil:
+		m.Count = new(int(count))
+	case text != "":
+		problems.Addf(path+".count", "Expected a whole number, not %s.", cluster.Quote(text))
+	}
+	return m
+}

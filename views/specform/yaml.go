@@ -1,0 +1,84 @@
+package specform
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// YAML writes the form as a spec. What a spec cannot hold (a count that is no
+// number, a key set twice, an empty allow-list) is written too, to be refused there.
+func (f *Form) YAML() (string, error) {
+	spec := f.Document().Spec
+	for _, group := range spec.Groups() {
+		group.Labels, group.Annotations = nil, nil // written below, as they were typed
+	}
+	var root yaml.Node
+	if err := root.Encode(&spec); err != nil {
+		return "", fmt.Errorf("write the spec: %w", err)
+	}
+	f.Control.restore(child(&root, ControlPath), &spec.ControlPlane.Machines)
+	for i, pool := range child(&root, "pools").Content {
+		f.Pools[i].restore(pool, &spec.Pools[i].Machines)
+	}
+	empty := yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	if len(spec.Network.Allow.SSH) == 0 {
+		*child(&root, "network", "allow", "ssh") = empty
+	}
+	if len(spec.Network.Allow.API) == 0 {
+		*child(&root, "network", "allow", "api") = empty
+	}
+
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(&root); err != nil {
+		return "", fmt.Errorf("write the spec: %w", err)
+	}
+	return out.String(), encoder.Close()
+}
+
+func (g *Group) restore(node *yaml.Node, read *cluster.Machines) {
+	if read.Count == nil && strings.TrimSpace(g.Count) != "" {
+		*child(node, "count") = *scalar(g.Count)
+	}
+	restorePairs(node, "labels", readPairs(g.Labels))
+	restorePairs(node, "annotations", readPairs(g.Annotations))
+}
+
+func restorePairs(group *yaml.Node, key string, pairs []pair) {
+	if len(pairs) == 0 {
+		return
+	}
+	mapping := child(group, key)
+	for _, p := range pairs {
+		mapping.Content = append(mapping.Content, scalar(p.key), scalar(p.value))
+	}
+}
+
+// child follows keys through mappings, adding those that are missing.
+func child(node *yaml.Node, keys ...string) *yaml.Node {
+	if len(keys) == 0 {
+		return node
+	}
+	for i := 0; i < len(node.Content); i += 2 {
+		if node.Content[i].Value == keys[0] {
+			return child(node.Content[i+1], keys[1:]...)
+		}
+	}
+	added := &yaml.Node{Kind: yaml.MappingNode}
+	node.Content = append(node.Content, scalar(keys[0]), added)
+	return child(added, keys[1:]...)
+}
+
+func scalar(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(text, "\uFFFD")}
+	// A block scalar does not keep leading white space in every position.
+	if text != strings.TrimLeft(text, " \t\n") || text == "<<" {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
