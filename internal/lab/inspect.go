@@ -16,9 +16,9 @@ import (
 // reportScript prints what usually explains a machine that misbehaves.
 const reportScript = `
 systemctl --failed --no-legend
-tail -n 15 /var/log/cloud-init-output.log
-journalctl --no-pager --quiet --lines=40 --unit=k3s --unit=k3s-agent
-tail -n 8 /var/log/k3s/*.log 2>/dev/null | cut -c 1-300`
+grep -v ^ci-info /var/log/cloud-init-output.log | tail -n 8
+journalctl --no-pager --quiet --lines=20 --unit=k3s --unit=k3s-agent | cut -c 1-400
+tail -n 3 /var/log/k3s/*.log 2>/dev/null | cut -c 1-300`
 
 // Shell runs a script as root on the named server, as someone at its console would.
 func (l *Lab) Shell(server, script string) (string, error) {

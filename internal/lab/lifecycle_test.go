@@ -47,6 +47,7 @@ func TestClusterLifecycleOnRealMachines(t *testing.T) {
 		Place: l.Place(), Kubectl: l.Kubectl(), Image: PodImage,
 		Inspect: func(cluster scenario.Cluster, kubectl scenario.Kubectl) {
 			i := inspection{l, cluster.Status.Nodes, kubectl}
+			t.Run("cloud-init finds the user data valid", i.userDataIsValid)
 			t.Run("etcd has three voters", i.etcdHasThreeVoters)
 			t.Run("secrets are encrypted in etcd", func(t *testing.T) { i.secretsAreEncrypted(ctx, t) })
 			t.Run("the first host key no longer answers", func(t *testing.T) { i.hostKeysAreNew(ctx, t) })
@@ -101,6 +102,10 @@ func (i inspection) shell(t *testing.T, node scenario.Node, script string) strin
 	output, err := i.lab.Shell(node.Name, script)
 	require.NoError(t, err)
 	return output
+}
+
+func (i inspection) userDataIsValid(t *testing.T) {
+	assert.Contains(t, i.shell(t, i.servers()[0], "cloud-init schema --system"), "Valid cloud-config")
 }
 
 func (i inspection) etcdHasThreeVoters(t *testing.T) {

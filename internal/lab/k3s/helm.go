@@ -52,11 +52,27 @@ func (s *server) reconcileChart(ctx context.Context, chart helmChart) error {
 		return err
 	}
 	release, verdict := charts.Install(chart.Spec, secrets)
+	target := cmp.Or(chart.Spec.TargetNamespace, chart.Metadata.Namespace)
+	if err := s.findNamespace(ctx, target, chart.Spec.CreateNamespace); hasStatus(err, http.StatusNotFound) {
+		verdict = errors.Join(verdict, fmt.Errorf("namespaces %q not found", target))
+	} else if err != nil {
+		return err
+	}
 	done, err := s.runJob(ctx, chart, verdict)
 	if err := errors.Join(verdict, err); err != nil || !done || release.Chart != charts.CloudControllerChart {
 		return err
 	}
-	return s.runCloudController(ctx, release, cmp.Or(chart.Spec.TargetNamespace, chart.Metadata.Namespace))
+	return s.runCloudController(ctx, release, target)
+}
+
+func (s *server) findNamespace(ctx context.Context, name string, create bool) error {
+	err := s.kube.get(ctx, "/api/v1/namespaces/"+name, nil)
+	if !create || !hasStatus(err, http.StatusNotFound) {
+		return err
+	}
+	return s.kube.post(ctx, "/api/v1/namespaces", struct {
+		Metadata metadata `json:"metadata"`
+	}{metadata{Name: name}}, nil)
 }
 
 func (s *server) secretsIn(ctx context.Context, namespace string) (charts.Secrets, error) {
