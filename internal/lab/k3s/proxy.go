@@ -20,8 +20,8 @@ const (
 // apiProxy hands requests to kube-apiserver as its front proxy, which vouches
 // for the holder of a client certificate. All else, such as tokens,
 // impersonation and upgrades, passes through for kube-apiserver to judge.
-func (s *server) apiProxy() (http.Handler, error) {
-	target, urlErr := url.Parse(innerURL)
+func (s *server) apiProxy(apiserver string) (http.Handler, error) {
+	target, urlErr := url.Parse(apiserver)
 	config, err := trusting(s.cas.Server.CertPEM, s.leaves["client-auth-proxy"])
 	return &httputil.ReverseProxy{
 		Transport:     &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: 64, DisableCompression: true},

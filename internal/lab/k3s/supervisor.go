@@ -39,9 +39,22 @@ type nodeGrant struct {
 
 // serveSupervisor opens port 6443, which the join protocol shares with the Kubernetes API.
 func (s *server) serveSupervisor(ctx context.Context) error {
-	api, err := s.apiProxy()
+	supervisor, err := s.newSupervisor(innerURL)
 	if err != nil {
 		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(":", apiPort))
+	if err != nil {
+		return err
+	}
+	go func() { s.fail(supervisor.ServeTLS(listener, "", "")) }()
+	return nil
+}
+
+func (s *server) newSupervisor(apiserver string) (*http.Server, error) {
+	api, err := s.apiProxy(apiserver)
+	if err != nil {
+		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
@@ -55,21 +68,12 @@ func (s *server) serveSupervisor(ctx context.Context) error {
 
 	serving := s.leaves["serving-kube-apiserver"]
 	certificate, err := tls.X509KeyPair(serving.Cert, serving.Key)
-	if err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(":", apiPort))
-	if err != nil {
-		return err
-	}
-	supervisor := &http.Server{
+	return &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 		TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert},
-	}
-	go func() { s.fail(supervisor.ServeTLS(listener, "", "")) }()
-	return nil
+	}, err
 }
 
 // guarded answers in JSON, and only to the holder of one user's password.
