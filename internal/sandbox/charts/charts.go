@@ -92,7 +92,7 @@ func Install(spec Spec, secrets Secrets) (Release, error) {
 	if err != nil {
 		return Release{}, err
 	}
-	if problems := c.keys.check("", values); len(problems) > 0 {
+	if problems := c.keys.check("", "", values); len(problems) > 0 {
 		return Release{}, fmt.Errorf("values don't meet the specifications of chart %s:\n- %s",
 			c.name, strings.Join(problems, "\n- "))
 	}

@@ -15,41 +15,42 @@ type schema map[string]string
 
 var typeNames = map[string]string{"s": "string", "b": "boolean", "n": "number", "o": "object", "a": "array"}
 
-func (s schema) check(path string, value any) []string {
-	words, listed := s[path]
-	if !listed {
+// check finds the faults of a value. Its name is its path with each "*" spelled out.
+func (s schema) check(path, name string, value any) []string {
+	if _, listed := s[path]; !listed {
 		return nil
 	}
 	var problems []string
 	switch value := value.(type) {
 	case Values:
-		return s.check(path, map[string]any(value))
+		return s.check(path, name, map[string]any(value))
 	case []any:
 		for _, item := range value {
-			problems = append(problems, s.check(path, item)...)
+			problems = append(problems, s.check(path, name, item)...)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			problems = append(problems, s.checkKey(path, words, key, value[key])...)
+			problems = append(problems, s.checkKey(path, below(name, key), key, value[key])...)
 		}
 	}
 	return problems
 }
 
-func (s schema) checkKey(path, words, key string, value any) []string {
-	below := func(name string) string { return strings.TrimPrefix(path+"."+name, ".") }
-	for word := range strings.FieldsSeq(words) {
-		name, letter, typed := strings.Cut(word, ":")
-		if name != key && name != "*" {
+func (s schema) checkKey(path, name, key string, value any) []string {
+	for word := range strings.FieldsSeq(s[path]) {
+		pattern, letter, typed := strings.Cut(word, ":")
+		if pattern != key && pattern != "*" {
 			continue
 		}
 		if got := typeOf(value); typed && value != nil && got != typeNames[letter] {
-			return []string{fmt.Sprintf("%s: got %s, want %s", below(key), got, typeNames[letter])}
+			return []string{fmt.Sprintf("%s: got %s, want %s", name, got, typeNames[letter])}
 		}
-		return s.check(below(name), value)
+		return s.check(below(path, pattern), name, value)
 	}
-	return []string{below(key) + ": the chart has no such value"}
+	return []string{name + ": the chart has no such value"}
 }
+
+func below(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
 
 func typeOf(value any) string {
 	switch value.(type) {

@@ -109,6 +109,7 @@ func (c *Cluster) startCloudController(ctx context.Context, pace *pacer, pod *co
 
 // connect finds the network, which also proves the token.
 func (s *cloudSession) connect(ctx context.Context, config charts.CloudController) error {
+	// In a real cluster the two might instead race for the nodes. Either is a fault to surface.
 	if !s.cluster.config.ExternalCloud {
 		return errors.New("listen tcp 0.0.0.0:10258: address already in use by the cloud controller of k3s")
 	}

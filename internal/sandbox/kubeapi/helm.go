@@ -94,6 +94,7 @@ func (c *Cluster) installJob(chart *helmChart) *batchv1.Job {
 		},
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(ptr.Deref(chart.Spec.BackOffLimit, 1000)),
+			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.JobNameLabel: name}},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{
 					Labels:      map[string]string{chartLabel: chart.Name, "job-name": name, batchv1.JobNameLabel: name},
