@@ -2,7 +2,6 @@ package machine
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -131,5 +130,3 @@ func (b *boot) end() {
 	b.mu.Unlock()
 	b.tasks.Wait()
 }
-
-var errNotRunning = errors.New("the machine is not running")

@@ -76,7 +76,7 @@ func (f *Fleet) Run(ctx context.Context, name, script string) (Result, error) {
 	}
 	b := i.running()
 	if b == nil {
-		return Result{}, errNotRunning
+		return Result{}, fmt.Errorf("%s is not running", name)
 	}
 	var stdout, stderr capture
 	p := b.system.Command("/bin/bash", "-c", "--", script)

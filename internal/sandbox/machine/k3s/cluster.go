@@ -2,11 +2,7 @@ package k3s
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"net/netip"
 	"testing/fstest"
 
@@ -30,9 +26,8 @@ type cluster struct {
 	Disks []int64 `json:"disks"`
 
 	// The rest is set by open.
-	api   *kubeapi.Cluster
-	cas   *k3sconfig.CAs
-	admin *x509.Certificate
+	api *kubeapi.Cluster
+	cas *k3sconfig.CAs
 	// running can stop each member that is up.
 	running map[string]context.CancelCauseFunc
 	// learner is held by the one server that is joining.
@@ -62,11 +57,7 @@ func (w *World) open(c *cluster) (err error) {
 	if c.cas, err = k3sconfig.LoadCAs(root); err != nil {
 		return err
 	}
-	admin, err := issue(c.cas.Client, adminLeaf)
-	if err != nil {
-		return err
-	}
-	c.admin, c.running, c.learner = admin.Leaf, map[string]context.CancelCauseFunc{}, make(chan struct{}, 1)
+	c.running, c.learner = map[string]context.CancelCauseFunc{}, make(chan struct{}, 1)
 	c.api, err = kubeapi.New(kubeapi.Config{
 		Speed:         float64(w.config.Speed),
 		Version:       c.Version,
@@ -105,7 +96,7 @@ func (c *cluster) followDeletions() {
 		return
 	}
 	maps.DeleteFunc(c.Nodes, func(name string, _ node) bool {
-		if !c.nodeIsGone(name) {
+		if c.api.HasNode(name) {
 			return false
 		}
 		if len(c.Members) > 1 {
@@ -118,12 +109,4 @@ func (c *cluster) followDeletions() {
 		return true
 	})
 	c.api.SetQuorum(c.hasQuorum())
-}
-
-func (c *cluster) nodeIsGone(name string) bool {
-	request := httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/api/v1/nodes/"+name, http.NoBody)
-	request.TLS = &tls.ConnectionState{PeerCertificates: []*x509.Certificate{c.admin}}
-	reply := httptest.NewRecorder()
-	c.api.ServeHTTP(reply, request)
-	return reply.Code == http.StatusNotFound
 }

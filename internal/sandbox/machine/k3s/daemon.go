@@ -165,9 +165,7 @@ func (d *daemon) register(c *cluster, password string) error {
 	if !c.hasQuorum() {
 		return errNoQuorum
 	}
-	if _, known := c.Nodes[d.name]; known {
-		c.followDeletions()
-	}
+	c.followDeletions()
 	if old, known := c.Nodes[d.name]; known && old.Password != password {
 		//nolint:staticcheck // k3s's own wording
 		return fmt.Errorf("Node password rejected, duplicate hostname or contents of '%s' may not match server node-passwd entry", nodePasswordFile)
@@ -186,6 +184,5 @@ func (d *daemon) register(c *cluster, password string) error {
 		return fmt.Errorf("unable to register node with API server: %w", err)
 	}
 	c.Nodes[d.name] = node{Machine: d.machine(), Password: password}
-	c.api.SetNodeAlive(d.name, true)
 	return nil
 }

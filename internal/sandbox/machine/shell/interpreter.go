@@ -16,6 +16,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+var errNoSubstitution = errors.New("process substitution is not simulated")
+
 // script is one run of sh or bash.
 type script struct {
 	*Process
@@ -95,6 +97,8 @@ func (s *script) parse(name, source string) (*syntax.File, error) {
 			if s.dash {
 				err = errors.New("[[: not found")
 			}
+		case *syntax.ProcSubst:
+			err = errNoSubstitution
 		case *syntax.UnaryTest:
 			if node.Op == syntax.TsUsrOwn || node.Op == syntax.TsGrpOwn {
 				err = fmt.Errorf("%s is not simulated", node.Op)
@@ -127,7 +131,7 @@ func (s *script) run(ctx context.Context, program *syntax.File, params []string)
 		interp.StatHandler(func(_ context.Context, name string, _ bool) (fs.FileInfo, error) { return s.Disk.Stat(name) }),
 		interp.ReadDirHandler2(func(_ context.Context, name string) ([]fs.DirEntry, error) { return s.Disk.ReadDir(name) }),
 		interp.ProcSubstHandler(func(context.Context, syntax.ProcOperator) (*interp.ProcSubstFile, error) {
-			return nil, errors.New("process substitution is not simulated")
+			return nil, errNoSubstitution
 		}),
 	)
 	if err != nil {
