@@ -30,6 +30,8 @@ type Editor struct {
 	// Checked is set once the person has asked for a verdict; until then, no summary is shown.
 	Checked bool
 	InYAML  bool
+	// Stuck says that the form was asked for, and cannot hold the YAML.
+	Stuck bool
 	// YAML is the YAML view's text. The form carries it along, to keep its comments.
 	YAML string
 	Form specform.Form
@@ -96,7 +98,7 @@ func (e *Editor) fields() specFields {
 	f := &e.Form
 	fields := specFields{
 		template:     e.field("template", "Start from", f.Template, ""),
-		name:         e.field("name", "Name", f.Name, "Lower-case letters, digits and hyphens."),
+		name:         e.field("name", "Name", f.Name, "Such as shop-staging."),
 		account:      e.field("account", "Cloud account", f.Account, ""),
 		version:      e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:    e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),

@@ -1,0 +1,142 @@
+package views
+
+import (
+	"fmt"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/a-h/templ"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/views/specform"
+)
+
+func draw(t *testing.T, view templ.Component) *html.Node {
+	t.Helper()
+	var text strings.Builder
+	require.NoError(t, view.Render(t.Context(), &text))
+	page, err := html.Parse(strings.NewReader(text.String()))
+	require.NoError(t, err)
+	return page
+}
+
+func attribute(n *html.Node, key string) (string, bool) {
+	if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
+		return n.Attr[i].Val, true
+	}
+	return "", false
+}
+
+func textOf(n *html.Node) string {
+	var text strings.Builder
+	for d := range n.Descendants() {
+		if d.Type == html.TextNode {
+			text.WriteString(d.Data)
+		}
+	}
+	return text.String()
+}
+
+func byID(t *testing.T, page *html.Node, id string) *html.Node {
+	t.Helper()
+	for n := range page.Descendants() {
+		if value, _ := attribute(n, "id"); value == id {
+			return n
+		}
+	}
+	require.Failf(t, "no such element", "#%s", id)
+	return nil
+}
+
+// submitted is what a browser would post of the page's fields.
+func submitted(page *html.Node) url.Values {
+	values := url.Values{}
+	for n := range page.Descendants() {
+		name, _ := attribute(n, "name")
+		value, hasValue := attribute(n, "value")
+		kind, _ := attribute(n, "type")
+		_, checked := attribute(n, "checked")
+		_, selected := attribute(n, "selected")
+		switch {
+		case n.Type != html.ElementNode:
+		case n.Data == "textarea":
+			values.Add(name, strings.ReplaceAll(textOf(n), "\n", "\r\n"))
+		case n.Data == "option" && selected:
+			name, _ = attribute(n.Parent, "name")
+			values.Add(name, value)
+		case n.Data == "input" && (checked || (kind != "checkbox" && kind != "radio")):
+			values.Add(name, either(hasValue, value, "on"))
+		}
+	}
+	return values
+}
+
+// fillEveryField gives each field a value of its own, so that one which the form lacks is noticed.
+func fillEveryField(v reflect.Value, on bool, serial *int) {
+	*serial++
+	switch v.Kind() {
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			fillEveryField(field, on, serial)
+		}
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fillEveryField(v.Elem(), on, serial)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fillEveryField(v.Index(0), on, serial)
+		fillEveryField(v.Index(1), on, serial)
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[string]string{"a=b": "one, two\n\tthree ", fmt.Sprint("key", *serial): ""}))
+	case reflect.Bool:
+		v.SetBool(on)
+	case reflect.Int:
+		v.SetInt(int64(*serial))
+	default:
+		v.SetString(fmt.Sprintf(`<"&%d`, *serial))
+	}
+}
+
+func TestEverySpecFieldSurvivesThePage(t *testing.T) {
+	for _, on := range []bool{true, false} {
+		var spec cluster.Spec
+		fillEveryField(reflect.ValueOf(&spec).Elem(), on, new(0))
+
+		form := specform.Read(submitted(draw(t, EditorForm(Page{}, &Editor{Form: specform.FromSpec(&spec)}))))
+		assert.Equal(t, cluster.Document{Spec: spec}, form.Document())
+	}
+}
+
+func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {
+	fields := map[string]string{
+		"name":                        "field-name",
+		"pools[0].taints[1]":          "field-pools-0-taints",
+		"pools[0].labels.example/a.b": "field-pools-0-labels",
+		"controlPlane.serverTypes[0]": "field-controlPlane-serverTypes",
+		"network.allow.api":           "field-network-allow-api",
+		"sshKeys[2]":                  "field-sshKeys",
+		"addons.hcloud-csi.enabled":   "field-addons-hcloud-csi",
+	}
+	editor := &Editor{Checked: true, Form: specform.FromSpec(&cluster.Spec{Template: "development"})}
+	editor.Quote.Problems.Addf("pools", "Has no field.")
+	for location := range fields {
+		editor.Quote.Problems.Addf(location, "Wrong at %s.", location)
+	}
+	page := draw(t, EditorForm(Page{}, editor))
+
+	summary := textOf(byID(t, page, "problems"))
+	assert.Contains(t, summary, "8 problems")
+	assert.Contains(t, summary, "pools: Has no field.")
+	for location, id := range fields {
+		described, _ := attribute(byID(t, page, id), "aria-describedby")
+		assert.Contains(t, described, id+"-problems")
+		assert.Contains(t, textOf(byID(t, page, id+"-problems")), "Wrong at "+location)
+		assert.Contains(t, summary, "Wrong at "+location)
+	}
+}
