@@ -1,0 +1,100 @@
+// Package sandbox is a simulated Hetzner Cloud with simulated machines, served
+// from one HTTP handler. It imports no package of the product.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
+	"github.com/k3yard/k3yard/internal/sandbox/machine"
+	"github.com/k3yard/k3yard/internal/sandbox/mirror"
+)
+
+// Where a cloud account's endpoint and mirror are, below the base URL. Its
+// proxy is the base URL itself.
+const (
+	APIPath    = "/v1"
+	MirrorPath = "/mirror"
+)
+
+// Config describes a sandbox.
+type Config struct {
+	// Speed divides every delay. Zero means 1.
+	Speed float64
+	// StateDir keeps the cloud and its machines across restarts. Empty means
+	// memory only.
+	StateDir string
+	// BaseURL is where the handler will be served, such as http://127.0.0.1:8081.
+	// It is the only place that machines can download from.
+	BaseURL string
+}
+
+// Sandbox serves the cloud's API, the mirror, faults under /_sandbox, and
+// CONNECT requests as a proxy to its machines. It lets anyone run commands on
+// those machines, so serve it on loopback only.
+type Sandbox struct {
+	cloud *hetzner.Cloud
+	fleet *machine.Fleet
+	mux   *http.ServeMux
+}
+
+// New starts a sandbox, and the machines that were running in StateDir.
+func New(cfg Config) (*Sandbox, error) {
+	if cfg.BaseURL == "" {
+		return nil, errors.New("the sandbox needs its base URL")
+	}
+	s := &Sandbox{mux: http.NewServeMux()}
+	var err error
+	s.fleet, err = machine.NewFleet(machine.Config{
+		Speed: cfg.Speed, StateDir: cfg.folder("machines"), BaseURL: strings.TrimSuffix(cfg.BaseURL, "/"), Web: s,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox's machines: %w", err)
+	}
+	s.cloud, err = hetzner.New(hetzner.Config{Speed: cfg.Speed, StateDir: cfg.folder("hetzner"), Backend: s.fleet})
+	if err != nil {
+		return nil, errors.Join(err, s.fleet.Close())
+	}
+	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary})
+	s.mux.Handle(APIPath+"/", s.cloud)
+	s.mux.Handle(MirrorPath+"/", http.StripPrefix(MirrorPath, releases))
+	s.mux.Handle(hetzner.ControlPath, s.cloud)
+	s.mux.Handle("/_sandbox/machines/", s.fleet.FaultHandler())
+
+	s.fleet.Connect(s.cloud)
+	if err := s.cloud.Resume(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (cfg Config) folder(name string) string {
+	if cfg.StateDir == "" {
+		return ""
+	}
+	return filepath.Join(cfg.StateDir, name)
+}
+
+func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		s.cloud.ServeHTTP(w, r)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+// Hetzner returns the cloud, for faults and inspection.
+func (s *Sandbox) Hetzner() *hetzner.Cloud { return s.cloud }
+
+// Machines returns the machines, for faults and inspection.
+func (s *Sandbox) Machines() *machine.Fleet { return s.fleet }
+
+// Close stops the cloud and its machines, and keeps StateDir. It ends held
+// requests, so call it before waiting for the HTTP server to drain.
+func (s *Sandbox) Close() error {
+	return errors.Join(s.cloud.Close(), s.fleet.Close())
+}
