@@ -56,6 +56,8 @@ type Resource struct {
 	// ServiceUID marks a balancer that a cloud controller made for a Service.
 	ServiceUID string
 	SizeGB     int
+	// Price is a machine's or balancer's list price, without addresses.
+	Price cluster.Price
 	// Rules are a firewall's rules that k3yard made.
 	Rules []Rule
 }

@@ -57,7 +57,9 @@ type Node struct {
 	// Wanted is the first choice. Choice is what was ordered, and equal to it until then.
 	Wanted Choice `json:"wanted"`
 	Choice
-	Image string `json:"image"`
+	// FellBack says that the first choice could not be had.
+	FellBack bool   `json:"fellBack,omitempty"`
+	Image    string `json:"image"`
 	// PlacementGroup is empty if the project had none to spare.
 	PlacementGroup string `json:"placementGroup,omitempty"`
 

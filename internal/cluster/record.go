@@ -24,6 +24,8 @@ type Cluster struct {
 	// Paused makes the engine only observe.
 	Paused   bool      `json:"paused,omitempty"`
 	Deletion *Deletion `json:"deletion,omitempty"`
+	// Retries counts the times that a person asked to try again. Each lifts every block.
+	Retries int `json:"retries,omitempty"`
 
 	// Founder is the only node that is ever told to initialise the cluster.
 	Founder string `json:"founder,omitempty"`
@@ -34,6 +36,8 @@ type Cluster struct {
 
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
+	// RetiredNames are never given again: k3s refuses a new machine under an old name.
+	RetiredNames []string `json:"retiredNames,omitempty"`
 	// ServiceUIDs identify the load balancers that the cloud controller made.
 	ServiceUIDs []string `json:"serviceUIDs,omitempty"`
 	// AddressIDs are the public addresses that were ordered with the machines.
@@ -89,6 +93,23 @@ func (c *Cluster) Node(name string) *Node {
 	return nil
 }
 
+// Forget drops a node whose machine is gone.
+func (c *Cluster) Forget(name string) {
+	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return n.Name == name })
+	c.RetiredNames = append(c.RetiredNames, name)
+}
+
+// MayStart holds the two rules that guard etcd: only the founder starts in a
+// cluster that is not founded, and servers join one at a time.
+func (c *Cluster) MayStart(n *Node) bool {
+	if !c.Founded {
+		return n.Name == c.Founder
+	}
+	return n.Role == RoleWorker || !slices.ContainsFunc(c.Members(ControlPool), func(other Node) bool {
+		return other.Name != n.Name && other.Milestone == Configured
+	})
+}
+
 // Members lists the nodes of a pool that are not on their way out.
 func (c *Cluster) Members(pool string) []Node {
 	var members []Node
@@ -121,6 +142,18 @@ func (c *Cluster) Replaceable(n *Node) bool {
 		return false
 	}
 	return n.Role == RoleWorker || !n.Reached(Configured) || !c.Founded
+}
+
+// AddGrant records a kubeconfig. Past a hundred for one person, those that
+// expire first are dropped: the binding lasts until the latest does.
+func (c *Cluster) AddGrant(grant Grant) {
+	const keptEach = 100
+	c.Grants = append(c.Grants, grant)
+	own := slices.DeleteFunc(slices.Clone(c.Grants), func(g Grant) bool { return g.User != grant.User })
+	if len(own) > keptEach {
+		first := slices.MinFunc(own, func(a, b Grant) int { return a.Expires.Compare(b.Expires) })
+		c.Grants = slices.DeleteFunc(c.Grants, func(g Grant) bool { return g.ID == first.ID })
+	}
 }
 
 // Grantees lists the people who hold a direct kubeconfig that has not expired.

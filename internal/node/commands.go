@@ -58,6 +58,9 @@ func CloudInitLog() Command {
 	return Command{Script: `tail -n ` + logLines + ` /var/log/cloud-init-output.log`}
 }
 
+// CheckInstallerFailed succeeds if the installer has failed at least once.
+func CheckInstallerFailed() Command { return Command{Script: `[ -f ` + stateDir + `/failed ]`} }
+
 // InstallAgain runs the installer if it has not succeeded yet.
 func InstallAgain() Command {
 	return Command{Script: `[ -f ` + stateDir + `/installed ] || sh ` + stateDir + `/install.sh 2>&1`}
@@ -152,4 +155,16 @@ systemctl start ` + Unit(role)}
 // ServiceLog prints the end of k3s's log.
 func ServiceLog(role cluster.Role) Command {
 	return Command{Script: `journalctl -u ` + Unit(role) + ` -n ` + logLines + ` --no-pager -o cat`}
+}
+
+// LastWords picks the line of k3s's log that says why it stopped. systemd's own
+// lines, which follow it, do not.
+func LastWords(log string) string {
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	for _, line := range slices.Backward(lines) {
+		if _, message, fatal := strings.Cut(line, "level=fatal msg="); fatal {
+			return strings.Trim(message, `"`)
+		}
+	}
+	return lines[len(lines)-1]
 }

@@ -6,12 +6,15 @@ package node
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	_ "embed"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/release"
 )
 
@@ -19,17 +22,6 @@ const stateDir = "/var/lib/k3yard"
 
 //go:embed scripts/install.sh
 var installScript string
-
-// Boot is what a machine is given at its first boot. Pods can read user data,
-// so it holds no cluster secret; the host key is replaced on first contact.
-type Boot struct {
-	Role    cluster.Role
-	Version cluster.Version
-	Release release.URLs
-	// AuthorizedKeys may sign in as root.
-	AuthorizedKeys                []string
-	HostKeyPrivate, HostKeyPublic string
-}
 
 type cloudConfig struct {
 	DisableRoot    bool        `yaml:"disable_root"`
@@ -53,20 +45,26 @@ type cloudFile struct {
 	Content     string `yaml:"content"`
 }
 
-// UserData renders the cloud-config.
-func (b Boot) UserData() (string, error) {
+// UserData renders what a machine is given at its first boot. Pods can read it,
+// so it holds no cluster secret; its host key is replaced on first contact.
+func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirror string, secrets *pki.Secrets) (string, error) {
+	key, source := secrets.FirstHostKey(n.Name), release.Locate(mirror)
+	private, err := key.Private()
+	if err != nil {
+		return "", err
+	}
 	file := func(name, content string) cloudFile {
 		return cloudFile{Path: stateDir + "/" + name, Permissions: "0600", Content: content}
 	}
 	document, err := marshal(cloudConfig{
 		DeleteHostKeys: true,
-		HostKeys:       hostKeys{Private: b.HostKeyPrivate, Public: b.HostKeyPublic},
-		AuthorizedKeys: b.AuthorizedKeys,
+		HostKeys:       hostKeys{Private: private, Public: key.Public()},
+		AuthorizedKeys: append([]string{secrets.LoginKey().Public()}, spec.SSHKeys...),
 		WriteFiles: []cloudFile{
-			file("installer-url", b.Release.Installer+"\n"),
-			file("artifact-url", b.Release.Artifacts+"\n"),
-			file("version", string(b.Version)+"\n"),
-			file("role", subcommand(b.Role)+"\n"),
+			file("installer-url", source.Installer+"\n"),
+			file("artifact-url", source.Artifacts+"\n"),
+			file("version", string(version)+"\n"),
+			file("role", subcommand(n.Role)+"\n"),
 			file("install.sh", installScript),
 		},
 		Run: [][]string{{"sh", stateDir + "/install.sh"}},
@@ -89,4 +87,19 @@ func marshal[T cloudConfig | k3sConfig](document T) ([]byte, error) {
 		return nil, fmt.Errorf("render YAML: %w", err)
 	}
 	return out.Bytes(), encoder.Close()
+}
+
+// CheckUserData measures the largest user data that the spec can lead to.
+func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
+	var ps cluster.Problems
+	// Keys and versions vary little in length, so stand-ins serve, with a margin.
+	const margin = 64
+	secrets := &pki.Secrets{LoginSeed: make([]byte, ed25519.SeedSize)}
+	data, err := UserData(spec, &cluster.Node{Role: cluster.RoleControlPlane}, "v1.99.99-rc99+k3s99", mirror, secrets)
+	if err != nil {
+		ps.Addf("sshKeys", "These cannot be put into user data: %v.", err)
+	} else if size := len(data) + margin; size > cloud.MaxUserDataBytes {
+		ps.Addf("sshKeys", "With these keys a machine's user data takes %d bytes, and Hetzner allows %d. Remove some.", size, cloud.MaxUserDataBytes)
+	}
+	return ps
 }

@@ -115,8 +115,13 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string {
-	lines := strings.Split(strings.TrimSpace(e.Output), "\n")
-	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", e.Status, lines[len(lines)-1]), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", e.Status, e.LastLine()), ": ")
+}
+
+// LastLine is usually the one that names the cause.
+func (e *ExitError) LastLine() string {
+	output := strings.TrimSpace(e.Output)
+	return output[strings.LastIndex(output, "\n")+1:]
 }
 
 // Run runs a shell script and returns its standard output.

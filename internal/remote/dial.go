@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -50,10 +49,6 @@ func (r Route) dialProxy(ctx context.Context) (net.Conn, error) {
 
 func (r Route) connect(conn net.Conn, address string) (net.Conn, error) {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
-	if user := r.Proxy.User; user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
 	if err := request.Write(conn); err != nil {
 		return nil, fmt.Errorf("ask the proxy for %s: %w", address, err)
 	}

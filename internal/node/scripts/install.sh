@@ -20,5 +20,6 @@ for pause in 2 5 last; do
 	fi
 	[ "$pause" = last ] || sleep "$pause"
 done
+touch failed
 echo "k3s $INSTALL_K3S_VERSION could not be installed from $INSTALL_K3S_ARTIFACT_URL" >&2
 exit 1

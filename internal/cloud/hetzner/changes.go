@@ -1,0 +1,61 @@
+package hetzner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+)
+
+// SetRules implements cloud.Provider.
+func (p *Provider) SetRules(ctx context.Context, firewall cloud.Resource, rules []cloud.Rule) error {
+	current, _, err := p.api.Firewall.GetByID(ctx, numericID(firewall))
+	if err != nil {
+		return explain(err)
+	}
+	if current == nil {
+		p.inventory.remove(firewall)
+		return fmt.Errorf("the firewall %s is gone", firewall.Name)
+	}
+	others := slices.DeleteFunc(current.Rules, func(rule hcloud.FirewallRule) bool {
+		_, own := ownRuleName(rule)
+		return own
+	})
+	current.Rules = append(toRules(rules), others...)
+	if _, _, err := p.api.Firewall.SetRules(ctx, current, hcloud.FirewallSetRulesOpts{Rules: current.Rules}); err != nil {
+		return p.failed(cloud.Firewall, err)
+	}
+	p.inventory.put(fromFirewall(current))
+	return nil
+}
+
+// PowerOn implements cloud.Provider.
+func (p *Provider) PowerOn(ctx context.Context, machine cloud.Resource) error {
+	if _, _, err := p.api.Server.Poweron(ctx, &hcloud.Server{ID: numericID(machine)}); err != nil {
+		return p.failed(cloud.Machine, err)
+	}
+	machine.State = cloud.Pending
+	p.inventory.put(machine)
+	return nil
+}
+
+// Delete implements cloud.Provider.
+func (p *Provider) Delete(ctx context.Context, r cloud.Resource) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := p.collection(r.Kind).delete(context.WithoutCancel(ctx), numericID(r))
+	switch {
+	case err == nil && (r.Kind == cloud.Machine || r.Kind == cloud.Balancer):
+		r.State = cloud.Deleting
+		p.inventory.put(r)
+	case err == nil || hcloud.IsError(err, hcloud.ErrorCodeNotFound):
+		p.inventory.remove(r)
+	default:
+		return p.failed(r.Kind, err)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package cluster
+
+import "slices"
+
+// KubeState is what a cluster's Kubernetes API last showed.
+type KubeState struct {
+	// Known is false while the API is not being watched. Nothing else then counts.
+	Known bool
+	// Err is why the last attempt to watch failed.
+	Err    error
+	Nodes  []KubeNode
+	Charts []KubeChart
+	// ServiceUIDs are those of the Services of type LoadBalancer.
+	ServiceUIDs []string
+	// Grantees are the people for whom k3yard keeps a role binding.
+	Grantees []string
+}
+
+// KubeNode is a Node object, cut down to what k3yard decides by.
+type KubeNode struct {
+	Name  string
+	Ready bool
+	// Uninitialised is true until the cloud controller has seen to the node.
+	Uninitialised bool
+	// Voter is true for a server that is a voting member of etcd.
+	Voter   bool
+	Version string
+	// Has is the node's metadata, and Kept the part of it that k3yard last set.
+	Has, Kept Metadata
+}
+
+// KubeChart is a HelmChart object and the outcome of its job.
+type KubeChart struct {
+	Name, Digest string
+	Installed    bool
+}
+
+// Node finds a Node by name.
+func (k *KubeState) Node(name string) (KubeNode, bool) {
+	return find(k.Nodes, func(n KubeNode) bool { return n.Name == name })
+}
+
+// Chart finds a chart by name. One that does not exist is zero.
+func (k *KubeState) Chart(name string) KubeChart {
+	chart, _ := find(k.Charts, func(c KubeChart) bool { return c.Name == name })
+	return chart
+}
+
+// Metadata is the labels, annotations and taints of a node.
+type Metadata struct {
+	Labels      map[string]string
+	Annotations map[string]string
+	Taints      []Taint
+}
+
+// Satisfies reports whether the node has all that is wanted, and nothing that
+// k3yard once set and no longer wants.
+func (n KubeNode) Satisfies(want Metadata) bool {
+	holds := func(has, kept, wanted map[string]string) bool {
+		for key, value := range wanted {
+			_, tracked := kept[key]
+			if found, ok := has[key]; !ok || found != value || !tracked {
+				return false
+			}
+		}
+		return len(kept) == len(wanted)
+	}
+	return holds(n.Has.Labels, n.Kept.Labels, want.Labels) &&
+		holds(n.Has.Annotations, n.Kept.Annotations, want.Annotations) &&
+		slices.Equal(n.Kept.Taints, want.Taints) &&
+		!slices.ContainsFunc(want.Taints, func(t Taint) bool { return !slices.Contains(n.Has.Taints, t) })
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+const (
+	// shortestAttempt is granted even to an attempt that begins near its deadline.
+	shortestAttempt = 30 * time.Second
+	// mostFruitless attempts may succeed past the deadline without the step going away.
+	mostFruitless = 10
+	pollEvery     = 500 * time.Millisecond
+)
+
+var errNoEffect = errors.New("it keeps being undone")
+
+// attempt runs a step once, and sorts its end into done, retry, waiting or blocked.
+func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome {
+	runCtx, cancel := context.WithTimeout(ctx, max(time.Until(j.deadline), shortestAttempt))
+	err := r.perform(runCtx, c, j.step)
+	cancel()
+
+	overdue := !time.Now().Before(j.deadline)
+	if err == nil && overdue && j.attempts > mostFruitless {
+		err = errNoEffect
+	}
+	throttled, isThrottled := errors.AsType[*cloud.ThrottledError](err)
+	switch {
+	case err == nil || ctx.Err() != nil || errors.Is(err, errOvertaken):
+		return outcome{job: j}
+	case isThrottled:
+		return outcome{job: j, trouble: throttled.Error(), resumeAt: throttled.Until}
+	case overdue || final(err):
+		return outcome{job: j, block: r.explain(ctx, c, j.step, err)}
+	}
+	return outcome{job: j, trouble: r.redact(fmt.Sprintf("%v; trying again", err))}
+}
+
+// perform carries a step out. Each is safe to repeat and to interrupt.
+func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	provider := r.project.Provider()
+	order := cloud.Order{Name: c.Prefix(), Owner: c.ID}
+	switch step.Action {
+	case plan.AwaitCloud:
+		return r.awaitCloud(ctx)
+	case plan.ReportMissing:
+		return r.confirmMissing(ctx, step)
+	case plan.AddNodes:
+		return r.addNodes(ctx)
+	case plan.CreateNetwork:
+		return r.createNetwork(ctx, c)
+	case plan.CreateFirewall:
+		return provider.CreateFirewall(ctx, order, plan.Rules(&c.Spec))
+	case plan.SetRules:
+		return provider.SetRules(ctx, step.Resource, plan.Rules(&c.Spec))
+	case plan.CreateSSHKey:
+		return provider.CreateSSHKey(ctx, order, r.secrets.LoginKey().Public())
+	case plan.CreatePlacementGroup:
+		return r.createPlacementGroup(ctx, step.Resource.Name)
+	case plan.CreateBalancer:
+		return r.createBalancer(ctx, c, step.Resource)
+	case plan.CreateMachine:
+		return r.createMachine(ctx, step.Node.Name)
+	case plan.PowerOn:
+		return provider.PowerOn(ctx, step.Resource)
+	case plan.ReplaceLost:
+		return r.replaceLost(ctx, step.Node)
+	case plan.Secure:
+		return r.secure(ctx, step.Node)
+	case plan.Install:
+		return r.install(ctx, c, step.Node)
+	case plan.Start:
+		return r.startK3s(ctx, step)
+	case plan.SetMetadata, plan.ApplyAddon, plan.GrantAccess, plan.RevokeAccess:
+		return r.performInKube(ctx, step)
+	case plan.DropNode:
+		return r.dropNode(ctx, step.Node)
+	case plan.Delete:
+		return provider.Delete(ctx, step.Resource)
+	case plan.Recount:
+		return r.recount(ctx)
+	case plan.Finish:
+		return r.finish(ctx, c)
+	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitGone:
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return fmt.Errorf("unknown action %d", step.Action)
+}
+
+func (r *runner) performInKube(ctx context.Context, step plan.Step) error {
+	client, err := r.kube.awaitClient(ctx)
+	if err != nil {
+		return err
+	}
+	switch step.Action {
+	case plan.SetMetadata:
+		return client.SetMetadata(ctx, step.Node.Name, step.Metadata)
+	case plan.ApplyAddon:
+		return client.ApplyChart(ctx, step.Chart)
+	case plan.GrantAccess:
+		return client.Grant(ctx, step.Subject)
+	default:
+		return client.Revoke(ctx, step.Subject)
+	}
+}
+
+// poll repeats a check for something that is expected to take a while. When time
+// runs out, it returns the last failure that was not the deadline's own doing.
+func poll(ctx context.Context, check func() error) error {
+	var last error
+	for {
+		err := check()
+		if err == nil || final(err) {
+			return err
+		}
+		if ctx.Err() == nil || last == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(pollEvery):
+		}
+	}
+}

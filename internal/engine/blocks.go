@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/remote"
+)
+
+const (
+	evidenceTimeout = 15 * time.Second
+	maxLogLines     = 25
+	maxLineBytes    = 500
+)
+
+// blockedError is a failure that repeating cannot mend, in words for people.
+type blockedError struct {
+	message, advice string
+	log             string
+}
+
+func (e *blockedError) Error() string { return e.message }
+
+type remedy struct {
+	cause  error
+	advice string
+}
+
+// remedies covers the cloud's answers that repeating cannot change.
+var remedies = []remedy{
+	{cloud.ErrLimit, "Ask Hetzner to raise that limit, or free some of it, and retry. You can also make the pools smaller, or delete the cluster."},
+	{cloud.ErrCredentials, "Give the cloud account a token that may read and write."},
+	{cloud.ErrProtected, "Lift the protection in the Hetzner Console, then retry."},
+	{cloud.ErrNameTaken, "k3yard leaves that resource alone. Rename it, then retry."},
+	{cloud.ErrRefused, "Edit the spec, or delete the cluster."},
+}
+
+func remedyFor(err error) string {
+	if i := slices.IndexFunc(remedies, func(r remedy) bool { return errors.Is(err, r.cause) }); i >= 0 {
+		return remedies[i].advice
+	}
+	return ""
+}
+
+func final(err error) bool {
+	_, blocked := errors.AsType[*blockedError](err)
+	return blocked || remedyFor(err) != ""
+}
+
+// explain says what happened and what to do, with the node's or the job's own last words.
+func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step, err error) *cluster.Block {
+	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
+	defer cancel()
+	blocked, ok := errors.AsType[*blockedError](err)
+	if !ok {
+		if step.Action == plan.AwaitKubernetes {
+			err = cmp.Or(r.kube.state().Err, err)
+		}
+		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), advice(c, step, err)), log: r.evidence(ctx, step)}
+	}
+	return &cluster.Block{
+		Step: step.Title(), Node: step.Node.Name,
+		Message: r.redact(blocked.message), Advice: blocked.advice, Log: lastLines(r.redact(blocked.log)),
+	}
+}
+
+func failure(step plan.Step, err error) string {
+	if final(err) {
+		return fmt.Sprintf("%s failed: %v.", step.Title(), err)
+	}
+	message := fmt.Sprintf("%s did not succeed within %.0f minutes", step.Title(), step.Deadline().Minutes())
+	if err == context.DeadlineExceeded { //nolint:errorlint // A wrapped one says what timed out.
+		return message + "."
+	}
+	return fmt.Sprintf("%s: %v.", message, err)
+}
+
+const replaceAdvice = "Retry, or replace the machine."
+
+func advice(c *cluster.Cluster, step plan.Step, err error) string {
+	switch {
+	case errors.Is(err, remote.ErrHostKey):
+		return "k3yard sends nothing to a machine that it cannot recognise. Replace the machine."
+	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
+		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
+	case step.Action == plan.AwaitAddon:
+		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
+	case step.Node.Name != "" && c.Replaceable(&step.Node):
+		return replaceAdvice
+	case c.Deletion != nil:
+		return "Look at it in the Hetzner Console, then retry."
+	}
+	return "Retry, or delete the cluster."
+}
+
+func (r *runner) evidence(ctx context.Context, step plan.Step) string {
+	var log string
+	switch step.Action {
+	case plan.Install:
+		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
+	case plan.Start, plan.AwaitNode:
+		log, _ = r.exec(ctx, step.Node, node.ServiceLog(step.Node.Role))
+	case plan.AwaitAddon:
+		if client, err := r.kube.awaitClient(ctx); err == nil {
+			log, _ = client.ChartLog(ctx, step.Chart.Name)
+		}
+	}
+	return log
+}
+
+// redact covers text that came from a machine or an API, which may quote what it was sent.
+func (r *runner) redact(text string) string {
+	for _, secret := range append(r.secrets.Passwords(), r.project.link.Load().token) {
+		text = strings.ReplaceAll(text, secret, "[secret]")
+	}
+	return text
+}
+
+func lastLines(log string) []string {
+	lines := strings.FieldsFunc(log, func(r rune) bool { return r == '\n' || r == '\r' })
+	lines = lines[max(0, len(lines)-maxLogLines):]
+	for i, line := range lines {
+		lines[i] = strings.ToValidUTF8(line[:min(len(line), maxLineBytes)], "")
+	}
+	return lines
+}

@@ -1,0 +1,150 @@
+// Package engine runs a goroutine for each cluster, which observes, asks the
+// planner what is safe, and carries it out. All that it must remember is in the
+// store, so after a crash it simply starts again.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// Engine keeps every cluster as its spec says.
+type Engine struct {
+	store   *store.Store
+	broker  *events.Broker
+	connect cloud.Connector
+	log     *slog.Logger
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	runners  map[string]*runner // by cluster id
+	projects map[string]*Project
+}
+
+// Start resumes every stored cluster.
+func Start(db *store.Store, broker *events.Broker, connect cloud.Connector, log *slog.Logger) (*Engine, error) {
+	clusters, err := db.Clusters()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{store: db, broker: broker, connect: connect, log: log, runners: map[string]*runner{}, projects: map[string]*Project{}}
+	e.ctx, e.stop = context.WithCancel(context.Background())
+	for _, c := range clusters {
+		if err := e.Wake(c.Name()); err != nil {
+			e.Close()
+			return nil, fmt.Errorf("resume cluster %s: %w", c.Name(), err)
+		}
+	}
+	return e, nil
+}
+
+// Close stops all work, and waits for orders that are on their way.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	e.stop()
+	e.mu.Unlock()
+	e.running.Wait()
+	for _, project := range e.projects {
+		project.close()
+	}
+}
+
+// Wake has a cluster looked at again, after its record has changed.
+func (e *Engine) Wake(name string) error {
+	r, err := e.runner(name)
+	if err == nil {
+		events.Signal(r.wake)
+		e.broker.Publish(name)
+	}
+	return err
+}
+
+// runner finds a cluster's runner, and starts it if there is none.
+func (e *Engine) runner(name string) (*runner, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c, err := e.store.Cluster(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if r := e.runners[c.ID]; r != nil {
+		return r, nil
+	}
+	project, err := e.projectLocked(c.Spec.Account)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := e.store.ClusterSecrets(c.ID)
+	if err != nil {
+		return nil, err
+	}
+	r := newRunner(e, c, secrets, project)
+	e.runners[c.ID] = r
+	e.running.Go(func() {
+		r.run(e.ctx)
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.runners, c.ID)
+	})
+	return r, nil
+}
+
+// Project opens an account, or returns the one that is open.
+func (e *Engine) Project(account string) (*Project, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.projectLocked(account)
+}
+
+func (e *Engine) projectLocked(name string) (*Project, error) {
+	if project := e.projects[name]; project != nil {
+		return project, nil
+	}
+	if err := e.ctx.Err(); err != nil {
+		return nil, err
+	}
+	project := &Project{poke: make(chan struct{}, 1)}
+	if err := e.open(project, name); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(e.ctx)
+	project.stop = stop
+	e.projects[name] = project
+	e.running.Go(func() { project.watch(ctx) })
+	return project, nil
+}
+
+// Reopen takes in an account's new credentials, or that it has been removed.
+func (e *Engine) Reopen(name string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if project := e.projects[name]; project != nil && e.open(project, name) != nil {
+		project.close()
+		delete(e.projects, name)
+	}
+}
+
+// Grant binds a user who has just been given a kubeconfig, so that it works at once.
+func (e *Engine) Grant(ctx context.Context, clusterName, user string) error {
+	r, err := e.runner(clusterName)
+	if err != nil {
+		return err
+	}
+	client, err := r.kube.awaitClient(ctx)
+	if err != nil {
+		return err
+	}
+	return client.Grant(ctx, user)
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// journal gathers a cluster's log lines, and stores them once for each pass.
+type journal struct {
+	runner  *runner
+	mu      sync.Mutex
+	pending []cluster.LogLine
+}
+
+func (j *journal) add(level cluster.LogLevel, text string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pending = append(j.pending, cluster.LogLine{Time: time.Now().UTC(), Level: level, Text: j.runner.redact(text)})
+}
+
+func (j *journal) flush() {
+	j.mu.Lock()
+	lines := j.pending
+	j.pending = nil
+	j.mu.Unlock()
+	if len(lines) == 0 {
+		return
+	}
+	r := j.runner
+	if err := r.engine.store.AppendLog(r.id, lines...); err != nil && !errors.Is(err, store.ErrNotFound) {
+		r.engine.log.Error("cannot store a cluster's log", "cluster", r.name, "error", err)
+	}
+	r.engine.broker.Publish(r.name)
+}
+
+func (j *journal) outcome(o outcome, news bool) {
+	switch {
+	case !news:
+	case o.block == nil:
+		j.add(cluster.LogWarning, o.step.Title()+": "+o.trouble)
+	default:
+		for _, line := range o.block.Log {
+			j.add(cluster.LogWarning, o.step.Subject+": "+line)
+		}
+		j.add(cluster.LogError, o.block.Message+" "+o.block.Advice)
+	}
+}
+
+// changes logs what became of the cluster between two passes.
+func (j *journal) changes(before, after *cluster.Cluster) {
+	for _, n := range after.Nodes {
+		earlier := before.Node(n.Name)
+		if earlier == nil || earlier.Phase == n.Phase {
+			continue
+		}
+		switch name := after.ShortName(n.Name); n.Phase {
+		case cluster.NodeReady:
+			j.add(cluster.LogInfo, name+" is Ready")
+		case cluster.NodeNotReady:
+			j.add(cluster.LogWarning, name+" is not Ready")
+		case cluster.NodeMissing:
+			j.add(cluster.LogWarning, "The machine of "+name+" is gone")
+		}
+	}
+	for _, a := range after.Status.Addons {
+		if a.Installed && !slices.Contains(before.Status.Addons, a) {
+			j.add(cluster.LogInfo, a.Title+" "+a.Version+" is installed")
+		}
+	}
+	if status := after.Status; status.Phase != before.Status.Phase {
+		j.runner.engine.log.Info("cluster changed phase", "cluster", after.Name(), "phase", status.Phase)
+		switch status.Phase {
+		case cluster.Ready:
+			j.add(cluster.LogInfo, "The cluster is Ready")
+		case cluster.Degraded:
+			j.add(cluster.LogWarning, "The cluster is Degraded. "+status.Message)
+		}
+	}
+}

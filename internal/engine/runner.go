@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/pki"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/remote"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+const (
+	// idlePass is for what only time changes, such as a kubeconfig's expiry.
+	idlePass = time.Minute
+	// storePause follows a pass that could not be stored, such as on a full disk.
+	storePause = 5 * time.Second
+)
+
+// runner looks after one cluster.
+type runner struct {
+	engine   *Engine
+	name, id string
+	secrets  *pki.Secrets
+	project  *Project
+	ssh      *remote.Pool
+	kube     *kubeWatcher
+	journal  *journal
+	wake     chan struct{}
+	// latest is the record as of the last pass. Nobody changes it.
+	latest atomic.Pointer[cluster.Cluster]
+
+	// The loop's goroutine alone touches these.
+	board    board
+	outcomes chan outcome
+}
+
+func newRunner(e *Engine, c *cluster.Cluster, secrets *pki.Secrets, project *Project) *runner {
+	r := &runner{
+		engine: e, name: c.Name(), id: c.ID, secrets: secrets, project: project,
+		ssh:      remote.NewPool(project.link.Load().route, secrets.LoginKey().Signer()),
+		wake:     make(chan struct{}, 1),
+		board:    board{tasks: map[plan.Key]*task{}},
+		outcomes: make(chan outcome),
+	}
+	r.latest.Store(c)
+	r.journal = &journal{runner: r}
+	r.kube = &kubeWatcher{runner: r, poke: make(chan struct{}, 1)}
+	return r
+}
+
+// run returns when the cluster is gone or the engine stops.
+func (r *runner) run(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	listed, letGo := r.project.use()
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		r.kube.run(ctx)
+	}()
+	defer func() {
+		stop()
+		r.ssh.Close()
+		for r.board.busy > 0 {
+			r.board.finish(<-r.outcomes, time.Now())
+		}
+		<-watched
+		r.ssh.Close()
+		letGo()
+	}()
+
+	for ctx.Err() == nil {
+		next, err := r.pass(ctx)
+		if errors.Is(err, store.ErrNotFound) {
+			r.engine.broker.Publish(r.name)
+			return
+		} else if err != nil {
+			r.engine.log.Error("cannot store a cluster's state", "cluster", r.name, "error", err)
+			next = time.Now().Add(storePause)
+		}
+		select {
+		case <-ctx.Done():
+		case <-r.wake:
+		case <-listed:
+		case <-time.After(time.Until(next)):
+		case ended := <-r.outcomes:
+			r.journal.outcome(ended, r.board.finish(ended, time.Now()))
+			events.Signal(r.project.poke)
+		}
+	}
+}
+
+// pass observes and plans inside one transaction, so that no edit can come
+// between the two, and starts steps only once their intent is on disk.
+func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
+	var steps []plan.Step
+	c, err := r.update(func(c *cluster.Cluster) error {
+		observed := r.observe()
+		plan.Absorb(c, observed)
+		steps = plan.Next(c, observed)
+		r.board.reconcile(c, steps, observed)
+		plan.Report(c, observed, r.board.efforts())
+		c.Status.Message = r.redact(c.Status.Message)
+		return nil
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	r.journal.changes(r.latest.Swap(c), c)
+
+	// Connections to workers are needed only until k3s runs there.
+	r.ssh.Keep(func(name string) bool {
+		n := c.Node(name)
+		return n != nil && c.Deletion == nil && !n.Discarded && (n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined))
+	})
+	events.Signal(r.kube.poke)
+
+	now := time.Now()
+	for _, t := range r.board.due(steps, now) {
+		r.start(ctx, t, c)
+	}
+	r.journal.flush()
+	return r.board.nextDue(now, now.Add(idlePass)), nil
+}
+
+func (r *runner) observe() *plan.Observation {
+	l := r.project.link.Load()
+	return &plan.Observation{
+		Now: time.Now().UTC(), Cloud: l.provider.Listing(), Kube: r.kube.state(), Catalogue: r.project.catalogue.Load(),
+		Endpoint: l.account.Endpoint, Token: l.token,
+	}
+}
+
+// update changes the record, unless its name has passed to another cluster.
+func (r *runner) update(change func(*cluster.Cluster) error) (*cluster.Cluster, error) {
+	c, changed, err := r.engine.store.UpdateCluster(r.name, func(c *cluster.Cluster) error {
+		if c.ID != r.id {
+			return store.ErrNotFound
+		}
+		return change(c)
+	})
+	if changed {
+		r.engine.broker.Publish(r.name)
+	}
+	return c, err
+}
+
+// errOvertaken says that the record has moved on since the step was planned.
+var errOvertaken = errors.New("the node is no longer wanted")
+
+// updateNode changes a node that is still wanted, in a cluster that is still being built.
+func (r *runner) updateNode(name string, change func(*cluster.Cluster, *cluster.Node)) (*cluster.Cluster, error) {
+	return r.update(func(c *cluster.Cluster) error {
+		n := c.Node(name)
+		if n == nil || n.Discarded || c.Deletion != nil {
+			return errOvertaken
+		}
+		change(c, n)
+		return nil
+	})
+}
+
+func (r *runner) start(ctx context.Context, t *task, c *cluster.Cluster) {
+	if t.attempts == 0 {
+		r.journal.add(cluster.LogInfo, t.step.Title())
+	}
+	ctx, job := r.board.begin(ctx, t)
+	go func() { r.outcomes <- r.attempt(ctx, job, c) }()
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+// awaitCloud only reports: the project's own goroutine does the listing.
+func (r *runner) awaitCloud(ctx context.Context) error {
+	listed, letGo := r.project.use()
+	defer letGo()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-listed:
+		}
+		if listing := r.project.Provider().Listing(); listing.Err != nil || listing.Known {
+			return listing.Err
+		}
+	}
+}
+
+// confirmMissing lists again before it raises the alarm.
+func (r *runner) confirmMissing(ctx context.Context, step plan.Step) error {
+	if _, err := r.project.Recount(ctx); err != nil {
+		return err
+	}
+	return &blockedError{
+		message: "The cluster's " + step.Subject + " is gone, or has lost its " + cloud.OwnerLabel + " label.",
+		advice:  "If it still exists, set that label to " + r.id + ". Otherwise create a new cluster and delete this one.",
+	}
+}
+
+func (r *runner) createNetwork(ctx context.Context, c *cluster.Cluster) error {
+	catalogue, err := r.project.Catalogue(ctx)
+	if err != nil {
+		return err
+	}
+	whole, err := netip.ParsePrefix(c.Spec.Network.Range)
+	if err != nil {
+		return err
+	}
+	return r.project.Provider().CreateNetwork(ctx, cloud.NetworkOrder{
+		Order: cloud.Order{Name: c.Prefix(), Owner: c.ID}, Range: whole, Subnet: c.Spec.Network.Subnet(), Zone: c.Spec.Zone(catalogue),
+	})
+}
+
+// createPlacementGroup lets the nodes go without one if the project has all that it may.
+func (r *runner) createPlacementGroup(ctx context.Context, name string) error {
+	err := r.project.Provider().CreatePlacementGroup(ctx, cloud.Order{Name: name, Owner: r.id})
+	if !errors.Is(err, cloud.ErrLimit) {
+		return err
+	}
+	r.journal.add(cluster.LogWarning, fmt.Sprintf("Going without placement group %s: %v", name, err))
+	_, err = r.update(func(c *cluster.Cluster) error {
+		for i := range c.Nodes {
+			if n := &c.Nodes[i]; n.PlacementGroup == name && n.MachineID == "" {
+				n.PlacementGroup = ""
+			}
+		}
+		return nil
+	})
+	return err
+}
+
+func (r *runner) createBalancer(ctx context.Context, c *cluster.Cluster, network cloud.Resource) error {
+	catalogue, err := r.project.Catalogue(ctx)
+	if err != nil {
+		return err
+	}
+	for _, location := range plan.BalancerLocations(&c.Spec, catalogue) {
+		err := r.project.Provider().CreateBalancer(ctx, cloud.BalancerOrder{
+			Order: cloud.Order{Name: plan.BalancerName(c), Owner: c.ID}, Type: location.BalancerType, Location: location.Name, Network: network,
+		})
+		if !errors.Is(err, cloud.ErrSoldOut) {
+			return err
+		}
+	}
+	return &blockedError{message: "No location of the zone has a load balancer to give.", advice: "Retry later, or delete the cluster."}
+}
+
+// recount is sound only if no machine was running while the project was listed.
+func (r *runner) recount(ctx context.Context) error {
+	listing, err := r.project.Recount(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = r.update(func(c *cluster.Cluster) error {
+		c.Deletion.Recounted = len(plan.Settle(c, listing, c.Deletion.Volumes).Doomed.OfKind(cloud.Machine)) == 0
+		return nil
+	})
+	return err
+}
+
+// finish forgets the cluster once a fresh listing shows nothing of it. Whatever
+// that listing turns up instead is planned for in the next pass.
+func (r *runner) finish(ctx context.Context, c *cluster.Cluster) error {
+	listing, err := r.project.Recount(ctx)
+	if err != nil {
+		return err
+	}
+	if c, err = r.update(func(*cluster.Cluster) error { return nil }); err != nil {
+		return err
+	}
+	estate := plan.Settle(c, listing, c.Deletion.Volumes)
+	if !listing.Known || len(estate.Doomed) > 0 {
+		return nil
+	}
+	r.engine.log.Info("cluster deleted", "cluster", r.name, "left", len(estate.Left))
+	return r.engine.store.RemoveCluster(&cluster.Farewell{
+		ID: c.ID, Name: c.Name(), Team: c.Spec.Team, Account: c.Spec.Account,
+		DeletedBy: c.Deletion.By, DeletedAt: r.observe().Now, Left: estate.Left,
+	})
+}
+
+// machineGone asks after a node's machine by its id.
+func (r *runner) machineGone(ctx context.Context, n cluster.Node) (bool, error) {
+	if n.MachineID == "" {
+		return true, nil
+	}
+	exists, err := r.project.Provider().Exists(ctx, cloud.Resource{Kind: cloud.Machine, ID: n.MachineID})
+	return err == nil && !exists, err
+}
+
+func (r *runner) dropNode(ctx context.Context, n cluster.Node) error {
+	if gone, err := r.machineGone(ctx, n); !gone {
+		return err
+	}
+	_, err := r.update(func(c *cluster.Cluster) error {
+		if stored := c.Node(n.Name); stored != nil && stored.MachineID == n.MachineID {
+			c.Forget(n.Name)
+		}
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+// mostReplacements is how often a machine that the cloud fails to deliver is ordered anew.
+const mostReplacements = 3
+
+// addNodes stores each missing node's name, role and host key before anything is ordered.
+func (r *runner) addNodes(ctx context.Context) error {
+	catalogue, err := r.project.Catalogue(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = r.update(func(c *cluster.Cluster) error {
+		for _, group := range c.Spec.Groups() {
+			for len(c.Members(group.Name)) < group.Size() {
+				r.addNode(c, group, catalogue)
+			}
+		}
+		return nil
+	})
+	return err
+}
+
+func (r *runner) addNode(c *cluster.Cluster, group cluster.Group, catalogue *cluster.Catalogue) *cluster.Node {
+	for {
+		n := plan.NewNode(c, group, cluster.RandomName(cluster.NodeSuffixLength), catalogue, r.project.Provider().Listing())
+		if c.Node(n.Name) == nil && !slices.Contains(c.RetiredNames, n.Name) {
+			n.HostKeys = []string{r.secrets.FirstHostKey(n.Name).Public()}
+			c.Nodes = append(c.Nodes, n)
+			return c.Node(n.Name)
+		}
+	}
+}
+
+// createMachine tries each of the node's choices once.
+func (r *runner) createMachine(ctx context.Context, name string) error {
+	catalogue, err := r.project.Catalogue(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := r.updateNode(name, func(c *cluster.Cluster, n *cluster.Node) {
+		if n.MachineID == "" {
+			plan.Aim(c, n, catalogue)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	n := c.Node(name)
+	order, possible := plan.MachineOrder(c, n, r.project.Provider().Listing())
+	if !possible || n.MachineID != "" {
+		return errOvertaken
+	}
+	if order.UserData, err = node.UserData(&c.Spec, n, c.Version, r.project.Account().Mirror, r.secrets); err != nil {
+		return err
+	}
+	choices := plan.Choices(c, n, catalogue)
+	for _, order.Choice = range choices {
+		machine, err := r.project.Provider().CreateMachine(ctx, order)
+		switch {
+		case errors.Is(err, cloud.ErrSoldOut):
+			continue
+		case errors.Is(err, cloud.ErrGroupFull):
+			return r.regroup(ctx, n, err)
+		case err == nil && machine.Choice() != n.Wanted:
+			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
+		}
+		return err
+	}
+	return soldOut(c, n, choices, catalogue)
+}
+
+func soldOut(c *cluster.Cluster, n *cluster.Node, tried []cluster.Choice, catalogue *cluster.Catalogue) error {
+	group, ok := c.Spec.Group(n.Pool)
+	if !ok {
+		return errOvertaken
+	}
+	message := fmt.Sprintf("%s cannot be ordered: %s is sold out in %s.",
+		c.ShortName(n.Name), strings.Join(group.ServerTypes, " as well as "), cluster.All(group.Locations))
+	if len(tried) == 0 {
+		message = fmt.Sprintf("%s cannot be ordered: the catalogue no longer offers %s in %s.",
+			c.ShortName(n.Name), cluster.Either(group.ServerTypes), cluster.Either(group.Locations))
+	}
+	return &blockedError{
+		message: message,
+		advice:  fmt.Sprintf("%s Add a type or a location to %s, or retry later.", plan.Suggest(&c.Spec, group, catalogue), group.Title()),
+	}
+}
+
+// regroup moves a node on from a placement group that someone else has filled.
+func (r *runner) regroup(ctx context.Context, full *cluster.Node, cause error) error {
+	listing, err := r.project.Recount(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = r.updateNode(full.Name, func(c *cluster.Cluster, n *cluster.Node) {
+		n.PlacementGroup = ""
+		n.PlacementGroup = plan.FreePlacementGroup(c, n.Pool, listing)
+	})
+	return errors.Join(cause, err)
+}
+
+// replaceLost orders another machine, under a new name, for one that vanished before it joined.
+func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
+	if gone, err := r.machineGone(ctx, lost); !gone {
+		return err
+	}
+	if lost.Replaces >= mostReplacements {
+		return &blockedError{
+			message: fmt.Sprintf("Hetzner accepted %d orders for a node of pool %s, and each machine vanished.", lost.Replaces+1, lost.Pool),
+			advice:  "Look at the project's activity in the Hetzner Console. Retry later, or add another type or location.",
+		}
+	}
+	catalogue, err := r.project.Catalogue(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = r.updateNode(lost.Name, func(c *cluster.Cluster, n *cluster.Node) {
+		if group, ok := c.Spec.Group(n.Pool); ok && c.Replaceable(n) {
+			c.Forget(lost.Name)
+			r.addNode(c, group, catalogue).Replaces = lost.Replaces + 1
+		}
+	})
+	return err
+}

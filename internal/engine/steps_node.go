@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/pki"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/remote"
+)
+
+const (
+	// interfaceWait is how long a machine gets to show its private address.
+	interfaceWait = 3 * time.Minute
+	// raiseEvery gives the machine's own DHCP client its turn before k3yard steps in.
+	raiseEvery = 5 * time.Second
+)
+
+func (r *runner) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
+	return r.ssh.Connect(ctx, remote.Target{Name: n.Name, Address: n.PublicIP, HostKeys: n.HostKeys})
+}
+
+func (r *runner) exec(ctx context.Context, n cluster.Node, command node.Command) (string, error) {
+	conn, err := r.connect(ctx, n)
+	if err != nil {
+		return "", err
+	}
+	return conn.Run(ctx, command.Script, command.Input)
+}
+
+func (r *runner) reach(n cluster.Node, milestone cluster.Milestone) error {
+	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.Advance(milestone) })
+	return err
+}
+
+// secure replaces the host key that was in the user data. Both keys are stored
+// before the switch, and the first is forgotten only once the second has
+// answered, so a crash at any point locks nobody out.
+func (r *runner) secure(ctx context.Context, n cluster.Node) error {
+	awaitSSH := func() error {
+		return poll(ctx, func() error { _, err := r.connect(ctx, n); return err })
+	}
+	if err := awaitSSH(); err != nil {
+		return err
+	}
+	output, err := r.exec(ctx, n, node.MakeHostKey())
+	if err != nil {
+		return fmt.Errorf("make a host key: %w", err)
+	}
+	parsed, _, _, _, err := ssh.ParseAuthorizedKey([]byte(output))
+	if err != nil {
+		return fmt.Errorf("read the new host key: %w", err)
+	}
+	next := pki.AuthorizedKey(parsed)
+	if _, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) {
+		if !slices.Contains(n.HostKeys, next) {
+			n.HostKeys = append(n.HostKeys, next)
+		}
+	}); err != nil {
+		return err
+	}
+	if _, err := r.exec(ctx, n, node.SwitchHostKey()); err != nil {
+		return fmt.Errorf("switch the host key: %w", err)
+	}
+	n.HostKeys = []string{next}
+	if err := awaitSSH(); err != nil {
+		return err
+	}
+	_, err = r.updateNode(n.Name, func(_ *cluster.Cluster, stored *cluster.Node) {
+		stored.HostKeys = n.HostKeys
+		stored.Advance(cluster.Secured)
+	})
+	return err
+}
+
+// install checks what cloud-init has done. If that failed, the installer gets
+// one more run, which is also what a person's retry comes to.
+func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
+	name := c.ShortName(n.Name)
+	if _, err := r.exec(ctx, n, node.AwaitCloudInit()); failedThere(err) {
+		log, _ := r.exec(ctx, n, node.CloudInitLog())
+		// With k3s in place, the failure was another of cloud-init's, and nothing here mends that.
+		if _, err := r.exec(ctx, n, node.CheckInstallerFailed()); failedThere(err) {
+			return &blockedError{message: "cloud-init failed on " + name + ".", advice: "Replace the machine.", log: log}
+		}
+		r.journal.add(cluster.LogWarning, "The k3s installer failed on "+name+"; running it again")
+	} else if err != nil {
+		return err
+	}
+	_, err := r.exec(ctx, n, node.InstallAgain())
+	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
+		return &blockedError{
+			message: fmt.Sprintf("k3s could not be installed on %s (%s): %s.", name, n.PublicIP, exit.LastLine()),
+			advice:  "Retry. If a download host refuses this address, replace the machine to get another, or use an account with a mirror.",
+			log:     exit.Output,
+		}
+	} else if err != nil {
+		return err
+	}
+	output, err := r.exec(ctx, n, node.PrintVersion())
+	if err != nil {
+		return fmt.Errorf("run k3s: %w", err)
+	}
+	if installed := node.ParseVersion(output); installed != c.Version {
+		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", name, installed, c.Version), advice: "Check the mirror, then replace the machine."}
+	}
+	if err := r.awaitPrivateAddress(ctx, name, n); err != nil {
+		return err
+	}
+	return r.reach(n, cluster.Installed)
+}
+
+func failedThere(err error) bool {
+	_, ran := errors.AsType[*remote.ExitError](err)
+	return ran
+}
+
+// awaitPrivateAddress waits for exactly the address that the cloud assigned. A
+// node never falls back to its public one.
+func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster.Node) error {
+	waitCtx, cancel := context.WithTimeout(ctx, interfaceWait)
+	defer cancel()
+	missing := errors.New("no private address")
+	raisedAt := time.Now()
+	err := poll(waitCtx, func() error {
+		output, err := r.exec(waitCtx, n, node.ListInterfaces())
+		if err != nil {
+			return err
+		}
+		link, err := node.FindInterface(output, n.PrivateIP, n.PrivateMAC)
+		if err != nil || link.HasAddress {
+			return err
+		}
+		if link.Name != "" && time.Since(raisedAt) > raiseEvery {
+			_, _ = r.exec(waitCtx, n, node.RaiseInterface(link.Name)) // The next look shows whether it helped.
+			raisedAt = time.Now()
+		}
+		return missing
+	})
+	if errors.Is(err, missing) && ctx.Err() == nil {
+		return &blockedError{message: fmt.Sprintf("Hetzner gave %s the private address %s, but no interface there has it.", name, n.PrivateIP), advice: replaceAdvice}
+	}
+	return err
+}
+
+// startK3s hands the node its secrets and configuration, and waits until k3s is up.
+func (r *runner) startK3s(ctx context.Context, step plan.Step) error {
+	n := step.Node
+	if step.Peer.IsValid() {
+		if _, err := r.exec(ctx, n, node.CheckPath(step.Peer)); err != nil {
+			return fmt.Errorf("send %s a full-size packet over the private network: %w", step.Peer, err)
+		}
+	}
+	c, err := r.update(func(c *cluster.Cluster) error {
+		stored := c.Node(n.Name)
+		if stored == nil || stored.Discarded || c.Deletion != nil || !c.MayStart(stored) {
+			return errOvertaken
+		}
+		stored.Advance(cluster.Configured)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	files, err := node.Files(c, &n, r.secrets, step.Join)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, err := r.exec(ctx, n, file.Write()); err != nil {
+			return fmt.Errorf("write %s: %w", file.Path, err)
+		}
+	}
+	if _, err := r.exec(ctx, n, node.Start(n.Role)); failedThere(err) {
+		log, _ := r.exec(ctx, n, node.ServiceLog(n.Role))
+		return fmt.Errorf("k3s exited: %s", node.LastWords(log))
+	} else if err != nil {
+		return err
+	}
+	_, err = r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) {
+		n.Advance(cluster.Started)
+		c.Founded = true
+	})
+	return err
+}

@@ -1,0 +1,177 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	probeEvery  = 20 * time.Second
+	listTimeout = 30 * time.Second
+	// relistPause keeps a server that ends each watch at once from being flooded.
+	relistPause = time.Second
+)
+
+// Watch reports the cluster's state once it is complete and after each change,
+// until the context ends or the API fails.
+func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	v := &view{report: report}
+	own := managedByLabel + "=" + manager
+
+	group.Go(func() error { return follow(ctx, c.typed.CoreV1().Nodes(), "", summariseNode, part(v, &v.nodes)) })
+	group.Go(func() error { return follow(ctx, c.charts(), own, summariseChart, part(v, &v.charts)) })
+	group.Go(func() error {
+		return follow(ctx, c.typed.BatchV1().Jobs(systemNamespace), "", succeededJob, part(v, &v.succeededJobs))
+	})
+	group.Go(func() error {
+		return follow(ctx, c.typed.CoreV1().Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
+	})
+	group.Go(func() error {
+		return follow(ctx, c.typed.RbacV1().ClusterRoleBindings(), own, grantee, part(v, &v.grantees))
+	})
+	group.Go(func() error { return c.probe(ctx) })
+	return group.Wait()
+}
+
+// probe notices an API that has lost its quorum, whose watches only fall silent.
+func (c *Client) probe(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(probeEvery):
+		}
+		if err := c.typed.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(probeEvery).Do(ctx).Error(); err != nil {
+			return fmt.Errorf("the API server is not ready: %w", err)
+		}
+	}
+}
+
+// view puts the state together from its watches. A part is nil until it has been listed.
+type view struct {
+	mu            sync.Mutex
+	report        func(cluster.KubeState)
+	nodes         []cluster.KubeNode
+	charts        []cluster.KubeChart
+	succeededJobs []string
+	serviceUIDs   []string
+	grantees      []string
+}
+
+func part[T any](v *view, field *[]T) func([]T) {
+	return func(items []T) {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		*field = items
+		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil || v.grantees == nil {
+			return
+		}
+		charts := slices.Clone(v.charts)
+		for i := range charts {
+			charts[i].Installed = slices.Contains(v.succeededJobs, installJob(charts[i].Name))
+		}
+		v.report(cluster.KubeState{Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: v.grantees})
+	}
+}
+
+type listWatcher[List runtime.Object] interface {
+	List(ctx context.Context, options metav1.ListOptions) (List, error)
+	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
+}
+
+// follow keeps a summary of the objects that summarise accepts. Unlike an
+// informer, it holds no whole objects and gives up at once when the API is lost.
+func follow[List runtime.Object, Object metav1.Object, Summary any](
+	ctx context.Context, source listWatcher[List], selector string, summarise func(Object) (Summary, bool), publish func([]Summary),
+) error {
+	for {
+		summaries := map[types.UID]Summary{}
+		take := func(item runtime.Object, deleted bool) {
+			if object, ok := item.(Object); ok {
+				delete(summaries, object.GetUID())
+				if summary, wanted := summarise(object); wanted && !deleted {
+					summaries[object.GetUID()] = summary
+				}
+			}
+		}
+		flush := func() {
+			sorted := make([]Summary, 0, len(summaries))
+			for _, uid := range slices.Sorted(maps.Keys(summaries)) {
+				sorted = append(sorted, summaries[uid])
+			}
+			publish(sorted)
+		}
+		if err := listThenWatch(ctx, source, selector, take, flush); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(relistPause):
+		}
+	}
+}
+
+// listThenWatch returns nil when the watch has ended in an ordinary way.
+func listThenWatch[List runtime.Object](ctx context.Context, source listWatcher[List], selector string, take func(runtime.Object, bool), flush func()) error {
+	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
+	list, err := source.List(listCtx, metav1.ListOptions{LabelSelector: selector})
+	cancel()
+	if err != nil {
+		return err
+	}
+	if err := meta.EachListItem(list, func(item runtime.Object) error { take(item, false); return nil }); err != nil {
+		return err
+	}
+	flush()
+	version, err := meta.NewAccessor().ResourceVersion(list)
+	if err != nil {
+		return err
+	}
+	watcher, err := source.Watch(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: version})
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		if event.Type == watch.Error {
+			return nil // If the fault lasts, the next list reports it.
+		}
+		take(event.Object, event.Type == watch.Deleted)
+		flush()
+	}
+	return nil
+}
+
+func succeededJob(job *batchv1.Job) (string, bool) { return job.Name, job.Status.Succeeded > 0 }
+
+func balancedService(service *corev1.Service) (string, bool) {
+	return string(service.UID), service.Spec.Type == corev1.ServiceTypeLoadBalancer
+}
+
+func grantee(binding *rbacv1.ClusterRoleBinding) (string, bool) {
+	if len(binding.Subjects) != 1 || binding.Name != bindingName(binding.Subjects[0].Name) {
+		return "", false
+	}
+	return binding.Subjects[0].Name, true
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// cloudSteps builds what is absent. It needs a known listing, since unknown is not absent.
+func (s situation) cloudSteps() []Step {
+	if !s.Cloud.Known {
+		if s.settled() {
+			return nil
+		}
+		return []Step{step(AwaitCloud, "")}
+	}
+	steps := slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps())
+	if slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return len(s.Members(g.Name)) < g.Size() }) {
+		steps = append(steps, step(AddNodes, ""))
+	}
+	for i := range s.Nodes {
+		if next, ok := s.machineStep(&s.Nodes[i]); ok {
+			steps = append(steps, next)
+		}
+	}
+	return steps
+}
+
+func (s situation) baseSteps() []Step {
+	var steps []Step
+	// A second network or firewall would not hold the machines that the first one held.
+	ordered := s.anyNode(func(n cluster.Node) bool { return n.MachineID != "" })
+	for kind, create := range map[cloud.Kind]Action{cloud.Network: CreateNetwork, cloud.Firewall: CreateFirewall} {
+		if _, exists := s.base(kind); !exists && ordered {
+			steps = append(steps, step(ReportMissing, string(kind)))
+		} else if !exists {
+			steps = append(steps, step(create, ""))
+		}
+	}
+	slices.SortFunc(steps, compareSteps)
+	if firewall, exists := s.base(cloud.Firewall); exists && !sameRules(firewall.Rules, Rules(&s.Spec)) {
+		steps = append(steps, step(SetRules, "").on(firewall))
+	}
+	if _, exists := s.base(cloud.SSHKey); !exists {
+		steps = append(steps, step(CreateSSHKey, ""))
+	}
+	return steps
+}
+
+func (s situation) balancer() (cloud.Resource, bool) {
+	if r, ok := s.base(cloud.Balancer); ok {
+		return r, true
+	}
+	renamed := s.owned.OfKind(cloud.Balancer).Where(func(r cloud.Resource) bool { return r.PublicIP == s.Balancer.PublicIP })
+	if len(renamed) == 0 {
+		return cloud.Resource{}, false
+	}
+	return renamed[0], true
+}
+
+// balancerInCertificates reports whether a server has been told the balancer's addresses.
+func (s situation) balancerInCertificates() bool {
+	return s.anyNode(func(n cluster.Node) bool { return n.Reached(cluster.Configured) })
+}
+
+func (s situation) balancerSteps() []Step {
+	network, hasNetwork := s.base(cloud.Network)
+	balancer, exists := s.balancer()
+	switch {
+	case !s.Spec.HasBalancer() || !hasNetwork:
+		return nil
+	case !exists && s.balancerInCertificates():
+		return []Step{step(ReportMissing, "API load balancer")}
+	case !exists:
+		return []Step{step(CreateBalancer, "").on(network)}
+	case balancer.State != cloud.Available:
+		return []Step{step(AwaitBalancer, "")}
+	}
+	return nil
+}
+
+func (s situation) placementSteps() []Step {
+	var steps []Step
+	for _, n := range s.Nodes {
+		next := step(CreatePlacementGroup, s.ShortName(n.PlacementGroup))
+		planned := slices.ContainsFunc(steps, func(other Step) bool { return other.Key == next.Key })
+		if _, ok := s.placementGroup(&n); !ok && n.MachineID == "" && !n.Discarded && !planned {
+			steps = append(steps, next.on(cloud.Resource{Name: n.PlacementGroup}))
+		}
+	}
+	return steps
+}
+
+// placementGroup is also true for a node that goes without one.
+func (s situation) placementGroup(n *cluster.Node) (cloud.Resource, bool) {
+	group, exists := s.owned.Named(cloud.PlacementGroup, n.PlacementGroup)
+	return group, exists || n.PlacementGroup == ""
+}
+
+func (s situation) machineStep(n *cluster.Node) (Step, bool) {
+	machine, exists := s.machine(n)
+	switch {
+	case n.Discarded && exists:
+		next := s.removal(machine)
+		next.Node = *n
+		return next, true
+	case n.Discarded:
+		return s.nodeStep(DropNode, n), true
+	case n.MachineID == "":
+		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
+		return s.nodeStep(CreateMachine, n), possible
+	case !exists:
+		return s.nodeStep(ReplaceLost, n), s.Replaceable(n)
+	case n.Reached(cluster.Started):
+		// From here on, a machine that is off may be so on purpose.
+		return Step{}, false
+	case machine.State == cloud.Off:
+		return s.nodeStep(PowerOn, n).on(machine), true
+	}
+	return s.nodeStep(AwaitMachine, n), !s.running(n)
+}
+
+// MachineOrder is a node's order, less its choice of type and its user data.
+// It is false while something that the machine goes into is missing.
+func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (cloud.MachineOrder, bool) {
+	s := survey(c, &Observation{Cloud: listing})
+	network, hasNetwork := s.base(cloud.Network)
+	firewall, hasFirewall := s.base(cloud.Firewall)
+	key, hasKey := s.base(cloud.SSHKey)
+	group, hasGroup := s.placementGroup(n)
+	return cloud.MachineOrder{
+		Order: cloud.Order{Name: n.Name, Owner: c.ID}, Role: n.Role, Pool: n.Pool, Image: n.Image,
+		Network: network, Firewall: firewall, SSHKey: key, PlacementGroup: group,
+	}, hasNetwork && hasFirewall && hasKey && hasGroup
+}
+
+// Rules is what the firewall lets in. Everything between nodes, and from the
+// load balancer, travels on the private network, which firewalls do not touch.
+func Rules(spec *cluster.Spec) []cloud.Rule {
+	rules := []cloud.Rule{
+		{Name: "SSH", Protocol: "tcp", Port: "22", Sources: prefixes(spec.Network.Allow.SSH)},
+		{Name: "ICMP", Protocol: "icmp", Sources: prefixes([]string{"0.0.0.0/0", "::/0"})},
+	}
+	if !spec.HasBalancer() {
+		rules = append(rules, cloud.Rule{Name: "Kubernetes API", Protocol: "tcp", Port: strconv.Itoa(cluster.APIPort), Sources: prefixes(spec.Network.Allow.API)})
+	}
+	return rules
+}
+
+func prefixes(ranges []string) []netip.Prefix {
+	parsed := make([]netip.Prefix, len(ranges))
+	for i, text := range ranges {
+		parsed[i], _ = netip.ParsePrefix(text)
+	}
+	return parsed
+}
+
+func sameRules(have, want []cloud.Rule) bool {
+	sorted := func(r cloud.Rule) []netip.Prefix {
+		return slices.SortedFunc(slices.Values(r.Sources), netip.Prefix.Compare)
+	}
+	return len(have) == len(want) && !slices.ContainsFunc(want, func(w cloud.Rule) bool {
+		return !slices.ContainsFunc(have, func(h cloud.Rule) bool {
+			return h.Protocol == w.Protocol && h.Port == w.Port && slices.Equal(sorted(h), sorted(w))
+		})
+	})
+}

@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Estate sorts out what in a project is a cluster's.
+type Estate struct {
+	// Doomed goes with the cluster.
+	Doomed cloud.Resources
+	// Volumes are the cluster's own, whether or not they are doomed.
+	Volumes cloud.Resources
+	// Left stays, and is reported.
+	Left []cluster.Leftover
+}
+
+// Settle works out what deleting a cluster takes with it.
+func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeChoice) Estate {
+	s := survey(c, &Observation{Cloud: listing})
+	var estate Estate
+	for _, r := range listing.Resources.Where(s.owns) {
+		if r.Kind == cloud.Volume {
+			estate.Volumes = append(estate.Volumes, r)
+		}
+		if reason := s.reasonToLeave(r, volumes); reason != "" {
+			estate.Left = append(estate.Left, cluster.Leftover{Resource: string(r.Kind), Name: r.Name, Reason: reason})
+		} else {
+			estate.Doomed = append(estate.Doomed, r)
+		}
+	}
+	return estate
+}
+
+// owns goes by label or by the record, never by name. The cloud controller's
+// balancers have no label of the cluster's: they are known by their Service, or
+// by standing in a network that k3yard made for this cluster alone.
+func (s situation) owns(r cloud.Resource) bool {
+	switch {
+	case r.Owner != "":
+		return r.Owner == s.ID
+	case r.Kind == cloud.Machine:
+		return s.anyNode(func(n cluster.Node) bool { return n.MachineID == r.ID })
+	case r.Kind == cloud.Address:
+		return slices.Contains(s.AddressIDs, r.ID)
+	case r.Kind == cloud.Balancer && r.ServiceUID != "":
+		return slices.Contains(s.ServiceUIDs, r.ServiceUID) ||
+			slices.ContainsFunc(s.owned.OfKind(cloud.Network), func(network cloud.Resource) bool { return r.Link(network.ID).NetworkID != "" })
+	}
+	return false
+}
+
+func (s situation) reasonToLeave(r cloud.Resource, volumes cluster.VolumeChoice) string {
+	switch stranger, inUse := s.strangerUsing(r); {
+	case r.Kind == cloud.Volume && volumes != cluster.DeleteVolumes:
+		return fmt.Sprintf("Kept with its data. Its %d GB go on billing.", r.SizeGB)
+	case inUse:
+		return stranger + " uses it, and is not part of this cluster."
+	case r.Kind == cloud.Address && r.Protected:
+		return "Someone has protected it against deletion. It goes on billing."
+	}
+	return ""
+}
+
+// strangerUsing finds a user of the resource that is not the cluster's. Hetzner
+// would delete a network from under it without a word.
+func (s situation) strangerUsing(r cloud.Resource) (string, bool) {
+	for _, ref := range r.Users {
+		if ref.ID == "" {
+			return "A " + string(ref.Kind), true
+		}
+		if user, exists := s.Cloud.Resources.Find(ref); exists && !s.owns(user) {
+			return "The " + string(user.Kind) + " " + user.Name, true
+		}
+	}
+	return "", false
+}
+
+// deleteSteps needs nothing from inside the cluster. Machines go first, which
+// stops every controller; only then is it certain what those have made. The
+// network goes last, because it is the proof of whose the balancers are.
+func (s situation) deleteSteps() []Step {
+	if !s.Cloud.Known {
+		return []Step{step(AwaitCloud, "")}
+	}
+	doomed := Settle(s.Cluster, s.Cloud, s.Deletion.Volumes).Doomed
+	now := doomed.Where(func(r cloud.Resource) bool {
+		return r.Kind == cloud.Machine || r.Kind == cloud.Balancer && r.Owner != ""
+	})
+	switch {
+	case len(doomed.OfKind(cloud.Machine)) > 0:
+	case !s.Deletion.Recounted:
+		return []Step{step(Recount, "")}
+	case len(doomed) == 0:
+		return []Step{step(Finish, "")}
+	default:
+		balancers := len(doomed.OfKind(cloud.Balancer)) > 0
+		now = doomed.Where(func(r cloud.Resource) bool { return !balancers || r.Kind != cloud.Network && r.Kind != cloud.Address })
+	}
+	steps := make([]Step, len(now))
+	for i, r := range now {
+		steps[i] = s.removal(r)
+	}
+	return steps
+}
+
+func (s situation) removal(r cloud.Resource) Step {
+	next := Step{Key: Key{Action: Delete, Subject: string(r.Kind) + " " + s.ShortName(r.Name), ID: r.ID}, Resource: r}
+	if r.State == cloud.Deleting {
+		next.Action = AwaitGone
+	}
+	return next
+}
+
+func deleteStage(kind cloud.Kind) string {
+	switch kind {
+	case cloud.Machine:
+		return stageMachines
+	case cloud.Balancer, cloud.Volume:
+		return stageAttached
+	default:
+		return stageBase
+	}
+}
+
+func compareSteps(a, b Step) int {
+	return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))
+}

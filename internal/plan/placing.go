@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const alternativesShown = 4
+
+// NewNode is the record of one more node for a group, without its host key.
+// It goes where the group has the fewest.
+func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *cluster.Catalogue, listing cloud.Listing) cluster.Node {
+	n := cluster.Node{
+		Name: cluster.NodeName(c.Name(), c.ID, group.Name, suffix), Pool: group.Name, Role: group.Role,
+		PlacementGroup: FreePlacementGroup(c, group.Name, listing), Milestone: cluster.Planned, Phase: cluster.NodePending,
+	}
+	Aim(c, &n, catalogue)
+	return n
+}
+
+// Aim sets a node's first choice from the spec as it stands, for a node that
+// has no machine yet. The node keeps its location if that is still listed.
+func Aim(c *cluster.Cluster, n *cluster.Node, catalogue *cluster.Catalogue) {
+	group, ok := c.Spec.Group(n.Pool)
+	if !ok || len(group.Locations) == 0 {
+		return
+	}
+	location := n.Wanted.Location
+	if !slices.Contains(group.Locations, location) {
+		population := map[string]int{}
+		for _, member := range c.Members(n.Pool) {
+			population[member.Wanted.Location]++
+		}
+		location = slices.MinFunc(group.Locations, func(a, b string) int { return population[a] - population[b] })
+	}
+	n.Wanted = cluster.Choice{Location: location}
+	if offered := preferences(group, location, catalogue); len(offered) > 0 {
+		n.Wanted = offered[0]
+	}
+	n.Choice, n.Image = n.Wanted, group.Image
+}
+
+// preferences lists every type in the node's own location, then in each next one.
+func preferences(group cluster.Group, first string, catalogue *cluster.Catalogue) []cluster.Choice {
+	start := max(0, slices.Index(group.Locations, first))
+	var choices []cluster.Choice
+	for _, location := range slices.Concat(group.Locations[start:], group.Locations[:start]) {
+		for _, serverType := range group.ServerTypes {
+			if _, offered := catalogue.Offer(serverType, location); offered {
+				choices = append(choices, cluster.Choice{ServerType: serverType, Location: location})
+			}
+		}
+	}
+	return choices
+}
+
+// Choices is the order in which to try for a node. What the catalogue shows
+// sold out comes last, and is still tried, since that is only advice.
+func Choices(c *cluster.Cluster, n *cluster.Node, catalogue *cluster.Catalogue) []cluster.Choice {
+	group, ok := c.Spec.Group(n.Pool)
+	if !ok {
+		return nil
+	}
+	var stocked, soldOut []cluster.Choice
+	for _, choice := range preferences(group, n.Wanted.Location, catalogue) {
+		if inStock(catalogue, choice) {
+			stocked = append(stocked, choice)
+		} else {
+			soldOut = append(soldOut, choice)
+		}
+	}
+	// An order that was accepted and then failed twice is tried with the next choice.
+	skip := min(max(0, n.Replaces-1), len(stocked))
+	return slices.Concat(stocked[skip:], stocked[:skip], soldOut)
+}
+
+func inStock(catalogue *cluster.Catalogue, choice cluster.Choice) bool {
+	offer, _ := catalogue.Offer(choice.ServerType, choice.Location)
+	return offer.InStock
+}
+
+// Alternatives names the cheapest types in stock in the cluster's zone that are
+// at least as large as the group's first choice, and that it does not ask for already.
+func Alternatives(spec *cluster.Spec, group cluster.Group, catalogue *cluster.Catalogue) []string {
+	var first cluster.ServerType
+	if len(group.ServerTypes) > 0 {
+		first, _ = catalogue.ServerType(group.ServerTypes[0])
+	}
+	zone := catalogue.LocationsIn(spec.Zone(catalogue))
+	var alternatives []string
+	for _, t := range catalogue.ServerTypes {
+		offers := slices.DeleteFunc(slices.Clone(t.Offers), func(o cluster.Offer) bool {
+			asked := slices.Contains(group.ServerTypes, t.Name) && slices.Contains(group.Locations, o.Location)
+			return asked || !o.InStock || !slices.Contains(zone, o.Location)
+		})
+		if len(offers) == 0 || t.Cores < first.Cores || t.MemoryGB < first.MemoryGB || len(alternatives) == alternativesShown {
+			continue
+		}
+		var locations []string
+		for _, offer := range offers {
+			locations = append(locations, offer.Location)
+		}
+		facts := []string{cluster.Money(catalogue.Currency, offers[0].Price.Monthly) + " a month"}
+		if t.Arch == cluster.ArchArm {
+			facts = append(facts, "Arm")
+		}
+		alternatives = append(alternatives, fmt.Sprintf("%s in %s (%s)", t.Name, strings.Join(locations, "/"), strings.Join(facts, ", ")))
+	}
+	return alternatives
+}
+
+// FreePlacementGroup names the pool's first group with room, counting both the
+// nodes that are meant for it and whatever else has been put into it.
+func FreePlacementGroup(c *cluster.Cluster, pool string, listing cloud.Listing) string {
+	for number := 1; ; number++ {
+		name := fmt.Sprintf("%s-%s-%d", c.Prefix(), pool, number)
+		group, _ := Owned(c, listing).Named(cloud.PlacementGroup, name)
+		members := len(group.Users)
+		for _, n := range c.Nodes {
+			if n.PlacementGroup == name && !slices.Contains(group.Users, cloud.Ref{Kind: cloud.Machine, ID: n.MachineID}) {
+				members++
+			}
+		}
+		if members < cluster.PlacementGroupSize {
+			return name
+		}
+	}
+}

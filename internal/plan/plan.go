@@ -1,0 +1,93 @@
+// Package plan decides and does nothing. From a cluster's record and what was
+// observed it names the steps that are safe now, and works out status, prices
+// and previews. There is no stored workflow: the engine asks again after every change.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Observation is everything known of the world outside the record.
+type Observation struct {
+	Now   time.Time
+	Cloud cloud.Listing
+	Kube  cluster.KubeState
+	// Catalogue is nil until it has been read.
+	Catalogue *cluster.Catalogue
+	// Endpoint and Token are the account's, for add-ons that call the cloud.
+	Endpoint, Token string
+}
+
+// Next names every step that can be taken now. They may run side by side.
+func Next(c *cluster.Cluster, o *Observation) []Step {
+	s := survey(c, o)
+	switch {
+	case c.Paused:
+		return nil
+	case c.Deletion != nil:
+		return s.deleteSteps()
+	default:
+		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps())
+	}
+}
+
+// situation is one cluster set against one observation.
+type situation struct {
+	*cluster.Cluster
+	*Observation
+	// owned carries the cluster's label.
+	owned cloud.Resources
+}
+
+func survey(c *cluster.Cluster, o *Observation) situation {
+	return situation{Cluster: c, Observation: o, owned: Owned(c, o.Cloud)}
+}
+
+// Owned lists the resources that carry the cluster's label.
+func Owned(c *cluster.Cluster, listing cloud.Listing) cloud.Resources {
+	return listing.Resources.Where(func(r cloud.Resource) bool { return r.Owner != "" && r.Owner == c.ID })
+}
+
+// BalancerName is the name of the API load balancer. The network, firewall and
+// SSH key are named by the cluster's prefix alone.
+func BalancerName(c *cluster.Cluster) string { return c.Prefix() + "-api" }
+
+func (s situation) base(kind cloud.Kind) (cloud.Resource, bool) {
+	name := s.Prefix()
+	if kind == cloud.Balancer {
+		name = BalancerName(s.Cluster)
+	}
+	if r, ok := s.owned.Named(kind, name); ok || kind == cloud.Balancer {
+		return r, ok
+	}
+	// Someone may have renamed it. The label is what counts.
+	if others := s.owned.OfKind(kind); len(others) > 0 {
+		return others[0], true
+	}
+	return cloud.Resource{}, false
+}
+
+func (s situation) machine(n *cluster.Node) (cloud.Resource, bool) {
+	if n.MachineID != "" {
+		return s.Cloud.Resources.Find(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID})
+	}
+	return s.owned.Named(cloud.Machine, n.Name)
+}
+
+func (s situation) settled() bool { return s.SettledGeneration == s.Generation }
+
+func (s situation) anyNode(match func(cluster.Node) bool) bool {
+	return slices.ContainsFunc(s.Nodes, match)
+}
+
+// ready reports whether Kubernetes shows the node fit for work, at the wanted version.
+func (s situation) ready(n *cluster.Node) bool {
+	seen, ok := s.Kube.Node(n.Name)
+	return s.Kube.Known && ok && seen.Ready && !seen.Uninitialised &&
+		cluster.Version(seen.Version).Kubernetes() == s.Version.Kubernetes() &&
+		(n.Role == cluster.RoleWorker || seen.Voter)
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	addressLine  = "IPv4 address"
+	balancerLine = "API load balancer"
+	// hoursInMonth turns a volume's monthly price into an hourly one.
+	hoursInMonth = 730
+)
+
+func machineLine(serverType, pool string) string {
+	if pool == cluster.ControlPool {
+		return serverType + ", control plane"
+	}
+	return serverType + ", pool " + pool
+}
+
+// billing prices what exists now, including what the cluster made for itself.
+func (s situation) billing() cluster.Bill {
+	bill := cluster.Bill{Currency: s.Catalogue.Currency}
+	var addresses []cluster.Price
+	for _, group := range s.Spec.Groups() {
+		for _, n := range s.Nodes {
+			if machine, ok := s.machine(&n); ok && n.Pool == group.Name {
+				bill.Add(machineLine(machine.Type, n.Pool), machine.Price)
+			}
+		}
+	}
+	for _, r := range s.Cloud.Resources.Where(s.owns) {
+		switch r.Kind {
+		case cloud.Machine:
+			if n := s.nodeOf(r); n == nil || !s.hasPool(n.Pool) {
+				bill.Add(r.Type, r.Price)
+			}
+			if location, _ := s.Catalogue.Location(r.Location); r.PublicIP.IsValid() {
+				addresses = append(addresses, location.IPv4)
+			}
+		case cloud.Balancer:
+			if r.Owner != "" {
+				bill.Add(balancerLine, r.Price)
+			} else {
+				bill.Add("Service load balancer", r.Price)
+			}
+		case cloud.Volume:
+			monthly := s.Catalogue.VolumeGBMonth.Mul(decimal.NewFromInt(int64(r.SizeGB)))
+			bill.Add("Volume", cluster.Price{Monthly: monthly, Hourly: monthly.DivRound(decimal.NewFromInt(hoursInMonth), 6)})
+		}
+	}
+	for _, price := range addresses {
+		bill.Add(addressLine, price)
+	}
+	return bill
+}
+
+func (s situation) nodeOf(machine cloud.Resource) *cluster.Node {
+	if i := slices.IndexFunc(s.Nodes, func(n cluster.Node) bool { return n.MachineID == machine.ID }); i >= 0 {
+		return &s.Nodes[i]
+	}
+	return nil
+}
+
+func (s situation) hasPool(name string) bool {
+	_, ok := s.Spec.Group(name)
+	return ok
+}
+
+// notes says where the machines are not what was asked for first.
+func (s situation) notes() []string {
+	type fallback struct{ wanted, got cluster.Choice }
+	var order []fallback
+	affected := map[fallback][]string{}
+	var ungrouped []string
+	for _, n := range s.Nodes {
+		if n.MachineID == "" || n.Discarded || s.Deletion != nil {
+			continue
+		}
+		if key := (fallback{n.Wanted, n.Choice}); n.FellBack {
+			if affected[key] == nil {
+				order = append(order, key)
+			}
+			affected[key] = append(affected[key], s.ShortName(n.Name))
+		}
+		if n.PlacementGroup == "" {
+			ungrouped = append(ungrouped, s.ShortName(n.Name))
+		}
+	}
+	var notes []string
+	for _, key := range order {
+		notes = append(notes, FallbackNote(s.Catalogue, key.wanted, key.got, affected[key]))
+	}
+	if len(ungrouped) > 0 {
+		notes = append(notes, "The project has no placement group to spare, so "+subjects(ungrouped)+" may share a physical host with other nodes.")
+	}
+	return notes
+}
+
+// FallbackNote says that nodes did not get their first choice, and what that costs.
+func FallbackNote(catalogue *cluster.Catalogue, wanted, got cluster.Choice, nodes []string) string {
+	verb, each := "uses", ""
+	if len(nodes) > 1 {
+		verb, each = "use", " each"
+	}
+	instead := got.ServerType + ", the next choice"
+	if got.Location != wanted.Location {
+		instead = got.ServerType + " in " + got.Location + ", the next location"
+	}
+	return fmt.Sprintf("%s is sold out in %s, so %s %s %s: %s.",
+		wanted.ServerType, wanted.Location, subjects(nodes), verb, instead, difference(catalogue, wanted, got, each))
+}
+
+func difference(catalogue *cluster.Catalogue, wanted, got cluster.Choice, each string) string {
+	before, hadPrice := catalogue.Offer(wanted.ServerType, wanted.Location)
+	after, hasPrice := catalogue.Offer(got.ServerType, got.Location)
+	switch change := after.Price.Monthly.Sub(before.Price.Monthly); {
+	case !hadPrice || !hasPrice:
+		return "the catalogue no longer prices both"
+	case change.IsPositive():
+		return cluster.Money(catalogue.Currency, change) + " more a month" + each
+	case change.IsNegative():
+		return cluster.Money(catalogue.Currency, change.Abs()) + " less a month" + each
+	}
+	return "the price is the same"
+}
+
+func subjects(nodes []string) string {
+	const named = 3
+	if len(nodes) > named {
+		return fmt.Sprintf("%s and %d other nodes", nodes[0], len(nodes)-1)
+	}
+	return cluster.All(nodes)
+}

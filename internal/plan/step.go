@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Action is a kind of step.
+type Action int
+
+// The actions. Those that await do nothing, and end when they are no longer planned.
+const (
+	AwaitCloud Action = iota
+	ReportMissing
+	AddNodes
+	CreateNetwork
+	CreateFirewall
+	SetRules
+	CreateSSHKey
+	CreatePlacementGroup
+	CreateBalancer
+	AwaitBalancer
+	CreateMachine
+	AwaitMachine
+	PowerOn
+	ReplaceLost
+	Secure
+	Install
+	Start
+	AwaitKubernetes
+	AwaitNode
+	SetMetadata
+	ApplyAddon
+	AwaitAddon
+	GrantAccess
+	RevokeAccess
+	DropNode
+	Delete
+	AwaitGone
+	Recount
+	Finish
+)
+
+// The rows of the timeline.
+const (
+	stageBase         = "Network, firewall"
+	stageBalancer     = "API load balancer"
+	stageMachines     = "Machines"
+	stageInstall      = "Install k3s"
+	stageControlPlane = "Control plane"
+	stageWorkers      = "Workers"
+	stageAddons       = "Add-ons"
+	stageAttached     = "Load balancers, volumes"
+	// stageByRole stands for the row of the node's role.
+	stageByRole = "role"
+)
+
+type traits struct {
+	// title has a * where the subject goes.
+	title    string
+	stage    string
+	deadline time.Duration
+	inKube   bool
+}
+
+const (
+	brief   = 5 * time.Minute
+	lengthy = 15 * time.Minute
+)
+
+var actions = map[Action]traits{
+	AwaitCloud:           {title: "Reading the cloud project", deadline: brief},
+	ReportMissing:        {title: "Looking for the *", deadline: brief},
+	AddNodes:             {title: "Naming the nodes", deadline: brief},
+	CreateNetwork:        {title: "Creating the network", stage: stageBase, deadline: brief},
+	CreateFirewall:       {title: "Creating the firewall", stage: stageBase, deadline: brief},
+	SetRules:             {title: "Setting the firewall's rules", stage: stageBase, deadline: brief},
+	CreateSSHKey:         {title: "Adding the cluster's SSH key", stage: stageBase, deadline: brief},
+	CreatePlacementGroup: {title: "Creating placement group *", stage: stageBase, deadline: brief},
+	CreateBalancer:       {title: "Creating the API load balancer", stage: stageBalancer, deadline: brief},
+	AwaitBalancer:        {title: "Waiting for the API load balancer", stage: stageBalancer, deadline: brief},
+	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
+	AwaitMachine:         {title: "Waiting for * to start", stage: stageMachines, deadline: lengthy},
+	PowerOn:              {title: "Powering on *", stage: stageMachines, deadline: brief},
+	ReplaceLost:          {title: "Looking for *", stage: stageMachines, deadline: brief},
+	Secure:               {title: "Connecting to *", stage: stageInstall, deadline: brief},
+	Install:              {title: "Installing k3s on *", stage: stageInstall, deadline: lengthy},
+	Start:                {title: "Starting k3s on *", stage: stageByRole, deadline: brief},
+	AwaitKubernetes:      {title: "Connecting to the Kubernetes API", deadline: brief},
+	AwaitNode:            {title: "Waiting for * to be Ready", stage: stageByRole, deadline: lengthy, inKube: true},
+	SetMetadata:          {title: "Labelling *", stage: stageByRole, deadline: brief, inKube: true},
+	ApplyAddon:           {title: "Applying *", stage: stageAddons, deadline: brief, inKube: true},
+	AwaitAddon:           {title: "Waiting for * to install", stage: stageAddons, deadline: 2 * brief, inKube: true},
+	GrantAccess:          {title: "Granting access to *", deadline: brief, inKube: true},
+	RevokeAccess:         {title: "Ending the access of *", deadline: brief, inKube: true},
+	DropNode:             {title: "Forgetting *", deadline: brief},
+	Delete:               {title: "Deleting *", deadline: brief},
+	AwaitGone:            {title: "Waiting for * to go", deadline: 4 * time.Minute},
+	Recount:              {title: "Looking for what the cluster made for itself", deadline: brief},
+	Finish:               {title: "Checking that nothing is left", deadline: brief},
+}
+
+// Step is one thing to do. Fields that its action does not need are zero.
+type Step struct {
+	Key
+	// Node is the node that the step is about.
+	Node     cluster.Node
+	Resource cloud.Resource
+	// Join is the private address through which the node joins. It is invalid for the founder.
+	Join netip.Addr
+	// Peer is a running server's private address.
+	Peer     netip.Addr
+	Chart    addon.Chart
+	Metadata cluster.Metadata
+}
+
+// Key is the same each time that the same step is planned.
+type Key struct {
+	Action  Action
+	Subject string
+	// ID tells resources of one name apart.
+	ID string
+}
+
+// Title says what the step does.
+func (k Key) Title() string { return strings.Replace(actions[k.Action].title, "*", k.Subject, 1) }
+
+// Deadline is how long the step may take, with its retries, before it is blocked.
+func (k Key) Deadline() time.Duration { return actions[k.Action].deadline }
+
+// Decided reports whether the observation was enough to judge the step. If it
+// was not, the step's absence from a plan does not mean that it is done.
+func (k Key) Decided(o *Observation) bool {
+	if actions[k.Action].inKube {
+		return o.Kube.Known
+	}
+	return o.Cloud.Known
+}
+
+func (s Step) stage() string {
+	switch stage := actions[s.Action].stage; {
+	case s.Action == Delete || s.Action == AwaitGone:
+		return deleteStage(s.Resource.Kind)
+	case stage == stageByRole:
+		return roleStage(s.Node.Role)
+	default:
+		return stage
+	}
+}
+
+func roleStage(role cluster.Role) string {
+	if role == cluster.RoleControlPlane {
+		return stageControlPlane
+	}
+	return stageWorkers
+}
+
+func step(action Action, subject string) Step {
+	return Step{Key: Key{Action: action, Subject: subject}}
+}
+
+func (s situation) nodeStep(action Action, n *cluster.Node) Step {
+	return Step{Key: Key{Action: action, Subject: s.ShortName(n.Name)}, Node: *n}
+}
+
+func (s Step) on(r cloud.Resource) Step {
+	s.Resource = r
+	return s
+}

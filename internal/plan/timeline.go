@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// stageWeights are rough shares of the time that an operation takes.
+var stageWeights = map[string]int{
+	stageBase: 1, stageBalancer: 1, stageMachines: 5, stageInstall: 5, stageControlPlane: 5, stageWorkers: 2, stageAddons: 2, stageAttached: 2,
+}
+
+func (s situation) reportOperation(efforts []Effort) {
+	operation := &s.Status.Operation
+	finished := s.Deletion == nil && s.settled()
+	if s.Cloud.Known {
+		stages := s.buildStages()
+		if s.Deletion != nil {
+			stages = s.deleteStages()
+		}
+		stages = slices.DeleteFunc(stages, func(stage cluster.Stage) bool { return stage.Total == 0 })
+		for i := range stages {
+			s.clock(&stages[i], efforts)
+		}
+		operation.Stages = stages
+	}
+	done, total := 0, 0
+	for _, stage := range operation.Stages {
+		done += 100 * stageWeights[stage.Name] * stage.Done / stage.Total
+		total += stageWeights[stage.Name]
+	}
+	operation.Percent = min(99, max(operation.Percent, done/max(1, total)))
+	if finished {
+		operation.Percent, operation.EndedAt = 100, s.Now
+	}
+}
+
+func (s situation) earlierStage(name string) cluster.Stage {
+	stages := s.Status.Operation.Stages
+	if i := slices.IndexFunc(stages, func(stage cluster.Stage) bool { return stage.Name == name }); i >= 0 {
+		return stages[i]
+	}
+	return cluster.Stage{}
+}
+
+func (s situation) clock(stage *cluster.Stage, efforts []Effort) {
+	earlier := s.earlierStage(stage.Name)
+	stage.StartedAt = earlier.StartedAt
+	active := false
+	for _, effort := range efforts {
+		if effort.stage() == stage.Name {
+			active = true
+			stage.Blocked = stage.Blocked || effort.Block != nil
+		}
+	}
+	if stage.StartedAt.IsZero() && (active || stage.Done == stage.Total) {
+		stage.StartedAt = s.Now
+	}
+	if stage.Done == stage.Total {
+		if stage.EndedAt = earlier.EndedAt; stage.EndedAt.IsZero() {
+			stage.EndedAt = s.Now
+		}
+	}
+}
+
+func (s situation) buildStages() []cluster.Stage {
+	nodes := func(name string, total int, done func(*cluster.Node) bool) cluster.Stage {
+		stage := cluster.Stage{Name: name, Total: total}
+		for i := range s.Nodes {
+			if n := &s.Nodes[i]; !n.Discarded && done(n) {
+				stage.Done = min(stage.Done+1, total)
+			}
+		}
+		return stage
+	}
+	all, servers := s.Spec.NodeCount(), s.Spec.ControlPlane.Size()
+	base := cluster.Stage{Name: stageBase, Total: 3}
+	for _, kind := range []cloud.Kind{cloud.Network, cloud.Firewall, cloud.SSHKey} {
+		if _, ok := s.base(kind); ok {
+			base.Done++
+		}
+	}
+	balancer := cluster.Stage{Name: stageBalancer}
+	if s.Spec.HasBalancer() {
+		balancer.Total = 1
+		if s.balancerAddressed() {
+			balancer.Done = 1
+		}
+	}
+	addons := cluster.Stage{Name: stageAddons, Total: len(s.Status.Addons)}
+	for _, a := range s.Status.Addons {
+		if a.Installed {
+			addons.Done++
+		}
+	}
+	return []cluster.Stage{
+		base,
+		balancer,
+		nodes(stageMachines, all, s.running),
+		nodes(stageInstall, all, func(n *cluster.Node) bool { return n.Reached(cluster.Installed) }),
+		nodes(stageControlPlane, servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleControlPlane && n.Reached(cluster.Joined) }),
+		nodes(stageWorkers, all-servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleWorker && n.Reached(cluster.Joined) }),
+		addons,
+	}
+}
+
+func (s situation) deleteStages() []cluster.Stage {
+	doomed := Settle(s.Cluster, s.Cloud, s.Deletion.Volumes).Doomed
+	var stages []cluster.Stage
+	for _, name := range []string{stageMachines, stageAttached, stageBase} {
+		left := len(doomed.Where(func(r cloud.Resource) bool { return r.Kind != cloud.Address && deleteStage(r.Kind) == name }))
+		total := max(left, s.earlierStage(name).Total)
+		stages = append(stages, cluster.Stage{Name: name, Done: total - left, Total: total})
+	}
+	return stages
+}

@@ -1,0 +1,199 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+const (
+	hetznerTokenLength = 64
+	maxURLLength       = 500
+	// SandboxAccount is the name of the simulated account.
+	SandboxAccount = "sandbox"
+)
+
+var printable = regexp.MustCompile(`^[[:graph:]]*$`)
+
+// NewAccount is a request to add a cloud account.
+type NewAccount struct {
+	Name, Provider, Token       string
+	Endpoint, CA, Proxy, Mirror string
+	// Teams are those that may use it.
+	Teams []string
+}
+
+// AddAccount checks the token with the cloud, and stores it sealed.
+func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccount) (AccountInfo, error) {
+	if err := requireAdmin(actor); err != nil {
+		return AccountInfo{}, err
+	}
+	account, credentials := request.account(), cloud.Credentials{Token: strings.TrimSpace(request.Token)}
+	problems := checkAccount(account, credentials)
+	for i, team := range request.Teams {
+		checkTeam(&problems, fmt.Sprintf("teams[%d]", i), team)
+	}
+	if err := problems.Err(); err != nil {
+		return AccountInfo{}, err
+	}
+	if err := s.verify(ctx, account, credentials, nil); err != nil {
+		return AccountInfo{}, err
+	}
+	s.accounts.Lock()
+	defer s.accounts.Unlock()
+	if err := s.store.CreateAccount(account, &credentials); errors.Is(err, store.ErrExists) {
+		return AccountInfo{}, refuse(Conflict, "A cloud account is already named %s.", account.Name)
+	} else if err != nil {
+		return AccountInfo{}, err
+	}
+	s.log.Info("cloud account added", "account", account.Name, "by", actor.Name)
+	return AccountInfo{Account: *account}, nil
+}
+
+func (r NewAccount) account() *cloud.Account {
+	base := func(address string) string { return strings.TrimRight(strings.TrimSpace(address), "/") }
+	return &cloud.Account{
+		Name: strings.TrimSpace(r.Name), Provider: cloud.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
+		Endpoint: base(r.Endpoint), Proxy: base(r.Proxy), Mirror: base(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
+	}
+}
+
+func checkAccount(account *cloud.Account, credentials cloud.Credentials) cluster.Problems {
+	var ps cluster.Problems
+	if cluster.CheckName(&ps, "name", account.Name) && account.Name == "new" {
+		ps.Addf("name", `"new" is reserved. Choose another name.`)
+	}
+	if account.Provider != cloud.Hetzner {
+		ps.Addf("provider", "%s is not a provider of this release. Use %s.", cluster.Quote(string(account.Provider)), cloud.Hetzner)
+	}
+	checkToken(&ps, credentials.Token)
+	checkURL(&ps, "endpoint", account.Endpoint)
+	checkURL(&ps, "proxy", account.Proxy)
+	checkURL(&ps, "mirror", account.Mirror)
+	if _, err := account.TLSConfig(); err != nil {
+		ps.Addf("ca", "Give certificates in PEM form, each starting with -----BEGIN CERTIFICATE-----.")
+	} else if strings.Contains(account.CA, "PRIVATE KEY") {
+		ps.Addf("ca", "This holds a private key. Give only the certificates.")
+	}
+	return ps
+}
+
+func checkToken(ps *cluster.Problems, token string) {
+	switch {
+	case token == "":
+		ps.Addf("token", "Give an API token with Read & Write permission, from the project's Security page in the Hetzner Console.")
+	case len(token) != hetznerTokenLength || !printable.MatchString(token):
+		ps.Addf("token", "A Hetzner token has %d letters and digits, and this has %d characters. Copy it again.", hetznerTokenLength, len([]rune(token)))
+	}
+}
+
+func checkURL(ps *cluster.Problems, field, address string) {
+	switch parsed, err := url.Parse(address); {
+	case address == "":
+	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || !printable.MatchString(address):
+		ps.Addf(field, "Give a URL that starts with https:// or http://.")
+	case parsed.User != nil:
+		ps.Addf(field, "Leave the user and password out: this URL is shown to people and copied to machines.")
+	case strings.ContainsAny(address, "?#") || len(address) > maxURLLength:
+		ps.Addf(field, "Give a base URL of up to %d characters, with no ? or #.", maxURLLength)
+	}
+}
+
+func checkTeam(ps *cluster.Problems, location, team string) {
+	if team != cluster.DefaultTeam {
+		ps.Addf(location, "There is no team %s. Use %s.", cluster.Quote(team), cluster.DefaultTeam)
+	}
+}
+
+// verify has the cloud check the credentials, which must also see each of the
+// given clusters. In another project they would look deleted, and go on billing.
+func (s *Service) verify(ctx context.Context, account *cloud.Account, credentials cloud.Credentials, clusters []*cluster.Cluster) error {
+	provider, err := s.connect(*account, credentials)
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	var listing cloud.Listing
+	if err = provider.Verify(ctx); err == nil && len(clusters) > 0 {
+		listing, err = provider.Recount(ctx)
+	}
+	switch reason := strings.ReplaceAll(fmt.Sprint(err), credentials.Token, "[secret]"); {
+	case errors.Is(err, cloud.ErrCredentials):
+		return problem("token", "Hetzner does not accept this token (%s). It needs Read & Write permission.", strings.TrimPrefix(reason, cloud.ErrCredentials.Error()+": "))
+	case err != nil && account.Endpoint != "":
+		return problem("endpoint", "The token could not be checked here: %s.", reason)
+	case err != nil:
+		return problem("token", "The token could not be checked with Hetzner: %s.", reason)
+	}
+	for _, c := range clusters {
+		if len(plan.Owned(c, listing)) == 0 {
+			return problem("token", "This token is for another project: it does not see cluster %s.", c.Name())
+		}
+	}
+	return nil
+}
+
+// ReplaceToken gives an account a new token for the same project.
+func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token string) error {
+	info, err := s.Account(ctx, actor, name)
+	if err != nil {
+		return err
+	}
+	var problems cluster.Problems
+	credentials := cloud.Credentials{Token: strings.TrimSpace(token)}
+	if checkToken(&problems, credentials.Token); len(problems) > 0 {
+		return problems
+	}
+	s.accounts.Lock()
+	defer s.accounts.Unlock()
+	clusters, err := s.store.Clusters()
+	if err != nil {
+		return err
+	}
+	built := slices.DeleteFunc(builtIn(name, clusters), func(c *cluster.Cluster) bool {
+		return len(c.Status.Billing.Lines) == 0
+	})
+	if err := s.verify(ctx, &info.Account, credentials, built); err != nil {
+		return err
+	}
+	if err := s.store.ReplaceAccount(&info.Account, &credentials); err != nil {
+		return missing(err, "cloud account", name)
+	}
+	s.engine.Reopen(name)
+	s.log.Info("cloud account's token replaced", "account", name, "by", actor.Name)
+	return nil
+}
+
+// EnsureSandbox adds the simulated account, or points it at the sandbox's present
+// address. It is an ordinary account in all but its label, and is set up before
+// the engine starts.
+func EnsureSandbox(db *store.Store, baseURL string) error {
+	account := NewAccount{Name: SandboxAccount, Provider: string(cloud.Hetzner), Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror"}.account()
+	account.Simulated = true
+	existing, err := db.Account(SandboxAccount)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		token := cluster.RandomName(24) + cluster.RandomName(20) + cluster.RandomName(20)
+		return db.CreateAccount(account, &cloud.Credentials{Token: token})
+	case err != nil:
+		return err
+	case !existing.Simulated:
+		return fmt.Errorf("a real cloud account is named %s: remove it, or start without --sandbox", SandboxAccount)
+	}
+	account.CreatedAt = cmp.Or(existing.CreatedAt, account.CreatedAt)
+	credentials, err := db.Credentials(SandboxAccount)
+	if err != nil {
+		return err
+	}
+	return db.ReplaceAccount(account, credentials)
+}

@@ -1,0 +1,108 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/engine"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// AccountInfo is an account without its credentials.
+type AccountInfo struct {
+	cloud.Account
+	// Clusters is how many are built in it.
+	Clusters int
+}
+
+// Accounts lists the cloud accounts by name.
+func (s *Service) Accounts(_ context.Context, actor Actor) ([]AccountInfo, error) {
+	if err := requireAdmin(actor); err != nil {
+		return nil, err
+	}
+	accounts, accountsErr := s.store.Accounts()
+	clusters, clustersErr := s.store.Clusters()
+	if err := errors.Join(accountsErr, clustersErr); err != nil {
+		return nil, err
+	}
+	infos := make([]AccountInfo, len(accounts))
+	for i, account := range accounts {
+		infos[i] = AccountInfo{Account: *account, Clusters: len(builtIn(account.Name, clusters))}
+	}
+	return infos, nil
+}
+
+func builtIn(account string, clusters []*cluster.Cluster) []*cluster.Cluster {
+	return slices.DeleteFunc(slices.Clone(clusters), func(c *cluster.Cluster) bool { return c.Spec.Account != account })
+}
+
+// Account finds one cloud account.
+func (s *Service) Account(ctx context.Context, actor Actor, name string) (AccountInfo, error) {
+	accounts, err := s.Accounts(ctx, actor)
+	if err != nil {
+		return AccountInfo{}, err
+	}
+	i := slices.IndexFunc(accounts, func(a AccountInfo) bool { return a.Name == name })
+	if i < 0 {
+		return AccountInfo{}, missing(store.ErrNotFound, "cloud account", name)
+	}
+	return accounts[i], nil
+}
+
+// RemoveAccount forgets an account that no cluster is built in.
+func (s *Service) RemoveAccount(_ context.Context, actor Actor, name string) error {
+	if err := requireAdmin(actor); err != nil {
+		return err
+	}
+	s.accounts.Lock()
+	defer s.accounts.Unlock()
+	if err := s.store.DeleteAccount(name); errors.Is(err, store.ErrInUse) {
+		return refuse(Conflict, "Clusters are built in %s. Delete them first.", name)
+	} else if err != nil {
+		return missing(err, "cloud account", name)
+	}
+	s.engine.Reopen(name)
+	s.log.Info("cloud account removed", "account", name, "by", actor.Name)
+	return nil
+}
+
+// Catalogue is what an account can order now.
+func (s *Service) Catalogue(ctx context.Context, actor Actor, account string) (*cluster.Catalogue, error) {
+	project, err := s.project(actor, account)
+	if err != nil {
+		return nil, err
+	}
+	return readCatalogue(ctx, project)
+}
+
+func readCatalogue(ctx context.Context, project *engine.Project) (*cluster.Catalogue, error) {
+	catalogue, err := project.Catalogue(ctx)
+	if err != nil {
+		return nil, refuse(Unavailable, "The catalogue of %s cannot be read: %v.", project.Account().Name, err)
+	}
+	return catalogue, nil
+}
+
+// Channels lists the k3s release channels that an account's machines can follow.
+func (s *Service) Channels(ctx context.Context, actor Actor, account string) ([]cluster.Channel, error) {
+	project, err := s.project(actor, account)
+	if err != nil {
+		return nil, err
+	}
+	channels, err := project.Releases().Channels(ctx)
+	if err != nil {
+		return nil, refuse(Unavailable, "k3yard cannot %v.", err)
+	}
+	return channels, nil
+}
+
+func (s *Service) project(actor Actor, account string) (*engine.Project, error) {
+	if err := requireAdmin(actor); err != nil {
+		return nil, err
+	}
+	project, err := s.engine.Project(account)
+	return project, missing(err, "cloud account", account)
+}

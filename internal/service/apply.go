@@ -1,0 +1,112 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// applyAttempts bounds how often a spec is checked again because another request came first.
+const applyAttempts = 5
+
+// Precondition guards against overwriting what someone else has done. The zero value asks nothing.
+type Precondition struct {
+	MustBeNew bool
+	MustExist bool
+	// Generation, unless zero, is the one that the edit was made from.
+	Generation int64
+}
+
+var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try again.")
+
+// ApplyCluster creates a cluster or changes its spec. The engine does the rest.
+func (s *Service) ApplyCluster(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (ClusterInfo, error) {
+	for range applyAttempts {
+		if err := s.CheckPrecondition(ctx, actor, doc.Spec.WithDefaults().Name, expect); err != nil {
+			return ClusterInfo{}, err
+		}
+		p, err := s.PreviewCluster(ctx, actor, doc, expect)
+		if err == nil {
+			err = p.Problems.Err()
+		}
+		if err != nil {
+			return ClusterInfo{}, err
+		}
+		save := s.edit
+		if p.current.ID == "" {
+			save = s.create
+		}
+		if c, err := save(actor, &p, expect); err == nil {
+			return s.describe(c)
+		} else if !errors.Is(err, errRaced) {
+			return ClusterInfo{}, err
+		}
+	}
+	return ClusterInfo{}, errRaced
+}
+
+// CheckPrecondition refuses a spec for a cluster that is not as its sender expects.
+func (s *Service) CheckPrecondition(_ context.Context, actor Actor, name string, expect Precondition) error {
+	if err := requireAdmin(actor); err != nil {
+		return err
+	}
+	c, err := s.store.Cluster(name)
+	switch absent := errors.Is(err, store.ErrNotFound); {
+	case absent && (expect.MustExist || expect.Generation != 0):
+		return refuse(PreconditionFailed, "There is no cluster %s to change.", cluster.Quote(name))
+	case absent:
+		return nil
+	case err != nil:
+		return err
+	case expect.MustBeNew:
+		return refuse(PreconditionFailed, "A cluster is already named %s.", name)
+	case c.Deletion != nil:
+		return refuse(Conflict, "%s is being deleted. Its name is free again once nothing of it is left.", name)
+	case expect.Generation != 0 && expect.Generation != c.Generation:
+		return refuse(PreconditionFailed, "Someone has changed %s since this edit began. Start again from its present spec.", name)
+	}
+	return nil
+}
+
+// create stores the cluster together with its secrets, before anything exists in the cloud.
+func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
+	if expect.MustExist || expect.Generation != 0 {
+		return nil, errRaced
+	}
+	secrets, err := pki.NewSecrets(p.Spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster.Cluster{
+		ID: cluster.RandomName(cluster.IDLength), Spec: p.Spec, Generation: 1, Version: p.Version, CreatedBy: actor.Name, CreatedAt: now(),
+	}
+	c.Status.Billing.Currency = p.Estimate.Bill.Currency
+	plan.Begin(c, cluster.Creating, now())
+	if err := s.store.CreateCluster(c, secrets); errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound) {
+		return nil, errRaced
+	} else if err != nil {
+		return nil, err
+	}
+	return c, s.announce(actor, c, "created the cluster, with k3s "+string(c.Version))
+}
+
+func (s *Service) edit(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
+	return s.change(actor, p.Spec.Name, "changed the spec", func(c *cluster.Cluster) error {
+		overtaken := c.ID != p.current.ID || c.Generation != p.current.Generation || expect.Generation != 0 && expect.Generation != c.Generation
+		// Machines may have been ordered since the preview.
+		if overtaken || c.Deletion != nil || len(plan.CheckEdit(c, &p.Spec)) > 0 {
+			return errRaced
+		}
+		if next := p.Spec.Clone(); !reflect.DeepEqual(c.Spec, next) {
+			c.Spec = next
+			c.Generation++
+			plan.Begin(c, cluster.Updating, now())
+		}
+		return nil
+	})
+}

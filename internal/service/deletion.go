@@ -1,0 +1,101 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+// DeletionPreview is what deleting a cluster would do.
+type DeletionPreview struct {
+	// Goes leaves out the volumes, and the addresses that go with their machines.
+	Goes    []cloud.Resource
+	Volumes []cloud.Resource
+	// Stays is left whatever is chosen for the volumes.
+	Stays []cluster.Leftover
+	// Unknown says that the project could not be read, so the lists may be short.
+	Unknown bool
+}
+
+// PreviewDeletion lists the project afresh, so that new volumes are not missed.
+func (s *Service) PreviewDeletion(ctx context.Context, actor Actor, name string) (DeletionPreview, error) {
+	c, err := s.cluster(actor, name)
+	if err != nil {
+		return DeletionPreview{}, err
+	}
+	project, err := s.engine.Project(c.Spec.Account)
+	if err != nil {
+		return DeletionPreview{}, err
+	}
+	listing, err := project.Recount(ctx)
+	estate := plan.Settle(c, listing, cluster.DeleteVolumes)
+	return DeletionPreview{
+		Goes:    estate.Doomed.Where(func(r cloud.Resource) bool { return r.Kind != cloud.Volume && r.Kind != cloud.Address }),
+		Volumes: estate.Volumes, Stays: estate.Left, Unknown: err != nil,
+	}, nil
+}
+
+// DeleteCluster starts to delete a cluster. The choice may be empty only if
+// there are no volumes; one that appears after that is kept.
+func (s *Service) DeleteCluster(ctx context.Context, actor Actor, name string, volumes cluster.VolumeChoice) error {
+	c, err := s.cluster(actor, name)
+	switch {
+	case err != nil:
+		return err
+	case volumes != "" && volumes != cluster.KeepVolumes && volumes != cluster.DeleteVolumes:
+		return problem("volumes", "Use keep or delete, not %s.", cluster.Quote(string(volumes)))
+	case c.Spec.Protected():
+		return protected(name)
+	case volumes == "" && c.Deletion == nil:
+		if err := s.requireNoVolumes(ctx, actor, c); err != nil {
+			return err
+		}
+	}
+	deed := "asked to delete the cluster"
+	if volumes != "" {
+		deed += ", and to " + string(volumes) + " its volumes"
+	}
+	_, err = s.change(actor, name, deed, func(stored *cluster.Cluster) error {
+		switch {
+		case stored.ID != c.ID:
+			return errRaced
+		case stored.Spec.Protected():
+			return protected(name)
+		case stored.Deletion == nil:
+			stored.Deletion = &cluster.Deletion{Volumes: cluster.KeepVolumes, By: actor.Name}
+		}
+		stored.Deletion.Volumes = cmp.Or(volumes, stored.Deletion.Volumes)
+		plan.Begin(stored, cluster.Deleting, now())
+		resume(stored)
+		return nil
+	})
+	return err
+}
+
+func protected(name string) error {
+	return refuse(Conflict, "%s is protected. Set protect to false in its spec first.", name)
+}
+
+func (s *Service) requireNoVolumes(ctx context.Context, actor Actor, c *cluster.Cluster) error {
+	if !c.Founded {
+		return nil // Nothing has run that could make one.
+	}
+	preview, err := s.PreviewDeletion(ctx, actor, c.Name())
+	switch {
+	case err != nil:
+		return err
+	case len(preview.Volumes) > 0:
+		var names []string
+		for _, volume := range preview.Volumes {
+			names = append(names, volume.Name)
+		}
+		return problem("volumes", "The cluster has %s (%s). Choose keep or delete.", cluster.Count(len(names), "volume"), strings.Join(names, ", "))
+	case preview.Unknown:
+		return problem("volumes", "The project cannot be read now, so the cluster may have volumes. Choose keep or delete.")
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/engine"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// affectsPrice matches the fields that must be right before a spec can be priced.
+var affectsPrice = regexp.MustCompile(`^pools$|\.(count|serverTypes|locations)(\[\d+\])?$`)
+
+// Preview is what applying a spec would do.
+type Preview struct {
+	// Spec has every default filled in that could be.
+	Spec     cluster.Spec
+	Problems cluster.Problems
+	Version  cluster.Version
+	// Priced says that the forecast is there, which it can be despite some problems.
+	Priced bool
+	plan.Forecast
+
+	// current has no ID if the cluster is new.
+	current *cluster.Cluster
+}
+
+// CheckOffline fills in the defaults and finds the problems that need no account.
+func CheckOffline(doc *cluster.Document) (cluster.Spec, cluster.Problems) {
+	spec := doc.Spec.WithDefaults()
+	return spec, doc.Report(spec.Validate().Merge(node.CheckUserData(&spec, "")))
+}
+
+// PreviewCluster checks a spec against its account, and changes nothing.
+func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (Preview, error) {
+	if err := requireAdmin(actor); err != nil {
+		return Preview{}, err
+	}
+	p := Preview{Spec: doc.Spec.WithDefaults(), current: &cluster.Cluster{}}
+	current, err := s.store.Cluster(p.Spec.Name)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+	case err != nil:
+		return Preview{}, err
+	case expect.MustBeNew:
+		p.Problems.Addf("name", "A cluster is already named %s.", p.Spec.Name)
+	default:
+		p.current, p.Spec = current, doc.Spec.Clone()
+		p.Spec.Inherit(&current.Spec)
+	}
+	p.add(p.Spec.Validate())
+	var teams cluster.Problems
+	checkTeam(&teams, "team", p.Spec.Team)
+	p.add(teams)
+
+	err = s.checkWithAccount(ctx, &p)
+	p.Problems = doc.Report(p.Problems)
+	if len(p.Problems) > 0 && isRefusal(err) {
+		return p, nil // These can be mended while the cloud is away.
+	}
+	return p, err
+}
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*Error](err)
+	return ok
+}
+
+func (p *Preview) add(problems cluster.Problems) { p.Problems = p.Problems.Merge(problems) }
+
+func (p *Preview) fail(location, format string, args ...any) {
+	var problems cluster.Problems
+	problems.Addf(location, format, args...)
+	p.add(problems)
+}
+
+func (s *Service) checkWithAccount(ctx context.Context, p *Preview) error {
+	project, err := s.engine.Project(p.Spec.Account)
+	if errors.Is(err, store.ErrNotFound) {
+		p.add(node.CheckUserData(&p.Spec, ""))
+		return s.suggestAccount(p)
+	} else if err != nil {
+		return err
+	}
+	p.add(node.CheckUserData(&p.Spec, project.Account().Mirror))
+	catalogue, err := readCatalogue(ctx, project)
+	if err != nil {
+		return err
+	}
+	p.Spec.FillFrom(catalogue)
+	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
+
+	var warnings []string
+	if p.current.ID == "" {
+		warnings = p.resolveVersion(ctx, project)
+	} else {
+		p.Version = p.current.Version
+		p.add(plan.CheckEdit(p.current, &p.Spec))
+		p.add(plan.CheckZone(p.current, &p.Spec, catalogue))
+	}
+	if p.Priced = !slices.ContainsFunc(p.Problems, func(pr cluster.Problem) bool { return affectsPrice.MatchString(pr.Location) }); p.Priced {
+		p.Forecast = plan.Foresee(p.current, &p.Spec, catalogue, project.Provider().Listing())
+	}
+	p.Warnings = append(p.Warnings, warnings...)
+	return nil
+}
+
+func (s *Service) suggestAccount(p *Preview) error {
+	accounts, err := s.store.Accounts()
+	advice := "An admin has to add one first."
+	if len(accounts) > 0 {
+		var names []string
+		for _, account := range accounts {
+			names = append(names, account.Name)
+		}
+		advice = fmt.Sprintf("The nearest is %q.", cluster.Nearest(p.Spec.Account, names))
+	}
+	p.fail("account", "There is no cloud account %s. %s", cluster.Quote(p.Spec.Account), advice)
+	return err
+}
+
+// resolveVersion turns the channel into a release. This happens once in a cluster's life.
+func (p *Preview) resolveVersion(ctx context.Context, project *engine.Project) (warnings []string) {
+	const location = "kubernetes.version"
+	asked := p.Spec.Kubernetes.Version
+	if pinned, ok := cluster.ParseVersion(asked); ok {
+		if p.Version = pinned; project.Releases().Missing(ctx, pinned) {
+			p.fail(location, "k3s has no release %s.", pinned)
+		}
+		return supportWarnings(pinned)
+	}
+	channels, err := project.Releases().Channels(ctx)
+	if err != nil {
+		p.fail(location, "k3yard cannot %v. Try again, or pin a release such as v1.%d.5+k3s1.", err, addon.NewestMinor)
+		return nil
+	}
+	i := slices.IndexFunc(channels, func(c cluster.Channel) bool {
+		// Minors come newest first, so this is the newest that the add-ons support.
+		isDefault := c.Name == fmt.Sprintf("v1.%d", c.Latest.Minor()) && c.Latest.Minor() <= addon.NewestMinor
+		return c.Name == asked || asked == "" && isDefault
+	})
+	if i < 0 {
+		var names []string
+		for _, c := range channels[:min(len(channels), 7)] {
+			names = append(names, c.Name)
+		}
+		p.fail(location, "No such channel has a release. Use %s.", cluster.Either(append(names, "an exact release")))
+		return nil
+	}
+	p.Spec.Kubernetes.Version, p.Version = channels[i].Name, channels[i].Latest
+	return supportWarnings(p.Version)
+}
+
+func supportWarnings(version cluster.Version) []string {
+	if minor := version.Minor(); minor >= addon.OldestMinor && minor <= addon.NewestMinor {
+		return nil
+	}
+	return []string{fmt.Sprintf("The pinned add-ons support Kubernetes 1.%d to 1.%d, and may not work on %s.", addon.OldestMinor, addon.NewestMinor, version)}
+}
