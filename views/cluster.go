@@ -72,7 +72,7 @@ func (c Cluster) notReady() string {
 	case len(c.Nodes) == 0:
 		return "No machines"
 	case len(parts) == 0:
-		return "Every node is ready"
+		return either(c.Status.Phase == cluster.Ready, strings.TrimSuffix(c.Status.Message, "."), "Every node is Ready")
 	default:
 		return strings.Join(parts, ", ")
 	}

@@ -60,8 +60,8 @@ type Quote struct {
 
 // Change is one thing that would be created, changed or destroyed.
 type Change struct {
-	Action, Resource, Name string
-	Destructive            bool
+	Action, Resource, Name, Detail string
+	Destructive                    bool
 }
 
 func (e *Editor) url() string {

@@ -30,10 +30,10 @@ func phaseLook(c *cluster.Cluster) look {
 		return lookGood
 	case c.Status.Phase == cluster.Degraded:
 		return lookWarn
-	case c.Status.Phase == cluster.Blocked:
-		return lookBad
 	case c.Paused:
 		return lookIdle
+	case c.Status.Phase == cluster.Blocked:
+		return lookBad
 	default:
 		return lookBusy
 	}
