@@ -1,0 +1,113 @@
+package web
+
+import (
+	"cmp"
+	"mime"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/views"
+)
+
+func (s *Server) showCluster(tab views.Tab) handler {
+	return func(r *request) error {
+		c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+		if id := r.QueryParam("id"); id != "" && statusOf(err) == http.StatusNotFound {
+			return redirect(r, farewellURL(id))
+		}
+		if err != nil {
+			return err
+		}
+		log, err := s.logAfter(r, tab, 0)
+		if err != nil {
+			return err
+		}
+		return render(r, http.StatusOK, views.ClusterPage(r.page, clusterView(c), tab, log))
+	}
+}
+
+func farewellURL(id string) string { return home + "?deleted=" + url.QueryEscape(id) }
+
+// logAfter reads as much of the log as the tab shows.
+func (s *Server) logAfter(r *request, tab views.Tab, seq uint64) ([]cluster.LogLine, error) {
+	if !tab.HasLog() {
+		return nil, nil
+	}
+	lines, err := s.service.ClusterLog(r.ctx(), r.actor, r.name(), seq)
+	return lines[max(0, len(lines)-views.MaxLogLines):], err
+}
+
+func (s *Server) streamCluster(tab views.Tab) handler {
+	return func(r *request) error {
+		changed, unsubscribe := s.service.Subscribe(r.name())
+		defer unsubscribe()
+		id := r.QueryParam("id")
+		seen, _ := strconv.ParseUint(cmp.Or(r.Request().Header.Get("Last-Event-ID"), r.QueryParam("after")), 10, 64)
+
+		return s.follow(r, changed, func(e *stream) (time.Duration, error) {
+			var lines []cluster.LogLine
+			c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+			if err == nil {
+				lines, err = s.logAfter(r, tab, seen)
+			}
+			if statusOf(err) == http.StatusNotFound || (err == nil && c.ID != id) {
+				e.moveTo(farewellURL(id))
+				return 0, nil
+			}
+			if err == nil && len(lines) > 0 {
+				seen = lines[len(lines)-1].Seq
+				err = e.add(seen, views.LogUpdate(lines))
+			}
+			if err != nil {
+				return 0, err
+			}
+			within := keepAlive
+			if views.Working(c.Cluster) {
+				within = clockTick
+			}
+			return within, e.draw(views.ClusterUpdate(r.page, clusterView(c), tab))
+		})
+	}
+}
+
+func (s *Server) pauseCluster(r *request) error {
+	return acted(r, s.service.PauseCluster(r.ctx(), r.actor, r.name()))
+}
+
+func (s *Server) retryCluster(r *request) error {
+	return acted(r, s.service.RetryCluster(r.ctx(), r.actor, r.name()))
+}
+
+func (s *Server) replaceNode(r *request) error {
+	return acted(r, s.service.ReplaceNode(r.ctx(), r.actor, r.name(), r.Param("node")))
+}
+
+// acted answers a button on the cluster's page, whose stream shows the effect.
+func acted(r *request, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case wantsFragment(r):
+		return r.NoContent(http.StatusNoContent)
+	default:
+		return redirect(r, views.ClusterURL(r.name()))
+	}
+}
+
+func (s *Server) downloadKubeconfig(r *request) error {
+	ttl, err := time.ParseDuration(r.field("ttl"))
+	if err != nil {
+		return failure{http.StatusUnprocessableEntity, "Choose how long the kubeconfig lasts."}
+	}
+	issued, err := s.service.IssueKubeconfig(r.ctx(), r.actor, r.name(), service.KubeconfigRequest{Type: service.Direct, TTL: ttl})
+	if err != nil {
+		return err
+	}
+	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": views.KubeconfigFile(r.name())})
+	r.Response().Header().Set("Content-Disposition", disposition)
+	return r.Blob(http.StatusOK, "application/yaml", issued.File)
+}

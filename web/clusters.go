@@ -1,0 +1,61 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/views"
+)
+
+func clusterView(c service.ClusterInfo) views.Cluster {
+	return views.Cluster{Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities}
+}
+
+func (s *Server) clusterList(r *request) (views.ClusterList, error) {
+	clusters, err := s.service.Clusters(r.ctx(), r.actor)
+	if err != nil {
+		return views.ClusterList{}, err
+	}
+	accounts, err := s.accounts(r)
+	if err != nil {
+		return views.ClusterList{}, err
+	}
+	farewells, err := s.service.Farewells(r.ctx(), r.actor)
+	return views.ClusterList{
+		All: each(clusters, clusterView), HasAccount: len(accounts) > 0, Filter: views.ReadFilter(r.QueryParams()),
+		Farewells: each(farewells, func(f cluster.Farewell) views.Farewell {
+			simulated := slices.ContainsFunc(accounts, func(a views.Account) bool { return a.Simulated && a.Name == f.Account })
+			return views.Farewell{Farewell: f, Simulated: simulated}
+		}),
+	}, err
+}
+
+func (s *Server) listClusters(r *request) error {
+	list, err := s.clusterList(r)
+	if err != nil {
+		return err
+	}
+	done := ""
+	for _, farewell := range list.Farewells {
+		if farewell.ID == r.QueryParam("deleted") {
+			done = farewell.Name + " has been deleted."
+		}
+	}
+	return render(r, http.StatusOK, views.Clusters(r.page, list, done))
+}
+
+func (s *Server) streamClusters(r *request) error {
+	changed, unsubscribe := s.service.Subscribe(events.AllClusters)
+	defer unsubscribe()
+	return s.follow(r, changed, func(e *stream) (time.Duration, error) {
+		list, err := s.clusterList(r)
+		if err != nil {
+			return 0, err
+		}
+		return keepAlive, e.draw(views.ClustersUpdate(list))
+	})
+}

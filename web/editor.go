@@ -1,0 +1,199 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"reflect"
+	"strconv"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/views"
+	"github.com/k3yard/k3yard/views/specform"
+)
+
+const firstPreset = "development"
+
+var errTooLongForForm = failure{http.StatusUnprocessableEntity, "This spec has more pools or choices than the form can show."}
+
+// editing is one request to the editor.
+type editing struct {
+	*request
+	views.Editor
+	service *service.Service
+	// current is the spec of the cluster that is edited, or nil for a new one.
+	current *cluster.Spec
+}
+
+func (s *Server) openEditor(r *request) (*editing, error) {
+	accounts, err := s.accounts(r)
+	if err != nil {
+		return nil, err
+	}
+	e := &editing{request: r, service: s.service, Editor: views.Editor{Accounts: accounts}}
+	if r.name() != "" {
+		c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+		if err != nil {
+			return nil, err
+		}
+		e.Existing, e.Generation, e.current = c.Name(), c.Generation, &c.Spec
+	}
+	return e, nil
+}
+
+func (s *Server) showEditor(r *request) error {
+	e, err := s.openEditor(r)
+	switch {
+	case err != nil:
+		return err
+	case e.current != nil:
+		e.Form = specform.FromSpec(e.current)
+	case len(e.Accounts) == 0:
+		return render(r, http.StatusOK, views.EditorPage(r.page, &e.Editor))
+	default:
+		account := r.QueryParam("account")
+		if !hasAccount(e.Accounts, account) {
+			account = e.Accounts[0].Name
+		}
+		e.Form = specform.FromSpec(&cluster.Spec{Account: account, Template: firstPreset})
+	}
+	return e.show()
+}
+
+func (s *Server) submitEditor(r *request) error {
+	e, err := s.openEditor(r)
+	if err != nil {
+		return err
+	}
+	if err := e.read(); err != nil {
+		return err
+	}
+	switch do := r.field("do"); do {
+	case "":
+	case views.DoCheck:
+		e.Checked = true
+		return e.refuse()
+	case views.DoSave:
+		return e.save()
+	case views.DoShowYAML:
+		err = e.switchToYAML()
+	case views.DoShowForm:
+		return e.switchToForm()
+	default:
+		err = e.quote()
+		e.edit(specform.ParseEdit(do))
+	}
+	if err != nil {
+		return err
+	}
+	return e.show()
+}
+
+func (e *editing) read() error {
+	posted := e.Request().PostForm
+	e.Checked = e.field("checked") != ""
+	e.Generation, _ = strconv.ParseInt(e.field("generation"), 10, 64)
+	if e.current != nil && e.Generation <= 0 {
+		return failure{http.StatusBadRequest, "The form does not say which version of the spec it edits. Reload the page."}
+	}
+	if e.InYAML = posted.Has("yaml"); e.InYAML {
+		e.YAML = e.field("yaml")
+		return nil
+	}
+	e.YAML, e.Form = e.field("source"), specform.Read(posted)
+	if !e.Form.Drawable() {
+		return errTooLongForForm
+	}
+	return nil
+}
+
+func (e *editing) edit(edit specform.Edit) {
+	e.Form.Apply(edit, &e.Quote.Spec)
+	if edit.Verb == specform.AddPool {
+		e.Fresh = specform.PoolPath(len(e.Form.Pools) - 1)
+	}
+}
+
+// document is the spec as it stands in the view that is open.
+func (e *editing) document() (doc cluster.Document, err error) {
+	if !e.InYAML {
+		doc = e.Form.Document()
+	} else if doc, err = cluster.Parse([]byte(e.YAML)); err != nil {
+		return doc, err
+	}
+	if e.current != nil && doc.Spec.Name != e.Existing {
+		doc.Problems.Addf("name", "A cluster cannot be renamed. This one is %s.", e.Existing)
+		doc.Spec.Name = e.Existing
+	}
+	return doc, nil
+}
+
+func (e *editing) precondition() service.Precondition {
+	if e.current == nil {
+		return service.Precondition{MustBeNew: true}
+	}
+	return service.Precondition{Generation: e.Generation}
+}
+
+func (e *editing) save() error {
+	doc, err := e.document()
+	if err == nil {
+		var saved service.ClusterInfo
+		if saved, err = e.service.ApplyCluster(e.ctx(), e.actor, doc, e.precondition()); err == nil {
+			return redirect(e, views.ClusterURL(saved.Name()))
+		}
+	}
+	problems := formProblems(err)
+	if problems == nil {
+		return err
+	}
+	e.Checked = true
+	if err := e.prepare(); err != nil {
+		return err
+	}
+	if _, byField := errors.AsType[cluster.Problems](err); byField || len(e.Quote.Problems) == 0 {
+		e.Quote.Problems = problems
+	}
+	return e.send(http.StatusUnprocessableEntity)
+}
+
+// switchToYAML brings back the person's own text, comments and all, if the form has not changed since.
+func (e *editing) switchToYAML() (err error) {
+	if e.InYAML {
+		return nil
+	}
+	e.InYAML = true
+	if before, ok := e.formOfYAML(); ok && reflect.DeepEqual(before.Document(), e.Form.Document()) {
+		return nil
+	}
+	e.YAML, err = e.Form.YAML()
+	return err
+}
+
+func (e *editing) switchToForm() error {
+	if !e.InYAML {
+		return e.show()
+	}
+	form, ok := e.formOfYAML()
+	if !ok {
+		e.Checked, e.Stuck = true, true
+		return e.refuse()
+	}
+	if !form.Drawable() {
+		return errTooLongForForm
+	}
+	e.InYAML, e.Form = false, form
+	return e.show()
+}
+
+// formOfYAML fails if some of the text has no place in a spec, and so would be lost.
+func (e *editing) formOfYAML() (specform.Form, bool) {
+	doc, err := cluster.Parse([]byte(e.YAML))
+	if err != nil || len(doc.Problems) > 0 {
+		return specform.Form{}, false
+	}
+	if e.current != nil {
+		doc.Spec.Inherit(e.current)
+	}
+	return specform.FromSpec(&doc.Spec), true
+}

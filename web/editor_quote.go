@@ -1,0 +1,88 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/views"
+)
+
+func (e *editing) show() error {
+	if err := e.prepare(); err != nil {
+		return err
+	}
+	return e.send(http.StatusOK)
+}
+
+// refuse shows the editor with the focus on its problems, if it has any.
+func (e *editing) refuse() error {
+	if err := e.prepare(); err != nil {
+		return err
+	}
+	if len(e.Quote.Problems) == 0 {
+		return e.send(http.StatusOK)
+	}
+	return e.send(http.StatusUnprocessableEntity)
+}
+
+func (e *editing) send(status int) error {
+	if wantsFragment(e) {
+		return render(e, status, views.EditorForm(e.page, &e.Editor))
+	}
+	return render(e, status, views.EditorPage(e.page, &e.Editor))
+}
+
+// prepare gathers all that the editor shows besides what was typed.
+func (e *editing) prepare() error {
+	if err := e.quote(); err != nil {
+		return err
+	}
+	account := e.Quote.Spec.Account
+	if e.InYAML || !hasAccount(e.Accounts, account) {
+		return nil
+	}
+	// The form works without these lists, and the quote says why one is missing.
+	e.Channels, _ = e.service.Channels(e.ctx(), e.actor, account)
+	e.Catalogue, _ = e.service.Catalogue(e.ctx(), e.actor, account)
+	if e.Catalogue != nil && e.current == nil {
+		e.pricePresets(account)
+	}
+	return nil
+}
+
+func (e *editing) quote() error {
+	var preview service.Preview
+	doc, err := e.document()
+	if err == nil {
+		preview, err = e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition())
+	}
+	if err != nil {
+		e.Quote = views.Quote{Spec: doc.Spec.WithDefaults(), Problems: formProblems(err)}
+		if e.Quote.Problems == nil {
+			return err
+		}
+		return nil
+	}
+	e.Quote = views.Quote{
+		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
+		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax,
+		Changes: each(preview.Changes, changeView),
+	}
+	return nil
+}
+
+func (e *editing) pricePresets(account string) {
+	e.PresetPrices = map[string]cluster.Bill{}
+	for _, preset := range cluster.Presets() {
+		doc := cluster.Document{Spec: cluster.Spec{Account: account, Template: preset.Name}}
+		if preview, err := e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition()); err == nil && preview.Priced {
+			e.PresetPrices[preset.Name] = preview.Estimate.Bill
+		}
+	}
+}
+
+func changeView(c plan.Change) views.Change {
+	return views.Change{Action: string(c.Action), Resource: c.Resource, Name: c.Name, Detail: c.Detail, Destructive: c.Destructive}
+}

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+)
+
+const (
+	// redrawGap merges a burst of changes into one redraw.
+	redrawGap = 200 * time.Millisecond
+	// clockTick redraws the clocks of an operation that is under way.
+	clockTick = time.Second
+	// keepAlive is the longest silence. It also keeps relative times fresh.
+	keepAlive    = 15 * time.Second
+	writeTimeout = 30 * time.Second
+)
+
+// stream is one browser tab's server-sent events.
+type stream struct {
+	*request
+	// drawn is the last view sent, which need not be sent again.
+	drawn    string
+	lastSent time.Time
+	// broken is set once the browser has gone, or has been sent elsewhere.
+	broken bool
+}
+
+// follow redraws at once, after every change, and at the latest after the time
+// that the last redraw asked for, for as long as the person stays signed in.
+func (s *Server) follow(r *request, changed <-chan struct{}, redraw func(*stream) (time.Duration, error)) error {
+	r.Response().Header().Set("Content-Type", "text/event-stream")
+	r.Response().Header().Set("X-Accel-Buffering", "no")
+	events := &stream{request: r}
+	for {
+		within, err := redraw(events)
+		if err != nil {
+			return err
+		}
+		if time.Since(events.lastSent) >= keepAlive-clockTick {
+			events.send("event: alive\n", "")
+		}
+		if events.broken || !s.wait(r, nil, redrawGap) || !s.wait(r, changed, within-redrawGap) {
+			return nil
+		}
+		current, err := s.identify(r)
+		if statusOf(err) == http.StatusUnauthorized {
+			events.send("event: signed-out\n", "")
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		r.actor = current.actor
+	}
+}
+
+// wait reports whether the stream is still wanted after a change or the time.
+func (s *Server) wait(r *request, changed <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-s.ending:
+		return false
+	case <-r.ctx().Done():
+		return false
+	case <-changed:
+	case <-time.After(limit):
+	}
+	return true
+}
+
+// draw sends a view, unless the page shows it already.
+func (e *stream) draw(view templ.Component) error {
+	html, err := e.html(view)
+	if err == nil && html != e.drawn {
+		e.drawn = html
+		e.send("", html)
+	}
+	return err
+}
+
+// add sends a view that a browser which comes back with the id does not get again.
+func (e *stream) add(id uint64, view templ.Component) error {
+	html, err := e.html(view)
+	if err == nil {
+		e.send(fmt.Sprintf("id: %d\n", id), html)
+	}
+	return err
+}
+
+// moveTo sends the browser to another page, and ends the stream.
+func (e *stream) moveTo(path string) {
+	e.send("event: moved\n", path)
+	e.broken = true
+}
+
+func (e *stream) html(view templ.Component) (string, error) {
+	var html bytes.Buffer
+	if err := view.Render(e.ctx(), &html); err != nil {
+		return "", fmt.Errorf("render an update: %w", err)
+	}
+	return html.String(), nil
+}
+
+// dataLines continues the data after each of the three line endings that events know.
+var dataLines = strings.NewReplacer("\r\n", "\ndata: ", "\r", "\ndata: ", "\n", "\ndata: ")
+
+func (e *stream) send(fields, data string) {
+	control := http.NewResponseController(e.Response().Writer)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
+	_, err := fmt.Fprintf(e.Response(), "%sdata: %s\n\n", fields, dataLines.Replace(data))
+	e.broken = e.broken || err != nil || control.Flush() != nil
+	e.lastSent = time.Now()
+}
