@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k3yard/k3yard/internal/sandbox"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+func sandboxCommand() *cobra.Command {
+	var (
+		address string
+		config  sandbox.Config
+	)
+	cmd := &cobra.Command{
+		Use:   "sandbox",
+		Short: "Run the simulated clouds alone",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			listener, err := listen(cmd.Context(), address)
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			box, base, err := newSandbox(listener, config)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project.\n\n"+
+				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n", base)
+			return errors.Join(serveUntil(cmd.Context(), listener, box), box.Close())
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:9090", "address of its API, proxy and mirror")
+	cmd.Flags().Float64Var(&config.Speed, "speed", 1, "divides every simulated delay")
+	cmd.Flags().StringVar(&config.StateDir, "state-dir", "", "folder that keeps its state across restarts (default none)")
+	return cmd
+}
+
+func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox, string, error) {
+	if !(config.Speed > 0) {
+		return nil, "", errors.New("the sandbox's speed must be more than 0")
+	}
+	config.BaseURL = localURL(listener.Addr().String())
+	box, err := sandbox.New(config)
+	return box, config.BaseURL, err
+}
+
+// startOwnSandbox runs the sandbox inside the dashboard's process. It takes the
+// port that it had before if it can, because kubeconfigs and machines name it.
+func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed float64) (stop func(), err error) {
+	var listener net.Listener
+	if account, err := db.Account(service.SandboxAccount); err == nil && account.Simulated {
+		listener, _ = listen(ctx, strings.TrimPrefix(account.Proxy, "http://"))
+	}
+	if listener == nil {
+		if listener, err = listen(ctx, "127.0.0.1:0"); err != nil {
+			return nil, err
+		}
+	}
+	box, base, err := newSandbox(listener, sandbox.Config{Speed: speed, StateDir: dir})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	// It must outlive the engine, which may still have an order on its way.
+	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		_ = errors.Join(serveUntil(serving, listener, box), box.Close())
+	}()
+	stop = func() { cancel(); <-stopped }
+	if err := service.EnsureSandbox(db, base); err != nil {
+		stop()
+		return nil, err
+	}
+	return stop, nil
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/engine"
+	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/internal/store"
+	"github.com/k3yard/k3yard/web"
+	"github.com/k3yard/k3yard/web/api"
+)
+
+const defaultListen = "127.0.0.1:8080"
+
+type serveOptions struct {
+	listen, gatewayListen string
+	dataDir, keyFile      string
+	sandbox               bool
+	sandboxSpeed          float64
+}
+
+func serveCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the dashboard",
+		Long:  "Run the dashboard.\n\nK3YARD_BOOTSTRAP_TOKEN (32 characters or more) becomes an admin's API token when the data folder is first created.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return serve(cmd.Context(), o, cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.listen, "listen", defaultListen, "address of the dashboard and the API")
+	flags.StringVar(&o.gatewayListen, "gateway-listen", "127.0.0.1:8443", "reserved for the Kubernetes gateway; nothing listens on it in this release")
+	flags.StringVar(&o.dataDir, "data-dir", "data", "folder that holds all of k3yard's data")
+	flags.StringVar(&o.keyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
+	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated cloud account named sandbox")
+	flags.Float64Var(&o.sandboxSpeed, "sandbox-speed", 5, "divides every delay of that account")
+	return cmd
+}
+
+func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger) error {
+	bootstrapToken := strings.TrimSpace(os.Getenv("K3YARD_BOOTSTRAP_TOKEN"))
+	if err := service.CheckBootstrapToken(bootstrapToken); err != nil {
+		return fmt.Errorf("K3YARD_BOOTSTRAP_TOKEN: %w", err)
+	}
+	db, err := store.Open(o.dataDir, o.keyFile)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	listener, err := listen(ctx, o.listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if o.sandbox {
+		stop, err := startOwnSandbox(ctx, db, filepath.Join(o.dataDir, "sandbox"), o.sandboxSpeed)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	broker := &events.Broker{}
+	eng, err := engine.Start(db, broker, hetzner.Connect, log)
+	if err != nil {
+		return err
+	}
+	defer eng.Close()
+	svc := service.New(db, eng, broker, hetzner.Connect, log)
+	if err := svc.Bootstrap(bootstrapToken); err != nil {
+		return err
+	}
+	if err := greet(ctx, out, svc, localURL(listener.Addr().String())); err != nil {
+		return err
+	}
+	dashboard := web.New(svc, web.Options{API: api.New(svc, log), Log: log})
+	context.AfterFunc(ctx, dashboard.EndStreams)
+	return serveUntil(ctx, listener, dashboard)
+}
+
+func greet(ctx context.Context, out io.Writer, svc *service.Service, url string) error {
+	unclaimed, err := svc.NeedsSetup(ctx)
+	fmt.Fprintf(out, "k3yard is running at %s\n", url)
+	if unclaimed && err == nil {
+		fmt.Fprintf(out, "\nCreate the first admin with this link. It works once, and until k3yard restarts:\n\n  %s/setup?token=%s\n\n", url, svc.SetupToken())
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/k3yard/k3yard/internal/service"
+)
+
+// Account is a cloud account. Its credentials are never returned.
+type Account struct {
+	Name      string    `json:"name"`
+	Provider  string    `json:"provider"`
+	Endpoint  string    `json:"endpoint,omitempty"`
+	Proxy     string    `json:"proxy,omitempty"`
+	Mirror    string    `json:"mirror,omitempty"`
+	Simulated bool      `json:"simulated"`
+	Clusters  int       `json:"clusters"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// NewAccount leaves required fields to the service, which reports every problem at once.
+type NewAccount struct {
+	Name     string   `json:"name,omitempty" doc:"Required"`
+	Provider string   `json:"provider,omitempty" doc:"Required: hetzner"`
+	Token    string   `json:"token,omitempty" doc:"Required: an API token that may read and write"`
+	Endpoint string   `json:"endpoint,omitempty" doc:"The base URL of the provider's API"`
+	CA       string   `json:"ca,omitempty" doc:"PEM certificates to trust for the endpoint, proxy and mirror"`
+	Proxy    string   `json:"proxy,omitempty" doc:"An HTTP CONNECT proxy through which the machines are reached"`
+	Mirror   string   `json:"mirror,omitempty" doc:"The base URL for release channels, the installer and binaries"`
+	Teams    []string `json:"teams,omitempty"`
+}
+
+// NewToken is an account's next token.
+type NewToken struct {
+	Token string `json:"token"`
+}
+
+type tokenRequest struct {
+	Named
+	Body NewToken
+}
+
+func (h *handlers) routeAccounts() {
+	route(h, huma.Operation{OperationID: "list-accounts", Method: http.MethodGet, Path: "/accounts", Summary: "List cloud accounts"}, h.listAccounts)
+	route(h, huma.Operation{OperationID: "get-account", Method: http.MethodGet, Path: "/accounts/{name}", Summary: "Read a cloud account"}, h.getAccount)
+	route(h, huma.Operation{
+		OperationID: "add-account", Method: http.MethodPost, Path: "/accounts", Summary: "Add a cloud account", DefaultStatus: http.StatusCreated,
+	}, h.addAccount)
+	route(h, huma.Operation{
+		OperationID: "replace-account-token", Method: http.MethodPut, Path: "/accounts/{name}/token", Summary: "Replace a cloud account's token",
+	}, func(ctx context.Context, actor service.Actor, in *tokenRequest) (*struct{}, error) {
+		return nil, h.service.ReplaceToken(ctx, actor, in.Name, in.Body.Token)
+	})
+	route(h, huma.Operation{
+		OperationID: "remove-account", Method: http.MethodDelete, Path: "/accounts/{name}", Summary: "Remove a cloud account that has no clusters",
+	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
+		return nil, h.service.RemoveAccount(ctx, actor, in.Name)
+	})
+}
+
+func toAccount(a service.AccountInfo) Account {
+	return Account{
+		Name: a.Name, Provider: string(a.Provider), Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror,
+		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
+	}
+}
+
+func (h *handlers) listAccounts(ctx context.Context, actor service.Actor, in *Paging) (*reply[Page[Account]], error) {
+	accounts, err := h.service.Accounts(ctx, actor)
+	return paginate(accounts, in, func(a service.AccountInfo) string { return a.Name }, toAccount), err
+}
+
+func (h *handlers) getAccount(ctx context.Context, actor service.Actor, in *Named) (*reply[Account], error) {
+	account, err := h.service.Account(ctx, actor, in.Name)
+	return &reply[Account]{Body: toAccount(account)}, err
+}
+
+func (h *handlers) addAccount(ctx context.Context, actor service.Actor, in *struct{ Body NewAccount }) (*reply[Account], error) {
+	body := in.Body
+	account, err := h.service.AddAccount(ctx, actor, service.NewAccount{
+		Name: body.Name, Provider: body.Provider, Token: body.Token, Teams: body.Teams,
+		Endpoint: body.Endpoint, CA: body.CA, Proxy: body.Proxy, Mirror: body.Mirror,
+	})
+	return &reply[Account]{Body: toAccount(account)}, err
+}

@@ -1,0 +1,94 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/service"
+)
+
+type applyRequest struct {
+	Named
+	DryRun      bool   `query:"dryRun" doc:"Only say what would change, and at what price"`
+	IfMatch     string `header:"If-Match" doc:"The ETag that the edit was made from, or * for any that exists"`
+	IfNoneMatch string `header:"If-None-Match" doc:"* refuses a name that exists"`
+	// RawBody goes to the parser that the dashboard and validate use.
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type applyReply struct {
+	Status int
+	ETag   string `header:"ETag"`
+	// Body is a Cluster, or a DryRun.
+	Body any
+}
+
+func (h *handlers) routeApply() {
+	const path = "/clusters/{name}"
+	route(h, huma.Operation{
+		OperationID: "apply-cluster", Method: http.MethodPut, Path: path, Summary: "Create a cluster or change its spec",
+		DefaultStatus: http.StatusAccepted, MaxBodyBytes: cluster.MaxSpecBytes + 1, SkipValidateBody: true,
+	}, h.apply)
+
+	// Neither the request nor the answer has one Go type that huma could describe.
+	described := func(t reflect.Type) *huma.MediaType {
+		return &huma.MediaType{Schema: h.api.OpenAPI().Components.Schemas.Schema(t, true, "")}
+	}
+	op := h.api.OpenAPI().Paths[path].Put
+	spec := described(reflect.TypeFor[cluster.Spec]())
+	op.RequestBody.Content = map[string]*huma.MediaType{"application/json": spec, "application/yaml": spec}
+	op.Responses["202"].Content = map[string]*huma.MediaType{"application/json": described(reflect.TypeFor[Cluster]())}
+	op.Responses["200"] = &huma.Response{Description: "A dry run", Content: map[string]*huma.MediaType{"application/json": described(reflect.TypeFor[DryRun]())}}
+}
+
+func (h *handlers) apply(ctx context.Context, actor service.Actor, in *applyRequest) (*applyReply, error) {
+	doc, err := cluster.Parse(in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	if name := cmp.Or(strings.TrimSpace(doc.Spec.Name), in.Name); name != in.Name {
+		doc.Problems.Addf("name", "The spec is named %s, and the address %s.", cluster.Quote(name), cluster.Quote(in.Name))
+	}
+	doc.Spec.Name = in.Name
+	if in.DryRun {
+		return h.dryRun(ctx, actor, doc, in.precondition())
+	}
+	c, err := h.service.ApplyCluster(ctx, actor, doc, in.precondition())
+	if err != nil {
+		return nil, err
+	}
+	return &applyReply{Status: http.StatusAccepted, ETag: entityTag(c), Body: toCluster(c)}, nil
+}
+
+func (h *handlers) dryRun(ctx context.Context, actor service.Actor, doc cluster.Document, expect service.Precondition) (*applyReply, error) {
+	if err := h.service.CheckPrecondition(ctx, actor, doc.Spec.Name, expect); err != nil {
+		return nil, err
+	}
+	preview, err := h.service.PreviewCluster(ctx, actor, doc, expect)
+	return &applyReply{Status: http.StatusOK, Body: toDryRun(preview)}, cmp.Or(err, preview.Problems.Err())
+}
+
+func entityTag(c service.ClusterInfo) string {
+	return strconv.Quote(strconv.FormatInt(c.Generation, 10))
+}
+
+func (in *applyRequest) precondition() service.Precondition {
+	expect := service.Precondition{MustBeNew: strings.TrimSpace(in.IfNoneMatch) == "*"}
+	tag := strings.TrimSpace(in.IfMatch)
+	if expect.MustExist = tag != ""; tag == "" || tag == "*" {
+		return expect
+	}
+	// A proxy that compresses may have weakened the tag.
+	generation, err := strconv.ParseInt(strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), 10, 64)
+	if expect.Generation = generation; err != nil || generation == 0 {
+		expect.Generation = -1 // No cluster has it.
+	}
+	return expect
+}
