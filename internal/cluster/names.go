@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"crypto/rand"
+	"math/big"
 	"strings"
 )
 
@@ -14,8 +15,18 @@ const (
 	idInName = 5
 )
 
-// RandomName returns up to 26 random characters that are safe in any name or label.
-func RandomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+// alphabet has no vowels, so that a random name spells nothing.
+const alphabet = "bcdfghjkmnpqrstvwxz23456789"
+
+// RandomName returns random characters that are safe in any name or label.
+func RandomName(length int) string {
+	name := make([]byte, length)
+	for i := range name {
+		index, _ := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet)))) // rand.Reader does not fail.
+		name[i] = alphabet[index.Int64()]
+	}
+	return string(name)
+}
 
 // NodeName is both a machine's host name and its Kubernetes node name.
 func NodeName(cluster, id, pool, suffix string) string {

@@ -183,8 +183,7 @@ func EnsureSandbox(db *store.Store, baseURL string) error {
 	existing, err := db.Account(SandboxAccount)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		token := cluster.RandomName(24) + cluster.RandomName(20) + cluster.RandomName(20)
-		return db.CreateAccount(account, &cloud.Credentials{Token: token})
+		return db.CreateAccount(account, &cloud.Credentials{Token: cluster.RandomName(hetznerTokenLength)})
 	case err != nil:
 		return err
 	case !existing.Simulated:
