@@ -1,0 +1,51 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+BROWSER_TESTS := internal/e2e/browser
+
+# The end-to-end tests run this binary instead of each building their own.
+test lab live: export K3YARD_BIN := $(CURDIR)/bin/k3yard
+
+.PHONY: run build generate test test-tools lint lab live screenshots clean
+
+run: build ## Start the dashboard with the sandbox account; ARGS adds flags
+	bin/k3yard serve --sandbox $(ARGS)
+
+build: ## Build bin/k3yard
+	go build -o bin/k3yard ./cmd/k3yard
+
+generate: ## Turn the .templ files into Go
+	go tool templ generate
+
+test: build test-tools ## Run the unit, sandbox and browser tests
+	go test -count=1 -timeout 15m ./...
+
+test-tools: $(BROWSER_TESTS)/node_modules
+	@.ci/test-tools
+
+$(BROWSER_TESTS)/node_modules: $(BROWSER_TESTS)/package-lock.json
+	@.ci/test-tools
+	cd $(BROWSER_TESTS) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+lint: $(GOLANGCI_LINT) ## Check types, style, imports and generated code
+	go vet -tags lab,live ./...
+	$(GOLANGCI_LINT) run ./...
+	go tool templ generate -check
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
+
+lab: build ## Build a cluster on real machines in namespaces (Debian, as root)
+	internal/lab/setup.sh
+	go test -tags lab -count=1 -timeout 15m ./internal/lab/...
+
+live: build ## Build a cluster on real Hetzner; needs K3YARD_LIVE_TOKEN and costs money
+	go test -tags live -count=1 -timeout 35m -v ./internal/e2e/live
+
+screenshots: build test-tools ## Save a picture of every page in .cache/screenshots
+	mkdir -p .cache/screenshots
+	K3YARD_BIN=$(CURDIR)/bin/k3yard K3YARD_SCREENSHOTS=$(CURDIR)/.cache/screenshots go test -count=1 ./$(BROWSER_TESTS)
+
+clean: ## Remove what was built; the data folder stays
+	rm -rf bin .cache $(BROWSER_TESTS)/node_modules
