@@ -87,7 +87,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 	case plan.Recount:
 		return r.recount(ctx)
 	case plan.Finish:
-		return r.finish(ctx, c)
+		return r.finish(ctx)
 	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitGone:
 		<-ctx.Done()
 		return ctx.Err()

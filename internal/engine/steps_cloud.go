@@ -101,12 +101,14 @@ func (r *runner) recount(ctx context.Context) error {
 
 // finish forgets the cluster once a fresh listing shows nothing of it. Whatever
 // that listing turns up instead is planned for in the next pass.
-func (r *runner) finish(ctx context.Context, c *cluster.Cluster) error {
+func (r *runner) finish(ctx context.Context) error {
 	listing, err := r.project.Recount(ctx)
 	if err != nil {
 		return err
 	}
-	if c, err = r.update(func(*cluster.Cluster) error { return nil }); err != nil {
+	// The choice for the volumes may have changed meanwhile.
+	c, err := r.engine.store.Cluster(r.name)
+	if err != nil {
 		return err
 	}
 	estate := plan.Settle(c, listing, c.Deletion.Volumes)
