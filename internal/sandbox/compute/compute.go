@@ -53,7 +53,8 @@ type Backend interface {
 type Cloud interface {
 	// Route names the machine that a TCP connection from machine `from` ends at,
 	// through private networks, load balancers and firewalls, and the address
-	// that the connection has on arrival.
+	// that the connection has on arrival. It may call Backend.Dial to find a
+	// balancer's healthy target.
 	Route(from int64, to netip.AddrPort) (id int64, at netip.AddrPort, err error)
 	// Reach names the machine that holds an address on a private network of
 	// machine `from`.

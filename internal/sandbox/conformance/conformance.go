@@ -115,10 +115,7 @@ func (s *Spec) check(r *http.Request, reply *recorder) (inRequest, inReply error
 	options := &openapi3filter.Options{
 		AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true, SkipSettingDefaults: true,
 	}
-	// The default message prints whole schemas, and values that may be secret.
-	options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {
-		return fmt.Sprintf("at /%s: %s", strings.Join(err.JSONPointer(), "/"), cmp.Or(err.Reason, "fails "+err.SchemaField))
-	})
+	options.WithCustomSchemaErrorFunc(describe)
 	request := &openapi3filter.RequestValidationInput{Request: r, PathParams: params, Route: route, Options: options}
 	inRequest = openapi3filter.ValidateRequest(r.Context(), request)
 	if reply.status == 0 {
@@ -128,6 +125,16 @@ func (s *Spec) check(r *http.Request, reply *recorder) (inRequest, inReply error
 		RequestValidationInput: request, Options: options,
 		Status: reply.status, Header: reply.Header(), Body: io.NopCloser(&reply.body),
 	})
+}
+
+// describe replaces a message that prints whole schemas, and values that may
+// be secret.
+func describe(err *openapi3.SchemaError) string {
+	reason := cmp.Or(err.Reason, "fails "+err.SchemaField)
+	if err.Origin != nil {
+		reason = err.Origin.Error()
+	}
+	return fmt.Sprintf("at /%s: %s", strings.Join(err.JSONPointer(), "/"), reason)
 }
 
 // recorder keeps a copy of a reply. Its status stays zero if the connection

@@ -18,6 +18,11 @@ func addCatalogueRoutes(t routeTable) {
 		func(bt *balancerType) (int64, string) { return bt.ID, bt.Name })
 	t.add("GET /pricing", showPricing)
 
+	// Nothing here can make these, so a search for leftovers rightly finds none.
+	for _, kind := range []string{"floating_ips", "certificates", "isos"} {
+		t.add("GET /"+kind, func(r *request) (reply, error) { return page(r, kind, []idRef{}, itself) })
+	}
+
 	gone := func(*request) (reply, error) {
 		return reply{}, fail(codeGone, "datacenters have been removed, use locations")
 	}
