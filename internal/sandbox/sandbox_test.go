@@ -74,8 +74,8 @@ func TestMachinesComeBackAfterARestart(t *testing.T) {
 		server.Config.Handler = box
 		server.Start()
 		return server.URL, func() {
-			assert.NoError(t, box.Close())
-			server.Close()
+			defer server.Close()
+			require.NoError(t, box.Close())
 		}
 	}
 	url, stop := serve()

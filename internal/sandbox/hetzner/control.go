@@ -140,8 +140,10 @@ func (r *request) call(status int) Call { return Call{r.method, r.path, status} 
 func (r *request) record(rep reply) reply {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	calls := r.p.calls
-	r.p.calls = append(calls[max(0, len(calls)+1-keptCalls):], r.call(rep.status))
+	if len(r.p.calls) == keptCalls {
+		r.p.calls = r.p.calls[1:]
+	}
+	r.p.calls = append(r.p.calls, r.call(rep.status))
 	return rep
 }
 

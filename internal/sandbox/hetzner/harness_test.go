@@ -206,9 +206,7 @@ func behind(fw *hcloud.Firewall) serverOption {
 	return func(o *hcloud.ServerCreateOpts) { o.Firewalls = []*hcloud.ServerCreateFirewall{{Firewall: *fw}} }
 }
 
-func labelled(key, value string) serverOption {
-	return func(o *hcloud.ServerCreateOpts) { o.Labels = map[string]string{key: value} }
-}
+func apiRole(o *hcloud.ServerCreateOpts) { o.Labels = map[string]string{"role": "api"} }
 
 func at(location string) serverOption {
 	return func(o *hcloud.ServerCreateOpts) { o.Location = &hcloud.Location{Name: location} }

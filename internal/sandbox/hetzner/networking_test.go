@@ -69,31 +69,31 @@ func TestMembersBlockDeletingASubnetButNotANetwork(t *testing.T) {
 	require.Eventually(t, func() bool { return links() == 0 }, patience, tick)
 }
 
-func bySelector(selector string) []hcloud.FirewallResource {
+func byAPIRole() []hcloud.FirewallResource {
 	return []hcloud.FirewallResource{{
-		Type: hcloud.FirewallResourceTypeLabelSelector, LabelSelector: &hcloud.FirewallResourceLabelSelector{Selector: selector},
+		Type: hcloud.FirewallResourceTypeLabelSelector, LabelSelector: &hcloud.FirewallResourceLabelSelector{Selector: "role=api"},
 	}}
 }
 
 func TestFirewallAppliedByASelectorCannotBeDeleted(t *testing.T) {
 	f := fresh(t)
-	fw, s := f.firewall("fw"), f.server("node", labelled("role", "api"))
-	f.wait(ok(f.Firewall.ApplyResources(f.ctx, fw, bySelector("role=api")))...)
-	assert.Equal(t, "firewall_already_applied", code(f.Firewall.ApplyResources(f.ctx, fw, bySelector("role=api"))))
+	fw, s := f.firewall("fw"), f.server("node", apiRole)
+	f.wait(ok(f.Firewall.ApplyResources(f.ctx, fw, byAPIRole()))...)
+	assert.Equal(t, "firewall_already_applied", code(f.Firewall.ApplyResources(f.ctx, fw, byAPIRole())))
 	require.Eventually(t, func() bool { return len(f.reread(s).PublicNet.Firewalls) == 1 }, patience, tick)
 	assert.Equal(t, s.ID, must(f.Firewall.All(f.ctx))[0].AppliedTo[0].AppliedToResources[0].Server.ID)
 
 	f.deleteServer(s)
 	assert.Equal(t, "resource_in_use", errCode(f.Firewall.Delete(f.ctx, fw)))
-	f.wait(ok(f.Firewall.RemoveResources(f.ctx, fw, bySelector("role=api")))...)
+	f.wait(ok(f.Firewall.RemoveResources(f.ctx, fw, byAPIRole()))...)
 	must(f.Firewall.Delete(f.ctx, fw))
 }
 
 func TestOnlyAFirewallGivenAtCreationIsInForceFromFirstBoot(t *testing.T) {
 	f := start(t, hetzner.Config{Delays: &hetzner.Delays{Selector: time.Hour}})
 	fw := f.firewall("fw")
-	f.wait(ok(f.Firewall.ApplyResources(f.ctx, fw, bySelector("role=api")))...)
-	assert.Empty(t, f.server("late", labelled("role", "api")).PublicNet.Firewalls)
+	f.wait(ok(f.Firewall.ApplyResources(f.ctx, fw, byAPIRole()))...)
+	assert.Empty(t, f.server("late", apiRole).PublicNet.Firewalls)
 	assert.Len(t, f.server("early", behind(fw)).PublicNet.Firewalls, 1)
 }
 

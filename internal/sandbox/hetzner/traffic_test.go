@@ -64,8 +64,8 @@ func TestProxyServesOnlyTheCloudsPublicAddresses(t *testing.T) {
 func TestBalancerBypassesFirewallsAndSkipsUnhealthyTargets(t *testing.T) {
 	f := fresh(t)
 	n, closed := f.network("net"), f.firewall("closed")
-	a := f.server("a", in(n), behind(closed), labelled("role", "api"))
-	b := f.server("b", in(n), behind(closed), labelled("role", "api"))
+	a := f.server("a", in(n), behind(closed), apiRole)
+	b := f.server("b", in(n), behind(closed), apiRole)
 	lb := f.balancer(n, 2)
 	front := address(lb.PublicNet.IPv4.IP, 443).String()
 	assert.ElementsMatch(t, []string{"a 10.0.0.2:6443", "b 10.0.0.3:6443"}, []string{f.connect(front), f.connect(front)})
@@ -84,7 +84,7 @@ func TestBalancerBypassesFirewallsAndSkipsUnhealthyTargets(t *testing.T) {
 func TestHTTPHealthCheckNeedsAnHTTPAnswer(t *testing.T) {
 	f := fresh(t)
 	n := f.network("net")
-	f.server("a", in(n), labelled("role", "api"))
+	f.server("a", in(n), apiRole)
 	lb := f.balancer(n, 1)
 	status, _ := f.send(http.MethodPost, fmt.Sprintf("/v1/load_balancers/%d/actions/add_service", lb.ID),
 		`{"protocol":"tcp","listen_port":80,"destination_port":80,"proxyprotocol":false,
@@ -97,7 +97,7 @@ func TestHTTPHealthCheckNeedsAnHTTPAnswer(t *testing.T) {
 func TestMachinesReachEachOtherOnlyAsTheCloudAllows(t *testing.T) {
 	f := fresh(t)
 	n := f.network("net")
-	api := f.server("api", in(n), behind(f.firewall("closed")), labelled("role", "api"))
+	api := f.server("api", in(n), behind(f.firewall("closed")), apiRole)
 	peer, stranger := f.server("peer", in(n)), f.server("stranger", in(f.network("same-range")))
 	hidden := f.server("hidden", in(n), func(o *hcloud.ServerCreateOpts) { o.PublicNet = &hcloud.ServerCreatePublicNet{} })
 	lb := f.balancer(n, 1)
@@ -140,7 +140,7 @@ func TestObserverLearnsOfFirewallsAndBalancers(t *testing.T) {
 		Observe:     func(topology hetzner.Topology) { seen.Store(&topology) },
 	})
 	n := f.network("net")
-	s := f.server("api", in(n), behind(f.firewall("fw", allow("22", "0.0.0.0/0"))), labelled("role", "api"))
+	s := f.server("api", in(n), behind(f.firewall("fw", allow("22", "0.0.0.0/0"))), apiRole)
 	assert.Equal(t, []hetzner.ServerFilter{{ID: s.ID, PublicIP: netip.MustParseAddr("198.51.100.2"), Filter: hetzner.Filter{
 		Active: true,
 		Rules: []hetzner.Rule{{
