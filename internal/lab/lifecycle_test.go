@@ -52,6 +52,7 @@ func TestClusterLifecycleOnRealMachines(t *testing.T) {
 			t.Run("secrets are encrypted in etcd", func(t *testing.T) { i.secretsAreEncrypted(ctx, t) })
 			t.Run("the first host key no longer answers", func(t *testing.T) { i.hostKeysAreNew(ctx, t) })
 			t.Run("the firewall hides the kubelets", i.kubeletsAreHidden)
+			t.Run("port 6443 carries tokens, impersonation and streams", i.apiPortIsTransparent)
 		},
 	}.Run(ctx, t)
 
@@ -161,7 +162,7 @@ func (i inspection) hostKeyOf(ctx context.Context, t *testing.T, node scenario.N
 	require.NoError(t, err)
 	defer conn.Close()
 	seen := errors.New("the key is all that was wanted")
-	_, _, _, err = ssh.NewClientConn(conn, address, &ssh.ClientConfig{ //nolint:dogsled // no connection is made
+	_, _, _, err = ssh.NewClientConn(conn, address, &ssh.ClientConfig{
 		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			fingerprint = ssh.FingerprintSHA256(key)
@@ -178,4 +179,16 @@ func (i inspection) kubeletsAreHidden(t *testing.T) {
 		i.shell(t, node, fmt.Sprintf("curl --silent --insecure https://%s/healthz", kubelet))
 		assertDropped(t, i.lab.network.internet, kubelet)
 	}
+}
+
+func (i inspection) apiPortIsTransparent(t *testing.T) {
+	output := i.shell(t, i.servers()[0], `set -e
+		whoami='auth whoami --output=jsonpath={.status.userInfo.username}'
+		k3s kubectl --kubeconfig=/dev/null --server=https://127.0.0.1:6443 --token="$(k3s kubectl create token default)" \
+			--certificate-authority=/var/lib/rancher/k3s/server/tls/server-ca.crt $whoami; echo
+		k3s kubectl --as=someone $whoami; echo
+		k3s kubectl run sleeper --image=`+PodImage+` -- sleep 3600 >&2
+		k3s kubectl wait pod/sleeper --for=condition=Ready --timeout=100s >&2
+		echo streamed | k3s kubectl exec --stdin sleeper -- cat`)
+	assert.Equal(t, "system:serviceaccount:default:default\nsomeone\nstreamed\n", output)
 }

@@ -53,7 +53,7 @@ func (m *machine) prepareDisk() error {
 		return nil
 	}
 	for _, dir := range []string{"upper", "work", "root", "seed", "containerd", "kubelet", "journal"} {
-		if err := os.MkdirAll(filepath.Join(m.disk, dir), 0o755); err != nil { //nolint:gosec // "upper" lends its mode to the machine's /
+		if err := os.MkdirAll(filepath.Join(m.disk, dir), 0o755); err != nil { // "upper" lends its mode to the machine's /
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func TestNextRunClearsAKilledRunAndSparesALiveOne(t *testing.T) {
 	newRecord(t, runs)
 
 	assert.Empty(t, slices.DeleteFunc(killedPaths, func(path string) bool { return !exists(path) }))
-	assert.EqualError(t, killedProcess.End(syscall.SIGTERM), "signal: killed")
+	require.EqualError(t, killedProcess.End(syscall.SIGTERM), "signal: killed")
 	assert.Empty(t, slices.DeleteFunc(livePaths, exists))
 	assert.EqualError(t, liveProcess.End(syscall.SIGTERM), "signal: terminated")
 }

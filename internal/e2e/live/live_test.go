@@ -113,6 +113,6 @@ func cleanUp(t *testing.T, dashboard *scenario.Dashboard, account scenario.Accou
 	sweeping, cancel := context.WithTimeout(context.Background(), sweepLimit)
 	defer cancel()
 	swept, err := scenario.NewProject(account, scenario.Place{}).Sweep(sweeping, id, 5*time.Second)
-	assert.NoError(t, err, "YOU MAY STILL BE BILLED: delete everything with the label k3yard-cluster=%s", id)
 	assert.Empty(t, swept, "k3yard left these behind, and the test deleted them")
+	assert.NoError(t, err, "YOU MAY STILL BE BILLED: delete everything with the label k3yard-cluster=%s", id)
 }

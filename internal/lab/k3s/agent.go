@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	nodePasswordFile = "/etc/rancher/node/password" //nolint:gosec // a path
+	nodePasswordFile = "/etc/rancher/node/password"
 	joinInterval     = 2 * time.Second
 )
 
@@ -63,7 +63,7 @@ func (n *node) joinAsNode(ctx context.Context, url string, token k3sconfig.Token
 // and from then on trusts nothing else.
 func dialSupervisor(ctx context.Context, url, user string, token k3sconfig.Token) (rest, error) {
 	url = strings.TrimSuffix(url, "/")
-	stranger := newREST(url, &tls.Config{InsecureSkipVerify: true}) //nolint:gosec // the pin is checked next
+	stranger := newREST(url, &tls.Config{InsecureSkipVerify: true}) // the pin is checked next
 	defer stranger.client.CloseIdleConnections()
 	ca, err := stranger.send(ctx, http.MethodGet, "/cacerts", nil)
 	if err != nil {
