@@ -477,7 +477,7 @@ func accessTab(p Page, c Cluster) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if c.usable() {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<section id=\"access\" class=\"card narrow\" aria-label=\"Connect with kubectl\"><ol class=\"plain steps\"><li><span class=\"rank\" aria-hidden=\"true\">1</span><div class=\"stack tight\"><h2>Download a direct kubeconfig</h2><p class=\"soft\">It makes you an admin of this cluster, under your own name, and works even while k3yard is down.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<section id=\"access\" class=\"card narrow\" aria-label=\"Connect with kubectl\"><ol class=\"plain steps\"><li><span class=\"rank\" aria-hidden=\"true\">1</span><div class=\"stack tight\"><h2>Download a direct kubeconfig</h2><p class=\"soft\">It makes you an admin of this cluster, and works even while k3yard is down.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -98,7 +98,7 @@ func (e *Editor) fields() specFields {
 	f := &e.Form
 	fields := specFields{
 		template:     e.field("template", "Start from", f.Template, ""),
-		name:         e.field("name", "Name", f.Name, "Such as shop-staging."),
+		name:         e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
 		account:      e.field("account", "Cloud account", f.Account, ""),
 		version:      e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:    e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
@@ -165,6 +165,13 @@ func (e *Editor) yamlField() field {
 		f.problems = append(f.problems, problem.String())
 	}
 	return f
+}
+
+// lineCount is how many lines of the YAML get a number beside them.
+func (e *Editor) lineCount() int { return min(strings.Count(e.YAML, "\n")+1, 2000) }
+
+func (e *Editor) wrongOnLine(line int) bool {
+	return slices.ContainsFunc(e.problems(), func(p cluster.Problem) bool { return p.Line == line })
 }
 
 func (e *Editor) accountOptions() []option {

@@ -22,23 +22,22 @@
     htmx.ajax("GET", detail.data, { target: document.body, swap: "innerHTML show:top", replace: "true" });
   });
 
-  let following = true;
-  document.addEventListener("scroll", ({ target: log }) => {
-    if (log.id === "log") following = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
-  }, true);
+  // A log that someone has scrolled up in stays where it is.
+  let scrolledUp;
+  document.addEventListener("htmx:before:swap", () => {
+    const log = document.getElementById("log");
+    scrolledUp = log && log.scrollHeight - log.scrollTop - log.clientHeight > 24 ? log : null;
+  });
 
   function tendLog() {
     const log = document.getElementById("log");
-    if (!log) {
-      following = true;
-      return;
-    }
+    if (!log) return;
     while (log.childElementCount > maxLogLines) log.firstElementChild.remove();
     for (const time of log.querySelectorAll("time:not([data-local])")) {
       time.textContent = new Date(time.dateTime).toLocaleTimeString("en-GB");
       time.dataset.local = "";
     }
-    if (following) log.scrollTop = log.scrollHeight;
+    if (log !== scrolledUp) log.scrollTop = log.scrollHeight;
   }
   document.addEventListener("htmx:after:settle", tendLog);
   document.addEventListener("DOMContentLoaded", tendLog);

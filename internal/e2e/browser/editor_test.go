@@ -2,6 +2,7 @@ package browser
 
 import (
 	"regexp"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mxschmitt/playwright-go"
@@ -52,7 +53,14 @@ func TestASlowAnswerDoesNotUndoLaterTyping(t *testing.T) {
 	b, _ := signedIn(t)
 	b.visit("/clusters/new")
 	held := make(chan playwright.Route, 1)
-	b.must(b.Route("**/clusters/new", func(route playwright.Route) { held <- route }, 1))
+	var holding atomic.Bool
+	b.must(b.Route("**/clusters/new", func(route playwright.Route) {
+		if holding.CompareAndSwap(false, true) {
+			held <- route
+		} else {
+			_ = route.Continue() // fails only once the page has closed
+		}
+	}))
 
 	b.fill("Name", "Sh")
 	answer := <-held
@@ -66,10 +74,7 @@ func TestASlowAnswerDoesNotUndoLaterTyping(t *testing.T) {
 
 func TestAProtectedClusterIsDeletedOnlyAfterAnEdit(t *testing.T) {
 	b, _ := signedIn(t)
-	b.visit("/clusters/new")
-	b.press("Edit as YAML")
-	b.fill("Spec", "name: vault\naccount: sandbox\nprotect: true\n")
-	b.press("Create cluster")
+	b.createFromYAML("name: vault\naccount: sandbox\nprotect: true")
 	b.sees("#phase", "Ready")
 	b.sees("#head", "Simulated")
 	b.audit("single-node")

@@ -150,7 +150,7 @@ func (j *journey) createCancelAndResume() {
 	j.press("Cancel")
 	j.sees("#phase", "Paused")
 	j.audit("paused")
-	j.project.control(http.MethodPost, "release", nil)
+	j.project.send(http.MethodPost, hetzner.ControlPath+"release", nil)
 	j.press("Resume")
 }
 
@@ -159,14 +159,19 @@ func (j *journey) getPastABlock() {
 	j.sees("#notes", regexp.MustCompile(j.soldOut+` is sold out in hel1.*€`))
 	j.sees(".block", "limit")
 	j.sees(".block", regexp.MustCompile(`What is billing\s*€`))
+	j.sees("#log", "Installing k3s")
+	j.must(j.Locator("#log").ScrollIntoViewIfNeeded())
+	j.must(expect.Locator(j.Locator("#log > div").First()).Not().ToBeInViewport())
 	j.audit("blocked")
+	j.evaluate(`() => { document.getElementById("log").scrollTop = 0 }`)
 
 	j.project.clearFaults()
 	j.press("Retry")
 	j.sees("#phase", "Ready")
 	j.counts(".node .pill.good", 6)
 	j.sees("#stats", "Survives the loss of 1 server")
-	j.sees("#log", "Ready")
+	j.sees("#log", "The cluster is Ready")
+	assert.Equal(j.t, 0, j.evaluate(`() => document.getElementById("log").scrollTop`), "the log stays where it was scrolled to")
 	j.click("#history > summary")
 	j.audit("ready")
 }

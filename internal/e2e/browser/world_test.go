@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -92,26 +91,26 @@ func startSandbox(t *testing.T) project {
 	return p
 }
 
-func (p project) control(method, path string, body []byte) []byte {
+func (p project) send(method, path string, body []byte) []byte {
 	p.t.Helper()
-	reply, err := p.Send(p.t.Context(), method, hetzner.ControlPath+path, nil, body)
+	reply, err := p.Send(p.t.Context(), method, path, nil, body)
 	require.NoError(p.t, err)
 	require.Less(p.t, reply.Status, http.StatusBadRequest, "%s", reply.Body)
-	return bytes.TrimSpace(reply.Body)
+	return reply.Body
 }
 
 func (p project) inject(faults hetzner.Faults) {
 	p.t.Helper()
 	body, err := json.Marshal(faults)
 	require.NoError(p.t, err)
-	p.control(http.MethodPost, "faults", body)
+	p.send(http.MethodPost, hetzner.ControlPath+"faults", body)
 }
 
-func (p project) clearFaults() { p.control(http.MethodDelete, "faults", nil) }
+func (p project) clearFaults() { p.send(http.MethodDelete, hetzner.ControlPath+"faults", nil) }
 
 func (p project) resources() []hetzner.Resource {
 	p.t.Helper()
 	var resources []hetzner.Resource
-	require.NoError(p.t, json.Unmarshal(p.control(http.MethodGet, "resources", nil), &resources))
+	require.NoError(p.t, json.Unmarshal(p.send(http.MethodGet, hetzner.ControlPath+"resources", nil), &resources))
 	return resources
 }
