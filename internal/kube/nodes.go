@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -80,6 +81,11 @@ type nodePatch struct {
 // SetMetadata gives a node the labels, annotations and taints, and takes away
 // those that k3yard set before and no longer wants. Others' are left alone.
 func (c *Client) SetMetadata(ctx context.Context, name string, want cluster.Metadata) error {
+	// A new node is written to by several controllers at once, so conflicts are ordinary.
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return c.patchMetadata(ctx, name, want) })
+}
+
+func (c *Client) patchMetadata(ctx context.Context, name string, want cluster.Metadata) error {
 	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
