@@ -29,13 +29,6 @@ func TestSubnetsAndRoutesMayNotOverlap(t *testing.T) {
 	f.done(addSubnet(subnet("10.0.1.0/24")))
 }
 
-func TestSubnetFromAnOlderClientIsAccepted(t *testing.T) {
-	f := fresh(t)
-	status, _ := f.send("POST", "/v1/networks/"+strconv.FormatInt(f.network("net").ID, 10)+"/actions/add_subnet",
-		`{"type":"cloud","ip_range":"10.0.1.0/24","network_zone":"eu-central","gateway":""}`)
-	assert.Equal(t, 201, status)
-}
-
 func TestConcurrentNetworkChangesConflict(t *testing.T) {
 	f := start(t, hetzner.Config{Delays: &hetzner.Delays{Action: time.Hour}})
 	n := f.network("net")

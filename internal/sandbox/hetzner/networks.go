@@ -85,8 +85,6 @@ type subnetRequest struct {
 	Type        string `json:"type"`
 	IPRange     string `json:"ip_range"`
 	NetworkZone string `json:"network_zone"`
-	// Gateway is ignored. Hetzner's own older clients send it, empty.
-	Gateway string `json:"gateway"`
 }
 
 func createNetwork(r *request) (reply, error) {
