@@ -30,7 +30,7 @@ func readUntil(t *testing.T, stream *bufio.Reader, words string) string {
 
 func (s *site) listen(path string, headers ...string) *bufio.Reader {
 	s.t.Helper()
-	response := s.open(http.MethodGet, path, nil, headers...) //nolint:bodyclose // Closed when the test ends.
+	response := s.open(http.MethodGet, path, nil, headers...)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(s.t, "text/event-stream", response.Header.Get("Content-Type"))
 	return bufio.NewReader(response.Body)
@@ -119,7 +119,7 @@ func TestTheEditorChangesOnlyTheClusterAndGenerationThatItOpened(t *testing.T) {
 
 func TestYAMLThatTheFormWouldLoseStaysYAML(t *testing.T) {
 	s := signedInSite(t)
-	for text, why := range map[string]string{"name: [": "not valid YAML", "nmae: shop": `nearest known key is "name"`} {
+	for text, why := range map[string]string{"name: [": "not valid YAML", "names: shop": `nearest known key is "name"`} {
 		page := s.post("/clusters/new", url.Values{"do": {"show-form"}, "yaml": {text}})
 		assert.Equal(t, http.StatusUnprocessableEntity, page.status)
 		assert.Contains(t, page.text(), text+"</textarea>")

@@ -125,7 +125,7 @@ func (f *Form) Document() cluster.Document {
 			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...)},
 		},
 		SSHKeys: Items(f.SSHKeys),
-		Addons: f.Addons,
+		Addons:  f.Addons,
 	}
 	for i, pool := range f.Pools {
 		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), &problems)})
