@@ -21,7 +21,12 @@ func (r *runner) awaitCloud(ctx context.Context) error {
 			return ctx.Err()
 		case <-listed:
 		}
-		if listing := r.project.Provider().Listing(); listing.Err != nil || listing.Known {
+		switch listing := r.project.Provider().Listing(); {
+		case final(listing.Err):
+			// The refusal may be from before a person mended it and asked to retry.
+			_, err := r.project.Recount(ctx)
+			return err
+		case listing.Err != nil || listing.Known:
 			return listing.Err
 		}
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,14 +41,24 @@ func (r *runner) reach(n cluster.Node, milestone cluster.Milestone) error {
 	return err
 }
 
+// awaitSSH waits for a machine to answer. An unknown host key ends the attempt,
+// so that people see it at once; the next attempt shows whether it lasts.
+func (r *runner) awaitSSH(ctx context.Context, n cluster.Node) error {
+	var answer error
+	err := poll(ctx, func() error {
+		if _, answer = r.connect(ctx, n); errors.Is(answer, remote.ErrHostKey) {
+			return nil
+		}
+		return answer
+	})
+	return cmp.Or(err, answer)
+}
+
 // secure replaces the host key that was in the user data. Both keys are stored
 // before the switch, and the first is forgotten only once the second has
 // answered, so a crash at any point locks nobody out.
 func (r *runner) secure(ctx context.Context, n cluster.Node) error {
-	awaitSSH := func() error {
-		return poll(ctx, func() error { _, err := r.connect(ctx, n); return err })
-	}
-	if err := awaitSSH(); err != nil {
+	if err := r.awaitSSH(ctx, n); err != nil {
 		return err
 	}
 	output, err := r.exec(ctx, n, node.MakeHostKey())
@@ -70,7 +81,7 @@ func (r *runner) secure(ctx context.Context, n cluster.Node) error {
 		return fmt.Errorf("switch the host key: %w", err)
 	}
 	n.HostKeys = []string{next}
-	if err := awaitSSH(); err != nil {
+	if err := r.awaitSSH(ctx, n); err != nil {
 		return err
 	}
 	_, err = r.updateNode(n.Name, func(_ *cluster.Cluster, stored *cluster.Node) {

@@ -111,7 +111,7 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		return s.nodeStep(DropNode, n), true
 	case n.MachineID == "":
 		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
-		return s.nodeStep(CreateMachine, n), possible
+		return s.nodeStep(CreateMachine, n), possible && (n.Role == cluster.RoleControlPlane || s.serversOrdered())
 	case !exists:
 		return s.nodeStep(ReplaceLost, n), s.Replaceable(n)
 	case n.Reached(cluster.Started):
@@ -121,6 +121,12 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		return s.nodeStep(PowerOn, n).on(machine), true
 	}
 	return s.nodeStep(AwaitMachine, n), !s.running(n)
+}
+
+// serversOrdered lets the workers' orders go. Under an account's limit, workers
+// that came first would bill for nothing and leave no room for the control plane.
+func (s situation) serversOrdered() bool {
+	return !slices.ContainsFunc(s.Members(cluster.ControlPool), func(n cluster.Node) bool { return n.MachineID == "" })
 }
 
 // MachineOrder is a node's order, less its choice of type and its user data.

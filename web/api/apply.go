@@ -34,7 +34,7 @@ func (h *handlers) routeApply() {
 	const path = "/clusters/{name}"
 	route(h, huma.Operation{
 		OperationID: "apply-cluster", Method: http.MethodPut, Path: path, Summary: "Create a cluster or change its spec",
-		DefaultStatus: http.StatusAccepted, MaxBodyBytes: cluster.MaxSpecBytes + 1, SkipValidateBody: true,
+		DefaultStatus: http.StatusAccepted, MaxBodyBytes: cluster.MaxSpecBytes, SkipValidateBody: true,
 	}, h.apply)
 
 	// Neither the request nor the answer has one Go type that huma could describe.

@@ -24,6 +24,8 @@ const (
 type budget struct {
 	next  http.RoundTripper
 	slots chan struct{}
+	// probe is held by the one call that finds out whether a pause has helped.
+	probe sync.Mutex
 
 	mu          sync.Mutex
 	pausedUntil time.Time
@@ -40,7 +42,11 @@ func (b *budget) RoundTrip(request *http.Request) (*http.Response, error) {
 	case <-request.Context().Done():
 		return nil, request.Context().Err()
 	}
-	if until := b.pause(0); time.Now().Before(until) {
+	if !b.paused().IsZero() {
+		b.probe.Lock()
+		defer b.probe.Unlock()
+	}
+	if until := b.paused(); time.Now().Before(until) {
 		return nil, &cloud.ThrottledError{Until: until}
 	}
 	response, err := b.next.RoundTrip(request)
@@ -59,11 +65,22 @@ func (b *budget) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, &cloud.ThrottledError{Until: b.pause(wait)}
 }
 
+// paused is the end of the last pause, or zero if an answer since has shown calls to spare.
+func (b *budget) paused() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.pausedUntil
+}
+
 // pause holds calls back for at least that long, and returns the end of the pause.
 func (b *budget) pause(wait time.Duration) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if until := time.Now().Add(wait); wait > 0 && until.After(b.pausedUntil) {
+	switch until := time.Now().Add(wait); {
+	case until.Before(b.pausedUntil):
+	case wait == 0:
+		b.pausedUntil = time.Time{}
+	default:
 		b.pausedUntil = until
 	}
 	return b.pausedUntil
