@@ -49,6 +49,7 @@ type job struct {
 	step     plan.Step
 	deadline time.Time
 	attempts int
+	epoch    epoch
 }
 
 // outcome is how an attempt ended. With none of its fields set, it succeeded.
@@ -116,7 +117,7 @@ func (b *board) begin(ctx context.Context, t *task) (context.Context, job) {
 	ctx, t.cancel = context.WithCancel(ctx)
 	t.attempts++
 	b.busy++
-	return ctx, job{task: t, step: t.step, deadline: t.deadline, attempts: t.attempts}
+	return ctx, job{task: t, step: t.step, deadline: t.deadline, attempts: t.attempts, epoch: b.epoch}
 }
 
 // finish records an outcome, and reports whether it is news. Even a step that
@@ -128,6 +129,11 @@ func (b *board) finish(o outcome, now time.Time) (news bool) {
 	b.busy--
 	if t.dropped {
 		b.abandoned--
+		return false
+	}
+	if o.block != nil && o.epoch != b.epoch {
+		// A person acted while the attempt ran, which may have mended this.
+		b.drop(t)
 		return false
 	}
 	news = o.block != nil || o.trouble != "" && o.trouble != t.trouble

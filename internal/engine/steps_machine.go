@@ -74,9 +74,13 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 			continue
 		case errors.Is(err, cloud.ErrGroupFull):
 			return r.regroup(ctx, n, err)
-		case err == nil && machine.Choice() != n.Wanted:
+		case err != nil:
+			return err
+		case machine.Choice() != n.Wanted:
 			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
 		}
+		// A machine that vanishes before a listing has shown it must still count as lost.
+		_, err = r.updateNode(name, func(_ *cluster.Cluster, n *cluster.Node) { plan.Assign(n, machine) })
 		return err
 	}
 	return soldOut(c, n, choices, catalogue)

@@ -32,10 +32,7 @@ func (s situation) absorbCloud() {
 		if !ok {
 			continue
 		}
-		if n.MachineID == "" {
-			n.FellBack = machine.Choice() != n.Wanted
-		}
-		n.MachineID, n.Choice, n.PublicIP = machine.ID, machine.Choice(), machine.PublicIP
+		Assign(n, machine)
 		if link := machine.Link(network.ID); link.IP.IsValid() && !n.Reached(cluster.Configured) {
 			n.PrivateIP, n.PrivateMAC = link.IP, link.MAC
 		}
@@ -45,6 +42,14 @@ func (s situation) absorbCloud() {
 		s.Balancer = cluster.Balancer{PublicIP: balancer.PublicIP, PublicIPv6: balancer.PublicIPv6, PrivateIP: balancer.Link(network.ID).IP}
 		s.AddressIDs = union(s.AddressIDs, balancer.AddressIDs)
 	}
+}
+
+// Assign records which machine is a node's.
+func Assign(n *cluster.Node, machine cloud.Resource) {
+	if n.MachineID == "" {
+		n.FellBack = machine.Choice() != n.Wanted
+	}
+	n.MachineID, n.Choice, n.PublicIP = machine.ID, machine.Choice(), machine.PublicIP
 }
 
 func (s situation) absorbKube() {

@@ -3,6 +3,8 @@ package sandboxed
 import (
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +86,19 @@ func TestAnAccountLimitIsNamedAndNotRetriedAndASmallerPoolGetsOut(t *testing.T) 
 	}
 }
 
+func TestARetryCountsAlsoForARefusalThatIsStillOnItsWay(t *testing.T) {
+	w := start(t)
+	w.inject(hetzner.Faults{Limits: map[hetzner.Kind]int{hetzner.Servers: 0}})
+	w.disturb(hetzner.RequestFault{Effect: hetzner.HoldReply, Method: http.MethodPost, Path: pathOf(hetzner.Servers)})
+	w.put(oneServer)
+	w.eventually("the order", func() bool { return w.calls(serverOrder) == 1 })
+	w.ask("retry")
+	w.awaitMessage("Ordering")
+
+	w.project.Clear()
+	w.assertBuiltOnce(w.awaitPhase("Ready"))
+}
+
 func TestNodesGoWithoutAPlacementGroupWhenTheProjectHasNoneToSpare(t *testing.T) {
 	w := start(t)
 	w.inject(hetzner.Faults{Limits: map[hetzner.Kind]int{hetzner.PlacementGroups: 1}})
@@ -119,10 +134,9 @@ func TestANodeMovesOnFromAPlacementGroupThatStrangersHaveFilled(t *testing.T) {
 func TestAServerWhoseCreateActionFailsIsOrderedAgainUnderANewName(t *testing.T) {
 	w := start(t)
 	w.inject(hetzner.Faults{FailedCreates: 1})
-	w.put(oneServer)
-	first := w.await("a node", func(c cluster) bool { return len(c.Status.Nodes) == 1 }).server()
-	c := w.awaitPhase("Ready")
-	assert.NotEqual(t, first.Name, c.server().Name)
+	c := w.create(oneServer)
+	ordered := regexp.MustCompile(`Ordering \S+`).FindAllString(w.log(), -1)
+	assert.Len(t, slices.Compact(ordered), 2)
 	assert.Equal(t, 2, w.calls(serverOrder))
 	w.assertBuiltOnce(c)
 }

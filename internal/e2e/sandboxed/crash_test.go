@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
@@ -146,23 +147,34 @@ func TestTheBuiltInSandboxComesBackWithK3yardAfterAKill(t *testing.T) {
 	t.Parallel()
 	w := startK3yard(t, scenario.Options{Args: []string{"--sandbox", "--sandbox-speed", strconv.Itoa(speed)}})
 	w.call(http.MethodGet, "/accounts/sandbox", nil, http.StatusOK, &w.account)
-	machines := func() (overview machine.Overview) {
-		box := scenario.Client{URL: w.account.Proxy, HTTP: w.k3yard.HTTP}
-		reply := must(box.Send(w.ctx, http.MethodGet, "/_sandbox/machines/", nil, nil))(w)
-		require.NoError(t, json.Unmarshal(reply.Body, &overview))
-		return overview
+	inspect := func(path, token string, out any) {
+		box := scenario.Client{URL: w.account.Proxy, Token: token, HTTP: w.k3yard.HTTP}
+		require.NoError(t, json.Unmarshal(must(box.Send(w.ctx, http.MethodGet, path, nil, nil))(w).Body, out))
 	}
 
 	w.put(threeServers + oneWorker)
 	w.killThrough("Pending", "Booting", "Installing", "Joining", "Ready")
 	c := w.awaitPhase("Ready")
-	assert.ElementsMatch(t, c.nodeNames(), each(machines().Machines, func(m machine.Status) string { return m.Name }))
-	assert.Equal(t, 1, machines().ClustersFounded)
+	var overview machine.Overview
+	inspect("/_sandbox/machines/", "", &overview)
+	assert.ElementsMatch(t, c.nodeNames(), each(overview.Machines, func(m machine.Status) string { return m.Name }))
+	assert.Equal(t, 1, overview.ClustersFounded)
+
+	// Only the cluster can tell the token of the built-in account.
+	token := must(w.kubernetes().CoreV1().Secrets("kube-system").Get(w.ctx, "hcloud", metav1.GetOptions{}))(w).Data["token"]
+	count := func() int {
+		var resources []hetzner.Resource
+		inspect(hetzner.ControlPath+"resources", string(token), &resources)
+		return len(resources)
+	}
+	// A server and two addresses for each node, two groups, and one of each other kind.
+	const built = 4*3 + 2 + 4
+	assert.Equal(t, built, count())
 
 	w.beginDelete("?volumes=delete")
 	w.restart()
-	w.eventually("a machine to go", func() bool { return len(machines().Machines) < len(c.Status.Nodes) })
+	w.eventually("something to go", func() bool { return count() < built })
 	w.restart()
 	w.awaitGone()
-	assert.Empty(t, machines().Machines)
+	assert.Zero(t, count())
 }
