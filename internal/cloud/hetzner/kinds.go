@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -25,7 +26,16 @@ type collection struct {
 // reader is what the SDK's clients have in common.
 type reader[T any] interface {
 	All(ctx context.Context) ([]*T, error)
-	Get(ctx context.Context, idOrName string) (*T, *hcloud.Response, error)
+	GetByID(ctx context.Context, id int64) (*T, *hcloud.Response, error)
+	GetByName(ctx context.Context, name string) (*T, *hcloud.Response, error)
+}
+
+// lookUp goes round the SDK's Get, which tries an id that is gone as a name.
+func lookUp[T any](ctx context.Context, client reader[T], idOrName string) (*T, *hcloud.Response, error) {
+	if id, err := strconv.ParseInt(idOrName, 10, 64); err == nil {
+		return client.GetByID(ctx, id)
+	}
+	return client.GetByName(ctx, idOrName)
 }
 
 func collect[T any](client reader[T], convert func(*T) cloud.Resource, remove func(context.Context, int64) (*hcloud.Response, error)) collection {
@@ -39,7 +49,7 @@ func collect[T any](client reader[T], convert func(*T) cloud.Resource, remove fu
 			return resources, explain(err)
 		},
 		get: func(ctx context.Context, idOrName string) (cloud.Resource, bool, error) {
-			item, _, err := client.Get(ctx, idOrName)
+			item, _, err := lookUp(ctx, client, idOrName)
 			if item == nil {
 				return cloud.Resource{}, false, explain(err)
 			}
