@@ -10,6 +10,9 @@ const minServerMemoryGB = 2
 // fully built are passed over.
 func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems {
 	var ps Problems
+	if !s.validateSizes(&ps) {
+		return ps
+	}
 	zone := s.Zone(c)
 	for _, group := range s.Groups() {
 		if complete(group) {

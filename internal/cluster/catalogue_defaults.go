@@ -9,7 +9,11 @@ import (
 const defaultCores = 2
 
 // FillFrom fills in the locations, server types and images that the spec leaves out.
+// A spec whose lists are too long to be valid stays as it is.
 func (s *Spec) FillFrom(c *Catalogue) {
+	if !s.validateSizes(new(Problems)) {
+		return
+	}
 	control := &s.ControlPlane
 	zone := c.LocationsIn(s.Zone(c))
 	if len(control.Locations) == 0 {
@@ -41,22 +45,24 @@ func (s *Spec) FillFrom(c *Catalogue) {
 // Zone is the network zone of the spec's first known location. Without one it
 // is the zone with the most locations that have the spec's server types.
 func (s *Spec) Zone(c *Catalogue) string {
-	var types []string
+	mentions := map[string]int{}
 	for _, group := range s.Groups() {
 		for _, name := range group.Locations {
 			if location, ok := c.Location(name); ok {
 				return location.Zone
 			}
 		}
-		types = append(types, group.ServerTypes...)
+		for _, name := range group.ServerTypes {
+			mentions[name]++
+		}
 	}
 	best, bestScore := "", -1
 	for _, location := range c.Locations {
 		inZone := c.LocationsIn(location.Zone)
 		score := len(inZone)
-		for _, name := range types {
-			if serverType, _ := c.ServerType(name); serverType.OfferedIn(inZone...) {
-				score += len(c.Locations)
+		for _, serverType := range c.ServerTypes {
+			if serverType.OfferedIn(inZone...) {
+				score += mentions[serverType.Name] * len(c.Locations)
 			}
 		}
 		if score > bestScore {

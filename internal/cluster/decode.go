@@ -116,8 +116,8 @@ func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
 		case unsupportedKeys[key] != "":
 			d.failf(e.key, e.path, "%s", unsupportedKeys[key])
 		case strings.Contains(key, "\u00a0"):
-			d.failf(e.key, e.path, "This line holds a non-breaking space. YAML allows only plain spaces.")
-		default:
+			d.failf(e.key, e.path, nonBreaking)
+		case len(d.Problems) < maxProblems: // Finding the nearest key is the costly part.
 			d.failf(e.key, e.path, "Unknown key %s on line %d. The nearest known key is %q.", Quote(key), e.key.Line, Nearest(key, keys))
 		}
 	}

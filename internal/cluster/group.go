@@ -35,29 +35,37 @@ func (g Group) Title() string {
 
 // Groups lists the control plane and then each pool.
 func (s *Spec) Groups() []Group {
-	groups := []Group{{Machines: &s.ControlPlane.Machines, Name: ControlPool, Role: RoleControlPlane, Path: "controlPlane"}}
+	groups := append(make([]Group, 0, 1+len(s.Pools)), s.controlGroup())
 	for i := range s.Pools {
-		pool := &s.Pools[i]
-		groups = append(groups, Group{Machines: &pool.Machines, Name: pool.Name, Role: RoleWorker, Path: item("pools", i)})
+		groups = append(groups, s.poolGroup(i))
 	}
 	return groups
 }
 
+func (s *Spec) controlGroup() Group {
+	return Group{Machines: &s.ControlPlane.Machines, Name: ControlPool, Role: RoleControlPlane, Path: "controlPlane"}
+}
+
+func (s *Spec) poolGroup(i int) Group {
+	return Group{Machines: &s.Pools[i].Machines, Name: s.Pools[i].Name, Role: RoleWorker, Path: item("pools", i)}
+}
+
 // Group finds a group by its pool name.
 func (s *Spec) Group(name string) (Group, bool) {
-	for _, group := range s.Groups() {
-		if group.Name == name {
-			return group, true
-		}
+	if name == ControlPool {
+		return s.controlGroup(), true
+	}
+	if i := slices.IndexFunc(s.Pools, func(p Pool) bool { return p.Name == name }); i >= 0 {
+		return s.poolGroup(i), true
 	}
 	return Group{}, false
 }
 
 // NodeCount is the number of machines that the spec asks for.
 func (s *Spec) NodeCount() int {
-	count := 0
-	for _, group := range s.Groups() {
-		count += group.Size()
+	count := s.ControlPlane.Size()
+	for i := range s.Pools {
+		count += s.Pools[i].Size()
 	}
 	return count
 }

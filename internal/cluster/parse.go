@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -39,10 +40,14 @@ func Parse(data []byte) (Document, error) {
 	if err != nil {
 		return Document{}, Problems{{Message: "The spec is not text. Save it as UTF-8."}}
 	}
-	root, err := onlyDocument(data)
-	if err != nil && json.Valid(data) {
-		root, err = onlyDocument(withoutEscapes(data))
+	// The YAML library compares each such directive with every earlier one.
+	if bytes.Count(data, []byte("%TAG")) > maxTagDirectives {
+		return Document{}, Problems{{Message: "The spec holds more than 100 %TAG directives. It needs none."}}
 	}
+	if utf8.Valid(data) && json.Valid(data) {
+		data = jsonString.ReplaceAllFunc(data, requote)
+	}
+	root, err := onlyDocument(data)
 	if err != nil {
 		return Document{}, err
 	}
@@ -102,21 +107,21 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 	}
 }
 
-// withoutEscapes rewrites JSON's surrogate pairs, which YAML parsers refuse.
-func withoutEscapes(data []byte) []byte {
-	return surrogatePair.ReplaceAllFunc(data, func(escaped []byte) []byte {
-		var text string
-		if len(escaped) == 2 || json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &text) != nil {
-			return escaped
-		}
-		return []byte(text)
-	})
+// requote writes a JSON string as YAML reads it. YAML parsers refuse "\/" and
+// surrogate pairs, and take some characters for line breaks.
+func requote(quoted []byte) []byte {
+	var text string
+	if json.Unmarshal(quoted, &text) != nil {
+		return quoted
+	}
+	return strconv.AppendQuote(nil, text)
 }
 
 var (
-	surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
-	yamlError     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	oddIndent     = regexp.MustCompile("(?m)^ *[\t\u00a0]+[ \t\u00a0]*[^\\s#]")
+	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	yamlError    = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	oddSeparator = []byte(":\u00a0")
+	oddIndent    = regexp.MustCompile("(?m)^ *[\t\u00a0]+[ \t\u00a0]*[^\\s#]")
 )
 
 func syntaxProblem(data []byte, err error) Problem {
@@ -131,18 +136,26 @@ func syntaxProblem(data []byte, err error) Problem {
 	case strings.Contains(problem.Message, "UTF-8") || strings.Contains(problem.Message, "control characters"):
 		problem.Message = "The spec holds bytes that are not UTF-8 text. Save it as UTF-8."
 	case at != nil && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
-		problem.Line = 1 + bytes.Count(data[:at[0]], []byte("\n"))
+		problem.Line = lineAt(data, at[0])
 		problem.Message = "This line is indented with a tab or a non-breaking space. YAML allows only plain spaces."
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
+		problem.Line, problem.Message = lineAt(data, bytes.IndexByte(data, '`')), "Remove the ``` lines around the spec."
+	case bytes.Contains(data, oddSeparator):
+		problem.Line, problem.Message = lineAt(data, bytes.Index(data, oddSeparator)), nonBreaking
 	default:
 		problem.Message = "This is not valid YAML: " + clip(problem.Message) + "."
 	}
 	return problem
 }
 
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
 const (
-	maxDepth  = 20
-	maxValues = 50_000
-	tooDeep   = "The spec is nested more than 20 levels deep."
+	maxTagDirectives = 100
+	maxDepth         = 20
+	maxValues        = 50_000
+	nonBreaking      = "This line holds a non-breaking space. YAML allows only plain spaces."
+	tooDeep          = "The spec is nested more than 20 levels deep."
 )
 
 // checkExpansion walks the document as decoding will, following aliases, and

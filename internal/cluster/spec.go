@@ -3,11 +3,8 @@
 package cluster
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-
-	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -119,17 +116,6 @@ func (s *Spec) Clone() Spec {
 		panic(fmt.Sprintf("a spec holds only plain values: %v", err))
 	}
 	return clone
-}
-
-// YAML renders the spec as people write it.
-func (s *Spec) YAML() ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(s); err != nil {
-		return nil, fmt.Errorf("render the spec: %w", err)
-	}
-	return out.Bytes(), encoder.Close()
 }
 
 func isTrue(b *bool) bool { return b != nil && *b }

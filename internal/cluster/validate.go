@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -31,6 +33,7 @@ var (
 func (s *Spec) Validate() Problems {
 	var ps Problems
 	s.validateIdentity(&ps)
+	s.validateSizes(&ps)
 	s.validateKubernetes(&ps)
 	s.validateCounts(&ps)
 	s.validatePoolNames(&ps)
@@ -48,8 +51,8 @@ func CheckName(ps *Problems, location, name string) bool {
 	switch {
 	case name == "":
 		ps.Addf(location, "A name is required.")
-	case len(name) > maxNameLength:
-		ps.Addf(location, "The name has %d characters; the most is %d.", len([]rune(name)), maxNameLength)
+	case utf8.RuneCountInString(name) > maxNameLength:
+		ps.Addf(location, "The name has %d characters; the most is %d.", utf8.RuneCountInString(name), maxNameLength)
 	case !namePattern.MatchString(name):
 		advice := ""
 		if tidy := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-"); tidy != "" {
@@ -99,15 +102,30 @@ func (s *Spec) validateKubernetes(ps *Problems) {
 	ps.Addf("kubernetes.version", "%s is neither a channel (stable, latest, v1.36) nor a release (v1.36.5+k3s1).", Quote(version))
 }
 
+// validateSizes bounds the lists that multiply one another once they meet a
+// catalogue. It comes early, so that no flood of other problems crowds it out.
+func (s *Spec) validateSizes(ps *Problems) bool {
+	before := len(*ps)
+	if len(s.Pools) > maxPools {
+		ps.Addf("pools", "There are %d pools; the most is %d.", len(s.Pools), maxPools)
+	}
+	for _, group := range s.Groups() {
+		if count := len(group.ServerTypes); count > maxChoices {
+			ps.Addf(group.Path+".serverTypes", "There are %d choices; the most is %d.", count, maxChoices)
+		}
+		if count := len(group.Locations); count > maxChoices {
+			ps.Addf(group.Path+".locations", "There are %d choices; the most is %d.", count, maxChoices)
+		}
+	}
+	return len(*ps) == before
+}
+
 func (s *Spec) validateCounts(ps *Problems) {
 	before := len(*ps)
 	if count := s.ControlPlane.Size(); !slices.Contains(serverCounts, count) {
 		ps.Addf("controlPlane.count", "Use 1, 3, 5 or 7 servers, not %d: etcd needs a majority, so an even number adds no safety.", count)
 	}
-	if len(s.Pools) > maxPools {
-		ps.Addf("pools", "There are %d pools; the most is %d.", len(s.Pools), maxPools)
-	}
-	largest := s.Groups()[0]
+	largest := s.controlGroup()
 	for _, pool := range s.Groups()[1:] {
 		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
 			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: a Hetzner network holds %d members.", MaxNetworkMembers-1, pool.Size(), MaxNetworkMembers)
@@ -120,7 +138,7 @@ func (s *Spec) validateCounts(ps *Problems) {
 	if s.HasBalancer() {
 		members++
 	}
-	if len(*ps) == before && members > MaxNetworkMembers {
+	if len(*ps) == before && len(s.Pools) <= maxPools && members > MaxNetworkMembers {
 		ps.Addf(largest.Path+".count", "The cluster would have %d servers and load balancers, and a Hetzner network holds %d. Remove %s.",
 			members, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
 	}
@@ -155,6 +173,8 @@ func (s *Spec) validateSSHKeys(ps *Problems) {
 			ps.Addf(location, `This is not an SSH public key. Give the content of a .pub file, such as "ssh-ed25519 AAAA… name".`)
 		case strings.ContainsAny(line, "\r\n"):
 			ps.Addf(location, "Give each key as an item of its own.")
+		case strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) && r != '\t' }):
+			ps.Addf(location, "The key's comment holds an invisible character. Remove the comment.")
 		case len(options) > 0:
 			ps.Addf(location, "Give the key without options in front of it.")
 		}

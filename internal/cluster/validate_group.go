@@ -46,8 +46,7 @@ func (g Group) validate(ps *Problems) {
 
 func validateChoices(ps *Problems, path string, choices []string) {
 	if len(choices) > maxChoices {
-		ps.Addf(path, "There are %d choices; the most is %d.", len(choices), maxChoices)
-		return
+		return // validateSizes reports it.
 	}
 	for i, choice := range choices {
 		if !catalogueWord.MatchString(choice) {
