@@ -163,7 +163,10 @@ func LastWords(log string) string {
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	for _, line := range slices.Backward(lines) {
 		if _, message, fatal := strings.Cut(line, "level=fatal msg="); fatal {
-			return strings.Trim(message, `"`)
+			if quoted, err := strconv.QuotedPrefix(message); err == nil {
+				message, _ = strconv.Unquote(quoted)
+			}
+			return message
 		}
 	}
 	return lines[len(lines)-1]
