@@ -18,6 +18,9 @@ type Limiter struct {
 
 	mu   sync.Mutex
 	keys map[string]*rate.Limiter
+	// survivors is how many keys the last sweep left. The next waits for as many
+	// again, or a flood of keys would cost a sweep for each attempt.
+	survivors int
 }
 
 // NewLimiter returns a limiter on which no attempt has been made.
@@ -29,8 +32,9 @@ func NewLimiter(burst int, interval time.Duration) *Limiter {
 func (l *Limiter) Attempt(key string) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.keys) > sweepAbove {
+	if len(l.keys) > max(sweepAbove, 2*l.survivors) {
 		maps.DeleteFunc(l.keys, func(_ string, idle *rate.Limiter) bool { return idle.Tokens() >= float64(l.burst) })
+		l.survivors = len(l.keys)
 	}
 	if l.keys[key] == nil {
 		l.keys[key] = rate.NewLimiter(rate.Every(l.interval), l.burst)

@@ -56,7 +56,7 @@ func VerifyPassword(hash, password string) bool {
 	_, costErr := fmt.Sscanf(parts[3], costFormat, &c.memoryKiB, &c.passes, &c.lanes)
 	salt, saltErr := encoding.DecodeString(parts[4])
 	want, keyErr := encoding.DecodeString(parts[5])
-	if costErr != nil || saltErr != nil || keyErr != nil {
+	if costErr != nil || saltErr != nil || keyErr != nil || c.passes == 0 || c.lanes == 0 {
 		return false
 	}
 	return subtle.ConstantTimeCompare(want, c.derive(password, salt)) == 1

@@ -46,6 +46,7 @@ type Source struct {
 	urls   URLs
 	client *http.Client
 
+	// mu is never held during a request: one that hangs must hold up no other caller.
 	mu       sync.Mutex
 	channels []cluster.Channel
 	readAt   time.Time
@@ -63,15 +64,19 @@ func (s *Source) Close() { s.client.CloseIdleConnections() }
 // Channels lists the named channels, and then those of each minor, newest first.
 func (s *Source) Channels(ctx context.Context) ([]cluster.Channel, error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.channels == nil || time.Since(s.readAt) > channelsFor {
-		channels, err := s.readChannels(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("read the k3s release channels: %w", err)
-		}
-		s.channels, s.readAt = channels, time.Now()
+	channels, readAt := s.channels, s.readAt
+	s.mu.Unlock()
+	if channels != nil && time.Since(readAt) <= channelsFor {
+		return channels, nil
 	}
-	return s.channels, nil
+	channels, err := s.readChannels(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the k3s release channels: %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.channels, s.readAt = channels, time.Now()
+	return channels, nil
 }
 
 func (s *Source) readChannels(ctx context.Context) ([]cluster.Channel, error) {
@@ -112,8 +117,9 @@ func rank(c cluster.Channel) int {
 // reach it where k3yard does not.
 func (s *Source) Missing(ctx context.Context, version cluster.Version) bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if slices.Contains(s.released, version) {
+	released := slices.Contains(s.released, version)
+	s.mu.Unlock()
+	if released {
 		return false
 	}
 	response, err := s.get(ctx, s.urls.Artifacts+"/"+strings.ReplaceAll(string(version), "+", "%2B")+"/sha256sum-amd64.txt")
@@ -122,6 +128,8 @@ func (s *Source) Missing(ctx context.Context, version cluster.Version) bool {
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.released = append(s.released, version)
 	}
 	return response.StatusCode == http.StatusNotFound

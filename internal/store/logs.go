@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -12,6 +13,9 @@ import (
 
 // KeptLogLines is how many of a cluster's log lines are kept.
 const KeptLogLines = 2000
+
+// maxLineBytes bounds a line, which may quote whatever a machine printed.
+const maxLineBytes = 4 << 10
 
 // logsBucket holds a bucket for each cluster id, keyed by sequence number.
 var logsBucket = []byte("logs")
@@ -35,6 +39,9 @@ func (s *Store) AppendLog(clusterID string, lines ...cluster.LogLine) error {
 func appendLine(log *bolt.Bucket, line cluster.LogLine) (err error) {
 	if line.Seq, err = log.NextSequence(); err != nil {
 		return err
+	}
+	if len(line.Text) > maxLineBytes {
+		line.Text = strings.ToValidUTF8(line.Text[:maxLineBytes], "") + "…"
 	}
 	data, err := json.Marshal(line)
 	if err != nil {

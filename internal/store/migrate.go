@@ -67,11 +67,11 @@ func readFormat(tx *bolt.Tx) (int, error) {
 	if meta == nil {
 		return 0, nil
 	}
-	format, err := strconv.Atoi(string(meta.Get(formatKey)))
+	format, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 31)
 	if err != nil {
 		return 0, fmt.Errorf("read the data's format: %w", err)
 	}
-	return format, nil
+	return int(format), nil
 }
 
 func (s *Store) checkKey() error {
