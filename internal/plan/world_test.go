@@ -1,0 +1,194 @@
+package plan_test
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/cluster/clustertest"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+// world is a model of one cluster's project and Kubernetes API. It does whatever
+// a step says, with none of the engine's own guards, so only the planner keeps it safe.
+type world struct {
+	t require.TestingT
+	*cluster.Cluster
+	catalogue *cluster.Catalogue
+	resources cloud.Resources
+	kube      cluster.KubeState
+	// cloudDown and kubeDown make the observations unknown.
+	cloudDown, kubeDown bool
+	serial              int
+}
+
+var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func newWorld(t require.TestingT, keys string) *world {
+	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue()}
+	plan.Begin(w.Cluster, cluster.Creating, now)
+	return w
+}
+
+func (w *world) listing() cloud.Listing {
+	if w.cloudDown {
+		return cloud.Listing{Resources: slices.Clone(w.resources[:len(w.resources)/2])}
+	}
+	return cloud.Listing{Known: true, Resources: slices.Clone(w.resources)}
+}
+
+// pass is one turn of the engine's loop.
+func (w *world) pass() []plan.Step {
+	o := &plan.Observation{Now: now, Cloud: w.listing(), Catalogue: w.catalogue, Token: "token"}
+	if w.Founded && !w.kubeDown {
+		o.Kube = w.kube
+		o.Kube.Known = true
+	}
+	plan.Absorb(w.Cluster, o)
+	steps := plan.Next(w.Cluster, o)
+	var efforts []plan.Effort
+	for _, step := range steps {
+		efforts = append(efforts, plan.Effort{Step: step})
+	}
+	plan.Report(w.Cluster, o, efforts)
+	return steps
+}
+
+// runUntil takes every step until a plan holds the action, and returns the earlier plans.
+func (w *world) runUntil(action plan.Action) (earlier [][]string) {
+	for range 40 {
+		steps := w.pass()
+		if len(steps) == 0 || slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Action == action }) {
+			return earlier
+		}
+		earlier = append(earlier, titles(steps))
+		for _, step := range steps {
+			w.take(step)
+		}
+	}
+	require.Fail(w.t, "the plans do not end", "%q", titles(w.pass()))
+	return nil
+}
+
+func (w *world) settle() [][]string { return w.runUntil(plan.Finish) }
+
+func titles(steps []plan.Step) []string {
+	var titles []string
+	for _, step := range steps {
+		titles = append(titles, step.Title())
+	}
+	return titles
+}
+
+func (w *world) add(r cloud.Resource) cloud.Resource {
+	w.serial++
+	r.ID, r.State = strconv.Itoa(w.serial), cloud.Available
+	w.resources = append(w.resources, r)
+	return r
+}
+
+func (w *world) create(r cloud.Resource, network cloud.Resource) cloud.Resource {
+	_, taken := w.resources.Where(func(other cloud.Resource) bool { return other.Owner == w.ID }).Named(r.Kind, r.Name)
+	require.False(w.t, taken, "%s %s is made twice", r.Kind, r.Name)
+	if r.Owner = w.ID; network.ID != "" {
+		require.Equal(w.t, w.ID, network.Owner)
+		r.PublicIP = netip.AddrFrom4([4]byte{192, 0, 2, byte(w.serial)})
+		r.Links = []cloud.Link{{NetworkID: network.ID, IP: netip.AddrFrom4([4]byte{10, 0, 0, byte(w.serial)})}}
+	}
+	return w.add(r)
+}
+
+// find returns the first resource of a kind, or the one with the id.
+func (w *world) find(kind cloud.Kind, id string) *cloud.Resource {
+	i := slices.IndexFunc(w.resources, func(r cloud.Resource) bool { return r.Kind == kind && (id == "" || r.ID == id) })
+	require.GreaterOrEqual(w.t, i, 0, "no %s %s", kind, id)
+	return &w.resources[i]
+}
+
+func (w *world) remove(ref cloud.Ref) {
+	w.resources = slices.DeleteFunc(w.resources, func(r cloud.Resource) bool { return r.Ref() == ref })
+	for i := range w.resources {
+		w.resources[i].Users = slices.DeleteFunc(slices.Clone(w.resources[i].Users), func(user cloud.Ref) bool { return user == ref })
+	}
+}
+
+func (w *world) lose(n cluster.Node) { w.remove(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID}) }
+
+func (w *world) take(step plan.Step) {
+	var none cloud.Resource
+	n := w.Node(step.Node.Name)
+	switch step.Action {
+	case plan.AddNodes:
+		w.addNodes()
+	case plan.CreateNetwork:
+		w.create(cloud.Resource{Kind: cloud.Network, Name: w.Prefix()}, none)
+	case plan.CreateFirewall:
+		w.create(cloud.Resource{Kind: cloud.Firewall, Name: w.Prefix(), Rules: plan.Rules(&w.Spec)}, none)
+	case plan.CreateSSHKey:
+		w.create(cloud.Resource{Kind: cloud.SSHKey, Name: w.Prefix()}, none)
+	case plan.CreatePlacementGroup:
+		w.create(cloud.Resource{Kind: cloud.PlacementGroup, Name: step.Resource.Name}, none)
+	case plan.CreateBalancer:
+		w.create(cloud.Resource{Kind: cloud.Balancer, Name: plan.BalancerName(w.Cluster), Price: clustertest.Monthly(7)}, step.Resource)
+	case plan.CreateMachine:
+		w.createMachine(n)
+	case plan.Secure:
+		n.Advance(cluster.Secured)
+	case plan.Install:
+		n.Advance(cluster.Installed)
+	case plan.Start:
+		n.Advance(cluster.Started)
+		w.Founded = true
+		w.kube.Nodes = append(w.kube.Nodes, cluster.KubeNode{Name: n.Name, Ready: true, Voter: n.Role == cluster.RoleControlPlane, Version: string(w.Version)})
+	case plan.SetMetadata:
+		seen := &w.kube.Nodes[slices.IndexFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == n.Name })]
+		seen.Has, seen.Kept = step.Metadata, step.Metadata
+	case plan.ApplyAddon:
+		w.kube.Charts = slices.Insert(w.kube.Charts, 0, cluster.KubeChart{Name: step.Chart.Name, Digest: step.Chart.Digest(), Installed: true})
+	case plan.ReplaceLost, plan.DropNode:
+		w.Forget(step.Node.Name)
+	case plan.Delete:
+		w.remove(step.Resource.Ref())
+	case plan.Recount:
+		w.Deletion.Recounted = true
+	}
+}
+
+func (w *world) addNodes() {
+	for _, group := range w.Spec.Groups() {
+		for len(w.Members(group.Name)) < group.Size() {
+			suffix := strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1)
+			w.Nodes = append(w.Nodes, plan.NewNode(w.Cluster, group, suffix, w.catalogue, w.listing()))
+		}
+	}
+}
+
+func (w *world) createMachine(n *cluster.Node) {
+	order, possible := plan.MachineOrder(w.Cluster, n, w.listing())
+	require.True(w.t, possible)
+	choice := plan.Choices(w.Cluster, n, w.catalogue)[0]
+	offer, _ := w.catalogue.Offer(choice.ServerType, choice.Location)
+	machine := w.create(cloud.Resource{Kind: cloud.Machine, Name: n.Name, Type: choice.ServerType, Location: choice.Location, Price: offer.Price}, order.Network)
+	for _, holder := range []cloud.Resource{order.Network, order.Firewall, order.PlacementGroup} {
+		require.Equal(w.t, w.ID, holder.Owner)
+		stored := w.find(holder.Kind, holder.ID)
+		stored.Users = append(stored.Users, machine.Ref())
+	}
+}
+
+// edit applies another spec, as the service does.
+func (w *world) edit(keys string) {
+	w.Spec = clustertest.Spec(w.t, keys)
+	w.Generation++
+	plan.Begin(w.Cluster, cluster.Updating, now)
+}
+
+func (w *world) askToDelete(volumes cluster.VolumeChoice) {
+	w.Deletion = &cluster.Deletion{Volumes: volumes}
+	plan.Begin(w.Cluster, cluster.Deleting, now)
+}
