@@ -48,7 +48,7 @@ func BenchmarkLargestInputs(b *testing.B) {
 					spec := doc.Spec.WithDefaults()
 					problems := spec.Validate()
 					spec.FillFrom(clustertest.Catalogue())
-					doc.Report(problems.Merge(spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt)))
+					_ = doc.Report(problems.Merge(spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt)))
 				}
 			}
 		})

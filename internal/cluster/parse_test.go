@@ -197,6 +197,6 @@ func FuzzParse(f *testing.F) {
 			requireReadsBack(t, spec.WithDefaults())
 		}
 		spec.FillFrom(clustertest.Catalogue())
-		spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt)
+		_ = spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt)
 	})
 }

@@ -41,7 +41,8 @@ func TestStrangersInAPlacementGroupCount(t *testing.T) {
 	w := ready(t, "pools: [{name: web, count: 9}]")
 	assert.Equal(t, "shop-bcdfg-web-1", plan.FreePlacementGroup(w.Cluster, "web", w.listing()))
 	group, _ := w.resources.Named(cloud.PlacementGroup, "shop-bcdfg-web-1")
-	w.find(group.Kind, group.ID).Users = append(group.Users, cloud.Ref{Kind: cloud.Machine, ID: "stranger"})
+	stored := w.find(group.Kind, group.ID)
+	stored.Users = append(stored.Users, cloud.Ref{Kind: cloud.Machine, ID: "stranger"})
 	assert.Equal(t, "shop-bcdfg-web-2", plan.FreePlacementGroup(w.Cluster, "web", w.listing()))
 }
 
