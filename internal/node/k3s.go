@@ -3,8 +3,8 @@ package node
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"net/netip"
-	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -54,9 +54,10 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 	if founding && (c.Founder != n.Name || c.Founded) {
 		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
 	}
+	// A Hetzner network routes through the first address of its range.
+	gateway := c.Spec.Network.Subnet().Addr().Next()
 	files := []File{
-		{stateDir + "/private-ip", []byte(n.PrivateIP.String() + "\n")},
-		{stateDir + "/private-mtu", []byte(strconv.Itoa(PrivateMTU) + "\n")},
+		{stateDir + "/private-link", fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, gateway, PrivateMTU)},
 		{stateDir + "/private-link.sh", []byte(privateLinkScript)},
 		{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf",
 			[]byte("[Service]\nExecStartPre=/bin/sh " + stateDir + "/private-link.sh\n")},

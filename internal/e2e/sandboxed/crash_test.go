@@ -97,7 +97,7 @@ func TestAKillAtAnyStageOfSettingUpMachinesFoundsOneCluster(t *testing.T) {
 	t.Parallel()
 	for stage, file := range map[string]string{
 		"changing the host key": "/etc/ssh/k3yard_next_host_key.pub",
-		"writing the files":     "/var/lib/k3yard/private-ip",
+		"writing the files":     "/var/lib/k3yard/private-link",
 		"starting k3s":          k3sConfigFile,
 	} {
 		t.Run(stage, func(t *testing.T) {

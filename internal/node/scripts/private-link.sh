@@ -1,18 +1,26 @@
 #!/bin/sh
 # Runs before each start of k3s. An interface's name can change with the kernel,
-# so the private one is looked up by its address every time. If the address is
-# not up yet, systemd tries again.
+# so the private one is looked up anew every time. If this fails, systemd tries again.
 set -euf
-read -r address </var/lib/k3yard/private-ip
-read -r mtu </var/lib/k3yard/private-mtu
+read -r address mac range gateway mtu </var/lib/k3yard/private-link
 
-# The second word of the answer is the interface.
+# In both answers, the second word is the interface.
 set -- $(ip -o -4 addr show to "$address/32")
-if [ $# -lt 2 ]; then
-	echo "No interface has the private address $address" >&2
-	exit 1
+if [ $# -ge 2 ]; then
+	name=$2
+else
+	set -- $(ip -o link show | grep -i "link/ether $mac ")
+	if [ $# -lt 2 ]; then
+		echo "No interface has the private address $address or the hardware address $mac" >&2
+		exit 1
+	fi
+	# Nothing configured it on this boot. A DHCP client would not outlive this script.
+	name=${2%:}
+	ip link set dev "$name" up
+	ip addr replace "$address/32" dev "$name"
+	ip route replace "$range" via "$gateway" dev "$name" onlink
 fi
 
-ip link set dev "$2" mtu "$mtu"
+ip link set dev "$name" mtu "$mtu"
 mkdir -p /etc/rancher/k3s/config.yaml.d
-echo "flannel-iface: \"$2\"" >/etc/rancher/k3s/config.yaml.d/50-k3yard-interface.yaml
+echo "flannel-iface: \"$name\"" >/etc/rancher/k3s/config.yaml.d/50-k3yard-interface.yaml

@@ -43,6 +43,10 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	switch {
 	case isLink && args[1] == "set":
 		return s.setLink(args[2:])
+	case l.addresses && len(args) == 5 && args[1] == "replace" && args[3] == "dev":
+		return s.configure(args[4], func(l *link) { l.addressed = args[2] == netip.PrefixFrom(l.IP, 32).String() })
+	case len(args) == 8 && slices.Equal([]string{args[0], args[1], args[3], args[5], args[7]}, []string{"route", "replace", "via", "dev", "onlink"}):
+		return s.addRoute(args[2], args[4], args[6])
 	case (isLink || l.addresses) && (args[1] == "show" || args[1] == "list"):
 		if err := l.readSelectors(args[2:]); err != nil {
 			return err
@@ -50,6 +54,16 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 		return s.list(p, l)
 	}
 	return fmt.Errorf("%q is not simulated", strings.Join(args, " "))
+}
+
+// addRoute completes a configuration by hand, which works only if it says all that a lease would.
+func (s *Stack) addRoute(destination, gateway, device string) error {
+	if nic, _ := s.Named(device); !nic.Up {
+		return fmt.Errorf("device %q for the next hop is not up", device)
+	}
+	return s.configure(device, func(l *link) {
+		l.leased = l.leased || l.addressed && destination == l.Range.String() && gateway == l.Range.Addr().Next().String()
+	})
 }
 
 func (s *Stack) setLink(args []string) error {

@@ -61,10 +61,10 @@ type Stack struct {
 // link is a private interface with what commands have done to it.
 type link struct {
 	compute.Link
-	name           string
-	attached       time.Time
-	raised, leased bool
-	mtu            int
+	name                      string
+	attached                  time.Time
+	raised, addressed, leased bool
+	mtu                       int
 }
 
 // SetLinks attaches and detaches private interfaces.
