@@ -1,6 +1,9 @@
 package addon
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -35,10 +38,11 @@ func Catalogue() []Addon {
 
 // chartValues has the keys that the catalogue sets, of all its charts.
 type chartValues struct {
-	Networking *networking         `yaml:"networking,omitempty"`
-	Env        map[string]envValue `yaml:"env,omitempty"`
-	Controller *csiController      `yaml:"controller,omitempty"`
-	CRDs       *toggle             `yaml:"crds,omitempty"`
+	Networking     *networking         `yaml:"networking,omitempty"`
+	Env            map[string]envValue `yaml:"env,omitempty"`
+	Controller     *csiController      `yaml:"controller,omitempty"`
+	PodAnnotations map[string]string   `yaml:"podAnnotations,omitempty"`
+	CRDs           *toggle             `yaml:"crds,omitempty"`
 }
 
 type toggle struct {
@@ -57,6 +61,7 @@ type envValue struct {
 
 type csiController struct {
 	VolumeExtraLabels map[string]string `yaml:"volumeExtraLabels"`
+	PodAnnotations    map[string]string `yaml:"podAnnotations"`
 	ExtraEnvVars      []envValue        `yaml:"extraEnvVars,omitempty"`
 }
 
@@ -72,12 +77,18 @@ func cloudControllerValues(in Inputs) chartValues {
 	if in.Endpoint != "" {
 		env["HCLOUD_ENDPOINT"] = envValue{Value: in.Endpoint}
 	}
-	return chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env}
+	return chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env, PodAnnotations: tokenMark(in)}
+}
+
+// tokenMark makes a new token roll the pods, which read it only when they start.
+func tokenMark(in Inputs) map[string]string {
+	sum := sha256.Sum256([]byte(in.Token))
+	return map[string]string{cluster.OwnPrefix + "token": "sha256-" + hex.EncodeToString(sum[:6])}
 }
 
 // csiValues labels each volume with the cluster, which nothing else on it names.
 func csiValues(in Inputs) chartValues {
-	controller := &csiController{VolumeExtraLabels: map[string]string{cloud.OwnerLabel: in.ClusterID}}
+	controller := &csiController{VolumeExtraLabels: map[string]string{cloud.OwnerLabel: in.ClusterID}, PodAnnotations: tokenMark(in)}
 	if in.Endpoint != "" {
 		controller.ExtraEnvVars = []envValue{{Name: "HCLOUD_ENDPOINT", Value: in.Endpoint}}
 	}
