@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	channelsFor     = 5 * time.Minute
+	channelsFor = 5 * time.Minute
+	// failureFor spares a page that asks several times from waiting each time.
+	failureFor      = 5 * time.Second
 	maxChannelBytes = 1 << 20
 )
 
@@ -48,9 +50,14 @@ type Source struct {
 
 	// mu is never held during a request: one that hangs must hold up no other caller.
 	mu       sync.Mutex
-	channels []cluster.Channel
-	readAt   time.Time
+	last     reading
 	released []cluster.Version
+}
+
+type reading struct {
+	channels []cluster.Channel
+	err      error
+	until    time.Time
 }
 
 // NewSource returns a source that has not been read yet.
@@ -64,19 +71,22 @@ func (s *Source) Close() { s.client.CloseIdleConnections() }
 // Channels lists the named channels, and then those of each minor, newest first.
 func (s *Source) Channels(ctx context.Context) ([]cluster.Channel, error) {
 	s.mu.Lock()
-	channels, readAt := s.channels, s.readAt
+	last := s.last
 	s.mu.Unlock()
-	if channels != nil && time.Since(readAt) <= channelsFor {
-		return channels, nil
+	if time.Now().Before(last.until) {
+		return last.channels, last.err
 	}
 	channels, err := s.readChannels(ctx)
+	last = reading{channels: channels, until: time.Now().Add(channelsFor)}
 	if err != nil {
-		return nil, fmt.Errorf("read the k3s release channels: %w", err)
+		last = reading{err: fmt.Errorf("read the k3s release channels: %w", err), until: time.Now().Add(failureFor)}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.channels, s.readAt = channels, time.Now()
-	return channels, nil
+	if ctx.Err() == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.last = last
+	}
+	return last.channels, last.err
 }
 
 func (s *Source) readChannels(ctx context.Context) ([]cluster.Channel, error) {
