@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,7 @@ func sandboxCommand() *cobra.Command {
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project.\n\n"+
 				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n", base)
-			return errors.Join(serveUntil(cmd.Context(), listener, box), box.Close())
+			return serveSandbox(cmd.Context(), listener, box)
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:9090", "address of its API, proxy and mirror")
@@ -51,6 +52,13 @@ func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox,
 	config.BaseURL = localURL(listener.Addr().String())
 	box, err := sandbox.New(config)
 	return box, config.BaseURL, err
+}
+
+// serveSandbox closes the sandbox as the shutdown begins, which ends the replies that a fault holds back.
+func serveSandbox(ctx context.Context, listener net.Listener, box *sandbox.Sandbox) error {
+	closeBox := sync.OnceValue(box.Close)
+	defer context.AfterFunc(ctx, func() { _ = closeBox() })()
+	return errors.Join(serveUntil(ctx, listener, box), closeBox())
 }
 
 // startOwnSandbox runs the sandbox inside the dashboard's process. It takes the
@@ -74,7 +82,7 @@ func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed flo
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		_ = errors.Join(serveUntil(serving, listener, box), box.Close())
+		_ = serveSandbox(serving, listener, box)
 	}()
 	stop = func() { cancel(); <-stopped }
 	if err := service.EnsureSandbox(db, base); err != nil {
