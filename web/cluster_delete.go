@@ -61,3 +61,10 @@ func (s *Server) renderDeletion(r *request, status int, c service.ClusterInfo, p
 	deletion.Problems = problems
 	return render(r, status, views.DeletePage(r.page, deletion))
 }
+
+func (s *Server) forgetCluster(r *request) error {
+	if err := s.service.ForgetCluster(r.ctx(), r.actor, r.name()); err != nil {
+		return err
+	}
+	return redirect(r, home)
+}

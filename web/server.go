@@ -100,6 +100,7 @@ func (s *Server) routeSignedIn() {
 	post("/clusters/:name/kubeconfig", s.downloadKubeconfig)
 	get("/clusters/:name/delete", s.showDeletion)
 	post("/clusters/:name/delete", s.deleteCluster)
+	post("/clusters/:name/forget", s.forgetCluster)
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -43,6 +43,7 @@ type Provider interface {
 	CreateFirewall(ctx context.Context, order Order, rules []Rule) error
 	// SetRules replaces k3yard's own rules, and keeps those that others added.
 	SetRules(ctx context.Context, firewall Resource, rules []Rule) error
+	ApplyFirewall(ctx context.Context, firewall, machine Resource) error
 	CreateSSHKey(ctx context.Context, order Order, publicKey string) error
 	CreatePlacementGroup(ctx context.Context, order Order) error
 	CreateBalancer(ctx context.Context, order BalancerOrder) error

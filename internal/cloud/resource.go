@@ -3,6 +3,7 @@ package cloud
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -43,6 +44,8 @@ type Resource struct {
 	Owner     string
 	State     State
 	Protected bool
+	// CreatedAt is known for load balancers.
+	CreatedAt time.Time
 	// Users are the resources that are attached to it, or that it is applied to.
 	Users []Ref
 
@@ -51,6 +54,8 @@ type Resource struct {
 	PublicIP       netip.Addr
 	PublicIPv6     netip.Addr
 	Links          []Link
+	// FirewallIDs are the firewalls that are in force on a machine.
+	FirewallIDs []string
 	// AddressIDs are the public addresses that it holds.
 	AddressIDs []string
 	// ServiceUID marks a balancer that a cloud controller made for a Service.

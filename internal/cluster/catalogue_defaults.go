@@ -26,10 +26,15 @@ func (s *Spec) FillFrom(c *Catalogue) {
 	defaultImage, _ := find(c.Images, func(i Image) bool { return i.Default })
 	control.Image = cmp.Or(control.Image, defaultImage.Name)
 
+	// A wrong location is reported where it was written, and not again in each pool.
+	inherited := slices.DeleteFunc(slices.Clone(control.Locations), func(name string) bool { return !slices.Contains(zone, name) })
+	if len(inherited) == 0 {
+		inherited = zone
+	}
 	preset, _ := s.preset()
 	for _, group := range s.Groups() {
 		if len(group.Locations) == 0 {
-			group.Locations = c.having(group.ServerTypes, control.Locations)
+			group.Locations = c.having(group.ServerTypes, inherited)
 		}
 		if len(group.ServerTypes) == 0 {
 			memory := preset.WorkerMemoryGB

@@ -76,23 +76,25 @@ func (s *Spec) HasBalancer() bool { return s.ControlPlane.Size() > 1 }
 // ServersReserved reports whether the servers carry the CriticalAddonsOnly
 // taint. Without a worker that takes any pod, add-ons would have nowhere to run.
 func (s *Spec) ServersReserved() bool {
-	return isTrue(s.ControlPlane.Dedicated) && slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.takesAnyPod() })
+	return isTrue(s.ControlPlane.Dedicated) && slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.TakesAnyPod() })
 }
 
 // TaintsOf lists every taint that the group's nodes carry.
 func (s *Spec) TaintsOf(group Group) []Taint {
-	taints := group.parsedTaints()
+	taints := group.OwnTaints()
 	if group.Role == RoleControlPlane && s.ServersReserved() && !slices.ContainsFunc(taints, criticalAddonsOnly.SameSlot) {
 		taints = append(taints, criticalAddonsOnly)
 	}
 	return taints
 }
 
-func (m *Machines) takesAnyPod() bool {
-	return m.Size() > 0 && !slices.ContainsFunc(m.parsedTaints(), Taint.repels)
+// TakesAnyPod reports whether there are machines here that turn no pod away.
+func (m *Machines) TakesAnyPod() bool {
+	return m.Size() > 0 && !slices.ContainsFunc(m.OwnTaints(), Taint.repels)
 }
 
-func (m *Machines) parsedTaints() []Taint {
+// OwnTaints lists the taints that the spec itself names.
+func (m *Machines) OwnTaints() []Taint {
 	var taints []Taint
 	for _, text := range m.Taints {
 		if taint, err := ParseTaint(text); err == nil {

@@ -138,10 +138,13 @@ func (c *Cluster) Endpoint() netip.AddrPort {
 // Replaceable reports whether a node's machine can be thrown away for a new
 // one: it must hold no data, and must not be an etcd member that others count on.
 func (c *Cluster) Replaceable(n *Node) bool {
-	if c.Deletion != nil || n.Discarded || n.MachineID == "" || n.Reached(Started) {
+	switch {
+	case c.Deletion != nil || n.Discarded || n.MachineID == "":
 		return false
+	case n.Role == RoleWorker:
+		return !n.Reached(Joined) || n.Phase == NodeMissing
 	}
-	return n.Role == RoleWorker || !n.Reached(Configured) || !c.Founded
+	return !n.Reached(Configured) || !c.Founded
 }
 
 // AddGrant records a kubeconfig. Past a hundred for one person, those that

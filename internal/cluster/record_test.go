@@ -16,7 +16,8 @@ func TestOnlyAMachineWithNothingToLoseIsReplaceable(t *testing.T) {
 		return (&cluster.Cluster{Founded: founded}).Replaceable(&cluster.Node{Role: role, Milestone: reached, MachineID: "1"})
 	}
 	assert.True(t, replaceable(cluster.RoleWorker, cluster.Configured, true))
-	assert.False(t, replaceable(cluster.RoleWorker, cluster.Started, true))
+	assert.True(t, replaceable(cluster.RoleWorker, cluster.Started, true), "it has never been Ready, so no pod has run there")
+	assert.False(t, replaceable(cluster.RoleWorker, cluster.Joined, true))
 	assert.True(t, replaceable(cluster.RoleControlPlane, cluster.Installed, true))
 	assert.True(t, replaceable(cluster.RoleControlPlane, cluster.Configured, false))
 	assert.False(t, replaceable(cluster.RoleControlPlane, cluster.Configured, true), "it may be an etcd member")

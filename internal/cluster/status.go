@@ -60,6 +60,8 @@ type Block struct {
 	// Message says what happened, and Advice what to do.
 	Message string `json:"message"`
 	Advice  string `json:"advice"`
+	// LockedOut says that the cloud refuses the account's credentials.
+	LockedOut bool `json:"lockedOut,omitempty"`
 	// Log holds the last lines from the node or job.
 	Log []string `json:"log,omitempty"`
 }

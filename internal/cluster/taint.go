@@ -56,4 +56,7 @@ func (t Taint) String() string {
 // SameSlot reports whether a node could carry only one of the two taints.
 func (t Taint) SameSlot(other Taint) bool { return t.Key == other.Key && t.Effect == other.Effect }
 
+// Reserves reports whether this is the taint that keeps ordinary pods off a server.
+func (t Taint) Reserves() bool { return t.SameSlot(criticalAddonsOnly) }
+
 func (t Taint) repels() bool { return t.Effect != preferNoSchedule }

@@ -123,7 +123,7 @@ func toleratedByCloudController(t Taint) bool {
 
 // validateSomewhereToRun refuses a cluster whose every node turns add-ons away.
 func (s *Spec) validateSomewhereToRun(ps *Problems) {
-	if s.ControlPlane.Size() > 0 && !slices.ContainsFunc(s.Groups(), func(g Group) bool { return g.takesAnyPod() }) {
+	if s.ControlPlane.Size() > 0 && !slices.ContainsFunc(s.Groups(), func(g Group) bool { return g.TakesAnyPod() }) {
 		ps.Addf("controlPlane.taints", "Every node is tainted, so add-ons would have nowhere to run. Remove a taint, or add a pool without one.")
 	}
 }

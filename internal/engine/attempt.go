@@ -70,6 +70,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.createMachine(ctx, step.Node.Name)
 	case plan.PowerOn:
 		return provider.PowerOn(ctx, step.Resource)
+	case plan.ApplyFirewall:
+		return provider.ApplyFirewall(ctx, step.Firewall, step.Resource)
 	case plan.ReplaceLost:
 		return r.replaceLost(ctx, step.Node)
 	case plan.Secure:
@@ -78,7 +80,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.install(ctx, c, step.Node)
 	case plan.Start:
 		return r.startK3s(ctx, step)
-	case plan.SetMetadata, plan.ApplyAddon, plan.GrantAccess, plan.RevokeAccess:
+	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.GrantAccess, plan.RevokeAccess:
 		return r.performInKube(ctx, step)
 	case plan.DropNode:
 		return r.dropNode(ctx, step.Node)
@@ -103,6 +105,8 @@ func (r *runner) performInKube(ctx context.Context, step plan.Step) error {
 	switch step.Action {
 	case plan.SetMetadata:
 		return client.SetMetadata(ctx, step.Node.Name, step.Metadata)
+	case plan.RemoveNode:
+		return client.RemoveNode(ctx, step.Node.Name)
 	case plan.ApplyAddon:
 		return client.ApplyChart(ctx, step.Chart)
 	case plan.GrantAccess:

@@ -68,7 +68,7 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), advice(c, step, err)), log: r.evidence(ctx, step)}
 	}
 	return &cluster.Block{
-		Step: step.Title(), Node: step.Node.Name,
+		Step: step.Title(), Node: step.Node.Name, LockedOut: errors.Is(err, cloud.ErrCredentials),
 		Message: r.redact(blocked.message), Advice: blocked.advice, Log: lastLines(r.redact(blocked.log)),
 	}
 }
@@ -92,6 +92,8 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "k3yard sends nothing to a machine that it cannot recognise. Replace the machine."
 	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
+	case step.Action == plan.AwaitBalancer:
+		return "Attach it to the cluster's network in the Hetzner Console, or delete it there and k3yard makes another."
 	case step.Action == plan.AwaitAddon:
 		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
 	case step.Node.Name != "" && c.Replaceable(&step.Node):

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/store"
 )
@@ -134,6 +135,16 @@ func (e *Engine) Reopen(name string) {
 		project.close()
 		delete(e.projects, name)
 	}
+}
+
+// Forget removes a cluster's record, and so stops its runner.
+func (e *Engine) Forget(farewell *cluster.Farewell) error {
+	r, err := e.runner(farewell.Name)
+	if err != nil {
+		return err
+	}
+	defer events.Signal(r.wake)
+	return e.store.RemoveCluster(farewell)
 }
 
 // Grant binds a user who has just been given a kubeconfig, so that it works at once.

@@ -80,7 +80,7 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
 		}
 		// A machine that vanishes before a listing has shown it must still count as lost.
-		_, err = r.updateNode(name, func(_ *cluster.Cluster, n *cluster.Node) { plan.Assign(n, machine) })
+		_, err = r.updateNode(name, func(c *cluster.Cluster, n *cluster.Node) { plan.Assign(c, n, machine) })
 		return err
 	}
 	return soldOut(c, n, choices, catalogue)

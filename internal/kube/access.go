@@ -32,7 +32,10 @@ func (c *Client) Grant(ctx context.Context, user string) error {
 
 // Revoke removes a user's binding.
 func (c *Client) Revoke(ctx context.Context, user string) error {
-	err := c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, bindingName(user), metav1.DeleteOptions{})
+	return ignoreNotFound(c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, bindingName(user), metav1.DeleteOptions{}))
+}
+
+func ignoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -66,6 +66,11 @@ func fromTaint(t corev1.Taint) cluster.Taint {
 	return cluster.Taint{Key: t.Key, Value: t.Value, Effect: string(t.Effect)}
 }
 
+// RemoveNode deletes the Node of a machine that is gone.
+func (c *Client) RemoveNode(ctx context.Context, name string) error {
+	return ignoreNotFound(c.typed.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
+}
+
 type nodePatch struct {
 	Metadata struct {
 		// ResourceVersion keeps the list of taints from undoing a controller's change.

@@ -32,11 +32,10 @@ func (s situation) absorbCloud() {
 		if !ok {
 			continue
 		}
-		Assign(n, machine)
+		Assign(s.Cluster, n, machine)
 		if link := machine.Link(network.ID); link.IP.IsValid() && !n.Reached(cluster.Configured) {
 			n.PrivateIP, n.PrivateMAC = link.IP, link.MAC
 		}
-		s.AddressIDs = union(s.AddressIDs, machine.AddressIDs)
 	}
 	if balancer, ok := s.balancer(); ok && !s.balancerInCertificates() {
 		s.Balancer = cluster.Balancer{PublicIP: balancer.PublicIP, PublicIPv6: balancer.PublicIPv6, PrivateIP: balancer.Link(network.ID).IP}
@@ -45,9 +44,11 @@ func (s situation) absorbCloud() {
 }
 
 // Assign records which machine is a node's.
-func Assign(n *cluster.Node, machine cloud.Resource) {
+func Assign(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
 	if n.MachineID == "" {
 		n.FellBack = machine.Choice() != n.Wanted
+		// An address that someone assigns later is theirs.
+		c.AddressIDs = union(c.AddressIDs, machine.AddressIDs)
 	}
 	n.MachineID, n.Choice, n.PublicIP = machine.ID, machine.Choice(), machine.PublicIP
 }
@@ -61,7 +62,7 @@ func (s situation) absorbKube() {
 		}
 		n.Version = seen.Version
 		// A start that outlasted its step, or k3yard itself, shows here.
-		if s.ready(n) {
+		if s.ready(n) && s.Cloud.Known {
 			n.Advance(cluster.Joined)
 		}
 	}

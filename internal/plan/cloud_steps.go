@@ -113,7 +113,11 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
 		return s.nodeStep(CreateMachine, n), possible && (n.Role == cluster.RoleControlPlane || s.serversOrdered())
 	case !exists:
-		return s.nodeStep(ReplaceLost, n), s.Replaceable(n)
+		return s.nodeStep(ReplaceLost, n), s.Replaceable(n) && !n.Reached(cluster.Joined)
+	case machine.State == cloud.Available && !s.shielded(n):
+		next := s.nodeStep(ApplyFirewall, n).on(machine)
+		next.Firewall, exists = s.base(cloud.Firewall)
+		return next, exists
 	case n.Reached(cluster.Started):
 		// From here on, a machine that is off may be so on purpose.
 		return Step{}, false
@@ -127,6 +131,13 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 // that came first would bill for nothing and leave no room for the control plane.
 func (s situation) serversOrdered() bool {
 	return !slices.ContainsFunc(s.Members(cluster.ControlPool), func(n cluster.Node) bool { return n.MachineID == "" })
+}
+
+// shielded reports whether the cluster's firewall is in force on the node's machine.
+func (s situation) shielded(n *cluster.Node) bool {
+	machine, _ := s.machine(n)
+	firewall, _ := s.base(cloud.Firewall)
+	return slices.Contains(machine.FirewallIDs, firewall.ID)
 }
 
 // MachineOrder is a node's order, less its choice of type and its user data.

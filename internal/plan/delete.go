@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -33,7 +34,16 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 			estate.Doomed = append(estate.Doomed, r)
 		}
 	}
+	for _, r := range listing.Resources.Where(s.mayOwn) {
+		estate.Left = append(estate.Left, cluster.Leftover{Resource: string(r.Kind), Name: r.Name,
+			Reason: "A cloud controller made it while this cluster existed, but nothing shows whose it is. It goes on billing."})
+	}
 	return estate
+}
+
+// mayOwn is true of a controller's balancer that never got as far as joining a network.
+func (s situation) mayOwn(r cloud.Resource) bool {
+	return s.Founded && r.ServiceUID != "" && len(r.Links) == 0 && !r.CreatedAt.Before(s.CreatedAt.Truncate(time.Second)) && !s.owns(r)
 }
 
 // owns goes by label or by the record, never by name. The cloud controller's

@@ -26,6 +26,11 @@ func (s situation) kubeSteps() []Step {
 
 func (s situation) kubeNodeSteps() []Step {
 	var steps []Step
+	for _, name := range s.RetiredNames {
+		if _, lingers := s.Kube.Node(name); lingers {
+			steps = append(steps, s.nodeStep(RemoveNode, &cluster.Node{Name: name}))
+		}
+	}
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		if n.Discarded || !n.Reached(cluster.Configured) {
@@ -49,8 +54,20 @@ func (s situation) metadata(n *cluster.Node) cluster.Metadata {
 	if group, ok := s.Spec.Group(n.Pool); ok {
 		maps.Copy(want.Labels, group.Labels)
 		want.Annotations, want.Taints = group.Annotations, s.Spec.TaintsOf(group)
+		if n.Role == cluster.RoleControlPlane && !s.mayReserve(n) {
+			want.Taints = group.OwnTaints()
+		}
 	}
 	return want
+}
+
+// mayReserve holds a server's taint back until a worker can take the pods that it evicts.
+func (s situation) mayReserve(server *cluster.Node) bool {
+	seen, _ := s.Kube.Node(server.Name)
+	return slices.ContainsFunc(seen.Has.Taints, cluster.Taint.Reserves) || s.anyNode(func(n cluster.Node) bool {
+		group, ok := s.Spec.Group(n.Pool)
+		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n)
+	})
 }
 
 func (s situation) addonSteps() []Step {

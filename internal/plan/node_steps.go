@@ -19,7 +19,7 @@ func (s situation) nodeSteps() []Step {
 		case !n.Reached(cluster.Installed):
 			steps = append(steps, s.nodeStep(Install, n))
 		default:
-			if start, ok := s.startStep(n); ok {
+			if start, ok := s.startStep(n); ok && s.shielded(n) {
 				steps = append(steps, start)
 			}
 		}

@@ -87,7 +87,9 @@ func (s situation) anyNode(match func(cluster.Node) bool) bool {
 // ready reports whether Kubernetes shows the node fit for work, at the wanted version.
 func (s situation) ready(n *cluster.Node) bool {
 	seen, ok := s.Kube.Node(n.Name)
-	return s.Kube.Known && ok && seen.Ready && !seen.Uninitialised &&
+	// A Node outlives its machine as Ready for most of a minute.
+	_, exists := s.machine(n)
+	return (exists || !s.Cloud.Known) && s.Kube.Known && ok && seen.Ready && !seen.Uninitialised &&
 		cluster.Version(seen.Version).Kubernetes() == s.Version.Kubernetes() &&
 		(n.Role == cluster.RoleWorker || seen.Voter)
 }

@@ -129,9 +129,17 @@ func TestDeletingStopsTheMachinesFirstAndTakesTheNetworkLast(t *testing.T) {
 	assert.Empty(t, w.resources)
 }
 
+func TestAnAddressThatSomeoneAssignsLaterIsNotTheClusters(t *testing.T) {
+	w := ready(t, "")
+	w.find(cloud.Machine, "").AddressIDs = []string{"reserved"}
+	w.pass()
+	assert.NotContains(t, w.AddressIDs, "reserved")
+}
+
 func TestWhatDeletingTakes(t *testing.T) {
 	const doomed, left, untouched = "doomed", "left and reported", "not the cluster's"
 	w := ready(t, "")
+	w.CreatedAt = now
 	w.ServiceUIDs, w.AddressIDs = []string{"recorded"}, []string{"recorded"}
 	inNetwork := []cloud.Link{{NetworkID: w.find(cloud.Network, "").ID}}
 	stranger := []cloud.Ref{w.add(cloud.Resource{Kind: cloud.Machine, Name: "database"}).Ref()}
@@ -150,6 +158,7 @@ func TestWhatDeletingTakes(t *testing.T) {
 		resource cloud.Resource
 		want     string
 	}{
+		"a controller's, in no network": {cloud.Resource{Kind: cloud.Balancer, ServiceUID: "unrecorded", CreatedAt: now.Add(time.Hour)}, left},
 		"its name alone":                {cloud.Resource{Kind: cloud.Machine, Name: w.Nodes[0].Name}, untouched},
 		"a recorded Service's balancer": {cloud.Resource{Kind: cloud.Balancer, ServiceUID: "recorded"}, doomed},
 		"a Service's, in its network":   {cloud.Resource{Kind: cloud.Balancer, ServiceUID: "x", Links: inNetwork}, doomed},

@@ -61,6 +61,9 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 		}
 	} else {
 		f.Changes = updates(&current.Spec, spec)
+		if spec.ServersReserved() && !current.Spec.ServersReserved() {
+			f.warn("Once a worker is Ready, the servers are tainted and their ordinary pods move to the workers. Set controlPlane.dedicated to false to keep them.")
+		}
 	}
 	for _, group := range spec.Groups() {
 		f.fill(group)

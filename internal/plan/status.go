@@ -137,12 +137,12 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 	switch {
 	case s.Deletion != nil || n.Discarded:
 		return cluster.NodeDeleting
+	case n.MachineID != "" && s.Cloud.Known && (!exists || machine.State == cloud.Deleting):
+		return cluster.NodeMissing
 	case slices.ContainsFunc(blocks, func(b cluster.Block) bool { return b.Node == n.Name }):
 		return cluster.NodeBlocked
 	case n.MachineID == "":
 		return cluster.NodePending
-	case s.Cloud.Known && (!exists || machine.State == cloud.Deleting):
-		return cluster.NodeMissing
 	case !n.Reached(cluster.Secured):
 		return cluster.NodeBooting
 	case !n.Reached(cluster.Installed):

@@ -28,6 +28,7 @@ const (
 	CreateMachine
 	AwaitMachine
 	PowerOn
+	ApplyFirewall
 	ReplaceLost
 	Secure
 	Install
@@ -35,6 +36,7 @@ const (
 	AwaitKubernetes
 	AwaitNode
 	SetMetadata
+	RemoveNode
 	ApplyAddon
 	AwaitAddon
 	GrantAccess
@@ -94,6 +96,8 @@ var actions = map[Action]traits{
 	AwaitKubernetes:      {title: "Connecting to the Kubernetes API", deadline: brief},
 	AwaitNode:            {title: "Waiting for * to be Ready", stage: stageByRole, deadline: lengthy, inKube: true},
 	SetMetadata:          {title: "Labelling *", stage: stageByRole, deadline: brief, inKube: true},
+	RemoveNode:           {title: "Removing * from Kubernetes", deadline: brief, inKube: true},
+	ApplyFirewall:        {title: "Putting * behind the firewall", stage: stageMachines, deadline: brief},
 	ApplyAddon:           {title: "Applying *", stage: stageAddons, deadline: brief, inKube: true},
 	AwaitAddon:           {title: "Waiting for * to install", stage: stageAddons, deadline: 2 * brief, inKube: true},
 	GrantAccess:          {title: "Granting access to *", deadline: brief, inKube: true},
@@ -111,6 +115,8 @@ type Step struct {
 	// Node is the node that the step is about.
 	Node     cluster.Node
 	Resource cloud.Resource
+	// Firewall is the one to apply to the resource.
+	Firewall cloud.Resource
 	// Join is the private address through which the node joins. It is invalid for the founder.
 	Join netip.Addr
 	// Peer is a running server's private address.

@@ -148,6 +148,8 @@ func (w *world) take(step plan.Step) {
 	case plan.SetMetadata:
 		seen := &w.kube.Nodes[slices.IndexFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == n.Name })]
 		seen.Has, seen.Kept = step.Metadata, step.Metadata
+	case plan.RemoveNode:
+		w.kube.Nodes = slices.DeleteFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
 	case plan.ApplyAddon:
 		w.kube.Charts = slices.Insert(w.kube.Charts, 0, cluster.KubeChart{Name: step.Chart.Name, Digest: step.Chart.Digest(), Installed: true})
 	case plan.ReplaceLost, plan.DropNode:
@@ -173,7 +175,9 @@ func (w *world) createMachine(n *cluster.Node) {
 	require.True(w.t, possible)
 	choice := plan.Choices(w.Cluster, n, w.catalogue)[0]
 	offer, _ := w.catalogue.Offer(choice.ServerType, choice.Location)
-	machine := w.create(cloud.Resource{Kind: cloud.Machine, Name: n.Name, Type: choice.ServerType, Location: choice.Location, Price: offer.Price}, order.Network)
+	machine := w.create(cloud.Resource{
+		Kind: cloud.Machine, Name: n.Name, Type: choice.ServerType, Location: choice.Location, Price: offer.Price, FirewallIDs: []string{order.Firewall.ID},
+	}, order.Network)
 	for _, holder := range []cloud.Resource{order.Network, order.Firewall, order.PlacementGroup} {
 		require.Equal(w.t, w.ID, holder.Owner)
 		stored := w.find(holder.Kind, holder.ID)

@@ -26,7 +26,7 @@ pools:
 `)
 	assert.Equal(t, []string{
 		"name", "colour", "kubernetes.version", "controlPlane.count", "controlPlane.locations[1]",
-		"pools[0].locations[1]", "pools[0].serverTypes[0]", "pools[0].image",
+		"pools[0].serverTypes[0]", "pools[0].image",
 	}, locations(err))
 	clusters, err := y.Clusters(t.Context(), y.admin)
 	require.NoError(t, err)

@@ -126,7 +126,7 @@ func (s *Service) ReplaceNode(_ context.Context, actor Actor, name, nodeName str
 		case n == nil:
 			return missing(store.ErrNotFound, "node", nodeName)
 		case !c.Replaceable(n):
-			return refuse(Conflict, "Only a machine that has not joined can be replaced, and of the servers only one that etcd cannot know of yet.")
+			return refuse(Conflict, "A worker can be replaced only if it has never been Ready or its machine is gone, and a server only before it is told to join.")
 		}
 		n.Discarded = true
 		resume(c)

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -98,4 +99,28 @@ func (s *Service) requireNoVolumes(ctx context.Context, actor Actor, c *cluster.
 		return problem("volumes", "The project cannot be read now, so the cluster may have volumes. Choose keep or delete.")
 	}
 	return nil
+}
+
+// ForgetCluster gives up on deleting a cluster whose project k3yard can no longer
+// open, such as one that was removed at the provider. Nothing is deleted.
+func (s *Service) ForgetCluster(ctx context.Context, actor Actor, name string) error {
+	c, err := s.cluster(actor, name)
+	if err != nil {
+		return err
+	}
+	project, err := s.engine.Project(c.Spec.Account)
+	if err != nil {
+		return err
+	}
+	if _, err := project.Recount(ctx); c.Deletion == nil || !errors.Is(err, cloud.ErrCredentials) {
+		return refuse(Conflict, "Only a cluster that is being deleted, and whose account's token is refused, can be forgotten.")
+	}
+	s.log.Warn("cluster forgotten", "cluster", name, "id", c.ID, "by", actor.Name)
+	return s.engine.Forget(&cluster.Farewell{
+		ID: c.ID, Name: name, Team: c.Spec.Team, Account: c.Spec.Account, DeletedBy: actor.Name, DeletedAt: now(),
+		Left: []cluster.Leftover{{
+			Resource: "everything with the label", Name: cloud.OwnerLabel + "=" + c.ID,
+			Reason: "The token was refused, so k3yard could not look. Whatever is still there goes on billing.",
+		}},
+	})
 }

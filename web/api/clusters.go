@@ -47,6 +47,11 @@ func (h *handlers) routeClusters() {
 	route(h, action("retry-cluster", http.MethodPost, "/retry", "Resume, and try blocked steps again"), func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.RetryCluster(ctx, actor, in.Name)
 	})
+	route(h, huma.Operation{
+		OperationID: "forget-cluster", Method: http.MethodPost, Path: "/clusters/{name}/forget", Summary: "Give up deleting a cluster whose token is refused",
+	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
+		return nil, h.service.ForgetCluster(ctx, actor, in.Name)
+	})
 	route(h, action("replace-node", http.MethodPost, "/nodes/{node}/replace", "Replace a machine that never joined"),
 		func(ctx context.Context, actor service.Actor, in *nodeRequest) (*struct{}, error) {
 			return nil, h.service.ReplaceNode(ctx, actor, in.Name, in.Node)

@@ -32,14 +32,28 @@ func (p *Provider) SetRules(ctx context.Context, firewall cloud.Resource, rules 
 	return nil
 }
 
-// PowerOn implements cloud.Provider.
-func (p *Provider) PowerOn(ctx context.Context, machine cloud.Resource) error {
-	if _, _, err := p.api.Server.Poweron(ctx, &hcloud.Server{ID: numericID(machine)}); err != nil {
+// ApplyFirewall implements cloud.Provider.
+func (p *Provider) ApplyFirewall(ctx context.Context, firewall, machine cloud.Resource) error {
+	_, _, err := p.api.Firewall.ApplyResources(ctx, &hcloud.Firewall{ID: numericID(firewall)}, []hcloud.FirewallResource{{
+		Type: hcloud.FirewallResourceTypeServer, Server: &hcloud.FirewallResourceServer{ID: numericID(machine)},
+	}})
+	return p.begun(machine, err)
+}
+
+// begun marks a machine as changing, so that it is watched until the change is through.
+func (p *Provider) begun(machine cloud.Resource, err error) error {
+	if err != nil {
 		return p.failed(cloud.Machine, err)
 	}
 	machine.State = cloud.Pending
 	p.inventory.put(machine)
 	return nil
+}
+
+// PowerOn implements cloud.Provider.
+func (p *Provider) PowerOn(ctx context.Context, machine cloud.Resource) error {
+	_, _, err := p.api.Server.Poweron(ctx, &hcloud.Server{ID: numericID(machine)})
+	return p.begun(machine, err)
 }
 
 // Delete implements cloud.Provider.

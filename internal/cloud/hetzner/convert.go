@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/shopspring/decimal"
@@ -17,6 +18,8 @@ const (
 	serviceUIDLabel = "hcloud-ccm/service-uid"
 	// ownRulePrefix starts the description of each firewall rule that k3yard keeps.
 	ownRulePrefix = "k3yard: "
+	// startsWithin is how long a new server may show as off before Hetzner starts it.
+	startsWithin = time.Minute
 	// labelSelector stands for whatever a firewall's selector matches, now or later.
 	labelSelector cloud.Kind = "label selector"
 )
@@ -40,12 +43,17 @@ func fromServer(s *hcloud.Server) cloud.Resource {
 	for _, link := range s.PrivateNet {
 		r.Links = append(r.Links, cloud.Link{NetworkID: formatID(link.Network.ID), IP: address(link.IP), MAC: link.MACAddress})
 	}
+	for _, firewall := range s.PublicNet.Firewalls {
+		if firewall.Status == hcloud.FirewallStatusApplied {
+			r.FirewallIDs = append(r.FirewallIDs, formatID(firewall.Firewall.ID))
+		}
+	}
 	switch {
 	case s.Status == hcloud.ServerStatusDeleting:
 		r.State = cloud.Deleting
-	case s.Status == hcloud.ServerStatusOff && !s.Locked:
+	case s.Status == hcloud.ServerStatusOff && !s.Locked && time.Since(s.Created) > startsWithin:
 		r.State = cloud.Off
-	case s.Status != hcloud.ServerStatusRunning || len(r.Links) == 0:
+	case s.Status != hcloud.ServerStatusRunning || len(r.Links) == 0 || len(r.FirewallIDs) < len(s.PublicNet.Firewalls):
 		r.State = cloud.Pending
 	}
 	return r
@@ -54,7 +62,7 @@ func fromServer(s *hcloud.Server) cloud.Resource {
 func fromBalancer(b *hcloud.LoadBalancer) cloud.Resource {
 	r := resource(cloud.Balancer, b.ID, b.Name, b.Labels)
 	r.Protected = b.Protection.Delete
-	r.ServiceUID = b.Labels[serviceUIDLabel]
+	r.ServiceUID, r.CreatedAt = b.Labels[serviceUIDLabel], b.Created
 	r.Location = locationName(b.Location)
 	r.PublicIP, r.PublicIPv6 = address(b.PublicNet.IPv4.IP), address(b.PublicNet.IPv6.IP)
 	r.AddressIDs = addressIDs(b.PublicNet.IPv4.ID, b.PublicNet.IPv6.ID)
