@@ -146,7 +146,7 @@ func (w *world) take(step plan.Step) {
 		w.Founded = true
 		w.kube.Nodes = append(w.kube.Nodes, cluster.KubeNode{Name: n.Name, Ready: true, Voter: n.Role == cluster.RoleControlPlane, Version: string(w.Version)})
 	case plan.SetMetadata:
-		seen := &w.kube.Nodes[slices.IndexFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == n.Name })]
+		seen := &w.kube.Nodes[slices.IndexFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })]
 		seen.Has, seen.Kept = step.Metadata, step.Metadata
 	case plan.RemoveNode:
 		w.kube.Nodes = slices.DeleteFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
