@@ -6,8 +6,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -38,7 +38,7 @@ var (
 	helm  = schema.GroupVersion{Group: "helm.cattle.io", Version: "v1"}
 
 	subdomain = validation.NameIsDNSSubdomain
-	segment   = path.ValidatePathSegmentName
+	segment   = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 
 	nodes      = &kind{core.WithKind("Node"), "nodes", []string{"no"}, false, subdomain, &corev1.Node{}}
 	secrets    = &kind{core.WithKind("Secret"), "secrets", nil, true, subdomain, &corev1.Secret{}}

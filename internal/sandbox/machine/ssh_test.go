@@ -20,7 +20,7 @@ func TestSessionCarriesStreamsAndStatus(t *testing.T) {
 	g := newSite(t, "").boot(1, "")
 	large := strings.Repeat("0123456789", 300_000)
 	result := g.run(`read -r word; echo "$word" >&2; cat; exit 7`, "first\n"+large)
-	assert.True(t, result == machine.Result{Stdout: large, Stderr: "first\n", Status: 7})
+	assert.Equal(t, machine.Result{Stdout: large, Stderr: "first\n", Status: 7}, result)
 
 	_, _, err := g.SendRequest("keepalive@openssh.com", true, nil)
 	require.NoError(t, err)

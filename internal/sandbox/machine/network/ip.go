@@ -38,7 +38,7 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	if len(args) == 1 {
 		args = []string{args[0], "show"}
 	}
-	l.addresses = len(args) > 0 && strings.HasPrefix("address", args[0])
+	l.addresses = len(args) > 0 && slices.Contains([]string{"a", "addr", "address"}, args[0])
 	isLink := len(args) > 0 && args[0] == "link"
 	switch {
 	case isLink && args[1] == "set":
