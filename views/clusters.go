@@ -11,6 +11,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/team"
 )
 
 const clustersPerPage = 25
@@ -23,6 +24,9 @@ type Cluster struct {
 	Simulated bool
 	// Cities names the city of each location.
 	Cities map[string]string
+	// Role is the reader's in the cluster's team.
+	Role      team.Role
+	MayChange bool
 }
 
 // Farewell is a cluster that was deleted recently.

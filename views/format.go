@@ -61,9 +61,16 @@ func either[T any](condition bool, yes, no T) T {
 	return no
 }
 
+// ago also words a time that is still to come.
 func ago(t time.Time) string {
 	const day = 24 * time.Hour
 	switch age := time.Since(t); {
+	case age < -2*day:
+		return "in " + cluster.Count(int((time.Hour-age)/day), "day")
+	case age < -2*time.Hour:
+		return "in " + cluster.Count(int((time.Minute-age)/time.Hour), "hour")
+	case age < -time.Second:
+		return "in " + cluster.Count(int((time.Minute-age-time.Second)/time.Minute), "minute")
 	case age < time.Minute:
 		return "just now"
 	case age < time.Hour:

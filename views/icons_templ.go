@@ -36,6 +36,11 @@ const (
 	iconSignOut  iconPath = "M6.5 2.5H3v11h3.5M10.5 5l3 3-3 3M13 8H6.5"
 	iconSpinner  iconPath = "M13.5 8A5.5 5.5 0 1 1 8 2.5"
 	iconStop     iconPath = ring + "M8 5v3.5m0 2.4v.1"
+	iconCosts    iconPath = "M2.5 13.5h11M4.5 11V8M8 11V3m3.5 8V6"
+	iconPerson   iconPath = "M8 2.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5zM3 13.5a5 4 0 0 1 10 0"
+	iconSettings iconPath = "M2.5 5h11m-11 6h11M6 3v4m4 2v4"
+	iconTeam     iconPath = "M6 3.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM2 13a4 3.5 0 0 1 8 0m.5-9.3a2 2 0 0 1 0 3.6M12 10q2 1 2 3"
+	iconTemplate iconPath = "M2.5 2.5h11v11h-11zm0 3.5h11M6 6v7.5"
 	iconUp       iconPath = "M8 13V3.5M4 7l4-4 4 4"
 	iconWarning  iconPath = "M8 2.2 14.3 13.3H1.7zM8 6.5V9m0 2.1v.1"
 	iconWorker   iconPath = "M2.5 3h11v10h-11zm0 5h11M5 5.5h.1m-.1 5h.1"
@@ -101,7 +106,7 @@ func icon(path iconPath) templ.Component {
 		var templ_7745c5c3_Var4 string
 		templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(path)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/icons.templ`, Line: 36, Col: 123}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/icons.templ`, Line: 41, Col: 123}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 		if templ_7745c5c3_Err != nil {

@@ -17,6 +17,8 @@ type Page struct {
 	// User is empty until someone has signed in.
 	User string
 	CSRF string
+	// Builder is a member of some team at least, and Owner an owner of one. These only choose what is shown.
+	Admin, Builder, Owner bool
 }
 
 type section struct {
@@ -25,10 +27,52 @@ type section struct {
 }
 
 var (
-	clustersSection = section{"Clusters", "/clusters", iconCluster}
-	accountsSection = section{"Cloud accounts", "/accounts", iconCloud}
-	sections        = []section{clustersSection, accountsSection}
+	clustersSection  = section{"Clusters", "/clusters", iconCluster}
+	accountsSection  = section{"Cloud accounts", "/accounts", iconCloud}
+	templatesSection = section{"Templates", "/templates", iconTemplate}
+	costsSection     = section{"Costs", "/costs", iconCosts}
+	approvalsSection = section{"Approvals", "/approvals", iconCheck}
+	teamsSection     = section{"Teams", "/teams", iconTeam}
+	peopleSection    = section{"People", "/people", iconPerson}
+	auditSection     = section{"Audit log", "/audit", iconForm}
+	settingsSection  = section{"Settings", "/settings/sign-in", iconSettings}
+	profileSection   = section{"Your profile", "/profile", iconPerson}
 )
+
+func (p Page) sections() []section {
+	shown := []section{clustersSection, templatesSection, costsSection}
+	if p.Builder {
+		shown = append(shown, approvalsSection)
+	}
+	shown = append(shown, teamsSection)
+	if p.Admin {
+		shown = append(shown, peopleSection, accountsSection)
+	}
+	if p.Owner {
+		shown = append(shown, auditSection)
+	}
+	if p.Admin {
+		shown = append(shown, settingsSection)
+	}
+	return append(shown, profileSection)
+}
+
+// link is one of a row of tabs.
+type link struct{ title, path string }
+
+var (
+	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"Notifications", "/settings/notifications"}}
+	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}}
+)
+
+// teamTabs leaves out the tokens for those who may not manage them.
+func teamTabs(name string, owner bool) []link {
+	tabs := []link{{"Overview", "/teams/" + name}}
+	if owner {
+		tabs = append(tabs, link{"API tokens", "/teams/" + name + "/tokens"})
+	}
+	return tabs
+}
 
 // htmxConfig keeps folds open across a morph, and retries a lost stream soon.
 const htmxConfig = `{"morphIgnore":["data-htmx-powered","data-copied","open"],"includeIndicatorCSS":false,"sse":{"reconnectMaxDelay":5000}}`

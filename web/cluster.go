@@ -2,14 +2,12 @@ package web
 
 import (
 	"cmp"
-	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/views"
 )
 
@@ -96,18 +94,4 @@ func acted(r *request, err error) error {
 	default:
 		return redirect(r, views.ClusterURL(r.name()))
 	}
-}
-
-func (s *Server) downloadKubeconfig(r *request) error {
-	ttl, err := time.ParseDuration(r.field("ttl"))
-	if err != nil {
-		return failure{http.StatusUnprocessableEntity, "Choose how long the kubeconfig lasts."}
-	}
-	issued, err := s.service.IssueKubeconfig(r.ctx(), r.actor, r.name(), service.KubeconfigRequest{Type: service.Direct, TTL: ttl})
-	if err != nil {
-		return err
-	}
-	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": views.KubeconfigFile(r.name())})
-	r.Response().Header().Set("Content-Disposition", disposition)
-	return r.Blob(http.StatusOK, "application/yaml", issued.File)
 }

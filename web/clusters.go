@@ -12,7 +12,7 @@ import (
 )
 
 func clusterView(c service.ClusterInfo) views.Cluster {
-	return views.Cluster{Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities}
+	return views.Cluster{Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities, Role: c.Rights.Role, MayChange: c.Rights.Change()}
 }
 
 func (s *Server) clusterList(r *request) (views.ClusterList, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/internal/team"
 	"github.com/k3yard/k3yard/views"
 )
 
@@ -72,7 +73,9 @@ func (s *Server) identify(c echo.Context) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &request{Context: c, actor: actor, page: views.Page{User: actor.Name, CSRF: csrfToken(token)}}, nil
+	return &request{Context: c, actor: actor, page: views.Page{
+		User: actor.Name, CSRF: csrfToken(token), Admin: actor.Admin, Builder: actor.Anywhere(team.Member), Owner: actor.Anywhere(team.Owner),
+	}}, nil
 }
 
 // askToSignIn leads to the sign-in page, and from there back to the page that was wanted.

@@ -58,6 +58,17 @@ func New(svc *service.Service, opts Options) *Server {
 	s.router.HTTPErrorHandler = s.showError
 	s.routeOpen()
 	s.routeSignedIn()
+	s.routeTeams()
+	s.routePeople()
+	s.routeTokens()
+	s.routeSSO()
+	s.routeAccess()
+	s.routeTemplates()
+	s.routeApprovals()
+	s.routeCosts()
+	s.routeExpiry()
+	s.routeWebhooks()
+	s.routeAudit()
 	return s
 }
 
@@ -72,9 +83,12 @@ func (s *Server) routeOpen() {
 	s.router.POST("/sign-in", s.anyone(s.signIn))
 }
 
+func (s *Server) get(path string, h handler) { s.router.GET(path, s.signedIn(h, 0)) }
+
+func (s *Server) post(path string, h handler) { s.router.POST(path, s.signedIn(h, maxFormBytes)) }
+
 func (s *Server) routeSignedIn() {
-	get := func(path string, h handler) { s.router.GET(path, s.signedIn(h, 0)) }
-	post := func(path string, h handler) { s.router.POST(path, s.signedIn(h, maxFormBytes)) }
+	get, post := s.get, s.post
 	post("/sign-out", s.signOut)
 
 	get("/accounts", s.listAccounts)
@@ -97,7 +111,6 @@ func (s *Server) routeSignedIn() {
 	post("/clusters/:name/pause", s.pauseCluster)
 	post("/clusters/:name/retry", s.retryCluster)
 	post("/clusters/:name/nodes/:node/replace", s.replaceNode)
-	post("/clusters/:name/kubeconfig", s.downloadKubeconfig)
 	get("/clusters/:name/delete", s.showDeletion)
 	post("/clusters/:name/delete", s.deleteCluster)
 	post("/clusters/:name/forget", s.forgetCluster)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -86,6 +87,12 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	if err := greet(ctx, out, svc, localURL(listener.Addr().String())); err != nil {
 		return err
 	}
+	ctx, stopChores := context.WithCancel(ctx)
+	var chores sync.WaitGroup
+	chores.Go(func() { svc.Run(ctx) })
+	defer chores.Wait()
+	defer stopChores()
+
 	dashboard := web.New(svc, web.Options{API: api.New(svc, log), Log: log})
 	context.AfterFunc(ctx, dashboard.EndStreams)
 	return serveUntil(ctx, listener, dashboard)

@@ -3,20 +3,27 @@
 package auth
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/team"
 )
 
 // User is a person who can sign in.
 type User struct {
-	ID           string    `json:"id"`
-	Email        string    `json:"email"`
-	PasswordHash string    `json:"passwordHash"`
-	Admin        bool      `json:"admin"`
-	CreatedAt    time.Time `json:"createdAt"`
+	ID    string `json:"id"`
+	Email string `json:"email"`
+	// PasswordHash is empty for someone who has no password.
+	PasswordHash string           `json:"passwordHash"`
+	Admin        bool             `json:"admin"`
+	Disabled     bool             `json:"disabled,omitempty"`
+	Roles        team.Memberships `json:"roles,omitempty"`
+	// SSO is set for someone who signs in through the identity provider.
+	SSO       *Identity `json:"sso,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
 }
+
+// Active reports whether the person's credentials count at that time.
+func (u *User) Active(now time.Time) bool { return !u.Disabled && (u.SSO == nil || !u.SSO.Lapsed(now)) }
 
 // Session is one browser's sign-in.
 type Session struct {
@@ -24,24 +31,4 @@ type Session struct {
 	From      string    `json:"from"`
 	CreatedAt time.Time `json:"createdAt"`
 	Expires   time.Time `json:"expires"`
-}
-
-// APIToken is a program's credential.
-type APIToken struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	Admin     bool      `json:"admin"`
-	CreatedAt time.Time `json:"createdAt"`
-}
-
-// TokenHash is the only form in which a session's or program's token is stored.
-type TokenHash string
-
-// NewToken returns a random bearer token.
-func NewToken() string { return rand.Text() + rand.Text() }
-
-// HashToken needs no salt or stretching, because tokens are long and random.
-func HashToken(token string) TokenHash {
-	sum := sha256.Sum256([]byte(token))
-	return TokenHash(hex.EncodeToString(sum[:]))
 }

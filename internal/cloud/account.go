@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -26,10 +27,18 @@ type Account struct {
 	Proxy string `json:"proxy,omitempty"`
 	// Mirror is the base URL for release channels, the installer and binaries.
 	Mirror string `json:"mirror,omitempty"`
+	// Teams may build in it. AllTeams stands for every team, present and future.
+	Teams    []string `json:"teams,omitempty"`
+	AllTeams bool     `json:"allTeams,omitempty"`
+	// CreatorsAdminister makes a cluster's creator cluster-admin even where the cluster holds the token.
+	CreatorsAdminister bool `json:"creatorsAdminister,omitempty"`
 	// Simulated only labels the account for people. Nothing acts on it.
 	Simulated bool      `json:"simulated,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 }
+
+// GrantedTo reports whether a team may build in the account.
+func (a *Account) GrantedTo(team string) bool { return a.AllTeams || slices.Contains(a.Teams, team) }
 
 // Credentials open an account.
 type Credentials struct {

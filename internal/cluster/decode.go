@@ -16,8 +16,7 @@ import (
 // unsupportedKeys are part of the format, but ask for what k3yard cannot do.
 // Accepting them would promise something that then does not happen.
 var unsupportedKeys = map[string]string{
-	"autoscale":    "This release has no autoscaling. Give the pool a count.",
-	"expiresAfter": "This release does not expire clusters. Leave the key out.",
+	"autoscale": "This release has no autoscaling. Give the pool a count.",
 }
 
 func (d *Document) failf(n *yaml.Node, path, format string, args ...any) {

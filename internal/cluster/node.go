@@ -70,6 +70,9 @@ type Node struct {
 	// HostKeys are the keys that the machine may present: two while it changes over.
 	HostKeys []string `json:"hostKeys"`
 
+	// KeysDigest stands for the SSH keys that the machine has been given.
+	KeysDigest string `json:"keysDigest,omitempty"`
+
 	Milestone Milestone `json:"milestone"`
 	// Discarded marks a node that never joined and whose machine is to go.
 	Discarded bool `json:"discarded,omitempty"`

@@ -140,7 +140,6 @@ network: open
 	assert.Equal(t, `line 1: name: Use lower-case letters, digits and hyphens, with no hyphen at either end. Try "my-shop".
 line 2: account: Expected a single value, not a list or a set of keys.
 line 3: protect: Expected true or false, not "maybe".
-line 4: expiresAfter: This release does not expire clusters. Leave the key out.
 line 6: controlPlane.count: Expected a whole number, not "2.5".
 line 7: controlPlane.location: Unknown key "location" on line 7. The nearest known key is "locations".
 line 10: pools[0].name: "name" is already set on line 9.

@@ -18,6 +18,13 @@ type Cluster struct {
 	Generation int64     `json:"generation"`
 	CreatedBy  string    `json:"createdBy"`
 	CreatedAt  time.Time `json:"createdAt"`
+	// OwnerID is the person or team token whose cluster this is. It is empty once it has passed to the team.
+	OwnerID string `json:"ownerID,omitempty"`
+	// TokenID is the API token that made it, if one did.
+	TokenID string `json:"tokenID,omitempty"`
+	// KeyOwners gives, for each of the spec's SSH keys, the id of whoever added it.
+	KeyOwners map[string]string `json:"keyOwners,omitempty"`
+	Expiry    Expiry            `json:"expiry,omitzero"`
 	// Version is what the spec's channel resolved to, once.
 	Version Version `json:"version"`
 

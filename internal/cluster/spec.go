@@ -18,19 +18,24 @@ const (
 
 // Spec is the one document that the form, the YAML view and the API produce.
 type Spec struct {
-	APIVersion   string       `json:"apiVersion,omitempty" yaml:"apiVersion,omitempty"`
-	Name         string       `json:"name" yaml:"name"`
-	Team         string       `json:"team,omitempty" yaml:"team,omitempty"`
-	Account      string       `json:"account" yaml:"account"`
-	Template     string       `json:"template,omitempty" yaml:"template,omitempty"`
-	Protect      *bool        `json:"protect,omitempty" yaml:"protect,omitempty"`
-	Kubernetes   Kubernetes   `json:"kubernetes,omitzero" yaml:"kubernetes,omitempty"`
-	ControlPlane ControlPlane `json:"controlPlane,omitzero" yaml:"controlPlane,omitempty"`
+	APIVersion string `json:"apiVersion,omitempty" yaml:"apiVersion,omitempty"`
+	Name       string `json:"name" yaml:"name"`
+	Team       string `json:"team,omitempty" yaml:"team,omitempty"`
+	Account    string `json:"account" yaml:"account"`
+	Template   string `json:"template,omitempty" yaml:"template,omitempty"`
+	Protect    *bool  `json:"protect,omitempty" yaml:"protect,omitempty"`
+	// ExpiresAfter is the cluster's lifetime, and ExpiryVolumes what then becomes of its volumes.
+	ExpiresAfter  string       `json:"expiresAfter,omitempty" yaml:"expiresAfter,omitempty"`
+	ExpiryVolumes VolumeChoice `json:"expiryVolumes,omitempty" yaml:"expiryVolumes,omitempty"`
+	Kubernetes    Kubernetes   `json:"kubernetes,omitzero" yaml:"kubernetes,omitempty"`
+	ControlPlane  ControlPlane `json:"controlPlane,omitzero" yaml:"controlPlane,omitempty"`
 	// Pools is nil when left out, which takes the template's; an empty list means none.
 	Pools   []Pool   `json:"pools,omitzero" yaml:"pools"`
 	Network Network  `json:"network,omitzero" yaml:"network,omitempty"`
 	SSHKeys []string `json:"sshKeys,omitempty" yaml:"sshKeys,omitempty"`
-	Addons  Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
+	// Namespaces are where the team's members may work, besides default.
+	Namespaces []string `json:"namespaces,omitempty" yaml:"namespaces,omitempty,flow"`
+	Addons     Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
 }
 
 // Kubernetes chooses what runs on the machines.

@@ -43,6 +43,8 @@ func (s *Spec) Validate() Problems {
 	s.validateSomewhereToRun(&ps)
 	s.validateNetwork(&ps)
 	s.validateSSHKeys(&ps)
+	s.validateNamespaces(&ps)
+	s.validateExpiry(&ps)
 	return ps
 }
 

@@ -78,6 +78,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.secure(ctx, step.Node)
 	case plan.Install:
 		return r.install(ctx, c, step.Node)
+	case plan.SetSSHKeys:
+		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
 		return r.startK3s(ctx, step)
 	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.GrantAccess, plan.RevokeAccess:

@@ -112,10 +112,10 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	}
 	r.journal.changes(r.latest.Swap(c), c)
 
-	// Connections to workers are needed only until k3s runs there.
+	// Connections to workers are needed only while there is something to do there.
 	r.ssh.Keep(func(name string) bool {
 		n := c.Node(name)
-		return n != nil && c.Deletion == nil && !n.Discarded && (n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined))
+		return n != nil && c.Deletion == nil && !n.Discarded && (n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined) || n.KeysDigest != c.Spec.KeysDigest())
 	})
 	events.Signal(r.kube.poke)
 

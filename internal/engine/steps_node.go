@@ -201,3 +201,11 @@ func (r *runner) startK3s(ctx context.Context, step plan.Step) error {
 	})
 	return err
 }
+
+func (r *runner) setSSHKeys(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
+	if _, err := r.exec(ctx, n, node.AuthorizedKeys(&c.Spec, r.secrets).Write()); err != nil {
+		return err
+	}
+	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.KeysDigest = c.Spec.KeysDigest() })
+	return err
+}

@@ -9,6 +9,7 @@ import (
 	"crypto/ed25519"
 	_ "embed"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -59,7 +60,7 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 	document, err := marshal(cloudConfig{
 		DeleteHostKeys: true,
 		HostKeys:       hostKeys{Private: private, Public: key.Public()},
-		AuthorizedKeys: append([]string{secrets.LoginKey().Public()}, spec.SSHKeys...),
+		AuthorizedKeys: rootKeys(spec, secrets),
 		WriteFiles: []cloudFile{
 			file("installer-url", source.Installer+"\n"),
 			file("artifact-url", source.Artifacts+"\n"),
@@ -70,6 +71,15 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 		Run: [][]string{{"sh", stateDir + "/install.sh"}},
 	})
 	return "#cloud-config\n" + string(document), err
+}
+
+func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
+	return append([]string{secrets.LoginKey().Public()}, spec.SSHKeys...)
+}
+
+// AuthorizedKeys is root's whole list of keys, for a machine that is running.
+func AuthorizedKeys(spec *cluster.Spec, secrets *pki.Secrets) File {
+	return File{"/root/.ssh/authorized_keys", []byte(strings.Join(rootKeys(spec, secrets), "\n") + "\n")}
 }
 
 func subcommand(role cluster.Role) string {

@@ -31,9 +31,6 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	if now.ControlPlane.Size() != next.ControlPlane.Size() {
 		ps.Addf("controlPlane.count", "This must stay %d: this release does not resize a control plane.", now.ControlPlane.Size())
 	}
-	if !slices.Equal(now.SSHKeys, next.SSHKeys) && slices.ContainsFunc(c.Nodes, ordered) {
-		ps.Addf("sshKeys", "These cannot change: a machine gets its keys when it first boots.")
-	}
 	checkAddonEdits(&ps, now, next)
 	for _, group := range now.Groups() {
 		checkGroupEdit(&ps, c, group, next)
@@ -106,6 +103,15 @@ func updates(now, next *cluster.Spec) []Change {
 	}
 	if now.Protected() != next.Protected() {
 		update("cluster", next.Name, "protection against deletion")
+	}
+	if !slices.Equal(now.SSHKeys, next.SSHKeys) {
+		update("cluster", next.Name, "SSH keys on every node")
+	}
+	if !slices.Equal(now.Namespaces, next.Namespaces) {
+		update("cluster", next.Name, "members' namespaces")
+	}
+	if now.ExpiresAfter != next.ExpiresAfter || now.ExpiryVolumes != next.ExpiryVolumes {
+		update("cluster", next.Name, "expiry")
 	}
 	if !sameRules(Rules(now), Rules(next)) {
 		update(string(cloud.Firewall), next.Name, "allow-lists")

@@ -12,7 +12,11 @@ import (
 func (s situation) nodeSteps() []Step {
 	var steps []Step
 	for i := range s.Nodes {
-		switch n := &s.Nodes[i]; {
+		n := &s.Nodes[i]
+		if n.Reached(cluster.Installed) && !n.Discarded && s.running(n) && n.KeysDigest != s.Spec.KeysDigest() {
+			steps = append(steps, s.nodeStep(SetSSHKeys, n))
+		}
+		switch {
 		case n.Discarded || n.Reached(cluster.Started) || !s.running(n):
 		case !n.Reached(cluster.Secured):
 			steps = append(steps, s.nodeStep(Secure, n))

@@ -17,6 +17,8 @@ func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *
 	n := cluster.Node{
 		Name: cluster.NodeName(c.Name(), c.ID, group.Name, suffix), Pool: group.Name, Role: group.Role,
 		PlacementGroup: FreePlacementGroup(c, group.Name, listing), Milestone: cluster.Planned, Phase: cluster.NodePending,
+		// If the keys change before the order, they are written again, to no harm.
+		KeysDigest: c.Spec.KeysDigest(),
 	}
 	Aim(c, &n, catalogue)
 	return n

@@ -33,6 +33,7 @@ const (
 	Secure
 	Install
 	Start
+	SetSSHKeys
 	AwaitKubernetes
 	AwaitNode
 	SetMetadata
@@ -93,6 +94,7 @@ var actions = map[Action]traits{
 	Secure:               {title: "Connecting to *", stage: stageInstall, deadline: brief},
 	Install:              {title: "Installing k3s on *", stage: stageInstall, deadline: lengthy},
 	Start:                {title: "Starting k3s on *", stage: stageByRole, deadline: brief},
+	SetSSHKeys:           {title: "Setting the SSH keys on *", deadline: brief},
 	AwaitKubernetes:      {title: "Connecting to the Kubernetes API", deadline: brief},
 	AwaitNode:            {title: "Waiting for * to be Ready", stage: stageByRole, deadline: lengthy, inKube: true},
 	SetMetadata:          {title: "Labelling *", stage: stageByRole, deadline: brief, inKube: true},

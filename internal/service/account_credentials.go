@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -35,14 +35,12 @@ type NewAccount struct {
 
 // AddAccount checks the token with the cloud, and stores it sealed.
 func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccount) (AccountInfo, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := s.requireAdmin(actor, "account.add", request.Name); err != nil {
 		return AccountInfo{}, err
 	}
 	account, credentials := request.account(), cloud.Credentials{Token: strings.TrimSpace(request.Token)}
 	problems := checkAccount(account, credentials)
-	for i, team := range request.Teams {
-		checkTeam(&problems, fmt.Sprintf("teams[%d]", i), team)
-	}
+	problems = append(problems, s.checkTeams(account.Teams)...)
 	if err := problems.Err(); err != nil {
 		return AccountInfo{}, err
 	}
@@ -56,7 +54,7 @@ func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccoun
 	} else if err != nil {
 		return AccountInfo{}, err
 	}
-	s.log.Info("cloud account added", "account", account.Name, "by", actor.Name)
+	s.record(actor, audit.Entry{Action: "account.add", Target: account.Name, Detail: strings.Join(account.Teams, ", ")})
 	return AccountInfo{Account: *account}, nil
 }
 
@@ -65,6 +63,7 @@ func (r NewAccount) account() *cloud.Account {
 	return &cloud.Account{
 		Name: strings.TrimSpace(r.Name), Provider: cloud.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
 		Endpoint: base(r.Endpoint), Proxy: base(r.Proxy), Mirror: base(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
+		Teams: slices.Compact(slices.Sorted(slices.Values(r.Teams))),
 	}
 }
 
@@ -109,12 +108,6 @@ func checkURL(ps *cluster.Problems, field, address string) {
 	}
 }
 
-func checkTeam(ps *cluster.Problems, location, team string) {
-	if team != cluster.DefaultTeam {
-		ps.Addf(location, "There is no team %s. Use %s.", cluster.Quote(team), cluster.DefaultTeam)
-	}
-}
-
 // verify has the cloud check the credentials, which must also see each of the
 // given clusters. In another project they would look deleted, and go on billing.
 func (s *Service) verify(ctx context.Context, account *cloud.Account, credentials cloud.Credentials, clusters []*cluster.Cluster) error {
@@ -145,6 +138,9 @@ func (s *Service) verify(ctx context.Context, account *cloud.Account, credential
 
 // ReplaceToken gives an account a new token for the same project.
 func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token string) error {
+	if err := s.requireAdmin(actor, "account.replace-token", name); err != nil {
+		return err
+	}
 	info, err := s.Account(ctx, actor, name)
 	if err != nil {
 		return err
@@ -170,7 +166,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 		return missing(err, "cloud account", name)
 	}
 	s.engine.Reopen(name)
-	s.log.Info("cloud account's token replaced", "account", name, "by", actor.Name)
+	s.record(actor, audit.Entry{Action: "account.replace-token", Target: name})
 	return nil
 }
 
@@ -179,7 +175,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 // the engine starts.
 func EnsureSandbox(db *store.Store, baseURL string) error {
 	account := NewAccount{Name: SandboxAccount, Provider: string(cloud.Hetzner), Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror"}.account()
-	account.Simulated = true
+	account.Simulated, account.AllTeams = true, true
 	existing, err := db.Account(SandboxAccount)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -189,10 +185,20 @@ func EnsureSandbox(db *store.Store, baseURL string) error {
 	case !existing.Simulated:
 		return fmt.Errorf("a real cloud account is named %s: remove it, or start without --sandbox", SandboxAccount)
 	}
-	account.CreatedAt = cmp.Or(existing.CreatedAt, account.CreatedAt)
+	existing.Endpoint, existing.Proxy, existing.Mirror = account.Endpoint, account.Proxy, account.Mirror
 	credentials, err := db.Credentials(SandboxAccount)
 	if err != nil {
 		return err
 	}
-	return db.ReplaceAccount(account, credentials)
+	return db.ReplaceAccount(existing, credentials)
+}
+
+func (s *Service) checkTeams(names []string) cluster.Problems {
+	var ps cluster.Problems
+	for i, name := range names {
+		if _, err := s.store.Team(name); err != nil {
+			ps.Addf(fmt.Sprintf("teams[%d]", i), "There is no team %s.", cluster.Quote(name))
+		}
+	}
+	return ps
 }

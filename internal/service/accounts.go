@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/engine"
@@ -18,9 +19,9 @@ type AccountInfo struct {
 	Clusters int
 }
 
-// Accounts lists the cloud accounts by name.
+// Accounts lists, by name, the cloud accounts that the actor can build in.
 func (s *Service) Accounts(_ context.Context, actor Actor) ([]AccountInfo, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
 	accounts, accountsErr := s.store.Accounts()
@@ -28,9 +29,14 @@ func (s *Service) Accounts(_ context.Context, actor Actor) ([]AccountInfo, error
 	if err := errors.Join(accountsErr, clustersErr); err != nil {
 		return nil, err
 	}
-	infos := make([]AccountInfo, len(accounts))
-	for i, account := range accounts {
-		infos[i] = AccountInfo{Account: *account, Clusters: len(builtIn(account.Name, clusters))}
+	clusters = visible(actor, clusters)
+	infos := []AccountInfo{}
+	for _, account := range accounts {
+		if !mayUse(actor, account) {
+			continue
+		}
+		account.Teams = slices.DeleteFunc(account.Teams, func(name string) bool { return !actor.Role(name).Valid() })
+		infos = append(infos, AccountInfo{Account: *account, Clusters: len(builtIn(account.Name, clusters))})
 	}
 	return infos, nil
 }
@@ -54,7 +60,7 @@ func (s *Service) Account(ctx context.Context, actor Actor, name string) (Accoun
 
 // RemoveAccount forgets an account that no cluster is built in.
 func (s *Service) RemoveAccount(_ context.Context, actor Actor, name string) error {
-	if err := requireAdmin(actor); err != nil {
+	if err := s.requireAdmin(actor, "account.remove", name); err != nil {
 		return err
 	}
 	s.accounts.Lock()
@@ -65,7 +71,7 @@ func (s *Service) RemoveAccount(_ context.Context, actor Actor, name string) err
 		return missing(err, "cloud account", name)
 	}
 	s.engine.Reopen(name)
-	s.log.Info("cloud account removed", "account", name, "by", actor.Name)
+	s.record(actor, audit.Entry{Action: "account.remove", Target: name})
 	return nil
 }
 
@@ -100,9 +106,12 @@ func (s *Service) Channels(ctx context.Context, actor Actor, account string) ([]
 }
 
 func (s *Service) project(actor Actor, account string) (*engine.Project, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
 	project, err := s.engine.Project(account)
+	if err == nil && !mayUse(actor, project.Account()) {
+		err = store.ErrNotFound
+	}
 	return project, missing(err, "cloud account", account)
 }

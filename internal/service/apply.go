@@ -42,7 +42,7 @@ func (s *Service) ApplyCluster(ctx context.Context, actor Actor, doc cluster.Doc
 			save = s.create
 		}
 		if c, err := save(actor, &p, expect); err == nil {
-			return s.describe(c)
+			return s.describe(actor, c)
 		} else if !errors.Is(err, errRaced) {
 			return ClusterInfo{}, err
 		}
@@ -52,7 +52,7 @@ func (s *Service) ApplyCluster(ctx context.Context, actor Actor, doc cluster.Doc
 
 // CheckPrecondition refuses a spec for a cluster that is not as its sender expects.
 func (s *Service) CheckPrecondition(_ context.Context, actor Actor, name string, expect Precondition) error {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return err
 	}
 	c, err := s.store.Cluster(name)
@@ -63,6 +63,8 @@ func (s *Service) CheckPrecondition(_ context.Context, actor Actor, name string,
 		return nil
 	case err != nil:
 		return err
+	case !rightsOver(actor, c).Role.Valid() && !expect.MustBeNew:
+		return refuse(NotFound, "The name %s is not available.", name)
 	case expect.MustBeNew:
 		return refuse(PreconditionFailed, "A cluster is already named %s.", name)
 	case c.Deletion != nil:
@@ -84,7 +86,10 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 	}
 	c := &cluster.Cluster{
 		ID: cluster.RandomName(cluster.IDLength), Spec: p.Spec, Generation: 1, Version: p.Version, CreatedBy: actor.Name, CreatedAt: now(),
+		OwnerID: actor.ID, TokenID: actor.Holder.TokenID,
 	}
+	c.NoteKeyOwner(actor.ID)
+	setExpiry(c, nil)
 	c.Status.Billing.Currency = p.Estimate.Bill.Currency
 	plan.Begin(c, cluster.Creating, now())
 	if err := s.store.CreateCluster(c, secrets); errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound) {
@@ -92,18 +97,21 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 	} else if err != nil {
 		return nil, err
 	}
-	return c, s.announce(actor, c, "created the cluster, with k3s "+string(c.Version))
+	return c, s.announce(actor, c, deed{action: "cluster.create", text: "created the cluster, with k3s " + string(c.Version)}, nil)
 }
 
 func (s *Service) edit(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
-	return s.change(actor, p.Spec.Name, "changed the spec", func(c *cluster.Cluster) error {
+	return s.change(actor, p.Spec.Name, deed{action: "cluster.edit", text: "changed the spec"}, func(c *cluster.Cluster) error {
 		overtaken := c.ID != p.current.ID || c.Generation != p.current.Generation || expect.Generation != 0 && expect.Generation != c.Generation
 		// Machines may have been ordered since the preview.
 		if overtaken || c.Deletion != nil || len(plan.CheckEdit(c, &p.Spec)) > 0 {
 			return errRaced
 		}
 		if next := p.Spec.Clone(); !reflect.DeepEqual(c.Spec, next) {
+			before := c.Spec
 			c.Spec = next
+			c.NoteKeyOwner(actor.ID)
+			setExpiry(c, &before)
 			c.Generation++
 			plan.Begin(c, cluster.Updating, now())
 		}

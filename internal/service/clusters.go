@@ -2,7 +2,7 @@ package service
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -12,17 +12,18 @@ import (
 // ClusterInfo is a cluster's record, with what pages need of its account.
 type ClusterInfo struct {
 	*cluster.Cluster
+	Rights    Rights
 	Simulated bool
 	// Cities is by location name. It is empty until the catalogue has been read.
 	Cities map[string]string
 }
 
-func (s *Service) describe(c *cluster.Cluster) (ClusterInfo, error) {
+func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error) {
 	project, err := s.engine.Project(c.Spec.Account)
 	if err != nil {
 		return ClusterInfo{}, missing(err, "cluster", c.Name())
 	}
-	info := ClusterInfo{Cluster: c, Simulated: project.Account().Simulated, Cities: map[string]string{}}
+	info := ClusterInfo{Cluster: c, Rights: rightsOver(actor, c), Simulated: project.Account().Simulated, Cities: map[string]string{}}
 	if catalogue := project.LastCatalogue(); catalogue != nil {
 		for _, location := range catalogue.Locations {
 			info.Cities[location.Name] = location.City
@@ -33,20 +34,25 @@ func (s *Service) describe(c *cluster.Cluster) (ClusterInfo, error) {
 
 // Clusters lists the clusters by name.
 func (s *Service) Clusters(_ context.Context, actor Actor) ([]ClusterInfo, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
 	clusters, err := s.store.Clusters()
 	if err != nil {
 		return nil, err
 	}
+	clusters = visible(actor, clusters)
 	infos := make([]ClusterInfo, len(clusters))
 	for i, c := range clusters {
-		if infos[i], err = s.describe(c); err != nil {
+		if infos[i], err = s.describe(actor, c); err != nil {
 			return nil, err
 		}
 	}
 	return infos, nil
+}
+
+func visible(actor Actor, clusters []*cluster.Cluster) []*cluster.Cluster {
+	return slices.DeleteFunc(clusters, func(c *cluster.Cluster) bool { return !rightsOver(actor, c).Role.Valid() })
 }
 
 // Cluster finds one cluster.
@@ -55,15 +61,7 @@ func (s *Service) Cluster(_ context.Context, actor Actor, name string) (ClusterI
 	if err != nil {
 		return ClusterInfo{}, err
 	}
-	return s.describe(c)
-}
-
-func (s *Service) cluster(actor Actor, name string) (*cluster.Cluster, error) {
-	if err := requireAdmin(actor); err != nil {
-		return nil, err
-	}
-	c, err := s.store.Cluster(name)
-	return c, missing(err, "cluster", name)
+	return s.describe(actor, c)
 }
 
 // ClusterLog returns the lines that follow a sequence number.
@@ -78,20 +76,22 @@ func (s *Service) ClusterLog(_ context.Context, actor Actor, name string, after 
 
 // Farewells lists the recently deleted clusters, newest first.
 func (s *Service) Farewells(_ context.Context, actor Actor) ([]cluster.Farewell, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
 	stored, err := s.store.Farewells()
-	farewells := make([]cluster.Farewell, len(stored))
-	for i, farewell := range stored {
-		farewells[i] = *farewell
+	var farewells []cluster.Farewell
+	for _, farewell := range stored {
+		if actor.Role(farewell.Team).Valid() && actor.OnlyTemplate == "" {
+			farewells = append(farewells, *farewell)
+		}
 	}
 	return farewells, err
 }
 
 // PauseCluster cancels what is under way. The engine then only observes.
 func (s *Service) PauseCluster(_ context.Context, actor Actor, name string) error {
-	_, err := s.change(actor, name, "cancelled the work", func(c *cluster.Cluster) error {
+	_, err := s.change(actor, name, deed{action: "cluster.pause", text: "cancelled the work"}, func(c *cluster.Cluster) error {
 		c.Paused = true
 		return nil
 	})
@@ -100,7 +100,7 @@ func (s *Service) PauseCluster(_ context.Context, actor Actor, name string) erro
 
 // RetryCluster resumes a paused cluster, and tries each blocked step again.
 func (s *Service) RetryCluster(_ context.Context, actor Actor, name string) error {
-	_, err := s.change(actor, name, "asked to try again", func(c *cluster.Cluster) error {
+	_, err := s.change(actor, name, deed{action: "cluster.retry", text: "asked to try again"}, func(c *cluster.Cluster) error {
 		resume(c)
 		return nil
 	})
@@ -120,7 +120,7 @@ func resume(c *cluster.Cluster) {
 
 // ReplaceNode throws away a machine that never joined, and orders another.
 func (s *Service) ReplaceNode(_ context.Context, actor Actor, name, nodeName string) error {
-	_, err := s.change(actor, name, "asked to replace "+nodeName, func(c *cluster.Cluster) error {
+	_, err := s.change(actor, name, deed{action: "cluster.replace-node", text: "asked to replace " + nodeName}, func(c *cluster.Cluster) error {
 		n := c.Node(nodeName)
 		switch {
 		case n == nil:
@@ -133,25 +133,4 @@ func (s *Service) ReplaceNode(_ context.Context, actor Actor, name, nodeName str
 		return nil
 	})
 	return err
-}
-
-// change updates a record for a person, notes that in its log and wakes the engine.
-func (s *Service) change(actor Actor, name, deed string, apply func(*cluster.Cluster) error) (*cluster.Cluster, error) {
-	if err := requireAdmin(actor); err != nil {
-		return nil, err
-	}
-	c, changed, err := s.store.UpdateCluster(name, apply)
-	if err != nil || !changed {
-		return c, missing(err, "cluster", name)
-	}
-	return c, s.announce(actor, c, deed)
-}
-
-func (s *Service) announce(actor Actor, c *cluster.Cluster, deed string) error {
-	s.log.Info("cluster request", "cluster", c.Name(), "by", actor.Name, "from", actor.From, "request", deed)
-	logErr := s.store.AppendLog(c.ID, cluster.LogLine{Time: now(), Level: cluster.LogInfo, Text: actor.Name + " " + deed})
-	if err := errors.Join(logErr, s.engine.Wake(c.Name())); !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	return nil // The engine was quicker, and the cluster is gone.
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -24,7 +25,7 @@ type DeletionPreview struct {
 
 // PreviewDeletion lists the project afresh, so that new volumes are not missed.
 func (s *Service) PreviewDeletion(ctx context.Context, actor Actor, name string) (DeletionPreview, error) {
-	c, err := s.cluster(actor, name)
+	c, err := s.changeable(actor, name, "cluster.delete")
 	if err != nil {
 		return DeletionPreview{}, err
 	}
@@ -43,7 +44,7 @@ func (s *Service) PreviewDeletion(ctx context.Context, actor Actor, name string)
 // DeleteCluster starts to delete a cluster. The choice may be empty only if
 // there are no volumes; one that appears after that is kept.
 func (s *Service) DeleteCluster(ctx context.Context, actor Actor, name string, volumes cluster.VolumeChoice) error {
-	c, err := s.cluster(actor, name)
+	c, err := s.changeable(actor, name, "cluster.delete")
 	switch {
 	case err != nil:
 		return err
@@ -56,14 +57,12 @@ func (s *Service) DeleteCluster(ctx context.Context, actor Actor, name string, v
 			return err
 		}
 	}
-	deed := "asked to delete the cluster"
+	text := "asked to delete the cluster"
 	if volumes != "" {
-		deed += ", and to " + string(volumes) + " its volumes"
+		text += ", and to " + string(volumes) + " its volumes"
 	}
-	_, err = s.change(actor, name, deed, func(stored *cluster.Cluster) error {
+	_, err = s.update(actor, c, deed{action: "cluster.delete", text: text}, func(stored *cluster.Cluster) error {
 		switch {
-		case stored.ID != c.ID:
-			return errRaced
 		case stored.Spec.Protected():
 			return protected(name)
 		case stored.Deletion == nil:
@@ -105,6 +104,9 @@ func (s *Service) requireNoVolumes(ctx context.Context, actor Actor, c *cluster.
 // open, such as one that was removed at the provider. Nothing is deleted.
 func (s *Service) ForgetCluster(ctx context.Context, actor Actor, name string) error {
 	c, err := s.cluster(actor, name)
+	if err == nil {
+		err = s.requireAdmin(actor, "cluster.forget", name)
+	}
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (s *Service) ForgetCluster(ctx context.Context, actor Actor, name string) e
 	if _, err := project.Recount(ctx); c.Deletion == nil || !errors.Is(err, cloud.ErrCredentials) {
 		return refuse(Conflict, "Only a cluster that is being deleted, and whose account's token is refused, can be forgotten.")
 	}
-	s.log.Warn("cluster forgotten", "cluster", name, "id", c.ID, "by", actor.Name)
+	s.record(actor, audit.Entry{Action: "cluster.forget", Team: c.Spec.Team, Target: name, Detail: c.ID})
 	return s.engine.Forget(&cluster.Farewell{
 		ID: c.ID, Name: name, Team: c.Spec.Team, Account: c.Spec.Account, DeletedBy: actor.Name, DeletedAt: now(),
 		Left: []cluster.Leftover{{

@@ -64,3 +64,11 @@ func problem(location, format string, args ...any) error {
 	ps.Addf(location, format, args...)
 	return ps
 }
+
+// kindOf is zero for anything but a refusal.
+func kindOf(err error) Kind {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Kind
+	}
+	return 0
+}

@@ -62,14 +62,6 @@ func (y *yard) apply(actor Actor, spec string) (ClusterInfo, error) {
 	return y.ApplyCluster(y.t.Context(), actor, y.parse(spec), Precondition{})
 }
 
-// kindOf is zero for anything but a refusal.
-func kindOf(err error) Kind {
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		return refusal.Kind
-	}
-	return 0
-}
-
 // locations lists the fields that an error finds fault with.
 func locations(err error) []string {
 	problems, _ := errors.AsType[cluster.Problems](err)

@@ -54,8 +54,8 @@ func (s *Service) IssueKubeconfig(ctx context.Context, actor Actor, name string,
 	request.TTL = cmp.Or(request.TTL, defaultDirectTTL)
 	issued := now().Truncate(time.Second)
 	grant := cluster.Grant{ID: cluster.RandomName(cluster.IDLength), User: userPrefix + actor.Name, Issued: issued, Expires: issued.Add(request.TTL)}
-	deed := "asked for a direct kubeconfig that expires " + grant.Expires.Format("2006-01-02 15:04 MST")
-	c, err := s.change(actor, name, deed, func(c *cluster.Cluster) error {
+	text := "asked for a direct kubeconfig that expires " + grant.Expires.Format("2006-01-02 15:04 MST")
+	c, err := s.change(actor, name, deed{action: "kubeconfig.issue", text: text}, func(c *cluster.Cluster) error {
 		if err := request.check(); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
+	"github.com/k3yard/k3yard/internal/team"
 )
 
 // affectsPrice matches the fields that must be right before a spec can be priced.
@@ -27,9 +28,12 @@ type Preview struct {
 	// Priced says that the forecast is there, which it can be despite some problems.
 	Priced bool
 	plan.Forecast
+	Allowance Allowance
 
 	// current has no ID if the cluster is new.
 	current *cluster.Cluster
+	// team is nil if the spec names none that the actor can build for.
+	team *team.Team
 }
 
 // CheckOffline fills in the defaults and finds the problems that need no account.
@@ -40,7 +44,7 @@ func CheckOffline(doc *cluster.Document) (cluster.Spec, cluster.Problems) {
 
 // PreviewCluster checks a spec against its account, and changes nothing.
 func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (Preview, error) {
-	if err := requireAdmin(actor); err != nil {
+	if err := requireSignedIn(actor); err != nil {
 		return Preview{}, err
 	}
 	p := Preview{Spec: doc.Spec.WithDefaults(), current: &cluster.Cluster{}}
@@ -49,18 +53,23 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
 		return Preview{}, err
-	case expect.MustBeNew:
+	case expect.MustBeNew || !rightsOver(actor, current).Role.Valid():
 		p.Problems.Addf("name", "A cluster is already named %s.", p.Spec.Name)
 	default:
 		p.current, p.Spec = current, doc.Spec.Clone()
 		p.Spec.Inherit(&current.Spec)
 	}
 	p.add(p.Spec.Validate())
-	var teams cluster.Problems
-	checkTeam(&teams, "team", p.Spec.Team)
-	p.add(teams)
+	if p.team, err = s.team(actor, p.Spec.Team, team.Member, "cluster.create"); kindOf(err) == NotFound {
+		p.fail("team", "%v", err)
+	} else if err != nil {
+		return Preview{}, err
+	}
+	s.checkLifetime(actor, &p)
 
-	err = s.checkWithAccount(ctx, &p)
+	if err = s.checkWithAccount(ctx, &p); err == nil && p.Priced && p.team != nil {
+		err = s.checkLimits(ctx, actor, &p)
+	}
 	p.Problems = doc.Report(p.Problems)
 	if len(p.Problems) > 0 && isRefusal(err) {
 		return p, nil // These can be mended while the cloud is away.

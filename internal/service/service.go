@@ -29,6 +29,11 @@ type Service struct {
 	attempts   attemptLimits
 	// accounts orders changes to accounts with the engine's view of them.
 	accounts sync.Mutex
+
+	access        accessState
+	books         booksState
+	notifications notifyState
+	sso           ssoState
 }
 
 // New returns the service.
@@ -37,27 +42,6 @@ func New(db *store.Store, eng *engine.Engine, broker *events.Broker, connect clo
 		store: db, engine: eng, broker: broker, connect: connect, log: log,
 		setupToken: auth.NewToken(), attempts: newAttemptLimits(),
 	}
-}
-
-// Actor is the person or program that makes a request. The zero value may do nothing.
-type Actor struct {
-	// ID is that of a user or of an API token.
-	ID string
-	// Name is a user's email address, or "token:" and the token's name.
-	Name  string
-	Admin bool
-	// From is the client's address.
-	From string
-}
-
-func requireAdmin(actor Actor) error {
-	switch {
-	case actor.ID == "":
-		return errUnauthenticated
-	case !actor.Admin:
-		return refuse(Forbidden, "Only an admin may do this.")
-	}
-	return nil
 }
 
 // Subscribe signals changes to one cluster, or to all if the name is empty. A

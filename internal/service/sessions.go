@@ -89,25 +89,5 @@ func (s *Service) ActorForSession(_ context.Context, token, from string) (Actor,
 	if !session.Expires.After(now()) {
 		return Actor{}, errUnauthenticated
 	}
-	user, err := s.store.User(session.UserID)
-	if err != nil {
-		return Actor{}, unknownCredential(err)
-	}
-	return Actor{ID: user.ID, Name: user.Email, Admin: user.Admin, From: from}, nil
-}
-
-// ActorForToken finds whose API token this is.
-func (s *Service) ActorForToken(_ context.Context, token, from string) (Actor, error) {
-	record, err := s.store.APIToken(auth.HashToken(token))
-	if err != nil {
-		return Actor{}, unknownCredential(err)
-	}
-	return Actor{ID: record.ID, Name: "token:" + record.Name, Admin: record.Admin, From: from}, nil
-}
-
-func unknownCredential(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return errUnauthenticated
-	}
-	return err
+	return s.resolve(auth.Holder{UserID: session.UserID}, from)
 }

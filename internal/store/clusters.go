@@ -25,13 +25,13 @@ const (
 var errUnchanged = errors.New("unchanged")
 
 // CreateCluster fails with ErrExists if the name is taken, and with ErrNotFound
-// if the account is gone.
+// if the account or the team is gone.
 func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		if clusters.has(tx, c.Name()) {
 			return ErrExists
 		}
-		if !accounts.has(tx, c.Spec.Account) {
+		if !accounts.has(tx, c.Spec.Account) || !teams.has(tx, c.Spec.Team) {
 			return ErrNotFound
 		}
 		_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))

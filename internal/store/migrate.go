@@ -3,8 +3,12 @@ package store
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/team"
 )
 
 var (
@@ -23,10 +27,15 @@ var migrations = []func(*Store, *bolt.Tx) error{
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
 	for _, name := range []string{
 		"meta", "users", "sessions", "apiTokens", "accounts", "credentials", "clusters", "clusterSecrets", "logs", "farewells",
+		"teams", "audit", "invitations", "departures", "sso", "ssoGrants", "gateway", "kubeconfigs", "templates",
+		"approvals", "usage", "keptVolumes", "webhooks", "outbox", "announced",
 	} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err
 		}
+	}
+	if err := teams.put(tx, cluster.DefaultTeam, &team.Team{Name: cluster.DefaultTeam, CreatedAt: time.Now().UTC()}); err != nil {
+		return err
 	}
 	return tx.Bucket(metaBucket).Put(keyCheckKey, s.sealer.seal(nil, string(keyCheckKey)))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -9,9 +10,8 @@ import (
 )
 
 const (
-	users     table[auth.User]     = "users"
-	sessions  table[auth.Session]  = "sessions"
-	apiTokens table[auth.APIToken] = "apiTokens"
+	users    table[auth.User]    = "users"
+	sessions table[auth.Session] = "sessions"
 )
 
 // HasUsers reports whether anyone has claimed the installation.
@@ -74,24 +74,24 @@ func (s *Store) DeleteSession(hash auth.TokenHash) error {
 	return s.db.Update(func(tx *bolt.Tx) error { return sessions.delete(tx, string(hash)) })
 }
 
-// APIToken finds a program's token.
-func (s *Store) APIToken(hash auth.TokenHash) (*auth.APIToken, error) {
-	return view(s, func(tx *bolt.Tx) (*auth.APIToken, error) { return apiTokens.get(tx, string(hash)) })
+// Users lists everyone, in no useful order.
+func (s *Store) Users() ([]*auth.User, error) { return view(s, users.all) }
+
+// UpdateUser changes a user in one transaction.
+func (s *Store) UpdateUser(id string, change func(*auth.User) error) (*auth.User, error) {
+	return update(s, users, id, change)
 }
 
-// Bootstrap stores the token, if one is given, on the data's first start. Later
-// calls store nothing and fail with ErrExists.
-func (s *Store) Bootstrap(hash auth.TokenHash, token *auth.APIToken) error {
+// CreateUser fails with ErrExists if someone has the address.
+func (s *Store) CreateUser(user *auth.User) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		meta := tx.Bucket(metaBucket)
-		if meta.Get(bootstrappedKey) != nil {
+		everyone, err := users.all(tx)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(everyone, func(other *auth.User) bool { return other.Email == user.Email }) {
 			return ErrExists
 		}
-		if token != nil {
-			if err := apiTokens.put(tx, string(hash), token); err != nil {
-				return err
-			}
-		}
-		return meta.Put(bootstrappedKey, []byte("true"))
+		return users.put(tx, user.ID, user)
 	})
 }

@@ -128,3 +128,17 @@ func view[T any](s *Store, read func(*bolt.Tx) (T, error)) (T, error) {
 	})
 	return value, err
 }
+
+// update changes one record in a transaction, which an error from change undoes.
+func update[T any](s *Store, t table[T], key string, change func(*T) error) (value *T, err error) {
+	err = s.db.Update(func(tx *bolt.Tx) error {
+		if value, err = t.get(tx, key); err != nil {
+			return err
+		}
+		if err := change(value); err != nil {
+			return err
+		}
+		return t.put(tx, key, value)
+	})
+	return value, err
+}

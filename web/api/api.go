@@ -44,6 +44,16 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeAccounts()
 	h.routeClusters()
 	h.routeKubeconfigs()
+	h.routeTeams()
+	h.routePeople()
+	h.routeTokens()
+	h.routeSSO()
+	h.routeTemplates()
+	h.routeApprovals()
+	h.routeCosts()
+	h.routeExpiry()
+	h.routeWebhooks()
+	h.routeAudit()
 	mux.HandleFunc("/", noSuchRoute(mux))
 	return mux
 }

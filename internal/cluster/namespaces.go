@@ -1,0 +1,3 @@
+package cluster
+
+func (s *Spec) validateNamespaces(*Problems) {}

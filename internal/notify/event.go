@@ -1,0 +1,28 @@
+// Package notify sends signed webhooks.
+package notify
+
+import "time"
+
+// Kind is what happened.
+type Kind string
+
+// The kinds of event.
+const (
+	Ready          Kind = "ready"
+	Blocked        Kind = "blocked"
+	Degraded       Kind = "degraded"
+	Expiring       Kind = "expiring"
+	ApprovalWanted Kind = "approval-wanted"
+	Overspending   Kind = "overspending"
+)
+
+// Event is something that people may want to hear of.
+type Event struct {
+	Kind Kind      `json:"kind"`
+	Time time.Time `json:"time"`
+	Team string    `json:"team"`
+	// Cluster is empty for an event of the whole team.
+	Cluster string `json:"cluster,omitempty"`
+	// Text is a plain sentence.
+	Text string `json:"text"`
+}

@@ -1,0 +1,9 @@
+package service
+
+import (
+	"context"
+)
+
+type accessState struct{}
+
+func (s *Service) keepAccess(context.Context) {}

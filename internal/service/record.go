@@ -1,0 +1,35 @@
+package service
+
+import (
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/audit"
+)
+
+const (
+	maxAuditText = 500
+	maxAuditDiff = 32 << 10
+	// accessTopic is no cluster's name, since it has a space.
+	accessTopic = "access changed"
+)
+
+// record adds a deed to the audit trail. It must not be called inside a store
+// transaction. The deed is done by then, so a failure can only be logged.
+func (s *Service) record(actor Actor, entry audit.Entry) {
+	entry.Time, entry.Actor, entry.From = now(), cut(actor.Name, maxAuditText), actor.From
+	entry.Target, entry.Detail, entry.Diff = cut(entry.Target, maxAuditText), cut(entry.Detail, maxAuditText), cut(entry.Diff, maxAuditDiff)
+	if err := s.store.AppendAudit(entry); err != nil {
+		s.log.Error("cannot write the audit trail", "action", entry.Action, "by", actor.Name, "error", err)
+	}
+}
+
+func cut(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// accessChanged follows every change to anyone's roles or credentials. Open
+// streams check again who is behind them, and bindings in clusters are mended.
+func (s *Service) accessChanged() { s.broker.Publish(accessTopic) }
