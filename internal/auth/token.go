@@ -16,6 +16,13 @@ type APIToken struct {
 	CreatedAt time.Time `json:"createdAt"`
 	// Expires is zero only for the bootstrap token.
 	Expires time.Time `json:"expires,omitzero"`
+	// LastUsed is kept to within a few minutes.
+	LastUsed time.Time `json:"lastUsed,omitzero"`
+	// CreatedBy names the person or token that made it, and CreatorID is their id.
+	CreatedBy string `json:"createdBy,omitempty"`
+	CreatorID string `json:"creatorID,omitempty"`
+	// ParentID is the token that made it, and with which it is revoked.
+	ParentID string `json:"parentID,omitempty"`
 
 	// Admin marks the bootstrap token.
 	Admin bool `json:"admin"`
@@ -27,6 +34,9 @@ type APIToken struct {
 	// Template limits it to that template, and to the clusters that it made.
 	Template string `json:"template,omitempty"`
 }
+
+// Expired reports whether the token's time is over.
+func (t *APIToken) Expired(now time.Time) bool { return !t.Expires.IsZero() && !t.Expires.After(now) }
 
 // TokenHash is the only form in which a session's or program's token is stored.
 type TokenHash string
