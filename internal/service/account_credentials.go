@@ -162,7 +162,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 	if err := s.verify(ctx, &info.Account, credentials, built); err != nil {
 		return err
 	}
-	if err := s.store.ReplaceAccount(&info.Account, &credentials); err != nil {
+	if err := s.store.ReplaceCredentials(name, &credentials); err != nil {
 		return missing(err, "cloud account", name)
 	}
 	s.engine.Reopen(name)
@@ -185,12 +185,11 @@ func EnsureSandbox(db *store.Store, baseURL string) error {
 	case !existing.Simulated:
 		return fmt.Errorf("a real cloud account is named %s: remove it, or start without --sandbox", SandboxAccount)
 	}
-	existing.Endpoint, existing.Proxy, existing.Mirror = account.Endpoint, account.Proxy, account.Mirror
-	credentials, err := db.Credentials(SandboxAccount)
-	if err != nil {
-		return err
-	}
-	return db.ReplaceAccount(existing, credentials)
+	_, err = db.UpdateAccount(SandboxAccount, func(a *cloud.Account) error {
+		a.Endpoint, a.Proxy, a.Mirror = account.Endpoint, account.Proxy, account.Mirror
+		return nil
+	})
+	return err
 }
 
 func (s *Service) checkTeams(names []string) cluster.Problems {

@@ -21,22 +21,23 @@ func (s *Store) CreateAccount(account *cloud.Account, secret *cloud.Credentials)
 		if accounts.has(tx, account.Name) {
 			return ErrExists
 		}
-		return s.putAccount(tx, account, secret)
+		return errors.Join(accounts.put(tx, account.Name, account), credentials.put(s, tx, account.Name, secret))
 	})
 }
 
-// ReplaceAccount overwrites an account that exists.
-func (s *Store) ReplaceAccount(account *cloud.Account, secret *cloud.Credentials) error {
+// UpdateAccount changes an account's settings in one transaction.
+func (s *Store) UpdateAccount(name string, change func(*cloud.Account) error) (*cloud.Account, error) {
+	return update(s, accounts, name, change)
+}
+
+// ReplaceCredentials gives an account that exists new credentials.
+func (s *Store) ReplaceCredentials(name string, secret *cloud.Credentials) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if !accounts.has(tx, account.Name) {
+		if !accounts.has(tx, name) {
 			return ErrNotFound
 		}
-		return s.putAccount(tx, account, secret)
+		return credentials.put(s, tx, name, secret)
 	})
-}
-
-func (s *Store) putAccount(tx *bolt.Tx, account *cloud.Account, secret *cloud.Credentials) error {
-	return errors.Join(accounts.put(tx, account.Name, account), credentials.put(s, tx, account.Name, secret))
 }
 
 // Account finds an account by name.

@@ -27,7 +27,7 @@ var migrations = []func(*Store, *bolt.Tx) error{
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
 	for _, name := range []string{
 		"meta", "users", "sessions", "apiTokens", "apiTokenIDs", "accounts", "credentials", "clusters", "clusterSecrets", "logs", "farewells",
-		"teams", "audit", "invitations", "departures", "sso", "ssoGrants", "gateway", "kubeconfigs", "templates",
+		"teams", "formerTeams", "audit", "invitations", "departures", "sso", "ssoGrants", "gateway", "kubeconfigs", "templates",
 		"approvals", "usage", "keptVolumes", "webhooks", "outbox", "announced",
 	} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {

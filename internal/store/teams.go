@@ -11,12 +11,16 @@ import (
 	"github.com/k3yard/k3yard/internal/team"
 )
 
-const teams table[team.Team] = "teams"
+const (
+	teams table[team.Team] = "teams"
+	// formerTeams keeps a name from being used again, which would hand its costs and audit trail to strangers.
+	formerTeams table[team.Team] = "formerTeams"
+)
 
 // CreateTeam fails with ErrExists if the name is taken.
 func (s *Store) CreateTeam(t *team.Team) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if teams.has(tx, t.Name) {
+		if teams.has(tx, t.Name) || formerTeams.has(tx, t.Name) {
 			return ErrExists
 		}
 		return teams.put(tx, t.Name, t)
@@ -37,7 +41,7 @@ func (s *Store) UpdateTeam(name string, change func(*team.Team) error) (*team.Te
 }
 
 // DeleteTeam fails with ErrInUse while the team has clusters. Its roles, tokens
-// and grants go with it, so that a later team of the same name inherits none.
+// and grants go with it.
 func (s *Store) DeleteTeam(name string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		all, clustersErr := clusters.all(tx)
@@ -60,6 +64,7 @@ func (s *Store) DeleteTeam(name string) error {
 			account.Teams = slices.DeleteFunc(account.Teams, func(t string) bool { return t == name })
 			err = errors.Join(err, accounts.put(tx, account.Name, account))
 		}
-		return errors.Join(err, apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.Team == name }), teams.delete(tx, name))
+		return errors.Join(err, apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.Team == name }),
+			teams.delete(tx, name), formerTeams.put(tx, name, &team.Team{Name: name}))
 	})
 }

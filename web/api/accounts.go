@@ -17,6 +17,7 @@ type Account struct {
 	Endpoint  string    `json:"endpoint,omitempty"`
 	Proxy     string    `json:"proxy,omitempty"`
 	Mirror    string    `json:"mirror,omitempty"`
+	AccountGrant
 	Simulated bool      `json:"simulated"`
 	Clusters  int       `json:"clusters"`
 	CreatedAt time.Time `json:"createdAt"`
@@ -32,6 +33,18 @@ type NewAccount struct {
 	Proxy    string   `json:"proxy,omitempty" doc:"An HTTP CONNECT proxy through which the machines are reached"`
 	Mirror   string   `json:"mirror,omitempty" doc:"The base URL for release channels, the installer and binaries"`
 	Teams    []string `json:"teams,omitempty"`
+}
+
+// AccountGrant says who may build in an account.
+type AccountGrant struct {
+	Teams []string `json:"teams,omitempty"`
+	AllTeams bool `json:"allTeams,omitempty"`
+	CreatorsAdminister bool `json:"creatorsAdminister,omitempty" doc:"A member is cluster-admin of their own clusters, and so can read the token"`
+}
+
+type grantRequest struct {
+	Named
+	Body AccountGrant
 }
 
 // NewToken is an account's next token.
@@ -56,6 +69,11 @@ func (h *handlers) routeAccounts() {
 		return nil, h.service.ReplaceToken(ctx, actor, in.Name, in.Body.Token)
 	})
 	route(h, huma.Operation{
+		OperationID: "grant-account", Method: http.MethodPut, Path: "/accounts/{name}/grant", Summary: "Say which teams may build in a cloud account",
+	}, func(ctx context.Context, actor service.Actor, in *grantRequest) (*struct{}, error) {
+		return nil, h.service.GrantAccount(ctx, actor, in.Name, service.AccountGrant(in.Body))
+	})
+	route(h, huma.Operation{
 		OperationID: "remove-account", Method: http.MethodDelete, Path: "/accounts/{name}", Summary: "Remove a cloud account that has no clusters",
 	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.RemoveAccount(ctx, actor, in.Name)
@@ -66,6 +84,7 @@ func toAccount(a service.AccountInfo) Account {
 	return Account{
 		Name: a.Name, Provider: string(a.Provider), Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
+		AccountGrant: AccountGrant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
 }
 
