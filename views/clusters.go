@@ -67,7 +67,7 @@ func (f Filter) pageURL(page int) string {
 
 func (f Filter) rejects(c Cluster) bool {
 	search := strings.ToLower(strings.TrimSpace(f.Search))
-	found := strings.Contains(c.Name(), search) || strings.Contains(c.Spec.Account, search)
+	found := strings.Contains(c.Name(), search) || strings.Contains(c.Spec.Account, search) || strings.Contains(c.Spec.Team, search)
 	return !found || (f.Phase != "" && f.Phase != c.Status.Phase)
 }
 

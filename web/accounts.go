@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/views"
 )
@@ -13,6 +14,7 @@ func accountView(a service.AccountInfo) views.Account {
 	return views.Account{
 		Name: a.Name, Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
+		Grant: views.Grant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
 }
 
@@ -34,6 +36,9 @@ func hasAccount(accounts []views.Account, name string) bool {
 }
 
 func (s *Server) listAccounts(r *request) error {
+	if err := s.service.RequireAdmin(r.ctx(), r.actor, "account.list"); err != nil {
+		return err
+	}
 	accounts, err := s.accounts(r)
 	if err != nil {
 		return err
@@ -46,17 +51,33 @@ func (s *Server) listAccounts(r *request) error {
 }
 
 func (s *Server) showNewAccount(r *request) error {
-	return render(r, http.StatusOK, views.NewAccount(r.page, views.AccountForm{}))
+	return s.renderNewAccount(r, http.StatusOK, views.AccountForm{})
+}
+
+func (s *Server) renderNewAccount(r *request, status int, form views.AccountForm) (err error) {
+	if form.Known, err = s.grantableTeams(r); err != nil {
+		return err
+	}
+	return render(r, status, views.NewAccount(r.page, form))
+}
+
+func (s *Server) grantableTeams(r *request) ([]string, error) {
+	if err := s.service.RequireAdmin(r.ctx(), r.actor, "account.grant"); err != nil {
+		return nil, err
+	}
+	teams, err := s.service.Teams(r.ctx(), r.actor)
+	return each(teams, func(t service.TeamInfo) string { return t.Name }), err
 }
 
 func (s *Server) addAccount(r *request) error {
 	form := views.AccountForm{Name: r.field("name"), Endpoint: r.field("endpoint"), CA: r.field("ca"), Proxy: r.field("proxy"), Mirror: r.field("mirror")}
+	form.Teams = r.Request().PostForm["teams"]
 	account, err := s.service.AddAccount(r.ctx(), r.actor, service.NewAccount{
-		Name: form.Name, Provider: "hetzner", Token: r.field("token"),
+		Name: form.Name, Provider: "hetzner", Token: r.field("token"), Teams: form.Teams,
 		Endpoint: form.Endpoint, CA: form.CA, Proxy: form.Proxy, Mirror: form.Mirror,
 	})
 	if form.Problems = formProblems(err); form.Problems != nil {
-		return render(r, http.StatusUnprocessableEntity, views.NewAccount(r.page, form))
+		return s.renderNewAccount(r, http.StatusUnprocessableEntity, form)
 	}
 	if err != nil {
 		return err
@@ -64,27 +85,38 @@ func (s *Server) addAccount(r *request) error {
 	return redirect(r, "/accounts?saved="+url.QueryEscape(account.Name))
 }
 
-func (s *Server) showAccount(r *request) error {
+func (s *Server) showAccount(r *request) error { return s.renderAccount(r, http.StatusOK, nil) }
+
+func (s *Server) renderAccount(r *request, status int, problems cluster.Problems) error {
+	teams, err := s.grantableTeams(r)
+	if err != nil {
+		return err
+	}
 	account, err := s.service.Account(r.ctx(), r.actor, r.name())
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.AccountPage(r.page, accountView(account), nil))
+	return render(r, status, views.AccountPage(r.page, accountView(account), teams, problems))
 }
 
 func (s *Server) replaceToken(r *request) error {
-	account, err := s.service.Account(r.ctx(), r.actor, r.name())
-	if err != nil {
+	err := s.service.ReplaceToken(r.ctx(), r.actor, r.name(), r.field("token"))
+	if statusOf(err) == http.StatusUnprocessableEntity {
+		return s.renderAccount(r, http.StatusUnprocessableEntity, formProblems(err))
+	} else if err != nil {
 		return err
 	}
-	err = s.service.ReplaceToken(r.ctx(), r.actor, account.Name, r.field("token"))
-	if problems := formProblems(err); problems != nil {
-		return render(r, http.StatusUnprocessableEntity, views.AccountPage(r.page, accountView(account), problems))
+	return redirect(r, "/accounts?saved="+url.QueryEscape(r.name()))
+}
+
+func (s *Server) grantAccount(r *request) error {
+	grant := service.AccountGrant{
+		Teams: r.Request().PostForm["teams"], AllTeams: r.field("allTeams") != "", CreatorsAdminister: r.field("creatorsAdminister") != "",
 	}
-	if err != nil {
+	if err := s.service.GrantAccount(r.ctx(), r.actor, r.name(), grant); err != nil {
 		return err
 	}
-	return redirect(r, "/accounts?saved="+url.QueryEscape(account.Name))
+	return redirect(r, "/accounts")
 }
 
 func (s *Server) removeAccount(r *request) error {

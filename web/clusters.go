@@ -56,6 +56,6 @@ func (s *Server) streamClusters(r *request) error {
 		if err != nil {
 			return 0, err
 		}
-		return keepAlive, e.draw(views.ClustersUpdate(list))
+		return keepAlive, e.draw(views.ClustersUpdate(r.page, list))
 	})
 }

@@ -96,6 +96,7 @@ func (s *Server) routeSignedIn() {
 	post("/accounts/new", s.addAccount)
 	get("/accounts/:name", s.showAccount)
 	post("/accounts/:name/token", s.replaceToken)
+	post("/accounts/:name/grant", s.grantAccount)
 	post("/accounts/:name/remove", s.removeAccount)
 
 	get("/clusters", s.listClusters)

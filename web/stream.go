@@ -56,6 +56,8 @@ func (s *Server) follow(r *request, changed <-chan struct{}, redraw func(*stream
 			return err
 		}
 		r.actor = current.actor
+		current.page.CSRF = r.page.CSRF // A new one would make every redraw differ.
+		r.page = current.page
 	}
 }
 

@@ -46,3 +46,8 @@ func (s *Service) GrantAccount(_ context.Context, actor Actor, name string, gran
 func describeGrant(a *cloud.Account) string {
 	return fmt.Sprintf("teams: %s\nallTeams: %t\ncreatorsAdminister: %t\n", strings.Join(a.Teams, ", "), a.AllTeams, a.CreatorsAdminister)
 }
+
+// RequireAdmin guards a page that only holds an admin's forms.
+func (s *Service) RequireAdmin(_ context.Context, actor Actor, action audit.Action) error {
+	return s.requireAdmin(actor, action, "")
+}

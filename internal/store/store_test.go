@@ -130,7 +130,7 @@ func TestAnUpdateIsWholeOrUndone(t *testing.T) {
 func TestAccountsAndClustersHoldTogether(t *testing.T) {
 	s, _ := populated(t)
 	require.ErrorIs(t, s.CreateAccount(&cloud.Account{Name: "main"}, token), ErrExists)
-	require.ErrorIs(t, s.ReplaceAccount(&cloud.Account{Name: "other"}, token), ErrNotFound)
+	require.ErrorIs(t, s.ReplaceCredentials("other", token), ErrNotFound)
 	require.ErrorIs(t, s.CreateCluster(shop("two"), secrets), ErrExists)
 	require.Error(t, s.RemoveCluster(&cluster.Farewell{ID: "earlier", Name: "shop"}), "the name has passed to another cluster")
 	require.ErrorIs(t, s.DeleteAccount("main"), ErrInUse)
