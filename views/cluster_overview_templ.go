@@ -548,12 +548,12 @@ func operation(p Page, c Cluster) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if c.Paused {
+		if c.MayChange && c.Paused {
 			templ_7745c5c3_Err = action(p, ClusterURL(c.Name(), "retry"), "Resume", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else {
+		} else if c.MayChange {
 			templ_7745c5c3_Err = action(p, ClusterURL(c.Name(), "pause"), "Cancel", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -883,7 +883,7 @@ func blockCard(p Page, c Cluster, block cluster.Block, first bool) templ.Compone
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if first || c.replaceable(block.Node) {
+		if c.MayChange && (first || c.replaceable(block.Node)) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, "<div class=\"row\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -898,7 +898,7 @@ func blockCard(p Page, c Cluster, block cluster.Block, first bool) templ.Compone
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if first && c.Deletion != nil && block.LockedOut {
+			if first && c.Deletion != nil && block.LockedOut && p.Admin {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 56, "<form method=\"post\" action=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

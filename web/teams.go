@@ -40,12 +40,14 @@ func postedLimits(r *request) views.LimitsForm {
 // offerTemplates completes an admin's form of limits.
 func (s *Server) offerTemplates(r *request, form *views.LimitsForm) (err error) {
 	if err = s.service.RequireAdmin(r.ctx(), r.actor, "team.set-limits"); err == nil {
-		form.Known, err = s.service.TemplateNames(r.ctx(), r.actor)
+		form.Known, err = s.service.TeamTemplateChoices(r.ctx(), r.actor)
 	}
 	return err
 }
 
-func (s *Server) showNewTeam(r *request) error { return s.renderNewTeam(r, http.StatusOK, views.LimitsForm{}) }
+func (s *Server) showNewTeam(r *request) error {
+	return s.renderNewTeam(r, http.StatusOK, views.LimitsForm{})
+}
 
 func (s *Server) renderNewTeam(r *request, status int, form views.LimitsForm) error {
 	if err := s.offerTemplates(r, &form); err != nil {
@@ -99,4 +101,12 @@ func (s *Server) deleteTeam(r *request) error {
 		return err
 	}
 	return redirect(r, "/teams")
+}
+
+func (s *Server) showTeam(r *request) error {
+	t, err := s.service.Team(r.ctx(), r.actor, r.name())
+	if err != nil {
+		return err
+	}
+	return render(r, http.StatusOK, views.TeamPage(r.page, teamView(t)))
 }

@@ -12,11 +12,11 @@ import (
 
 // Account is a cloud account. Its credentials are never returned.
 type Account struct {
-	Name      string    `json:"name"`
-	Provider  string    `json:"provider"`
-	Endpoint  string    `json:"endpoint,omitempty"`
-	Proxy     string    `json:"proxy,omitempty"`
-	Mirror    string    `json:"mirror,omitempty"`
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	Endpoint string `json:"endpoint,omitempty"`
+	Proxy    string `json:"proxy,omitempty"`
+	Mirror   string `json:"mirror,omitempty"`
 	AccountGrant
 	Simulated bool      `json:"simulated"`
 	Clusters  int       `json:"clusters"`
@@ -37,9 +37,9 @@ type NewAccount struct {
 
 // AccountGrant says who may build in an account.
 type AccountGrant struct {
-	Teams []string `json:"teams,omitempty"`
-	AllTeams bool `json:"allTeams,omitempty"`
-	CreatorsAdminister bool `json:"creatorsAdminister,omitempty" doc:"A member is cluster-admin of their own clusters, and so can read the token"`
+	Teams              []string `json:"teams,omitempty"`
+	AllTeams           bool     `json:"allTeams,omitempty"`
+	CreatorsAdminister bool     `json:"creatorsAdminister,omitempty" doc:"A member is cluster-admin of their own clusters, and so can read the token"`
 }
 
 type grantRequest struct {

@@ -97,7 +97,9 @@ func (l TeamLimits) written() team.WrittenLimits {
 	}
 }
 
-func teamReply(t service.TeamInfo, err error) (*reply[Team], error) { return &reply[Team]{Body: toTeam(t)}, err }
+func teamReply(t service.TeamInfo, err error) (*reply[Team], error) {
+	return &reply[Team]{Body: toTeam(t)}, err
+}
 
 func toTeam(t service.TeamInfo) Team {
 	written := t.Written()
