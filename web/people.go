@@ -1,3 +1,3 @@
 package web
 
-func (s *Server) routePeople() {}
+func (s *Server) routePeople() { s.routeMembers() }

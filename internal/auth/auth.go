@@ -3,6 +3,7 @@
 package auth
 
 import (
+	"maps"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/team"
@@ -17,6 +18,10 @@ type User struct {
 	Admin        bool             `json:"admin"`
 	Disabled     bool             `json:"disabled,omitempty"`
 	Roles        team.Memberships `json:"roles,omitempty"`
+	// Held is the highest role that they have had in each team since they joined it,
+	// and WasAdmin the same for Admin. What they may have seen follows from these.
+	Held     team.Memberships `json:"held,omitempty"`
+	WasAdmin bool             `json:"wasAdmin,omitempty"`
 	// SSO is set for someone who signs in through the identity provider.
 	SSO       *Identity `json:"sso,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
@@ -25,8 +30,35 @@ type User struct {
 // Active reports whether the person's credentials count at that time.
 func (u *User) Active(now time.Time) bool { return !u.Disabled && (u.SSO == nil || !u.SSO.Lapsed(now)) }
 
+// SetRole gives the person a role in a team.
+func (u *User) SetRole(teamName string, role team.Role) {
+	if u.Roles == nil {
+		u.Roles = team.Memberships{}
+	}
+	u.Roles[teamName] = role
+}
+
+// NoteHeld remembers the present rights, and comes before any change to them.
+func (u *User) NoteHeld() {
+	held := team.Memberships{}
+	maps.Copy(held, u.Held)
+	for name, role := range u.Roles {
+		held[name] = team.Higher(role, held[name])
+	}
+	u.Held, u.WasAdmin = held, u.WasAdmin || u.Admin
+}
+
+// HighestRole is the most that the person is, or has been, in a team.
+func (u *User) HighestRole(teamName string) team.Role {
+	if u.Admin || u.WasAdmin {
+		return team.Owner
+	}
+	return team.Higher(u.Roles[teamName], u.Held[teamName])
+}
+
 // Session is one browser's sign-in.
 type Session struct {
+	ID        string    `json:"id"`
 	UserID    string    `json:"userID"`
 	From      string    `json:"from"`
 	CreatedAt time.Time `json:"createdAt"`

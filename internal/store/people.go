@@ -1,6 +1,8 @@
 package store
 
 import (
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -79,19 +81,128 @@ func (s *Store) Users() ([]*auth.User, error) { return view(s, users.all) }
 
 // UpdateUser changes a user in one transaction.
 func (s *Store) UpdateUser(id string, change func(*auth.User) error) (*auth.User, error) {
-	return update(s, users, id, change)
+	return update(s, users, id, func(user *auth.User) error {
+		user.NoteHeld()
+		return change(user)
+	})
+}
+
+// ErrLastAdmin refuses a change that would leave nobody to run the installation.
+var ErrLastAdmin = errors.New("the last admin")
+
+// ChangeUser is UpdateUser that keeps the last active admin, and fails with
+// ErrNotFound for a new role in a team that is gone. Disabling someone, or
+// changing their password, ends their sessions and voids their password links.
+func (s *Store) ChangeUser(id string, change func(*auth.User) error) (user *auth.User, err error) {
+	err = s.db.Update(func(tx *bolt.Tx) error {
+		user, err = changeUser(tx, id, "", change)
+		return err
+	})
+	return user, err
+}
+
+// ChangePassword spares one session. It fails with ErrNotFound if the password is no longer the old one.
+func (s *Store) ChangePassword(id, oldHash, newHash, sparedSession string) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		_, err := changeUser(tx, id, sparedSession, func(user *auth.User) error {
+			if user.PasswordHash != oldHash {
+				return ErrNotFound
+			}
+			user.PasswordHash = newHash
+			return nil
+		})
+		return err
+	})
+}
+
+func changeUser(tx *bolt.Tx, id, sparedSession string, change func(*auth.User) error) (*auth.User, error) {
+	user, err := users.get(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	user.NoteHeld()
+	before := *user
+	before.Roles = maps.Clone(user.Roles)
+	if err := change(user); err != nil {
+		return nil, err
+	}
+	for name := range user.Roles {
+		if !before.Roles[name].Valid() && !teams.has(tx, name) {
+			return nil, ErrNotFound
+		}
+	}
+	if before.Admin && !before.Disabled && (!user.Admin || user.Disabled) {
+		if err := requireOtherAdmin(tx, id); err != nil {
+			return nil, err
+		}
+	}
+	if user.Disabled && !before.Disabled || user.PasswordHash != before.PasswordHash {
+		if err := signOutUser(tx, id, sparedSession); err != nil {
+			return nil, err
+		}
+	}
+	return user, users.put(tx, id, user)
+}
+
+func requireOtherAdmin(tx *bolt.Tx, id string) error {
+	everyone, err := users.all(tx)
+	if err == nil && !slices.ContainsFunc(everyone, func(u *auth.User) bool { return u.ID != id && u.Admin && u.Active(time.Now()) }) {
+		return ErrLastAdmin
+	}
+	return err
+}
+
+func signOutUser(tx *bolt.Tx, id, sparedSession string) error {
+	return errors.Join(
+		sessions.deleteWhere(tx, func(s *auth.Session) bool { return s.UserID == id && (sparedSession == "" || s.ID != sparedSession) }),
+		links.deleteWhere(tx, func(l *auth.Link) bool { return l.UserID == id }),
+	)
+}
+
+// DeleteUser removes someone with their sessions, links and API tokens. It keeps the last active admin.
+func (s *Store) DeleteUser(id string) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		if _, err := changeUser(tx, id, "", func(user *auth.User) error { user.Admin = false; return nil }); err != nil {
+			return err
+		}
+		return errors.Join(
+			signOutUser(tx, id, ""),
+			apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.UserID == id }),
+			users.delete(tx, id),
+		)
+	})
+}
+
+// Sessions lists someone's sign-ins that have not expired, newest first.
+func (s *Store) Sessions(userID string) ([]*auth.Session, error) {
+	all, err := view(s, sessions.all)
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(s *auth.Session) bool { return s.UserID != userID || !s.Expires.After(time.Now()) })
+	slices.SortFunc(all, func(a, b *auth.Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	return all, nil
+}
+
+// DeleteSessionByID ends one of someone's sign-ins.
+func (s *Store) DeleteSessionByID(userID, id string) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		return sessions.deleteWhere(tx, func(s *auth.Session) bool { return s.UserID == userID && s.ID == id })
+	})
 }
 
 // CreateUser fails with ErrExists if someone has the address.
 func (s *Store) CreateUser(user *auth.User) error {
-	return s.db.Update(func(tx *bolt.Tx) error {
-		everyone, err := users.all(tx)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(everyone, func(other *auth.User) bool { return other.Email == user.Email }) {
-			return ErrExists
-		}
-		return users.put(tx, user.ID, user)
-	})
+	return s.db.Update(func(tx *bolt.Tx) error { return createUser(tx, user) })
+}
+
+func createUser(tx *bolt.Tx, user *auth.User) error {
+	everyone, err := users.all(tx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(everyone, func(other *auth.User) bool { return other.Email == user.Email }) {
+		return ErrExists
+	}
+	return users.put(tx, user.ID, user)
 }

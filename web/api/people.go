@@ -1,3 +1,3 @@
 package api
 
-func (h *handlers) routePeople() {}
+func (h *handlers) routePeople() { h.routeMembers() }

@@ -1,0 +1,127 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/audit"
+	"github.com/k3yard/k3yard/internal/auth"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/team"
+)
+
+// exposures works out which secrets someone could have copied, gravest first.
+func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.Cluster) ([]auth.Exposure, error) {
+	var found []auth.Exposure
+	for _, c := range clusters {
+		account, err := s.store.Account(c.Spec.Account)
+		found = append(found, exposedIn(c, user, err == nil && account.CreatorsAdminister)...)
+	}
+	deleted, deletedErr := s.exposedInDeleted(user, d)
+	entered, enteredErr := s.exposedByDeeds(user, d)
+	found = slices.Concat(found, deleted, entered)
+
+	order := func(a, b auth.Exposure) int {
+		kinds := auth.SecretKinds()
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Team, b.Team))
+	}
+	slices.SortStableFunc(found, order)
+	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, enteredErr)
+}
+
+func hasKeyOn(c *cluster.Cluster, user *auth.User) bool {
+	return slices.Contains(slices.Collect(maps.Values(c.KeyOwners)), user.ID)
+}
+
+func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []auth.Exposure {
+	var found []auth.Exposure
+	add := func(kind auth.SecretKind, name, why string) {
+		found = append(found, auth.Exposure{Kind: kind, Name: name, Team: c.Spec.Team, Why: why})
+	}
+	role := user.HighestRole(c.Spec.Team)
+	tokenInside := slices.ContainsFunc(addon.Enabled(&c.Spec), func(a addon.Addon) bool { return a.NeedsToken })
+	root := ""
+	switch {
+	case hasKeyOn(c, user):
+		root = "They had an SSH key on " + c.Name()
+	case role == team.Owner || c.OwnerID == user.ID && (!tokenInside || creatorsAdminister):
+		root = "They could administer " + c.Name()
+	case role == team.Member:
+		namespaces := slices.Concat([]string{"default"}, c.Spec.Namespaces)
+		add(auth.NamespaceSecrets, c.Name(), "They could edit "+strings.Join(namespaces, ", ")+".")
+	}
+	if root != "" {
+		add(auth.JoinTokens, c.Name(), root+".")
+		add(auth.ClusterSecrets, c.Name(), root+".")
+		if tokenInside {
+			add(auth.CloudToken, c.Spec.Account, root+", which holds it.")
+		}
+	}
+	last := now()
+	for _, grant := range c.Grants {
+		if grant.User == userPrefix+user.Email && grant.Expires.After(last) {
+			last = grant.Expires
+		}
+	}
+	if last.After(now()) {
+		add(auth.DirectKubeconfig, c.Name(), "Their certificate is valid until "+last.Format("2006-01-02 15:04 MST")+".")
+	}
+	return found
+}
+
+// exposedInDeleted covers cloud tokens, which outlive the clusters that held them.
+func (s *Service) exposedInDeleted(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	farewells, err := s.store.Farewells()
+	var found []auth.Exposure
+	for _, f := range farewells {
+		if leaves(d, f.Team) && user.HighestRole(f.Team) == team.Owner && f.DeletedAt.After(user.CreatedAt) {
+			why := "They could administer " + f.Name + ", since deleted, which may have held it."
+			found = append(found, auth.Exposure{Kind: auth.CloudToken, Name: f.Account, Team: f.Team, Why: why})
+		}
+	}
+	return found, err
+}
+
+// exposedByDeeds reads the audit trail for secrets that the person entered or
+// was shown. Only the latest deed on each counts: an earlier secret is out of use.
+func (s *Service) exposedByDeeds(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	var found []auth.Exposure
+	superseded := map[auth.Exposure]bool{}
+	err := s.store.WalkAudit(0, func(entry *audit.Entry) bool {
+		kind, why := secretOf(entry)
+		secret := auth.Exposure{Kind: kind, Name: entry.Target, Team: entry.Team}
+		if kind != auth.TeamToken {
+			secret.Team = ""
+		}
+		if kind != "" && !entry.Refused && !superseded[secret] {
+			superseded[secret] = true
+			if secret.Why = why; why != "" && entry.Actor == user.Email && leaves(d, secret.Team) {
+				found = append(found, secret)
+			}
+		}
+		return !entry.Time.Before(user.CreatedAt)
+	})
+	return found, err
+}
+
+// secretOf names the kind of secret that a deed set or ended. Why is empty if it ended one.
+func secretOf(entry *audit.Entry) (kind auth.SecretKind, why string) {
+	switch entry.Action {
+	case "account.add", "account.replace-token":
+		return auth.CloudToken, "They entered it."
+	case "account.remove":
+		return "", "" // The token stays valid at the provider.
+	case "webhook.create":
+		return auth.WebhookSecret, "They set it up."
+	case "webhook.delete":
+		return auth.WebhookSecret, ""
+	}
+	if entry.Action == "token.create" && entry.Team != "" {
+		return auth.TeamToken, "They created it."
+	}
+	return "", ""
+}
