@@ -88,6 +88,23 @@ type BillLine struct {
 	Price Price  `json:"price"`
 }
 
+// The lines for what a cluster makes for itself, which no spec foretells.
+const (
+	VolumeLine          = "Volume"
+	ServiceBalancerLine = "Service load balancer"
+)
+
+// SelfMade is the price of the volumes and load balancers that the cluster made for itself.
+func (b *Bill) SelfMade() Price {
+	var price Price
+	for _, line := range b.Lines {
+		if line.What == VolumeLine || line.What == ServiceBalancerLine {
+			price = price.Plus(line.Price)
+		}
+	}
+	return price
+}
+
 // Add puts one more resource on the bill, on the line of its like if there is one.
 func (b *Bill) Add(what string, price Price) {
 	b.Total = b.Total.Plus(price)

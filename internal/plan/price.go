@@ -48,15 +48,28 @@ func (s situation) billing() cluster.Bill {
 			if r.Owner != "" {
 				bill.Add(balancerLine, r.Price)
 			} else {
-				bill.Add("Service load balancer", r.Price)
+				bill.Add(cluster.ServiceBalancerLine, r.Price)
 			}
 		case cloud.Volume:
-			monthly := s.Catalogue.VolumeGBMonth.Mul(decimal.NewFromInt(int64(r.SizeGB)))
-			bill.Add("Volume", cluster.Price{Monthly: monthly, Hourly: monthly.DivRound(decimal.NewFromInt(hoursInMonth), 6)})
+			bill.Add(cluster.VolumeLine, volumePrice(r, s.Catalogue))
 		}
 	}
 	for _, price := range addresses {
 		bill.Add(addressLine, price)
+	}
+	return bill
+}
+
+func volumePrice(volume cloud.Resource, catalogue *cluster.Catalogue) cluster.Price {
+	monthly := catalogue.VolumeGBMonth.Mul(decimal.NewFromInt(int64(volume.SizeGB)))
+	return cluster.Price{Monthly: monthly, Hourly: monthly.DivRound(decimal.NewFromInt(hoursInMonth), 6)}
+}
+
+// KeptVolumes prices the volumes that still carry the label of a deleted cluster.
+func KeptVolumes(clusterID string, listing cloud.Listing, catalogue *cluster.Catalogue) cluster.Bill {
+	bill := cluster.Bill{Currency: catalogue.Currency}
+	for _, volume := range Owned(&cluster.Cluster{ID: clusterID}, listing).OfKind(cloud.Volume) {
+		bill.Add(cluster.VolumeLine, volumePrice(volume, catalogue))
 	}
 	return bill
 }

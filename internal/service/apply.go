@@ -1,10 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
+	"slices"
+	"strings"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -27,27 +31,81 @@ var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try agai
 // ApplyCluster creates a cluster or changes its spec. The engine does the rest.
 func (s *Service) ApplyCluster(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (ClusterInfo, error) {
 	for range applyAttempts {
-		if err := s.CheckPrecondition(ctx, actor, doc.Spec.WithDefaults().Name, expect); err != nil {
-			return ClusterInfo{}, err
-		}
-		p, err := s.PreviewCluster(ctx, actor, doc, expect)
+		var c *cluster.Cluster
+		p, err := s.vet(ctx, actor, doc, expect)
 		if err == nil {
-			err = p.Problems.Err()
+			c, err = s.saveWithinLimits(ctx, actor, &p, expect)
 		}
-		if err != nil {
-			return ClusterInfo{}, err
-		}
-		save := s.edit
-		if p.current.ID == "" {
-			save = s.create
-		}
-		if c, err := save(actor, &p, expect); err == nil {
+		if err == nil {
 			return s.describe(actor, c)
 		} else if !errors.Is(err, errRaced) {
 			return ClusterInfo{}, err
 		}
 	}
 	return ClusterInfo{}, errRaced
+}
+
+// vet refuses a spec for anything but the team's limits.
+func (s *Service) vet(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (Preview, error) {
+	name := doc.Spec.WithDefaults().Name
+	if err := s.CheckPrecondition(ctx, actor, name, expect); err != nil {
+		if kindOf(err) == NotFound {
+			s.record(actor, audit.Entry{Action: "cluster.edit", Target: name, Refused: true, Detail: "Not in the cluster's team."})
+		}
+		return Preview{}, err
+	}
+	p, err := s.PreviewCluster(ctx, actor, doc, expect)
+	if err == nil && p.current.ID != "" {
+		_, err = s.changeable(actor, name, "cluster.edit")
+	}
+	if err != nil || len(p.Problems) == 0 {
+		return p, err
+	}
+	// The messages stay out of the trail, since they quote whatever was pasted.
+	var fields []string
+	for _, problem := range p.Problems {
+		fields = append(fields, cmp.Or(problem.Location, "the whole"))
+	}
+	s.recordRefusal(actor, &p, "The spec was refused at "+cluster.All(slices.Compact(fields))+".")
+	return p, p.Problems
+}
+
+func (s *Service) recordRefusal(actor Actor, p *Preview, why string) {
+	entry := audit.Entry{Action: "cluster.create", Target: p.Spec.Name, Refused: true, Detail: why}
+	if p.current.ID != "" {
+		entry.Action, entry.Team = "cluster.edit", p.current.Spec.Team
+	} else if p.team != nil {
+		entry.Team = p.team.Name
+	}
+	s.record(actor, entry)
+}
+
+// saveWithinLimits checks the limits once more, since another request may have used them up after the preview.
+func (s *Service) saveWithinLimits(ctx context.Context, actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
+	s.books.limits.Lock()
+	defer s.books.limits.Unlock()
+	if c, err := s.store.Cluster(p.Spec.Name); err == nil && (c.ID != p.current.ID || c.Generation != p.current.Generation) {
+		return nil, errRaced
+	}
+	if err := s.checkLimits(ctx, actor, p); err != nil {
+		return nil, err
+	}
+	if len(p.Allowance.Overruns) == 0 {
+		return s.save(actor, p, expect)
+	}
+	var problems cluster.Problems
+	for _, overrun := range p.Allowance.Overruns {
+		problems.Addf("team", "%s Ask for less, or request an admin's approval.", overrun)
+	}
+	s.recordRefusal(actor, p, strings.Join(p.Allowance.Overruns, " "))
+	return nil, problems
+}
+
+func (s *Service) save(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
+	if p.current.ID == "" {
+		return s.create(actor, p, expect)
+	}
+	return s.edit(actor, p, expect)
 }
 
 // CheckPrecondition refuses a spec for a cluster that is not as its sender expects.

@@ -2,13 +2,24 @@ package service
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/ledger"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/store"
+	"github.com/k3yard/k3yard/internal/team"
 )
 
-type booksState struct{}
+type booksState struct {
+	// limits is held from the last check of a limit or a request until the outcome
+	// is stored. Nothing waits on a cloud under it.
+	limits sync.Mutex
+}
 
 // Allowance is how a spec stands against the limits of its team.
 type Allowance struct {
@@ -21,12 +32,100 @@ type Allowance struct {
 	Overruns []string
 }
 
-func (s *Service) keepBooks(context.Context) {}
+// Usage is what counts against a team's limits. Currency is empty while nothing does.
+type Usage struct {
+	ledger.Usage
+	// Overspending says that the team is over its budget by more than an admin approved.
+	Overspending bool
+}
 
-// checkLimits fills in the allowance of a priced preview.
-func (s *Service) checkLimits(context.Context, Actor, *Preview) error { return nil }
+// TeamUsage adds up what a team has.
+func (s *Service) TeamUsage(_ context.Context, actor Actor, teamName string) (Usage, error) {
+	t, err := s.team(actor, teamName, team.Viewer, "team.read")
+	if err != nil {
+		return Usage{}, err
+	}
+	held, err := s.store.Holdings()
+	if err != nil {
+		return Usage{}, err
+	}
+	claims, _ := s.claims(held, t, "")
+	usage := ledger.Sum(claims...)
+	standing, err := s.store.Standing(t)
+	return Usage{Usage: usage, Overspending: standing.Review(t.MonthlyBudget, usage.Committed).Overspending}, err
+}
 
-// RequestApproval stores a spec that is over a limit for an admin to approve, and returns its id.
-func (s *Service) RequestApproval(context.Context, Actor, cluster.Document, Precondition) (string, error) {
-	return "", nil
+// prices is an account as it was last seen. Its catalogue is nil if it has not been read since the start.
+type prices struct {
+	catalogue *cluster.Catalogue
+	listing   cloud.Listing
+}
+
+func (s *Service) lastPrices(account string) prices {
+	project, err := s.engine.Project(account)
+	if err != nil {
+		return prices{}
+	}
+	return prices{project.LastCatalogue(), project.Provider().Listing()}
+}
+
+// claim is what a cluster counts for with a spec. Without a catalogue, only what exists is known.
+func (p prices) claim(c *cluster.Cluster, spec *cluster.Spec) ledger.Claim {
+	bill := c.Status.Billing
+	claim := ledger.Claim{Currency: bill.Currency, Committed: bill.Total.Monthly, Running: bill.Total.Monthly, Clusters: 1, Nodes: spec.NodeCount()}
+	if p.catalogue != nil {
+		worst := plan.Foresee(c, spec, p.catalogue, p.listing).Estimate.MonthlyMax.Add(bill.SelfMade().Monthly)
+		claim.Currency, claim.Committed = p.catalogue.Currency, decimal.Max(worst, claim.Running)
+	}
+	return claim
+}
+
+// claims lists a team's clusters but one, oldest first, and then its kept
+// volumes. Unpriced names an account whose worst case is not known.
+func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (claims []ledger.Claim, unpriced string) {
+	clusters := slices.DeleteFunc(slices.Clone(held.Clusters), func(c *cluster.Cluster) bool { return c.Spec.Team != t.Name || c.ID == exceptID })
+	slices.SortFunc(clusters, func(a, b *cluster.Cluster) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	for _, c := range clusters {
+		known := s.lastPrices(c.Spec.Account)
+		// A cluster that has settled orders nothing more, so its bill is its worst case.
+		if known.catalogue == nil && c.SettledGeneration != c.Generation && c.Deletion == nil {
+			unpriced = c.Spec.Account
+		}
+		claims = append(claims, known.claim(c, &c.Spec))
+	}
+	for _, kept := range held.Kept {
+		if monthly := kept.Rate().Monthly; kept.Is(t) {
+			claims = append(claims, ledger.Claim{Currency: kept.Currency, Committed: monthly, Running: monthly})
+		}
+	}
+	return claims, unpriced
+}
+
+// checkLimits fills in the allowance of a priced preview. It calls no cloud.
+func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
+	held, err := s.store.Holdings()
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(held.Teams, func(t *team.Team) bool { return t.Name == p.team.Name })
+	if i < 0 {
+		return errRaced
+	}
+	t, known := held.Teams[i], s.lastPrices(p.Spec.Account)
+	if known.catalogue == nil {
+		return errRaced // The account was replaced since the spec was priced.
+	}
+	var before ledger.Claim
+	if p.current.ID != "" && p.current.Spec.Team == t.Name {
+		before = known.claim(p.current, &p.current.Spec)
+	}
+	after := known.claim(p.current, &p.Spec)
+	others, unpriced := s.claims(held, t, p.current.ID)
+	if unpriced != "" && t.MonthlyBudget != nil && after.Exceeds(before) {
+		return refuse(Unavailable, "The prices of %s have not been read yet, so the team's budget cannot be checked. Try again shortly.", unpriced)
+	}
+	total := ledger.Sum(append(others, after)...)
+	p.team = t
+	p.Allowance = Allowance{Currency: total.Currency, Budget: t.MonthlyBudget, Committed: total.Committed, Overruns: ledger.Overruns(t.Limits, total, before, after)}
+	return nil
 }

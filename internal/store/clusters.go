@@ -81,6 +81,7 @@ func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) 
 func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		err := errors.Join(
+			noteKeptVolumes(tx, farewell),
 			tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
 			clusters.delete(tx, farewell.Name),
 			clusterSecrets.delete(tx, farewell.ID),

@@ -28,7 +28,7 @@ func createFirstFormat(s *Store, tx *bolt.Tx) error {
 	for _, name := range []string{
 		"meta", "users", "sessions", "apiTokens", "apiTokenIDs", "accounts", "credentials", "clusters", "clusterSecrets", "logs", "farewells",
 		"teams", "formerTeams", "audit", "invitations", "departures", "sso", "ssoGrants", "gateway", "kubeconfigs", "templates",
-		"approvals", "usage", "keptVolumes", "webhooks", "outbox", "announced",
+		"approvals", "usage", "keptVolumes", "meters", "standings", "webhooks", "outbox", "announced",
 	} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err

@@ -60,6 +60,8 @@ type DryRun struct {
 	Cost     Cost          `json:"cost"`
 	Warnings []string      `json:"warnings" nullable:"false"`
 	Spec     cluster.Spec  `json:"spec" doc:"With every default filled in"`
+
+	NeedsApproval bool `json:"needsApproval" doc:"The spec is over a limit of its team. The warnings say by how much"`
 }
 
 func toCluster(c service.ClusterInfo) Cluster {
@@ -91,7 +93,8 @@ func addressText(address netip.Addr) string {
 func toDryRun(p service.Preview) DryRun {
 	estimate := p.Estimate
 	return DryRun{
-		Changes: append([]plan.Change{}, p.Changes...), Warnings: append([]string{}, p.Warnings...), Spec: p.Spec,
+		Changes: append([]plan.Change{}, p.Changes...), Warnings: append(append([]string{}, p.Allowance.Overruns...), p.Warnings...),
+		Spec: p.Spec, NeedsApproval: len(p.Allowance.Overruns) > 0,
 		Cost: Cost{Currency: estimate.Bill.Currency, Monthly: estimate.Bill.Total.Monthly.StringFixed(2), MonthlyMax: estimate.MonthlyMax.StringFixed(2)},
 	}
 }
