@@ -31,7 +31,7 @@ func (s *Spec) FillFrom(c *Catalogue) {
 	if len(inherited) == 0 {
 		inherited = zone
 	}
-	preset, _ := s.preset()
+	preset := s.preset()
 	for _, group := range s.Groups() {
 		if len(group.Locations) == 0 {
 			group.Locations = c.having(group.ServerTypes, inherited)

@@ -94,7 +94,7 @@ func (d *Document) decodeMap(n *yaml.Node, into reflect.Value, path string) {
 	for _, e := range d.entries(n, path) {
 		value := reflect.New(into.Type().Elem()).Elem()
 		d.decode(e.value, value, e.path)
-		into.SetMapIndex(reflect.ValueOf(e.key.Value), value)
+		into.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(into.Type().Key()), value)
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 func (s *Spec) WithDefaults() Spec {
 	spec := s.Clone()
 	spec.tidy()
-	preset, _ := spec.preset()
+	preset := spec.preset()
 
 	spec.APIVersion = cmp.Or(spec.APIVersion, APIVersion)
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
@@ -72,6 +72,9 @@ func (s *Spec) tidy() {
 		*text = strings.TrimSpace(*text)
 	}
 	s.Template = keyword(s.Template)
+	if keyword(s.ExpiresAfter) == Never {
+		s.ExpiresAfter = ""
+	}
 	s.Kubernetes.Distribution = keyword(s.Kubernetes.Distribution)
 	s.Kubernetes.Version = keyword(s.Kubernetes.Version)
 	if v := s.Kubernetes.Version; v != "" && unicode.IsDigit(rune(v[0])) {

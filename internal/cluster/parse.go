@@ -33,6 +33,21 @@ type Document struct {
 // text as a whole is unreadable; faults in single fields stay in the document,
 // so that they can be reported together with those that checking finds.
 func Parse(data []byte) (Document, error) {
+	var spec Spec
+	doc, err := parse(data, reflect.ValueOf(&spec).Elem())
+	doc.Spec = spec
+	return doc, err
+}
+
+// ParseInto reads a struct that holds a spec, by the same rules. The document
+// has the lines and the faults in single fields; unreadable is as Parse's error.
+func ParseInto[T any](data []byte, into *T) (doc Document, unreadable Problems) {
+	doc, err := parse(data, reflect.ValueOf(into).Elem())
+	unreadable, _ = errors.AsType[Problems](err)
+	return doc, unreadable
+}
+
+func parse(data []byte, into reflect.Value) (Document, error) {
 	if len(data) > MaxSpecBytes {
 		return Document{}, Problems{{Message: "The spec is larger than 1 MiB."}}
 	}
@@ -58,7 +73,7 @@ func Parse(data []byte) (Document, error) {
 		return Document{}, err
 	}
 	doc := Document{lines: map[string]int{}}
-	doc.decode(root, reflect.ValueOf(&doc.Spec).Elem(), "")
+	doc.decode(root, into, "")
 	return doc, nil
 }
 

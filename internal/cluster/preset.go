@@ -28,9 +28,20 @@ func Presets() []Preset {
 	}
 }
 
-// preset returns the spec's template, or the smallest one if it names none that exists.
-func (s *Spec) preset() (preset Preset, named bool) {
+// IsPreset reports whether a template is built in.
+func IsPreset(name string) bool {
+	return slices.ContainsFunc(Presets(), func(p Preset) bool { return p.Name == name })
+}
+
+// NamesStoredTemplate reports whether the spec's template is one that only the server knows.
+func (s *Spec) NamesStoredTemplate() bool {
+	name := keyword(s.Template)
+	return name != "" && !IsPreset(name)
+}
+
+// preset returns the spec's template, or the smallest one if it names none that is built in.
+func (s *Spec) preset() Preset {
 	presets := Presets()
 	i := slices.IndexFunc(presets, func(p Preset) bool { return p.Name == s.Template })
-	return presets[max(i, 0)], i >= 0
+	return presets[max(i, 0)]
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,10 @@ func (s *Spec) YAML() ([]byte, error) {
 		return nil, fmt.Errorf("render the spec: %w", err)
 	}
 	unquoteAnnotations(&root)
+	if spec.Pools == nil { // Printed, they would read back as none instead of the template's.
+		at := slices.IndexFunc(root.Content, func(n *yaml.Node) bool { return n.Kind == yaml.SequenceNode && len(n.Content) == 0 })
+		root.Content = slices.Delete(root.Content, at-1, at+1)
+	}
 
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)

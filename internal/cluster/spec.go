@@ -14,6 +14,8 @@ const (
 	DefaultTeam = "default"
 	// ControlPool is the pool name that control-plane nodes carry.
 	ControlPool = "control"
+	// Never, as a lifetime, sets aside the one that a template would fill in.
+	Never = "never"
 )
 
 // Spec is the one document that the form, the YAML view and the API produce.

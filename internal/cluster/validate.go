@@ -80,12 +80,8 @@ func (s *Spec) validateIdentity(ps *Problems) {
 	} else {
 		CheckName(ps, "account", s.Account)
 	}
-	if _, named := s.preset(); s.Template != "" && !named {
-		var names []string
-		for _, preset := range Presets() {
-			names = append(names, preset.Name)
-		}
-		ps.Addf("template", "There is no template %s. Use %s.", Quote(s.Template), Either(names))
+	if s.Template != "" { // Only the server knows which templates exist.
+		CheckName(ps, "template", s.Template)
 	}
 }
 

@@ -45,7 +45,7 @@ func TestEachFaultIsReportedAtItsField(t *testing.T) {
 		{"name: " + strings.Repeat("я", 21), "name", "lower-case letters"},
 		{"team: A_B", "team", `Try "a-b"`},
 		{"account: ''", "account", "Name the cloud account"},
-		{"template: big", "template", "single-node, development or production"},
+		{"template: so big", "template", `Try "so-big"`},
 		{"kubernetes: {distribution: rke2}", "kubernetes.distribution", "Use k3s"},
 		{"kubernetes: {version: 1.36.5}", "kubernetes.version", "Try v1.36.5+k3s1"},
 		{"kubernetes: {version: 'stable; reboot'}", "kubernetes.version", "neither a channel"},

@@ -21,6 +21,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 		}
 	}
 	const builtIn = "a cluster's address ranges are set when it is founded"
+	fixed("team", now.Team, next.Team, "its costs, its members' access and the account's grant belong to that team")
 	fixed("account", now.Account, next.Account, "machines cannot move to another account")
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)

@@ -14,6 +14,7 @@ import (
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
+	"github.com/k3yard/k3yard/internal/template"
 )
 
 // affectsPrice matches the fields that must be right before a spec can be priced.
@@ -29,45 +30,44 @@ type Preview struct {
 	Priced bool
 	plan.Forecast
 	Allowance Allowance
+	// Rules say which fields the actor may set, and to what.
+	Rules template.Rules
 
 	// current has no ID if the cluster is new.
 	current *cluster.Cluster
 	// team is nil if the spec names none that the actor can build for.
 	team *team.Team
+	// forbidden are the problems that come of who the actor is.
+	forbidden cluster.Problems
 }
 
 // CheckOffline fills in the defaults and finds the problems that need no account.
+// A spec that names a stored template gets no defaults, since they would outrank the template.
 func CheckOffline(doc *cluster.Document) (cluster.Spec, cluster.Problems) {
 	spec := doc.Spec.WithDefaults()
-	return spec, doc.Report(spec.Validate().Merge(node.CheckUserData(&spec, "")))
+	problems := doc.Report(spec.Validate().Merge(node.CheckUserData(&spec, "")))
+	if spec.NamesStoredTemplate() {
+		return doc.Spec.Clone(), problems
+	}
+	return spec, problems
 }
 
-// PreviewCluster checks a spec against its account, and changes nothing.
+// PreviewCluster checks a spec against its account and the actor's rights. It
+// changes nothing, not even the audit trail: the editor calls it as someone types.
 func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.Document, expect Precondition) (Preview, error) {
 	if err := requireSignedIn(actor); err != nil {
 		return Preview{}, err
 	}
-	p := Preview{Spec: doc.Spec.WithDefaults(), current: &cluster.Cluster{}}
-	current, err := s.store.Cluster(p.Spec.Name)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-	case err != nil:
-		return Preview{}, err
-	case expect.MustBeNew || !rightsOver(actor, current).Role.Valid():
-		p.Problems.Addf("name", "A cluster is already named %s.", p.Spec.Name)
-	default:
-		p.current, p.Spec = current, doc.Spec.Clone()
-		p.Spec.Inherit(&current.Spec)
+	p, err := s.begin(actor, doc.Spec, expect)
+	if err != nil {
+		return p, err
 	}
-	p.add(p.Spec.Validate())
-	if p.team, err = s.team(actor, p.Spec.Team, team.Member, "cluster.create"); kindOf(err) == NotFound {
-		p.fail("team", "%v", err)
-	} else if err != nil {
-		return Preview{}, err
-	}
-	s.checkLifetime(actor, &p)
+	permitted := p
+	permitted.Spec, permitted.Problems = p.Rules.Permitted(&p.Spec), nil
+	s.giveDefaults(actor, &permitted)
+	s.giveDefaults(actor, &p)
 
-	if err = s.checkWithAccount(ctx, &p); err == nil && p.Priced && p.team != nil {
+	if err = s.checkWithAccount(ctx, actor, &p, &permitted); err == nil && p.Priced && p.team != nil {
 		err = s.checkLimits(ctx, actor, &p)
 	}
 	p.Problems = doc.Report(p.Problems)
@@ -75,6 +75,29 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 		return p, nil // These can be mended while the cloud is away.
 	}
 	return p, err
+}
+
+// begin finds the cluster, team and template of a spec, and fills it in from them.
+func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) (Preview, error) {
+	p := Preview{Spec: written.WithDefaults(), current: &cluster.Cluster{}}
+	err := s.findCurrent(actor, &p, expect)
+	if err == nil {
+		err = s.findTeam(actor, &p, &written)
+	}
+	if err == nil {
+		err = s.findTemplate(actor, &p, &written)
+	}
+	if err == nil {
+		p.Spec = p.Rules.Fill(&written)
+	}
+	return p, err
+}
+
+// giveDefaults fills in the defaults that need no account, and checks it.
+func (s *Service) giveDefaults(actor Actor, p *Preview) {
+	p.Spec.Inherit(&p.current.Spec)
+	p.add(p.Spec.Validate())
+	s.checkLifetime(actor, p)
 }
 
 func isRefusal(err error) bool {
@@ -90,11 +113,12 @@ func (p *Preview) fail(location, format string, args ...any) {
 	p.add(problems)
 }
 
-func (s *Service) checkWithAccount(ctx context.Context, p *Preview) error {
+func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitted *Preview) error {
 	project, err := s.engine.Project(p.Spec.Account)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !p.mayBuildIn(actor, project.Account()) {
+		p.checkRules(&permitted.Spec)
 		p.add(node.CheckUserData(&p.Spec, ""))
-		return s.suggestAccount(p)
+		return s.suggestAccount(actor, p)
 	} else if err != nil {
 		return err
 	}
@@ -104,34 +128,46 @@ func (s *Service) checkWithAccount(ctx context.Context, p *Preview) error {
 		return err
 	}
 	p.Spec.FillFrom(catalogue)
-	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
+	permitted.Spec.FillFrom(catalogue)
 
 	var warnings []string
 	if p.current.ID == "" {
 		warnings = p.resolveVersion(ctx, project)
-	} else {
+		if p.Rules.Lock(template.Version) != "" {
+			permitted.resolveVersion(ctx, project)
+		}
+	}
+	p.checkRules(&permitted.Spec)
+	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
+	if p.current.ID != "" {
 		p.Version = p.current.Version
 		p.add(plan.CheckEdit(p.current, &p.Spec))
 		p.add(plan.CheckZone(p.current, &p.Spec, catalogue))
 	}
 	if p.Priced = !slices.ContainsFunc(p.Problems, func(pr cluster.Problem) bool { return affectsPrice.MatchString(pr.Location) }); p.Priced {
+		warnings = append(p.Warnings, warnings...)
 		p.Forecast = plan.Foresee(p.current, &p.Spec, catalogue, project.Provider().Listing())
 	}
 	p.Warnings = append(p.Warnings, warnings...)
+	p.checkGrant(actor, project.Account())
 	return nil
 }
 
-func (s *Service) suggestAccount(p *Preview) error {
+func (s *Service) suggestAccount(actor Actor, p *Preview) error {
 	accounts, err := s.store.Accounts()
-	advice := "An admin has to add one first."
-	if len(accounts) > 0 {
-		var names []string
-		for _, account := range accounts {
+	var names []string
+	for _, account := range accounts {
+		if mayUse(actor, account) && (actor.Admin || p.team == nil || account.GrantedTo(p.team.Name)) {
 			names = append(names, account.Name)
 		}
-		advice = fmt.Sprintf("The nearest is %q.", cluster.Nearest(p.Spec.Account, names))
 	}
-	p.fail("account", "There is no cloud account %s. %s", cluster.Quote(p.Spec.Account), advice)
+	advice := "An admin has to grant the team one first."
+	if len(names) > 0 {
+		advice = fmt.Sprintf("The nearest is %q.", cluster.Nearest(p.Spec.Account, names))
+	} else if actor.Admin {
+		advice = "An admin has to add one first."
+	}
+	p.forbid("account", "There is no cloud account %s. %s", cluster.Quote(p.Spec.Account), advice)
 	return err
 }
 
