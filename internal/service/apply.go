@@ -54,7 +54,7 @@ func (s *Service) vet(ctx context.Context, actor Actor, doc cluster.Document, ex
 		}
 		return Preview{}, err
 	}
-	p, err := s.PreviewCluster(ctx, actor, doc, expect)
+	p, err := s.previewToApply(ctx, actor, doc, expect)
 	if err == nil && p.current.ID != "" {
 		_, err = s.changeable(actor, name, "cluster.edit")
 	}
