@@ -40,7 +40,7 @@ func postedLimits(r *request) views.LimitsForm {
 // offerTemplates completes an admin's form of limits.
 func (s *Server) offerTemplates(r *request, form *views.LimitsForm) (err error) {
 	if err = s.service.RequireAdmin(r.ctx(), r.actor, "team.set-limits"); err == nil {
-		form.Known, err = s.service.TeamTemplateChoices(r.ctx(), r.actor)
+		form.Known, err = s.service.TemplateNames(r.ctx(), r.actor)
 	}
 	return err
 }
@@ -108,5 +108,14 @@ func (s *Server) showTeam(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.TeamPage(r.page, teamView(t)))
+	usage, err := s.service.TeamUsage(r.ctx(), r.actor, t.Name)
+	if err != nil {
+		return err
+	}
+	members, err := s.teamMembers(r, t.Name)
+	if err != nil {
+		return err
+	}
+	overview := views.TeamOverview{Team: teamView(t), Usage: usage.Usage, Overspending: usage.Overspending, Members: members}
+	return render(r, http.StatusOK, views.TeamPage(r.page, overview))
 }

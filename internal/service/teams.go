@@ -129,7 +129,7 @@ func (s *Service) requireTeamAdmin(actor Actor, name string, action audit.Action
 
 func (s *Service) readLimits(ctx context.Context, actor Actor, written team.WrittenLimits) (team.Limits, cluster.Problems) {
 	limits, problems := written.Read()
-	known, err := s.TeamTemplateChoices(ctx, actor)
+	known, err := s.TemplateNames(ctx, actor)
 	for i, name := range limits.Templates {
 		if err != nil || !slices.Contains(known, name) {
 			problems.Addf(fmt.Sprintf("templates[%d]", i), "There is no template %s.", cluster.Quote(name))
