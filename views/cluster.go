@@ -36,6 +36,9 @@ func Tabs() []Tab {
 // HasLog reports whether the tab shows the cluster's log.
 func (t Tab) HasLog() bool { return t.Slug == "" }
 
+// HasAccess reports whether the tab shows who holds kubeconfigs.
+func (t Tab) HasAccess() bool { return t.Slug == "access" }
+
 // URL is the tab's address for a cluster.
 func (t Tab) URL(name string) string { return strings.TrimSuffix(ClusterURL(name, t.Slug), "/") }
 

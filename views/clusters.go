@@ -27,6 +27,8 @@ type Cluster struct {
 	// Role is the reader's in the cluster's team.
 	Role      team.Role
 	MayChange bool
+	// Access is filled in for the Access tab only.
+	Access Access
 }
 
 // Farewell is a cluster that was deleted recently.

@@ -24,7 +24,11 @@ func (s *Server) showCluster(tab views.Tab) handler {
 		if err != nil {
 			return err
 		}
-		return render(r, http.StatusOK, views.ClusterPage(r.page, clusterView(c), tab, log))
+		view, err := s.tabView(r, c, tab)
+		if err != nil {
+			return err
+		}
+		return render(r, http.StatusOK, views.ClusterPage(r.page, view, tab, log))
 	}
 }
 
@@ -48,9 +52,13 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 
 		return s.follow(r, changed, func(e *stream) (time.Duration, error) {
 			var lines []cluster.LogLine
+			var view views.Cluster
 			c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
 			if err == nil {
 				lines, err = s.logAfter(r, tab, seen)
+			}
+			if err == nil {
+				view, err = s.tabView(r, c, tab)
 			}
 			if statusOf(err) == http.StatusNotFound || (err == nil && c.ID != id) {
 				e.moveTo(farewellURL(id))
@@ -67,7 +75,7 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 			if views.Working(c.Cluster) {
 				within = clockTick
 			}
-			return within, e.draw(views.ClusterUpdate(r.page, clusterView(c), tab))
+			return within, e.draw(views.ClusterUpdate(r.page, view, tab))
 		})
 	}
 }

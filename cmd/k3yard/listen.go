@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 )
 
@@ -29,6 +31,11 @@ func localURL(address string) string {
 		return "http://127.0.0.1:" + port
 	}
 	return "http://" + address
+}
+
+// gatewayURL is the address in kubeconfigs: the one given, or else the listener's.
+func gatewayURL(given string, listener net.Listener) string {
+	return cmp.Or(given, "https"+strings.TrimPrefix(localURL(listener.Addr().String()), "http"))
 }
 
 // serveUntil serves until the context ends, and then lets requests finish for a moment.

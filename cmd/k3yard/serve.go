@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/k3yard/k3yard/internal/cloud/hetzner"
 	"github.com/k3yard/k3yard/internal/engine"
@@ -19,12 +20,14 @@ import (
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/web"
 	"github.com/k3yard/k3yard/web/api"
+	"github.com/k3yard/k3yard/web/gateway"
 )
 
 const defaultListen = "127.0.0.1:8080"
 
 type serveOptions struct {
 	listen, gatewayListen string
+	gatewayURL            string
 	dataDir, keyFile      string
 	sandbox               bool
 	sandboxSpeed          float64
@@ -43,7 +46,8 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.listen, "listen", defaultListen, "address of the dashboard and the API")
-	flags.StringVar(&o.gatewayListen, "gateway-listen", "127.0.0.1:8443", "reserved for the Kubernetes gateway; nothing listens on it in this release")
+	flags.StringVar(&o.gatewayListen, "gateway-listen", "127.0.0.1:8443", "address of the Kubernetes gateway, which personal kubeconfigs use")
+	flags.StringVar(&o.gatewayURL, "gateway-url", "", "where people reach the gateway, such as https://k3yard.example.com:8443 (default: its listener's address)")
 	flags.StringVar(&o.dataDir, "data-dir", "data", "folder that holds all of k3yard's data")
 	flags.StringVar(&o.keyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
 	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated cloud account named sandbox")
@@ -66,6 +70,11 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 		return err
 	}
 	defer listener.Close()
+	gatewayListener, err := listen(ctx, o.gatewayListen)
+	if err != nil {
+		return fmt.Errorf("--gateway-listen: %w", err)
+	}
+	defer gatewayListener.Close()
 	if o.sandbox {
 		stop, err := startOwnSandbox(ctx, db, filepath.Join(o.dataDir, "sandbox"), o.sandboxSpeed)
 		if err != nil {
@@ -84,6 +93,9 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	if err := svc.Bootstrap(bootstrapToken); err != nil {
 		return err
 	}
+	if err := svc.SetGatewayURL(gatewayURL(o.gatewayURL, gatewayListener)); err != nil {
+		return fmt.Errorf("--gateway-url: %w", err)
+	}
 	if err := greet(ctx, out, svc, localURL(listener.Addr().String())); err != nil {
 		return err
 	}
@@ -94,8 +106,13 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	defer stopChores()
 
 	dashboard := web.New(svc, web.Options{API: api.New(svc, log), Log: log})
+	kubeGateway := gateway.New(svc, log)
+	servers, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, dashboard.EndStreams)
-	return serveUntil(ctx, listener, dashboard)
+	context.AfterFunc(ctx, kubeGateway.EndStreams)
+	servers.Go(func() error { return serveUntil(ctx, listener, dashboard) })
+	servers.Go(func() error { return serveUntil(ctx, kubeGateway.Secure(gatewayListener), kubeGateway) })
+	return servers.Wait()
 }
 
 func greet(ctx context.Context, out io.Writer, svc *service.Service, url string) error {

@@ -14,6 +14,17 @@ type KubeState struct {
 	ServiceUIDs []string
 	// Grantees are the people for whom k3yard keeps a role binding.
 	Grantees []string
+	// RolesKept is true if the gateway's, viewers' and admins' rights are as k3yard sets them.
+	RolesKept bool
+	// Namespaces are those that hold the members' binding.
+	Namespaces []KubeNamespace
+}
+
+// KubeNamespace is a namespace that was opened to members.
+type KubeNamespace struct {
+	Name string
+	// Kept is true if its binding and its Pod Security level are as k3yard sets them.
+	Kept bool
 }
 
 // KubeNode is a Node object, cut down to what k3yard decides by.

@@ -84,9 +84,13 @@ type Deletion struct {
 type Grant struct {
 	ID string `json:"id"`
 	// User is the name in the certificate.
-	User    string    `json:"user"`
-	Issued  time.Time `json:"issued"`
-	Expires time.Time `json:"expires"`
+	User string `json:"user"`
+	// UserID and TokenID say whose it is, and HolderName what they were called.
+	UserID     string    `json:"userID,omitempty"`
+	TokenID    string    `json:"tokenID,omitempty"`
+	HolderName string    `json:"holderName,omitempty"`
+	Issued     time.Time `json:"issued"`
+	Expires    time.Time `json:"expires"`
 }
 
 // Name is the cluster's name.

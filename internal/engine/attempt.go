@@ -82,7 +82,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
 		return r.startK3s(ctx, step)
-	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.GrantAccess, plan.RevokeAccess:
+	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess:
 		return r.performInKube(ctx, step)
 	case plan.DropNode:
 		return r.dropNode(ctx, step.Node)
@@ -111,6 +111,12 @@ func (r *runner) performInKube(ctx context.Context, step plan.Step) error {
 		return client.RemoveNode(ctx, step.Node.Name)
 	case plan.ApplyAddon:
 		return client.ApplyChart(ctx, step.Chart)
+	case plan.SetRoles:
+		return client.SetRoles(ctx)
+	case plan.OpenNamespace:
+		return client.OpenNamespace(ctx, step.Subject)
+	case plan.CloseNamespace:
+		return client.CloseNamespace(ctx, step.Subject)
 	case plan.GrantAccess:
 		return client.Grant(ctx, step.Subject)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/kube"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -147,15 +148,14 @@ func (e *Engine) Forget(farewell *cluster.Farewell) error {
 	return e.store.RemoveCluster(farewell)
 }
 
-// Grant binds a user who has just been given a kubeconfig, so that it works at once.
-func (e *Engine) Grant(ctx context.Context, clusterName, user string) error {
-	r, err := e.runner(clusterName)
+// Kube waits for a client of the cluster's API, through a server that answers.
+func (e *Engine) Kube(ctx context.Context, c *cluster.Cluster) (*kube.Client, error) {
+	r, err := e.runner(c.Name())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	client, err := r.kube.awaitClient(ctx)
-	if err != nil {
-		return err
+	if r.id != c.ID {
+		return nil, store.ErrNotFound
 	}
-	return client.Grant(ctx, user)
+	return r.kube.awaitClient(ctx)
 }

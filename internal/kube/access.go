@@ -1,14 +1,13 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	applyrbac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -21,18 +20,28 @@ func bindingName(user string) string {
 	return fmt.Sprintf("k3yard-direct-%x", sum[:8])
 }
 
+func directBinding(user string) binding {
+	return binding{name: bindingName(user), role: "cluster-admin", kind: rbacv1.UserKind, subject: user}
+}
+
 // Grant makes a user cluster-admin, by a binding that Revoke can take away again.
 func (c *Client) Grant(ctx context.Context, user string) error {
-	binding := applyrbac.ClusterRoleBinding(bindingName(user)).WithLabels(managed).
-		WithRoleRef(applyrbac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName("cluster-admin")).
-		WithSubjects(applyrbac.Subject().WithAPIGroup(rbacv1.GroupName).WithKind(rbacv1.UserKind).WithName(user))
-	_, err := c.typed.RbacV1().ClusterRoleBindings().Apply(ctx, binding, applyOptions)
-	return err
+	return c.bind(ctx, directBinding(user))
 }
 
 // Revoke removes a user's binding.
 func (c *Client) Revoke(ctx context.Context, user string) error {
-	return ignoreNotFound(c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, bindingName(user), metav1.DeleteOptions{}))
+	return c.unbind(ctx, directBinding(user))
+}
+
+func grantees(bindings []binding) []string {
+	var users []string
+	for _, b := range bindings {
+		if b.name == bindingName(b.subject) {
+			users = append(users, b.subject)
+		}
+	}
+	return users
 }
 
 func ignoreNotFound(err error) error {
@@ -49,15 +58,19 @@ type Kubeconfig struct {
 	Server   string
 	ProxyURL string
 	CA       []byte
-	Client   pki.Pair
+	// It has a certificate or a token.
+	Client pki.Pair
+	Token  string
 }
 
-// Render writes the file.
-func (k Kubeconfig) Render() ([]byte, error) {
+// Render writes one file for all the entries. The first is its current context.
+func Render(entries ...Kubeconfig) ([]byte, error) {
 	config := clientcmdapi.NewConfig()
-	config.Clusters[k.Name] = &clientcmdapi.Cluster{Server: k.Server, ProxyURL: k.ProxyURL, CertificateAuthorityData: k.CA}
-	config.AuthInfos[k.Name] = &clientcmdapi.AuthInfo{ClientCertificateData: k.Client.Cert, ClientKeyData: k.Client.Key}
-	config.Contexts[k.Name] = &clientcmdapi.Context{Cluster: k.Name, AuthInfo: k.Name}
-	config.CurrentContext = k.Name
+	for _, k := range entries {
+		config.Clusters[k.Name] = &clientcmdapi.Cluster{Server: k.Server, ProxyURL: k.ProxyURL, CertificateAuthorityData: k.CA}
+		config.AuthInfos[k.Name] = &clientcmdapi.AuthInfo{ClientCertificateData: k.Client.Cert, ClientKeyData: k.Client.Key, Token: k.Token}
+		config.Contexts[k.Name] = &clientcmdapi.Context{Cluster: k.Name, AuthInfo: k.Name}
+		config.CurrentContext = cmp.Or(config.CurrentContext, k.Name)
+	}
 	return clientcmd.Write(*config)
 }

@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +24,9 @@ import (
 )
 
 const (
-	probeEvery  = 20 * time.Second
-	listTimeout = 30 * time.Second
+	probeEvery    = 20 * time.Second
+	discoverEvery = 30 * time.Second
+	listTimeout   = 30 * time.Second
 	// relistPause keeps a server that ends each watch at once from being flooded.
 	relistPause = time.Second
 )
@@ -44,11 +46,38 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 	group.Go(func() error {
 		return follow(ctx, c.typed.CoreV1().Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
 	})
+	rbac := c.typed.RbacV1()
+	group.Go(func() error { return follow(ctx, rbac.ClusterRoles(), own, summariseRole, part(v, &v.roles)) })
 	group.Go(func() error {
-		return follow(ctx, c.typed.RbacV1().ClusterRoleBindings(), own, grantee, part(v, &v.grantees))
+		return follow(ctx, rbac.ClusterRoleBindings(), own, wideBinding, part(v, &v.wideBindings))
 	})
+	group.Go(func() error {
+		return follow(ctx, rbac.RoleBindings(metav1.NamespaceAll), own, localBinding, part(v, &v.localBindings))
+	})
+	group.Go(func() error {
+		return follow(ctx, c.typed.CoreV1().Namespaces(), "", guardedNamespace, part(v, &v.guarded))
+	})
+	group.Go(func() error { return c.followResources(ctx, part(v, &v.readable)) })
 	group.Go(func() error { return c.probe(ctx) })
 	return group.Wait()
+}
+
+// followResources notices new kinds of resource, for which discovery has no watch.
+func (c *Client) followResources(ctx context.Context, publish func([]rbacv1.PolicyRule)) error {
+	for {
+		rules, err := c.readableRules(ctx)
+		if err != nil {
+			return err
+		}
+		if before := c.readable.Swap(&rules); before == nil || !equality.Semantic.DeepEqual(*before, rules) {
+			publish(rules)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(discoverEvery):
+		}
+	}
 }
 
 // probe notices an API that has lost its quorum, whose watches only fall silent.
@@ -73,7 +102,11 @@ type view struct {
 	charts        []cluster.KubeChart
 	succeededJobs []string
 	serviceUIDs   []string
-	grantees      []string
+	roles         []role
+	wideBindings  []binding
+	localBindings []binding
+	guarded       []string
+	readable      []rbacv1.PolicyRule
 }
 
 func part[T any](v *view, field *[]T) func([]T) {
@@ -81,14 +114,18 @@ func part[T any](v *view, field *[]T) func([]T) {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		*field = items
-		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil || v.grantees == nil {
+		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil ||
+			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil {
 			return
 		}
 		charts := slices.Clone(v.charts)
 		for i := range charts {
 			charts[i].Installed = slices.Contains(v.succeededJobs, installJob(charts[i].Name))
 		}
-		v.report(cluster.KubeState{Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: v.grantees})
+		v.report(cluster.KubeState{
+			Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
+			RolesKept: rolesKept(v.roles, v.wideBindings, v.readable), Namespaces: memberNamespaces(v.localBindings, v.guarded),
+		})
 	}
 }
 
@@ -169,9 +206,12 @@ func balancedService(service *corev1.Service) (string, bool) {
 	return string(service.UID), service.Spec.Type == corev1.ServiceTypeLoadBalancer
 }
 
-func grantee(binding *rbacv1.ClusterRoleBinding) (string, bool) {
-	if len(binding.Subjects) != 1 || binding.Name != bindingName(binding.Subjects[0].Name) {
-		return "", false
-	}
-	return binding.Subjects[0].Name, true
+func summariseRole(r *rbacv1.ClusterRole) (role, bool) { return role{r.Name, r.Rules}, true }
+
+func wideBinding(b *rbacv1.ClusterRoleBinding) (binding, bool) {
+	return summariseBinding(b, b.RoleRef, b.Subjects)
+}
+
+func localBinding(b *rbacv1.RoleBinding) (binding, bool) {
+	return summariseBinding(b, b.RoleRef, b.Subjects)
 }

@@ -21,7 +21,7 @@ func (s situation) kubeSteps() []Step {
 	case !s.Kube.Known:
 		return []Step{step(AwaitKubernetes, "")}
 	}
-	return slices.Concat(s.kubeNodeSteps(), s.addonSteps(), s.accessSteps())
+	return slices.Concat(s.kubeNodeSteps(), s.addonSteps(), s.roleSteps(), s.grantSteps(), s.revokeSteps())
 }
 
 func (s situation) kubeNodeSteps() []Step {
@@ -106,16 +106,41 @@ func (s situation) home() string {
 	return ""
 }
 
-func (s situation) accessSteps() []Step {
+func (s situation) roleSteps() []Step {
 	var steps []Step
-	wanted := s.Grantees(s.Now)
-	for _, user := range wanted {
+	if !s.Kube.RolesKept {
+		steps = append(steps, step(SetRoles, ""))
+	}
+	wanted := s.Spec.MemberNamespaces()
+	for _, name := range wanted {
+		if !slices.Contains(s.Kube.Namespaces, cluster.KubeNamespace{Name: name, Kept: true}) {
+			steps = append(steps, step(OpenNamespace, name))
+		}
+	}
+	for _, namespace := range s.Kube.Namespaces {
+		if !slices.Contains(wanted, namespace.Name) {
+			steps = append(steps, step(CloseNamespace, namespace.Name))
+		}
+	}
+	return steps
+}
+
+func (s situation) grantSteps() []Step {
+	var steps []Step
+	for _, user := range s.Grantees(s.Now) {
 		if !slices.Contains(s.Kube.Grantees, user) {
 			steps = append(steps, step(GrantAccess, user))
 		}
 	}
+	return steps
+}
+
+// revokeSteps are taken even in a paused cluster: pausing must not prolong anyone's access.
+func (s situation) revokeSteps() []Step {
+	var steps []Step
+	wanted := s.Grantees(s.Now)
 	for _, user := range s.Kube.Grantees {
-		if !slices.Contains(wanted, user) {
+		if s.Kube.Known && !slices.Contains(wanted, user) {
 			steps = append(steps, step(RevokeAccess, user))
 		}
 	}

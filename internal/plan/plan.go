@@ -27,7 +27,7 @@ func Next(c *cluster.Cluster, o *Observation) []Step {
 	s := survey(c, o)
 	switch {
 	case c.Paused:
-		return nil
+		return s.revokeSteps()
 	case c.Deletion != nil:
 		return s.deleteSteps()
 	default:

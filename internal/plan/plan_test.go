@@ -39,7 +39,7 @@ func TestASingleNodeIsBuiltInOrder(t *testing.T) {
 		{"Connecting to control-1"},
 		{"Installing k3s on control-1"},
 		{"Starting k3s on control-1"},
-		{"Labelling control-1", "Applying hcloud-ccm", "Applying hcloud-csi"},
+		{"Labelling control-1", "Applying hcloud-ccm", "Applying hcloud-csi", "Setting the team's roles", "Opening namespace default to members"},
 	}, w.settle())
 	assert.Equal(t, cluster.Ready, w.Status.Phase)
 	assert.Equal(t, 100, w.Status.Operation.Percent)
@@ -88,20 +88,29 @@ func TestStepsOnceReady(t *testing.T) {
 		phase  cluster.Phase
 		want   []string
 	}{
-		"nothing is known":    {func(w *world) { w.cloudDown, w.kubeDown = true, true }, cluster.Ready, nil},
-		"network renamed":     {func(w *world) { w.find(cloud.Network, "").Name = "x" }, cluster.Ready, nil},
-		"balancer renamed":    {func(w *world) { w.find(cloud.Balancer, "").Name = "x" }, cluster.Ready, nil},
-		"network unlabelled":  {func(w *world) { w.find(cloud.Network, "").Owner = "" }, cluster.Ready, []string{"Looking for the network"}},
-		"balancer deleted":    {func(w *world) { w.remove(w.find(cloud.Balancer, "").Ref()) }, cluster.Ready, []string{"Looking for the API load balancer"}},
-		"rules wiped":         {func(w *world) { w.find(cloud.Firewall, "").Rules = nil }, cluster.Ready, []string{"Setting the firewall's rules"}},
-		"label removed":       {func(w *world) { w.kube.Nodes[0].Has.Labels = nil }, cluster.Ready, []string{"Labelling control-1"}},
-		"founder deleted":     {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, nil},
-		"server switched off": {func(w *world) { w.find(cloud.Machine, "").State, w.kube.Nodes[0].Ready = cloud.Off, false }, cluster.Degraded, nil},
-		"server has no vote":  {func(w *world) { w.kube.Nodes[0].Voter = false }, cluster.Degraded, nil},
-		"node uninitialised":  {func(w *world) { w.kube.Nodes[0].Uninitialised = true }, cluster.Degraded, nil},
-		"another version":     {func(w *world) { w.kube.Nodes[0].Version = "v1.35.0+k3s1" }, cluster.Degraded, nil},
-		"add-on switched on":  {func(w *world) { w.edit(threeAndOne + "addons: {cert-manager: {enabled: true}}") }, cluster.Updating, []string{"Applying cert-manager"}},
-		"pool grown":          {func(w *world) { w.edit("controlPlane: {count: 3}\npools: [{name: web, count: 2}]") }, cluster.Updating, []string{"Naming the nodes"}},
+		"nothing is known":     {func(w *world) { w.cloudDown, w.kubeDown = true, true }, cluster.Ready, nil},
+		"network renamed":      {func(w *world) { w.find(cloud.Network, "").Name = "x" }, cluster.Ready, nil},
+		"balancer renamed":     {func(w *world) { w.find(cloud.Balancer, "").Name = "x" }, cluster.Ready, nil},
+		"network unlabelled":   {func(w *world) { w.find(cloud.Network, "").Owner = "" }, cluster.Ready, []string{"Looking for the network"}},
+		"balancer deleted":     {func(w *world) { w.remove(w.find(cloud.Balancer, "").Ref()) }, cluster.Ready, []string{"Looking for the API load balancer"}},
+		"rules wiped":          {func(w *world) { w.find(cloud.Firewall, "").Rules = nil }, cluster.Ready, []string{"Setting the firewall's rules"}},
+		"label removed":        {func(w *world) { w.kube.Nodes[0].Has.Labels = nil }, cluster.Ready, []string{"Labelling control-1"}},
+		"founder deleted":      {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, nil},
+		"server switched off":  {func(w *world) { w.find(cloud.Machine, "").State, w.kube.Nodes[0].Ready = cloud.Off, false }, cluster.Degraded, nil},
+		"server has no vote":   {func(w *world) { w.kube.Nodes[0].Voter = false }, cluster.Degraded, nil},
+		"node uninitialised":   {func(w *world) { w.kube.Nodes[0].Uninitialised = true }, cluster.Degraded, nil},
+		"another version":      {func(w *world) { w.kube.Nodes[0].Version = "v1.35.0+k3s1" }, cluster.Degraded, nil},
+		"add-on switched on":   {func(w *world) { w.edit(threeAndOne + "addons: {cert-manager: {enabled: true}}") }, cluster.Updating, []string{"Applying cert-manager"}},
+		"pool grown":           {func(w *world) { w.edit("controlPlane: {count: 3}\npools: [{name: web, count: 2}]") }, cluster.Updating, []string{"Naming the nodes"}},
+		"a role was changed":   {func(w *world) { w.kube.RolesKept = false }, cluster.Ready, []string{"Setting the team's roles"}},
+		"namespace relabelled": {func(w *world) { w.kube.Namespaces[0].Kept = false }, cluster.Ready, []string{"Opening namespace default to members"}},
+		"namespaces come and go": {func(w *world) {
+			w.kube.Namespaces = append(w.kube.Namespaces, cluster.KubeNamespace{Name: "old", Kept: true})
+			w.edit(threeAndOne + "namespaces: [default, new]")
+		}, cluster.Updating, []string{"Opening namespace new to members", "Closing namespace old to members"}},
+		"access ends while paused": {func(w *world) {
+			w.Paused, w.kube.RolesKept, w.kube.Grantees = true, false, []string{"old"}
+		}, cluster.Ready, []string{"Ending the access of old"}},
 		"kubeconfigs come and go": {func(w *world) {
 			w.Grants, w.kube.Grantees = []cluster.Grant{{User: "new", Expires: now.Add(time.Hour)}, {User: "old", Expires: now}}, []string{"old"}
 		}, cluster.Ready, []string{"Granting access to new", "Ending the access of old"}},

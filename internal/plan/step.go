@@ -40,6 +40,9 @@ const (
 	RemoveNode
 	ApplyAddon
 	AwaitAddon
+	SetRoles
+	OpenNamespace
+	CloseNamespace
 	GrantAccess
 	RevokeAccess
 	DropNode
@@ -102,6 +105,9 @@ var actions = map[Action]traits{
 	ApplyFirewall:        {title: "Putting * behind the firewall", stage: stageMachines, deadline: brief},
 	ApplyAddon:           {title: "Applying *", stage: stageAddons, deadline: brief, inKube: true},
 	AwaitAddon:           {title: "Waiting for * to install", stage: stageAddons, deadline: 2 * brief, inKube: true},
+	SetRoles:             {title: "Setting the team's roles", deadline: brief, inKube: true},
+	OpenNamespace:        {title: "Opening namespace * to members", deadline: brief, inKube: true},
+	CloseNamespace:       {title: "Closing namespace * to members", deadline: brief, inKube: true},
 	GrantAccess:          {title: "Granting access to *", deadline: brief, inKube: true},
 	RevokeAccess:         {title: "Ending the access of *", deadline: brief, inKube: true},
 	DropNode:             {title: "Forgetting *", deadline: brief},

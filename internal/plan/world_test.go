@@ -152,6 +152,10 @@ func (w *world) take(step plan.Step) {
 		w.kube.Nodes = slices.DeleteFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
 	case plan.ApplyAddon:
 		w.kube.Charts = slices.Insert(w.kube.Charts, 0, cluster.KubeChart{Name: step.Chart.Name, Digest: step.Chart.Digest(), Installed: true})
+	case plan.SetRoles:
+		w.kube.RolesKept = true
+	case plan.OpenNamespace:
+		w.kube.Namespaces = append(w.kube.Namespaces, cluster.KubeNamespace{Name: step.Subject, Kept: true})
 	case plan.ReplaceLost, plan.DropNode:
 		w.Forget(step.Node.Name)
 	case plan.Delete:

@@ -37,7 +37,7 @@ func TestADirectKubeconfigNamesThePersonAndExpires(t *testing.T) {
 	assert.Equal(t, w.account.Proxy, file.Clusters[current.Cluster].ProxyURL)
 	user := file.AuthInfos[current.AuthInfo]
 	certificate := must(tls.X509KeyPair(user.ClientCertificateData, user.ClientKeyData))(w).Leaf
-	assert.Equal(t, "k3yard:"+creator.CreatedBy, certificate.Subject.CommonName)
+	assert.Regexp(t, `^k3yard:`+creator.CreatedBy+`#\w+$`, certificate.Subject.CommonName, "the name, and the token that asked")
 	assert.Empty(t, certificate.Subject.Organization, "no group, so not system:masters")
 	assert.True(t, certificate.NotAfter.Equal(issued.Expires))
 
