@@ -63,7 +63,7 @@ func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []a
 	}
 	last := now()
 	for _, grant := range c.Grants {
-		if grant.User == userPrefix+user.Email && grant.Expires.After(last) {
+		if grant.UserID == user.ID && grant.Expires.After(last) {
 			last = grant.Expires
 		}
 	}
