@@ -10,9 +10,9 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/k3yard /k3yard
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
-ENV K3YARD_LISTEN=0.0.0.0:8080 K3YARD_DATA_DIR=/data
+ENV K3YARD_LISTEN=0.0.0.0:8080 K3YARD_GATEWAY_LISTEN=0.0.0.0:8443 K3YARD_DATA_DIR=/data
 VOLUME /data
-EXPOSE 8080
+EXPOSE 8080 8443
 HEALTHCHECK --interval=30s --timeout=10s --start-period=10s CMD ["/k3yard", "health"]
 ENTRYPOINT ["/k3yard"]
 CMD ["serve"]

@@ -53,6 +53,7 @@ func TestClusterLifecycleOnRealMachines(t *testing.T) {
 			t.Run("the first host key no longer answers", func(t *testing.T) { i.hostKeysAreNew(ctx, t) })
 			t.Run("the firewall hides the kubelets", i.kubeletsAreHidden)
 			t.Run("port 6443 carries tokens, impersonation and streams", i.apiPortIsTransparent)
+			t.Run("the gateway", func(t *testing.T) { tryGateway(ctx, t, l, dashboard.Client, cluster) })
 		},
 	}.Run(ctx, t)
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -24,10 +25,14 @@ func NewKubectl(place Place, program, dir, kubeconfig string) (Kubectl, error) {
 	return Kubectl{place: place, program: program, dir: dir}, err
 }
 
+func (k Kubectl) command(ctx context.Context, args []string) *exec.Cmd {
+	flags := []string{"--kubeconfig", filepath.Join(k.dir, "kubeconfig"), "--cache-dir", filepath.Join(k.dir, "cache")}
+	return k.place.Command(ctx, k.program, append(flags, args...)...)
+}
+
 // Run returns what kubectl printed on standard output.
 func (k Kubectl) Run(ctx context.Context, args ...string) (string, error) {
-	flags := []string{"--kubeconfig", filepath.Join(k.dir, "kubeconfig"), "--cache-dir", filepath.Join(k.dir, "cache")}
-	cmd := k.place.Command(ctx, k.program, append(flags, args...)...)
+	cmd := k.command(ctx, args)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
