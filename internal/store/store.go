@@ -19,6 +19,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrExists   = errors.New("already exists")
 	ErrInUse    = errors.New("in use")
+	ErrLocked   = errors.New("another k3yard is using the data folder")
 )
 
 const (
@@ -46,7 +47,7 @@ func Open(dir, keyFile string) (*Store, error) {
 	}
 	db, err := bolt.Open(filepath.Join(dir, databaseFile), 0o600, &bolt.Options{Timeout: lockWait})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("another k3yard is using the data folder %s", dir)
+		return nil, fmt.Errorf("%w %s", ErrLocked, dir)
 	} else if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
@@ -55,6 +56,12 @@ func Open(dir, keyFile string) (*Store, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
+}
+
+// Exists reports whether the folder holds a database.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, databaseFile))
+	return !errors.Is(err, os.ErrNotExist)
 }
 
 // Close closes the database.
