@@ -36,7 +36,7 @@ func rotationAdvice(e auth.Exposure) (title, advice string) {
 	case auth.DirectKubeconfig:
 		return "A direct kubeconfig for " + e.Name, "It cannot be revoked. Its rights end once k3yard has removed their binding."
 	case auth.TeamToken:
-		return "The API token " + e.Name, "If it is still in use, create another and revoke this one."
+		return "The API token " + e.Name + " of team " + e.Team, "Create another, and revoke this one."
 	default:
 		return "The secret of webhook " + e.Name, "Set the webhook up again with a new secret."
 	}

@@ -66,7 +66,7 @@ func enter(r *request, session service.Session, next string) error {
 }
 
 func (s *Server) signOut(r *request) error {
-	if err := s.service.SignOut(r.ctx(), cookieValue(r, sessionCookie)); err != nil {
+	if err := s.service.SignOut(r.ctx(), cookieValue(r, sessionCookie), peer(r)); err != nil {
 		return err
 	}
 	setCookie(r, sessionCookie, "", time.Time{})

@@ -38,7 +38,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sandboxCommand(), validateCommand(), healthCommand())
+	root.AddCommand(serveCommand(), sandboxCommand(), validateCommand(), recoverCommand(), healthCommand())
 	return root
 }
 

@@ -8,7 +8,7 @@ type Departure struct {
 	Email string    `json:"email"`
 	By    string    `json:"by"`
 	At    time.Time `json:"at"`
-	// Teams are those that they left, unless they left Altogether.
+	// Teams are those that they were taken out of. Altogether means that their account went too.
 	Teams      []string `json:"teams,omitempty"`
 	Altogether bool     `json:"altogether,omitempty"`
 	// SSO marks someone whom the identity provider can bring back.

@@ -38,3 +38,11 @@ type Link struct {
 	CreatedAt time.Time `json:"createdAt"`
 	Expires   time.Time `json:"expires"`
 }
+
+// Page is where a link of this purpose leads.
+func (p Purpose) Page() string {
+	if p == Invite {
+		return "/invitation"
+	}
+	return "/reset"
+}

@@ -22,15 +22,16 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 		found = append(found, exposedIn(c, user, err == nil && account.CreatorsAdminister)...)
 	}
 	deleted, deletedErr := s.exposedInDeleted(user, d)
+	tokens, tokensErr := s.exposedTokens(user, d)
 	entered, enteredErr := s.exposedByDeeds(user, d)
-	found = slices.Concat(found, deleted, entered)
+	found = slices.Concat(found, deleted, tokens, entered)
 
 	order := func(a, b auth.Exposure) int {
 		kinds := auth.SecretKinds()
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Team, b.Team))
 	}
 	slices.SortStableFunc(found, order)
-	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, enteredErr)
+	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, tokensErr, enteredErr)
 }
 
 func hasKeyOn(c *cluster.Cluster, user *auth.User) bool {
@@ -86,42 +87,42 @@ func (s *Service) exposedInDeleted(user *auth.User, d *Departure) ([]auth.Exposu
 	return found, err
 }
 
-// exposedByDeeds reads the audit trail for secrets that the person entered or
-// was shown. Only the latest deed on each counts: an earlier secret is out of use.
+// exposedTokens lists the working team tokens that the person created, and those that these made in turn.
+func (s *Service) exposedTokens(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	tokens, err := s.store.APITokens()
+	slices.SortFunc(tokens, func(a, b *auth.APIToken) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	var found []auth.Exposure
+	whyByCreator := map[string]string{user.ID: "They created it."}
+	for _, token := range tokens {
+		if why := whyByCreator[token.CreatorID]; why != "" && token.Team != "" && leaves(d, token.Team) && !token.Expired(now()) {
+			whyByCreator[token.ID] = "It was made with " + token.Name + ", which they could use."
+			found = append(found, auth.Exposure{Kind: auth.TeamToken, Name: token.Name, Team: token.Team, Why: why})
+		}
+	}
+	return found, err
+}
+
+// enteredSecrets gives the kind of secret that each deed sets, under the name that is its target.
+var enteredSecrets = map[audit.Action]auth.SecretKind{
+	"account.add": auth.CloudToken, "account.replace-token": auth.CloudToken, "webhook.create": auth.WebhookSecret,
+}
+
+// exposedByDeeds reads the audit trail for the installation's secrets that the
+// person set. Only the latest deed on each counts: an earlier secret is out of use.
 func (s *Service) exposedByDeeds(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	if !d.Altogether {
+		return nil, nil
+	}
 	var found []auth.Exposure
 	superseded := map[auth.Exposure]bool{}
 	err := s.store.WalkAudit(0, func(entry *audit.Entry) bool {
-		kind, why := secretOf(entry)
-		secret := auth.Exposure{Kind: kind, Name: entry.Target, Team: entry.Team}
-		if kind != auth.TeamToken {
-			secret.Team = ""
-		}
-		if kind != "" && !entry.Refused && !superseded[secret] {
-			superseded[secret] = true
-			if secret.Why = why; why != "" && entry.Actor == user.Email && leaves(d, secret.Team) {
+		secret := auth.Exposure{Kind: enteredSecrets[entry.Action], Name: entry.Target, Why: "They set it."}
+		if secret.Kind != "" && !entry.Refused && !superseded[secret] {
+			if superseded[secret] = true; entry.Actor == user.Email {
 				found = append(found, secret)
 			}
 		}
 		return !entry.Time.Before(user.CreatedAt)
 	})
 	return found, err
-}
-
-// secretOf names the kind of secret that a deed set or ended. Why is empty if it ended one.
-func secretOf(entry *audit.Entry) (kind auth.SecretKind, why string) {
-	switch entry.Action {
-	case "account.add", "account.replace-token":
-		return auth.CloudToken, "They entered it."
-	case "account.remove":
-		return "", "" // The token stays valid at the provider.
-	case "webhook.create":
-		return auth.WebhookSecret, "They set it up."
-	case "webhook.delete":
-		return auth.WebhookSecret, ""
-	}
-	if entry.Action == "token.create" && entry.Team != "" {
-		return auth.TeamToken, "They created it."
-	}
-	return "", ""
 }

@@ -1,11 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
 	"time"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/store"
 )
@@ -20,13 +22,18 @@ type Session struct {
 
 // attemptLimits is strict for one client on one account, so that a stranger's
 // guesses lock the owner out only if they come from many addresses.
-type attemptLimits struct{ pair, client, account *auth.Limiter }
+type attemptLimits struct {
+	pair, client, account *auth.Limiter
+	// noted keeps attempts past the limit from flooding the audit trail.
+	noted *auth.Limiter
+}
 
 func newAttemptLimits() attemptLimits {
 	return attemptLimits{
 		pair:    auth.NewLimiter(5, time.Minute),
 		client:  auth.NewLimiter(30, 10*time.Second),
 		account: auth.NewLimiter(50, 10*time.Second),
+		noted:   auth.NewLimiter(1, 10*time.Minute),
 	}
 }
 
@@ -48,36 +55,107 @@ func clientKey(from string) string {
 	return from
 }
 
+var (
+	errWrongPassword = refuse(Unauthenticated, "The email address or the password is wrong.")
+	errPasswordsOff  = refuse(Forbidden, "Signing in with a password is switched off. People sign in through the identity provider.")
+)
+
+// asUser is the actor of someone's own sign-in, for the audit trail.
+func asUser(user *auth.User, from string) Actor {
+	return Actor{ID: user.ID, Name: cmp.Or(user.Email, "unknown"), From: from}
+}
+
+func (s *Service) requirePasswords(ctx context.Context) error {
+	on, err := s.PasswordSignIn(ctx)
+	if err == nil && !on {
+		return errPasswordsOff
+	}
+	return err
+}
+
 // SignIn checks a password. Its refusal does not tell whether the address is known.
-func (s *Service) SignIn(_ context.Context, email, password, from string) (Session, error) {
+func (s *Service) SignIn(ctx context.Context, email, password, from string) (Session, error) {
 	email = tidyEmail(email)
 	account, client := string(auth.HashToken(email)), clientKey(from)
-	if wait := s.attempts.attempt(account, client); wait > 0 {
-		return Session{}, refuse(TooManyAttempts, "Too many attempts. Try again in %.0f seconds.", wait.Seconds())
+	wait := s.attempts.attempt(account, client)
+	if wait > 0 && s.attempts.noted.Attempt(client) > 0 {
+		return Session{}, tooManyAttempts(wait)
 	}
 	user, err := s.store.UserByEmail(email)
 	if errors.Is(err, store.ErrNotFound) {
-		user = &auth.User{}
+		user = &auth.User{} // What was typed is never recorded: it may be a password.
 	} else if err != nil {
 		return Session{}, err
 	}
-	if !auth.VerifyPassword(user.PasswordHash, password) {
+	reason, err := "Too many attempts.", tooManyAttempts(wait)
+	if wait == 0 {
+		reason, err = s.judgePassword(ctx, user, password)
+	}
+	if err != nil {
 		s.log.Warn("sign-in refused", "from", from)
-		return Session{}, refuse(Unauthenticated, "The email address or the password is wrong.")
+		s.record(asUser(user, from), audit.Entry{Action: "session.sign-in", Refused: true, Detail: reason})
+		return Session{}, err
 	}
 	s.attempts.pair.Forget(client + " " + account)
-	return s.startSession(user, from)
+	return s.signInAs(user, from, "With a password.")
+}
+
+func tooManyAttempts(wait time.Duration) error {
+	return refuse(TooManyAttempts, "Too many attempts. Try again in %.0f seconds.", wait.Seconds())
+}
+
+// judgePassword gives the reason for the audit trail, and a refusal that says less.
+func (s *Service) judgePassword(ctx context.Context, user *auth.User, password string) (reason string, refusal error) {
+	if err := s.requirePasswords(ctx); err != nil {
+		return "Password sign-in is not on.", err
+	}
+	switch right := auth.VerifyPassword(user.PasswordHash, password); {
+	case user.ID == "":
+		return "Nobody has that address.", errWrongPassword
+	case user.SSO != nil:
+		return "They sign in through the identity provider.", errWrongPassword
+	case !right:
+		return "Wrong password.", errWrongPassword
+	case user.Disabled:
+		return "They are disabled.", errWrongPassword
+	}
+	return "", nil
+}
+
+// signInAs starts a session, and notes that in the audit trail.
+func (s *Service) signInAs(user *auth.User, from, how string) (Session, error) {
+	session, err := s.startSession(user, from)
+	if err == nil {
+		s.record(asUser(user, from), audit.Entry{Action: "session.sign-in", Detail: how})
+	}
+	return session, err
 }
 
 func (s *Service) startSession(user *auth.User, from string) (Session, error) {
 	session := Session{Token: auth.NewToken(), Expires: now().Add(sessionLifetime)}
-	record := &auth.Session{UserID: user.ID, From: from, CreatedAt: now(), Expires: session.Expires}
-	return session, s.store.CreateSession(auth.HashToken(session.Token), record)
+	record := &auth.Session{ID: sessionID(session.Token), UserID: user.ID, From: from, CreatedAt: now(), Expires: session.Expires}
+	if err := s.store.CreateSession(auth.HashToken(session.Token), record); err != nil {
+		return Session{}, err
+	}
+	// A reset that came while the password was being checked could not end this session.
+	if latest, err := s.store.User(user.ID); err != nil || latest.Disabled || latest.PasswordHash != user.PasswordHash {
+		return Session{}, cmp.Or(s.store.DeleteSession(auth.HashToken(session.Token)), errUnauthenticated)
+	}
+	return session, nil
 }
 
-// SignOut ends a session.
-func (s *Service) SignOut(_ context.Context, token string) error {
-	return s.store.DeleteSession(auth.HashToken(token))
+// sessionID names a session without giving its token away.
+func sessionID(token string) string { return string(auth.HashToken("id " + token))[:16] }
+
+// SignOut ends the session that the request came with.
+func (s *Service) SignOut(ctx context.Context, token, from string) error {
+	defer s.accessChanged()
+	actor, unknown := s.ActorForSession(ctx, token, from)
+	err := s.store.DeleteSession(auth.HashToken(token))
+	if err == nil && unknown == nil {
+		s.record(actor, audit.Entry{Action: "session.sign-out"})
+	}
+	return err
 }
 
 // ActorForSession finds who is signed in.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/store"
@@ -78,7 +79,7 @@ func (s *Service) Claim(ctx context.Context, token, email, password, from string
 		return Session{}, err
 	}
 	email = tidyEmail(email)
-	if err := checkNewUser(email, password).Err(); err != nil {
+	if err := append(checkEmail(email), checkNewPassword(password)...).Err(); err != nil {
 		return Session{}, err
 	}
 	user := &auth.User{ID: cluster.RandomName(cluster.IDLength), Email: email, PasswordHash: auth.HashPassword(password), Admin: true, CreatedAt: now()}
@@ -88,16 +89,22 @@ func (s *Service) Claim(ctx context.Context, token, email, password, from string
 		return Session{}, err
 	}
 	s.log.Info("first admin created", "email", email, "from", from)
-	return s.startSession(user, from)
+	s.record(asUser(user, from), audit.Entry{Action: "person.claim", Target: email, Detail: "The first admin."})
+	return s.signInAs(user, from, "With the set-up link.")
 }
 
 func tidyEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }
 
-func checkNewUser(email, password string) cluster.Problems {
+func checkEmail(email string) cluster.Problems {
 	var ps cluster.Problems
 	if address, err := mail.ParseAddress(email); err != nil || address.Address != email || len(email) > maxEmailLength {
 		ps.Addf("email", "Give an email address, such as name@example.com.")
 	}
+	return ps
+}
+
+func checkNewPassword(password string) cluster.Problems {
+	var ps cluster.Problems
 	if length := utf8.RuneCountInString(password); length < auth.MinPasswordLength || length > auth.MaxPasswordLength {
 		ps.Addf("password", "Use %d to %d characters. This one has %d.", auth.MinPasswordLength, auth.MaxPasswordLength, length)
 	}

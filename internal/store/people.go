@@ -132,7 +132,8 @@ func changeUser(tx *bolt.Tx, id, sparedSession string, change func(*auth.User) e
 		}
 	}
 	if before.Admin && !before.Disabled && (!user.Admin || user.Disabled) {
-		if err := requireOtherAdmin(tx, id); err != nil {
+		issued := func(l *auth.Link) bool { return l.Issuer.UserID == id }
+		if err := errors.Join(requireOtherAdmin(tx, id), links.deleteWhere(tx, issued)); err != nil {
 			return nil, err
 		}
 	}
@@ -162,11 +163,13 @@ func signOutUser(tx *bolt.Tx, id, sparedSession string) error {
 // DeleteUser removes someone with their sessions, links and API tokens. It keeps the last active admin.
 func (s *Store) DeleteUser(id string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if _, err := changeUser(tx, id, "", func(user *auth.User) error { user.Admin = false; return nil }); err != nil {
+		user, err := changeUser(tx, id, "", func(user *auth.User) error { user.Admin = false; return nil })
+		if err != nil {
 			return err
 		}
 		return errors.Join(
 			signOutUser(tx, id, ""),
+			links.deleteWhere(tx, func(l *auth.Link) bool { return l.Email == user.Email || l.Issuer.UserID == id }),
 			apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.UserID == id }),
 			users.delete(tx, id),
 		)

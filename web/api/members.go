@@ -53,10 +53,6 @@ type memberRoleRequest struct {
 	Body MemberRole
 }
 
-type departurePath struct {
-	ID string `path:"id"`
-}
-
 func (h *handlers) routeMembers() {
 	const members = "/teams/{name}/members"
 	route(h, huma.Operation{OperationID: "list-members", Method: http.MethodGet, Path: members, Summary: "List a team's people"}, h.listMembers)
@@ -80,7 +76,7 @@ func (h *handlers) routeMembers() {
 	route(h, huma.Operation{OperationID: "list-departures", Method: http.MethodGet, Path: "/departures", Summary: "List who has left"}, h.listDepartures)
 	route(h, huma.Operation{
 		OperationID: "get-departure", Method: http.MethodGet, Path: "/departures/{id}", Summary: "Read what to rotate after someone has left",
-	}, func(ctx context.Context, actor service.Actor, in *departurePath) (*reply[service.Departure], error) {
+	}, func(ctx context.Context, actor service.Actor, in *PersonPath) (*reply[service.Departure], error) {
 		departure, err := h.service.Departure(ctx, actor, in.ID)
 		return &reply[service.Departure]{Body: departure}, err
 	})
