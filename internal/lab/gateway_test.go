@@ -95,7 +95,7 @@ func tryGateway(ctx context.Context, t *testing.T, l *Lab, api *scenario.Client,
 
 	g := gatewayTrial{ctx: ctx, lab: l, api: api, node: cluster.Status.Nodes[0].Name}
 	g.viewer, g.member, g.owner = g.holder(t, "viewer"), g.holder(t, "member"), g.holder(t, "owner")
-	require.True(t, t.Run("a member applies, watches, follows logs, execs, copies and forwards", g.memberWorks))
+	require.True(t, t.Run("a member does everyday work", g.memberWorks))
 	t.Run("a viewer reads all but Secrets, and writes nothing", g.viewerOnlyReads)
 	t.Run("a member cannot reach the cloud token", g.tokenIsOutOfReach)
 	t.Run("--as gains nothing", g.impersonationIsDropped)

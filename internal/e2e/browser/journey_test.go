@@ -197,7 +197,7 @@ func (j *journey) lookAround() {
 
 func (j *journey) useKubectl() {
 	j.follow("Kubeconfig")
-	j.sees("#access", "cannot be revoked")
+	j.sees("#direct", "cannot be revoked")
 	j.audit("access")
 	j.press("Copy the command")
 	j.sees("#announcer", "Copied")
