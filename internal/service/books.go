@@ -54,21 +54,20 @@ func rest(ctx context.Context, most time.Duration, until <-chan struct{}) {
 	}
 }
 
-// sourcesOf lists what costs money now, the clusters before the kept volumes.
-func sourcesOf(held store.Holdings) []ledger.Source {
-	var sources []ledger.Source
+// sourcesOf lists what costs money now.
+func sourcesOf(held store.Holdings) (clusters, kept []ledger.Source) {
 	for _, t := range held.Teams {
 		for _, c := range held.Clusters {
 			if c.Spec.Team == t.Name {
 				simulated := slices.ContainsFunc(held.Accounts, func(a *cloud.Account) bool { return a.Name == c.Spec.Account && a.Simulated })
-				sources = append(sources, ledger.SourceOf(c, t, simulated))
+				clusters = append(clusters, ledger.SourceOf(c, t, simulated))
 			}
 		}
 	}
-	for _, kept := range held.Kept {
-		sources = append(sources, *kept)
+	for _, volumes := range held.Kept {
+		kept = append(kept, *volumes)
 	}
-	return sources
+	return clusters, kept
 }
 
 func oldestMonth(at time.Time) ledger.Month { return ledger.MonthOf(at).Plus(1 - ledger.KeptMonths) }
@@ -79,7 +78,8 @@ func (s *Service) accrue(at time.Time) error {
 	if err := errors.Join(heldErr, metersErr); err != nil {
 		return err
 	}
-	posting := ledger.Post(meters, sourcesOf(held), at)
+	clusters, kept := sourcesOf(held)
+	posting := ledger.Post(meters, append(clusters, kept...), at)
 	if len(posting.Meters)+len(posting.Stopped) == 0 {
 		return nil
 	}

@@ -14,11 +14,16 @@ import (
 	"github.com/k3yard/k3yard/internal/service"
 )
 
-type applyRequest struct {
-	Named
-	DryRun      bool   `query:"dryRun" doc:"Only say what would change, and at what price"`
+// Conditions are the headers that guard against a lost update.
+type Conditions struct {
 	IfMatch     string `header:"If-Match" doc:"The ETag that the edit was made from, or * for any that exists"`
 	IfNoneMatch string `header:"If-None-Match" doc:"* refuses a name that exists"`
+}
+
+type applyRequest struct {
+	Named
+	Conditions
+	DryRun bool `query:"dryRun" doc:"Only say what would change, and at what price"`
 	// RawBody goes to the parser that the dashboard and validate use.
 	RawBody []byte `contentType:"application/yaml"`
 }
@@ -38,25 +43,26 @@ func (h *handlers) routeApply() {
 	}, h.apply)
 
 	// Neither the request nor the answer has one Go type that huma could describe.
-	described := func(t reflect.Type) *huma.MediaType {
-		return &huma.MediaType{Schema: h.api.OpenAPI().Components.Schemas.Schema(t, true, "")}
-	}
 	op := h.api.OpenAPI().Paths[path].Put
-	spec := described(reflect.TypeFor[cluster.Spec]())
+	h.takesSpec(op)
+	op.Responses["202"].Content = map[string]*huma.MediaType{"application/json": h.described(reflect.TypeFor[Cluster]())}
+	op.Responses["200"] = &huma.Response{Description: "A dry run", Content: map[string]*huma.MediaType{"application/json": h.described(reflect.TypeFor[DryRun]())}}
+}
+
+func (h *handlers) described(t reflect.Type) *huma.MediaType {
+	return &huma.MediaType{Schema: h.api.OpenAPI().Components.Schemas.Schema(t, true, "")}
+}
+
+func (h *handlers) takesSpec(op *huma.Operation) {
+	spec := h.described(reflect.TypeFor[cluster.Spec]())
 	op.RequestBody.Content = map[string]*huma.MediaType{"application/json": spec, "application/yaml": spec}
-	op.Responses["202"].Content = map[string]*huma.MediaType{"application/json": described(reflect.TypeFor[Cluster]())}
-	op.Responses["200"] = &huma.Response{Description: "A dry run", Content: map[string]*huma.MediaType{"application/json": described(reflect.TypeFor[DryRun]())}}
 }
 
 func (h *handlers) apply(ctx context.Context, actor service.Actor, in *applyRequest) (*applyReply, error) {
-	doc, err := cluster.Parse(in.RawBody)
+	doc, err := parseNamed(in.RawBody, in.Name)
 	if err != nil {
 		return nil, err
 	}
-	if name := cmp.Or(strings.TrimSpace(doc.Spec.Name), in.Name); name != in.Name {
-		doc.Problems.Addf("name", "The spec is named %s, and the address %s.", cluster.Quote(name), cluster.Quote(in.Name))
-	}
-	doc.Spec.Name = in.Name
 	if in.DryRun {
 		return h.dryRun(ctx, actor, doc, in.precondition())
 	}
@@ -65,6 +71,16 @@ func (h *handlers) apply(ctx context.Context, actor service.Actor, in *applyRequ
 		return nil, err
 	}
 	return &applyReply{Status: http.StatusAccepted, ETag: entityTag(c), Body: toCluster(c)}, nil
+}
+
+// parseNamed reads a spec that takes its name from the address.
+func parseNamed(body []byte, name string) (cluster.Document, error) {
+	doc, err := cluster.Parse(body)
+	if own := cmp.Or(strings.TrimSpace(doc.Spec.Name), name); own != name {
+		doc.Problems.Addf("name", "The spec is named %s, and the address %s.", cluster.Quote(own), cluster.Quote(name))
+	}
+	doc.Spec.Name = name
+	return doc, err
 }
 
 func (h *handlers) dryRun(ctx context.Context, actor service.Actor, doc cluster.Document, expect service.Precondition) (*applyReply, error) {
@@ -79,7 +95,7 @@ func entityTag(c service.ClusterInfo) string {
 	return strconv.Quote(strconv.FormatInt(c.Generation, 10))
 }
 
-func (in *applyRequest) precondition() service.Precondition {
+func (in *Conditions) precondition() service.Precondition {
 	expect := service.Precondition{MustBeNew: strings.TrimSpace(in.IfNoneMatch) == "*"}
 	tag := strings.TrimSpace(in.IfMatch)
 	if expect.MustExist = tag != ""; tag == "" || tag == "*" {

@@ -1,0 +1,60 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/ledger"
+)
+
+// Approval is a request, with what the reader may do about it.
+type Approval struct {
+	*ledger.Approval
+	MayDecide, MayWithdraw bool
+	// TeamNow is shown to someone who is about to decide.
+	TeamNow *ledger.Usage
+}
+
+func (a Approval) url() string { return "/approvals/" + a.ID }
+
+func (a Approval) title() string {
+	return either(a.ClusterID == "", "Create ", "Change ") + a.Spec.Name
+}
+
+func (a Approval) stateTitle() string {
+	return strings.ToUpper(string(a.State[:1])) + string(a.State[1:])
+}
+
+func (a Approval) look() look {
+	switch a.State {
+	case ledger.Pending:
+		return lookPaused
+	case ledger.Approved:
+		return lookGood
+	case ledger.Rejected, ledger.Failed:
+		return lookBad
+	case ledger.Withdrawn, ledger.Expired:
+	}
+	return lookIdle
+}
+
+func (a Approval) worstCase() string { return cluster.Money(a.Bill.Currency, a.MonthlyMax) }
+
+func (a Approval) teamNow() string {
+	u := a.TeamNow
+	if u.Currency == "" {
+		return "No clusters"
+	}
+	return fmt.Sprintf("%s, %s, at most %s a month", cluster.Count(u.Clusters, "cluster"), cluster.Count(u.Nodes, "node"), cluster.Money(u.Currency, u.Committed))
+}
+
+func (a Approval) specText() (string, error) {
+	text, err := a.Spec.YAML()
+	return string(text), err
+}
+
+func approvalsWhere(all []Approval, pending bool) []Approval {
+	return slices.DeleteFunc(slices.Clone(all), func(a Approval) bool { return (a.State == ledger.Pending) != pending })
+}
