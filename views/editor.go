@@ -11,6 +11,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/template"
 	"github.com/k3yard/k3yard/views/specform"
 )
 
@@ -18,6 +19,7 @@ import (
 const (
 	DoCheck    = "check"
 	DoSave     = "save"
+	DoAsk      = "ask"
 	DoShowYAML = "show-yaml"
 	DoShowForm = "show-form"
 )
@@ -38,7 +40,10 @@ type Editor struct {
 	// Fresh is the path of a pool that was just added.
 	Fresh string
 
+	// Teams are those that the person can build for. Accounts and Templates are the chosen one's.
+	Teams        []string
 	Accounts     []Account
+	Templates    []*template.Template
 	Catalogue    *cluster.Catalogue
 	Channels     []cluster.Channel
 	PresetPrices map[string]cluster.Bill
@@ -56,6 +61,8 @@ type Quote struct {
 	MonthlyMax decimal.Decimal
 	Warnings   []string
 	Changes    []Change
+	Rules      template.Rules
+	Allowance  Allowance
 }
 
 // Change is one thing that would be created, changed or destroyed.
@@ -84,7 +91,7 @@ func (e *Editor) simulated() bool {
 }
 
 func (e *Editor) field(name, label, value, hint string) field {
-	return field{name: name, label: label, value: value, hint: hint, problems: messagesAt(e.problems(), name)}
+	return field{name: name, label: label, value: value, hint: e.ruledHint(name, hint), problems: messagesAt(e.problems(), name)}
 }
 
 // specFields are the form's fields outside the groups and the add-ons.
@@ -92,30 +99,35 @@ type specFields struct {
 	template, name, account, version, dedicated  field
 	nodeRange, pods, services, ssh, api, sshKeys field
 	protect, team, distribution, apiVersion      field
+	lifetime, expiryVolumes, namespaces          field
 }
 
 func (e *Editor) fields() specFields {
 	f := &e.Form
 	fields := specFields{
-		template:     e.field("template", "Start from", f.Template, ""),
-		name:         e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
-		account:      e.field("account", "Cloud account", f.Account, ""),
-		version:      e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
-		dedicated:    e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
-		nodeRange:    e.field("network.range", "Node range", f.Range, ""),
-		pods:         e.field("network.pods", "Pod range", f.Pods, ""),
-		services:     e.field("network.services", "Service range", f.Services, ""),
-		ssh:          e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
-		api:          e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
-		sshKeys:      e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
-		protect:      e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
-		team:         e.field("team", "Team", f.Team, ""),
-		distribution: e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
-		apiVersion:   e.field("apiVersion", "Spec format", f.APIVersion, ""),
+		template:      e.field("template", "Start from", f.Template, ""),
+		name:          e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
+		account:       e.field("account", "Cloud account", f.Account, ""),
+		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
+		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
+		nodeRange:     e.field("network.range", "Node range", f.Range, ""),
+		pods:          e.field("network.pods", "Pod range", f.Pods, ""),
+		services:      e.field("network.services", "Service range", f.Services, ""),
+		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
+		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
+		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
+		protect:       e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
+		team:          e.field("team", "Team", f.Team, ""),
+		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
+		apiVersion:    e.field("apiVersion", "Spec format", f.APIVersion, ""),
+		lifetime:      e.field("expiresAfter", "Expires after", f.ExpiresAfter, "Such as 8h or 7d. The cluster is then deleted."),
+		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, "Kept volumes go on billing."),
+		namespaces:    e.field("namespaces", "Members' namespaces", f.Namespaces, "A name a line. The team's members may work in these, and in default."),
 	}
+	fields.lifetime.placeholder = cmp.Or(e.Quote.Spec.ExpiresAfter, "Never")
 	fields.version.placeholder = "Recommended"
 	if e.Quote.Version != "" {
-		fields.version.hint = "Runs k3s " + string(e.Quote.Version) + "."
+		fields.version.hint = e.ruledHint(fields.version.name, "Runs k3s "+string(e.Quote.Version)+".")
 	}
 	fields.sshKeys.placeholder = "ssh-ed25519 AAAA… name"
 	fields.sshKeys.problems = e.keyProblems()
@@ -145,33 +157,54 @@ func (e *Editor) findings() []finding {
 		return nil
 	}
 	f := e.fields()
-	all := []field{f.template, f.name, f.account, f.version, f.dedicated}
+	all := []field{f.template, f.name, f.team, f.account, f.version, f.lifetime, f.expiryVolumes, f.dedicated}
 	for _, group := range e.groups() {
 		for _, own := range []field{group.name, group.count, group.image, group.locations, group.types, group.labels, group.annotations, group.taints} {
 			own.label = group.title + ", " + strings.ToLower(own.label)
 			all = append(all, own)
 		}
 	}
-	all = append(all, f.nodeRange, f.pods, f.services, f.ssh, f.api, f.sshKeys)
+	all = append(all, f.nodeRange, f.pods, f.services, f.ssh, f.api, f.sshKeys, f.namespaces)
 	for _, a := range addon.Catalogue() {
 		all = append(all, e.addonField(a))
 	}
-	return findings(e.problems(), append(all, f.protect, f.team, f.distribution, f.apiVersion)...)
+	return findings(e.problems(), append(all, f.protect, f.distribution, f.apiVersion)...)
 }
 
 func (e *Editor) yamlField() field {
-	f := field{name: "yaml", label: "Spec", value: e.YAML, hint: "Only name and account are required. What is left out takes its default."}
-	for _, problem := range e.problems() {
+	return textField("Spec", e.YAML, "Only name and account are required. What is left out takes its default.", e.problems())
+}
+
+// textField is a whole YAML document, whose problems each name their line.
+func textField(label, text, hint string, problems cluster.Problems) field {
+	f := field{name: "yaml", label: label, value: text, hint: hint}
+	for _, problem := range problems {
 		f.problems = append(f.problems, problem.String())
 	}
 	return f
 }
 
-// lineCount is how many lines of the YAML get a number beside them.
-func (e *Editor) lineCount() int { return min(strings.Count(e.YAML, "\n")+1, 2000) }
+// lineCount is how many lines of a text get a number beside them.
+func lineCount(text string) int { return min(strings.Count(text, "\n")+1, 2000) }
 
-func (e *Editor) wrongOnLine(line int) bool {
-	return slices.ContainsFunc(e.problems(), func(p cluster.Problem) bool { return p.Line == line })
+func wrongOnLine(problems cluster.Problems, line int) bool {
+	return slices.ContainsFunc(problems, func(p cluster.Problem) bool { return p.Line == line })
+}
+
+func (e *Editor) teamOptions() []option {
+	var options []option
+	for _, name := range e.Teams {
+		options = append(options, option{name, name})
+	}
+	return options
+}
+
+func (e *Editor) volumeOptions() []option {
+	return []option{{"", "Default" + either(e.Form.ExpiryVolumes == "" && e.Quote.Spec.ExpiryVolumes != "", " ("+string(e.Quote.Spec.ExpiryVolumes)+")", "")}, {"keep", "Keep them"}, {"delete", "Delete them"}}
+}
+
+func (e *Editor) namespaceSummary() string {
+	return strings.Join(append([]string{"default"}, specform.Items(e.Form.Namespaces)...), ", ")
 }
 
 func (e *Editor) accountOptions() []option {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/template"
 	"github.com/k3yard/k3yard/views/specform"
 )
 
@@ -16,6 +17,8 @@ type groupView struct {
 	// typed is what the person chose, and shown adds the catalogue's defaults.
 	typed, shown specform.Group
 	catalogue    *cluster.Catalogue
+	// The bounds narrow what is offered of the catalogue.
+	typeBound, locationBound template.Bound
 
 	name, count, image, locations, types field
 	labels, annotations, taints          field
@@ -32,7 +35,8 @@ func (e *Editor) groups() []groupView {
 func (e *Editor) group(path, title string, typed specform.Group) groupView {
 	return groupView{
 		path: path, title: title, typed: typed, shown: typed.Shown(path, &e.Quote.Spec),
-		catalogue:   cmp.Or(e.Catalogue, &cluster.Catalogue{}),
+		catalogue: cmp.Or(e.Catalogue, &cluster.Catalogue{}),
+		typeBound: e.bound(path + ".serverTypes"), locationBound: e.bound(path + ".locations"),
 		name:        e.field(path+".name", "Pool name", typed.Name, ""),
 		count:       e.field(path+".count", either(path == specform.ControlPath, "Servers", "Nodes"), typed.Count, ""),
 		image:       e.field(path+".image", "Image", typed.Image, ""),
@@ -80,7 +84,9 @@ func (g groupView) imageOptions() []option {
 
 // locationChoices lists the catalogue's locations, then any others that were named.
 func (g groupView) locationChoices() []cluster.Location {
-	choices := slices.Clone(g.catalogue.Locations)
+	choices := slices.DeleteFunc(slices.Clone(g.catalogue.Locations), func(l cluster.Location) bool {
+		return !g.locationBound.Lists(l.Name) && !slices.Contains(g.shown.Locations, l.Name)
+	})
 	for _, name := range g.shown.Locations {
 		if !slices.ContainsFunc(choices, func(l cluster.Location) bool { return l.Name == name }) {
 			choices = append(choices, cluster.Location{Name: name})
@@ -99,7 +105,7 @@ type typeRow struct {
 func (g groupView) offeredTypes() []typeRow {
 	var rows []typeRow
 	for _, t := range g.catalogue.ServerTypes {
-		if t.OfferedIn(g.shown.Locations...) {
+		if t.OfferedIn(g.shown.Locations...) && g.typeBound.Lists(t.Name) {
 			rows = append(rows, g.typeRow(t.Name))
 		}
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"reflect"
@@ -12,8 +13,6 @@ import (
 	"github.com/k3yard/k3yard/views/specform"
 )
 
-const firstPreset = "development"
-
 var errTooLongForForm = failure{http.StatusUnprocessableEntity, "This spec has more pools or choices than the form can show."}
 
 // editing is one request to the editor.
@@ -23,22 +22,23 @@ type editing struct {
 	service *service.Service
 	// current is the spec of the cluster that is edited, or nil for a new one.
 	current *cluster.Spec
+	sites   []service.Site
 }
 
 func (s *Server) openEditor(r *request) (*editing, error) {
-	accounts, err := s.accounts(r)
-	if err != nil {
-		return nil, err
-	}
-	e := &editing{request: r, service: s.service, Editor: views.Editor{Accounts: accounts}}
+	e := &editing{request: r, service: s.service}
 	if r.name() != "" {
-		c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+		c, err := s.service.ClusterToEdit(r.ctx(), r.actor, r.name())
 		if err != nil {
 			return nil, err
 		}
 		e.Existing, e.Generation, e.current = c.Name(), c.Generation, &c.Spec
 	}
-	return e, nil
+	var err error
+	if e.sites, err = s.service.Sites(r.ctx(), r.actor); err == nil {
+		e.Accounts, err = s.accounts(r)
+	}
+	return e, err
 }
 
 func (s *Server) showEditor(r *request) error {
@@ -49,13 +49,13 @@ func (s *Server) showEditor(r *request) error {
 	case e.current != nil:
 		e.Form = specform.FromSpec(e.current)
 	case len(e.Accounts) == 0:
-		return render(r, http.StatusOK, views.EditorPage(r.page, &e.Editor))
-	default:
-		account := r.QueryParam("account")
-		if !hasAccount(e.Accounts, account) {
-			account = e.Accounts[0].Name
+		admins, err := s.service.AdminsToAsk(r.ctx(), r.actor)
+		if err != nil {
+			return err
 		}
-		e.Form = specform.FromSpec(&cluster.Spec{Account: account, Template: firstPreset})
+		return render(r, http.StatusOK, views.NoAccountPage(r.page, admins))
+	default:
+		e.start(r.QueryParam("team"), r.QueryParam("account"), r.QueryParam("template"))
 	}
 	return e.show()
 }
@@ -74,7 +74,9 @@ func (s *Server) submitEditor(r *request) error {
 		e.Checked = true
 		return e.refuse()
 	case views.DoSave:
-		return e.save()
+		return e.submit(e.apply)
+	case views.DoAsk:
+		return e.submit(e.askForApproval)
 	case views.DoShowYAML:
 		err = e.switchToYAML()
 	case views.DoShowForm:
@@ -104,6 +106,9 @@ func (e *editing) read() error {
 	if !e.Form.Drawable() {
 		return errTooLongForForm
 	}
+	if e.current == nil {
+		e.followChoices()
+	}
 	return nil
 }
 
@@ -111,6 +116,7 @@ func (e *editing) edit(edit specform.Edit) {
 	e.Form.Apply(edit, &e.Quote.Spec)
 	if edit.Verb == specform.AddPool {
 		e.Fresh = specform.PoolPath(len(e.Form.Pools) - 1)
+		e.sizeFreshPool()
 	}
 }
 
@@ -135,12 +141,26 @@ func (e *editing) precondition() service.Precondition {
 	return service.Precondition{Generation: e.Generation}
 }
 
-func (e *editing) save() error {
+// apply carries out the spec, and returns the page to go on to.
+func (e *editing) apply(doc cluster.Document) (string, error) {
+	saved, err := e.service.ApplyCluster(e.ctx(), e.actor, doc, e.precondition())
+	if err != nil {
+		return "", err
+	}
+	return views.ClusterURL(saved.Name()), nil
+}
+
+func (e *editing) askForApproval(doc cluster.Document) (string, error) {
+	id, err := e.service.RequestApproval(e.ctx(), e.actor, doc, e.precondition())
+	return "/approvals/" + id, err
+}
+
+func (e *editing) submit(send func(cluster.Document) (next string, err error)) error {
 	doc, err := e.document()
 	if err == nil {
-		var saved service.ClusterInfo
-		if saved, err = e.service.ApplyCluster(e.ctx(), e.actor, doc, e.precondition()); err == nil {
-			return redirect(e, views.ClusterURL(saved.Name()))
+		var next string
+		if next, err = send(doc); err == nil {
+			return redirect(e, next)
 		}
 	}
 	problems := formProblems(err)
@@ -192,8 +212,12 @@ func (e *editing) formOfYAML() (specform.Form, bool) {
 	if err != nil || len(doc.Problems) > 0 {
 		return specform.Form{}, false
 	}
+	// The form shows every field, so it needs what the server would fill in. The quote reports a failure.
+	preview, _ := e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition())
+	spec := preview.Rules.Fill(&doc.Spec)
 	if e.current != nil {
-		doc.Spec.Inherit(e.current)
+		spec.Inherit(e.current)
 	}
-	return specform.FromSpec(&doc.Spec), true
+	spec.Team = cmp.Or(spec.Team, preview.Spec.Team)
+	return specform.FromSpec(&spec), true
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -40,6 +41,9 @@ func (e *editing) prepare() error {
 		return err
 	}
 	account := e.Quote.Spec.Account
+	site, _ := e.site(e.Quote.Spec.Team)
+	e.Teams, e.Templates = each(e.sites, func(s service.Site) string { return s.Team }), site.Templates
+	e.Accounts = slices.DeleteFunc(e.Accounts, func(a views.Account) bool { return site.Team != "" && !slices.Contains(site.Accounts, a.Name) })
 	if e.InYAML || !hasAccount(e.Accounts, account) {
 		return nil
 	}
@@ -59,7 +63,7 @@ func (e *editing) quote() error {
 		preview, err = e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition())
 	}
 	if err != nil {
-		e.Quote = views.Quote{Spec: doc.Spec.WithDefaults(), Problems: formProblems(err)}
+		e.Quote = views.Quote{Spec: doc.Spec.WithDefaults(), Problems: formProblems(err), Rules: preview.Rules}
 		if e.Quote.Problems == nil {
 			return err
 		}
@@ -68,15 +72,18 @@ func (e *editing) quote() error {
 	e.Quote = views.Quote{
 		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
 		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax,
-		Changes: each(preview.Changes, changeView),
+		Changes: each(preview.Changes, changeView), Rules: preview.Rules,
+		Allowance: views.Allowance{
+			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed, Overruns: preview.Allowance.Overruns,
+		},
 	}
 	return nil
 }
 
 func (e *editing) pricePresets(account string) {
 	e.PresetPrices = map[string]cluster.Bill{}
-	for _, preset := range cluster.Presets() {
-		doc := cluster.Document{Spec: cluster.Spec{Account: account, Template: preset.Name}}
+	for _, preset := range e.Templates {
+		doc := cluster.Document{Spec: cluster.Spec{Team: e.Quote.Spec.Team, Account: account, Template: preset.Name}}
 		if preview, err := e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition()); err == nil && preview.Priced {
 			e.PresetPrices[preset.Name] = preview.Estimate.Bill
 		}

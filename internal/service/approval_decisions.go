@@ -59,7 +59,7 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 	if err := s.requireBase(requester, a, lostRight); err != nil {
 		return requester, p, err
 	}
-	p, err = s.PreviewCluster(ctx, requester, cluster.Document{Spec: a.Spec.Clone()}, preconditionOf(a))
+	p, err = s.PreviewCluster(ctx, requester, cluster.Document{Spec: a.Spec.Explicit()}, preconditionOf(a))
 	switch bill := p.Estimate.Bill; {
 	case kindOf(err) == Forbidden || kindOf(err) == NotFound:
 		err = lostRight

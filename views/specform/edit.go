@@ -135,7 +135,7 @@ func (f *Form) freePoolName() string {
 
 // applyPreset sets the sizes that a preset gives, and keeps everything else.
 func (f *Form) applyPreset(name string) {
-	if !slices.ContainsFunc(cluster.Presets(), func(p cluster.Preset) bool { return p.Name == name }) {
+	if !cluster.IsPreset(name) {
 		return
 	}
 	before, after := FromSpec(&cluster.Spec{Template: f.Template}), FromSpec(&cluster.Spec{Template: name})

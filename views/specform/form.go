@@ -22,14 +22,15 @@ const maxRows = 64
 type Form struct {
 	APIVersion, Name, Team, Account, Template string
 	Distribution, Version                     string
+	ExpiresAfter, ExpiryVolumes               string
 	Protect, Dedicated                        bool
 
 	Control Group
 	Pools   []Group
 
 	Range, Pods, Services string
-	// AllowSSH, AllowAPI and SSHKeys hold an item a line.
-	AllowSSH, AllowAPI, SSHKeys string
+	// AllowSSH, AllowAPI, SSHKeys and Namespaces hold an item a line.
+	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 
 	Addons cluster.Addons
 }
@@ -59,6 +60,7 @@ func Read(values url.Values) Form {
 		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
+		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 	}
 	for _, a := range addon.Catalogue() {
 		a.Setting(&f.Addons).Enabled = new(on("addons." + a.Name))
@@ -90,6 +92,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
+		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Addons: spec.Addons,
 	}
 	for _, pool := range spec.Pools {
@@ -116,6 +119,7 @@ func (f *Form) Document() cluster.Document {
 	var problems cluster.Problems
 	spec := cluster.Spec{
 		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Template: f.Template, Protect: new(f.Protect),
+		ExpiresAfter: f.ExpiresAfter, ExpiryVolumes: cluster.VolumeChoice(f.ExpiryVolumes), Namespaces: Items(f.Namespaces),
 		Kubernetes:   cluster.Kubernetes{Distribution: f.Distribution, Version: f.Version},
 		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, &problems), Dedicated: new(f.Dedicated)},
 		Pools:        []cluster.Pool{},
@@ -129,6 +133,9 @@ func (f *Form) Document() cluster.Document {
 	}
 	for i, pool := range f.Pools {
 		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), &problems)})
+	}
+	if spec.NamesStoredTemplate() {
+		spec = spec.Explicit() // What was emptied must not come back from the template.
 	}
 	return cluster.Document{Spec: spec, Problems: problems}
 }

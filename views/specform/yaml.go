@@ -31,6 +31,15 @@ func (f *Form) YAML() (string, error) {
 	if len(spec.Network.Allow.API) == 0 {
 		*child(&root, "network", "allow", "api") = empty
 	}
+	if spec.NamesStoredTemplate() {
+		writeEmpty(&root, "sshKeys", yaml.SequenceNode)
+		writeEmpty(&root, "namespaces", yaml.SequenceNode)
+		for _, group := range append([]*yaml.Node{child(&root, ControlPath)}, child(&root, "pools").Content...) {
+			writeEmpty(group, "labels", yaml.MappingNode)
+			writeEmpty(group, "annotations", yaml.MappingNode)
+			writeEmpty(group, "taints", yaml.SequenceNode)
+		}
+	}
 
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
@@ -39,6 +48,13 @@ func (f *Form) YAML() (string, error) {
 		return "", fmt.Errorf("write the spec: %w", err)
 	}
 	return out.String(), encoder.Close()
+}
+
+// writeEmpty spells out a key that has nothing. Left out, it would take the template's value.
+func writeEmpty(mapping *yaml.Node, key string, kind yaml.Kind) {
+	if value := child(mapping, key); len(value.Content) == 0 {
+		*value = yaml.Node{Kind: kind, Style: yaml.FlowStyle}
+	}
 }
 
 func (g *Group) restore(node *yaml.Node, read *cluster.Machines) {

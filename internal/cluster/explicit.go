@@ -1,0 +1,23 @@
+package cluster
+
+import "cmp"
+
+// Explicit returns a spec that is complete as it stands: what it does not have
+// is written as empty, so that no template fills it in.
+func (s *Spec) Explicit() Spec {
+	spec := s.Clone()
+	spec.ExpiresAfter = cmp.Or(spec.ExpiresAfter, Never)
+	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces}
+	for _, group := range spec.Groups() {
+		lists = append(lists, &group.Taints)
+		for _, pairs := range []*map[string]string{&group.Labels, &group.Annotations} {
+			if *pairs == nil {
+				*pairs = map[string]string{}
+			}
+		}
+	}
+	for _, list := range lists {
+		*list = append([]string{}, *list...)
+	}
+	return spec
+}
