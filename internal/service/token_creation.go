@@ -147,10 +147,14 @@ func describeToken(token *auth.APIToken) string {
 }
 
 // TokenTemplates names the templates that a token of the team, or with no team the actor's own, can be limited to.
-func (s *Service) TokenTemplates(_ context.Context, actor Actor, _ string) ([]string, error) {
-	var names []string
-	for _, preset := range cluster.Presets() {
-		names = append(names, preset.Name)
+func (s *Service) TokenTemplates(ctx context.Context, actor Actor, teamName string) ([]string, error) {
+	if teamName == "" {
+		return s.TemplateNames(ctx, actor)
 	}
-	return names, requireSignedIn(actor)
+	t, err := s.team(actor, teamName, team.Viewer, "token.create")
+	if err != nil {
+		return nil, err
+	}
+	templates, err := s.templatesFor(Actor{}, t) // The token has the team's choice, not its maker's.
+	return namesOfTemplates(templates), err
 }

@@ -56,9 +56,8 @@ func BuiltIn() []*Template {
 	return templates
 }
 
-// OpenTo reports whether a team may use the template. A team that was made
-// after the template was written is not the one of that name that it meant.
+// OpenTo reports whether a team may use the template.
 func (t *Template) OpenTo(user *team.Team) bool {
-	meant := len(t.Teams) == 0 || slices.Contains(t.Teams, user.Name) && !user.CreatedAt.After(t.UpdatedAt)
+	meant := len(t.Teams) == 0 || slices.Contains(t.Teams, user.Name)
 	return meant && (len(user.Templates) == 0 || slices.Contains(user.Templates, t.Name))
 }
