@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -58,26 +57,7 @@ func (s *Service) vet(ctx context.Context, actor Actor, doc cluster.Document, ex
 	if err == nil && p.current.ID != "" {
 		_, err = s.changeable(actor, name, "cluster.edit")
 	}
-	if err != nil || len(p.Problems) == 0 {
-		return p, err
-	}
-	// The messages stay out of the trail, since they quote whatever was pasted.
-	var fields []string
-	for _, problem := range p.Problems {
-		fields = append(fields, cmp.Or(problem.Location, "the whole"))
-	}
-	s.recordRefusal(actor, &p, "The spec was refused at "+cluster.All(slices.Compact(fields))+".")
-	return p, p.Problems
-}
-
-func (s *Service) recordRefusal(actor Actor, p *Preview, why string) {
-	entry := audit.Entry{Action: "cluster.create", Target: p.Spec.Name, Refused: true, Detail: why}
-	if p.current.ID != "" {
-		entry.Action, entry.Team = "cluster.edit", p.current.Spec.Team
-	} else if p.team != nil {
-		entry.Team = p.team.Name
-	}
-	s.record(actor, entry)
+	return p, cmp.Or(err, p.Problems.Err())
 }
 
 // saveWithinLimits checks the limits once more, since another request may have used them up after the preview.
@@ -97,7 +77,11 @@ func (s *Service) saveWithinLimits(ctx context.Context, actor Actor, p *Preview,
 	for _, overrun := range p.Allowance.Overruns {
 		problems.Addf("team", "%s Ask for less, or request an admin's approval.", overrun)
 	}
-	s.recordRefusal(actor, p, strings.Join(p.Allowance.Overruns, " "))
+	refusal := audit.Entry{Action: "cluster.create", Team: p.team.Name, Target: p.Spec.Name, Refused: true, Detail: strings.Join(p.Allowance.Overruns, " ")}
+	if p.current.ID != "" {
+		refusal.Action = "cluster.edit"
+	}
+	s.record(actor, refusal)
 	return nil, problems
 }
 
