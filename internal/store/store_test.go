@@ -26,7 +26,7 @@ var (
 )
 
 func shop(id string) *cluster.Cluster {
-	return &cluster.Cluster{ID: id, Spec: cluster.Spec{Name: "shop", Account: "main"}}
+	return &cluster.Cluster{ID: id, Spec: cluster.Spec{Name: "shop", Team: cluster.DefaultTeam, Account: "main"}}
 }
 
 // populated holds the account main and the cluster shop, whose id is "one".
