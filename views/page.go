@@ -61,8 +61,8 @@ func (p Page) sections() []section {
 type link struct{ title, path string }
 
 var (
-	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"Notifications", "/settings/notifications"}}
-	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}}
+	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"API tokens", "/settings/tokens"}, {"Notifications", "/settings/notifications"}}
+	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}, {"Single sign-on", "/profile/sso"}}
 )
 
 // teamTabs leaves out the tokens for those who may not manage them.

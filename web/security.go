@@ -21,6 +21,8 @@ const (
 	sessionCookie = "k3yard_session"
 	// visitorCookie ties the sign-in and set-up forms to a browser that has no session yet.
 	visitorCookie = "k3yard_visitor"
+	// ssoCookie ties a sign-in at the identity provider to the browser that began it.
+	ssoCookie = "k3yard_sso"
 
 	home = "/clusters"
 
@@ -85,6 +87,10 @@ func cookieValue(c echo.Context, name string) string {
 
 // setCookie stores a secret in the browser, or removes it if the value is empty.
 func setCookie(c echo.Context, name, value string, expires time.Time) {
+	c.SetCookie(newCookie(c, name, value, expires))
+}
+
+func newCookie(c echo.Context, name, value string, expires time.Time) *http.Cookie {
 	r := c.Request()
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: "/", Expires: expires, HttpOnly: true, SameSite: http.SameSiteLaxMode,
@@ -94,7 +100,7 @@ func setCookie(c echo.Context, name, value string, expires time.Time) {
 	if value == "" {
 		cookie.MaxAge = -1
 	}
-	c.SetCookie(cookie)
+	return cookie
 }
 
 // peer is the address of the TCP peer. Anyone can write a forwarding header.

@@ -42,17 +42,21 @@ func (s *Server) showSignIn(r *request) error {
 	if err != nil {
 		return err
 	}
-	if unclaimed {
+	ways, err := s.service.SignInWays(r.ctx())
+	if err != nil {
+		return err
+	}
+	if unclaimed && !ways.SSO {
 		return render(r, http.StatusOK, views.Unclaimed())
 	}
-	return render(r, http.StatusOK, views.SignIn(r.page, views.SignInForm{Next: next}))
+	return s.renderSignIn(r, http.StatusOK, views.SignInForm{Next: next})
 }
 
 func (s *Server) signIn(r *request) error {
 	form := views.SignInForm{Email: r.field("email"), Next: localTarget(r.field("next"))}
 	session, err := s.service.SignIn(r.ctx(), form.Email, r.field("password"), peer(r))
 	if form.Problems = formProblems(err); form.Problems != nil {
-		return render(r, statusOf(err), views.SignIn(r.page, form))
+		return s.renderSignIn(r, statusOf(err), form)
 	}
 	if err != nil {
 		return err

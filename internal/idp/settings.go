@@ -13,6 +13,12 @@ import (
 // CallbackPath is where the provider sends the browser back to.
 const CallbackPath = "/sign-in/sso/callback"
 
+// What holds where an admin says nothing.
+const (
+	DefaultGroupsClaim = "groups"
+	DefaultVouchFor    = 24 * time.Hour
+)
+
 // Settings is what an admin sets for single sign-on.
 type Settings struct {
 	Issuer       string `json:"issuer"`
@@ -48,6 +54,14 @@ type Grant struct {
 
 // RedirectURL is the address to register with the provider.
 func (s *Settings) RedirectURL() string { return s.PublicURL + CallbackPath }
+
+// HTTPS reports whether people reach the dashboard over TLS, whatever k3yard itself listens with.
+func (s *Settings) HTTPS() bool { return strings.HasPrefix(s.PublicURL, "https://") }
+
+// VouchForText writes VouchFor as a person would, such as 24h.
+func (s *Settings) VouchForText() string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s.VouchFor.String())
+}
 
 // SameClient reports whether a sign-in under the other settings says that one under these works.
 func (s *Settings) SameClient(other *Settings) bool {

@@ -14,10 +14,9 @@ import (
 )
 
 const (
-	defaultVouchFor = "24h"
-	minVouchFor     = time.Minute
-	maxVouchFor     = 30 * 24 * time.Hour
-	maxMappings     = 200
+	minVouchFor = time.Minute
+	maxVouchFor = 30 * 24 * time.Hour
+	maxMappings = 200
 )
 
 var (
@@ -43,7 +42,7 @@ func readSSORequest(request SSORequest) (*idp.Settings, cluster.Problems) {
 	settings := &idp.Settings{
 		Issuer: strings.TrimSpace(request.Issuer), ClientID: strings.TrimSpace(request.ClientID), ClientSecret: strings.TrimSpace(request.ClientSecret),
 		PublicURL:   strings.TrimRight(strings.TrimSpace(request.PublicURL), "/"),
-		GroupsClaim: cmp.Or(strings.TrimSpace(request.GroupsClaim), "groups"),
+		GroupsClaim: cmp.Or(strings.TrimSpace(request.GroupsClaim), idp.DefaultGroupsClaim),
 		Domains:     readDomains(request.Domains, &ps), Scopes: request.Scopes, Mappings: request.Mappings, PasswordsOff: request.PasswordsOff,
 	}
 	if !usableIssuer(settings.Issuer) {
@@ -65,7 +64,7 @@ func readSSORequest(request SSORequest) (*idp.Settings, cluster.Problems) {
 		}
 	}
 	var err error
-	settings.VouchFor, err = cluster.ParseDuration(cmp.Or(strings.TrimSpace(request.VouchFor), defaultVouchFor))
+	settings.VouchFor, err = cluster.ParseDuration(cmp.Or(strings.TrimSpace(request.VouchFor), idp.DefaultVouchFor.String()))
 	if err != nil || settings.VouchFor < minVouchFor || settings.VouchFor > maxVouchFor {
 		ps.Addf("vouchFor", "Give a length of time from 1m to 30d, such as 24h.")
 	}

@@ -76,12 +76,20 @@ func (s *Service) heed(userID string, v verdict) error {
 		change.Target = after.Email
 		s.record(itself, change)
 	}
+	return s.followLosses(before, after)
+}
+
+// followLosses does what follows when an owner removes or demotes someone by hand.
+func (s *Service) followLosses(before, after *auth.User) (err error) {
 	left := slices.DeleteFunc(slices.Sorted(maps.Keys(before.Roles)), func(name string) bool { return after.Roles[name].Valid() })
-	if len(left) == 0 {
-		return nil
+	if len(left) > 0 {
+		_, err = s.depart(itself, after, left)
 	}
-	_, err = s.depart(itself, after, left)
-	return err
+	if before.Admin == after.Admin && maps.Equal(before.Roles, after.Roles) {
+		return err
+	}
+	owns := func(user *auth.User, name string) bool { return user.Admin || user.Roles[name] == team.Owner }
+	return errors.Join(err, s.dropKeys(itself, after, func(name string) bool { return owns(before, name) && !owns(after, name) }))
 }
 
 func rightsChanges(before, after *auth.User) []audit.Entry {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -24,6 +23,7 @@ type SSOStart struct {
 	// Browser is a secret that the browser must keep, and bring back before Expires.
 	Browser string
 	Expires time.Time
+	HTTPS   bool
 }
 
 // SSOReturn is what a browser brings back from the provider.
@@ -39,8 +39,7 @@ type SSOReturn struct {
 type SSOSession struct {
 	Session
 	// Next is what the sign-in was begun with.
-	Next string
-	// HTTPS says that people reach the dashboard over TLS, whatever k3yard itself listens with.
+	Next  string
 	HTTPS bool
 }
 
@@ -80,7 +79,7 @@ func (s *Service) beginSSO(ctx context.Context, flow ssoFlow, from string) (star
 		s.log.Warn("the identity provider does not answer", "error", cut(err.Error(), maxAuditText))
 		return SSOStart{}, refuse(Unavailable, "The identity provider does not answer. Try again later.")
 	}
-	start = SSOStart{Browser: auth.NewToken(), Expires: now().Add(ssoFlowLifetime)}
+	start = SSOStart{Browser: auth.NewToken(), Expires: now().Add(ssoFlowLifetime), HTTPS: flow.settings.HTTPS()}
 	flow.challenge, flow.browser, flow.expires = idp.NewChallenge(), auth.HashToken(start.Browser), start.Expires
 	start.URL = flow.client.SignInURL(flow.challenge)
 	return start, s.sso.flows.add(flow)
@@ -108,7 +107,7 @@ func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, er
 	}
 	s.record(Actor{Name: user.Email, From: back.From}, audit.Entry{Action: ssoSignIn, Target: user.Email})
 	session, err := s.startSession(user, back.From)
-	return SSOSession{Session: session, Next: flow.next, HTTPS: strings.HasPrefix(flow.settings.PublicURL, "https://")}, err
+	return SSOSession{Session: session, Next: flow.next, HTTPS: flow.settings.HTTPS()}, err
 }
 
 func (s *Service) hear(ctx context.Context, back SSOReturn) (ssoFlow, idp.Word, error) {

@@ -151,10 +151,10 @@ func (s *Service) TokenTemplates(ctx context.Context, actor Actor, teamName stri
 	if teamName == "" {
 		return s.TemplateNames(ctx, actor)
 	}
-	t, err := s.team(actor, teamName, team.Viewer, "token.create")
+	t, err := s.team(actor, teamName, team.Owner, "token.list")
 	if err != nil {
 		return nil, err
 	}
-	templates, err := s.templatesFor(Actor{}, t) // The token has the team's choice, not its maker's.
+	templates, err := s.templatesFor(Actor{}, t) // Even an admin's choice is what the team may use.
 	return namesOfTemplates(templates), err
 }

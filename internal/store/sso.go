@@ -66,6 +66,7 @@ func (s *Store) UpdateSSOUser(id string, grant idp.Grant, change func(*auth.User
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return err
 		}
+		after.NoteHeld()
 		if change(after); after.Email != before.Email {
 			everyone, err := users.all(tx)
 			if err != nil {
