@@ -82,7 +82,7 @@ func (s *Server) finishSSO(r *request) error {
 	case err != nil:
 		return s.refuseSSO(r, err, home)
 	case back.Actor.ID != "":
-		if err := s.service.SignOut(r.ctx(), cookieValue(r, sessionCookie)); err != nil {
+		if err := s.service.SignOut(r.ctx(), cookieValue(r, sessionCookie), peer(r)); err != nil {
 			return err
 		}
 	}
