@@ -126,9 +126,8 @@ func (s *Service) replaceSSO(actor Actor, action audit.Action, old, settings *id
 		return err
 	}
 	deed := audit.Entry{Action: action, Target: cmp.Or(settings, old).Issuer}
-	if slices.ContainsFunc(everyone, func(u *auth.User) bool { return s.adminUnder(old, u) }) &&
-		!slices.ContainsFunc(everyone, func(u *auth.User) bool { return s.adminUnder(settings, u) }) {
-		deed.Refused, deed.Detail = true, "No admin could sign in after this change. Keep an admin's group and domain, or first invite an admin who has a password."
+	if s.locksOutAdmins(old, settings, everyone) {
+		deed.Refused, deed.Detail = true, "This change could leave no admin able to sign in. Keep an admin's issuer, domain, groups claim and group, or first invite an admin who has a password."
 		s.record(actor, deed)
 		return &Error{Kind: Conflict, Message: deed.Detail}
 	}
@@ -147,6 +146,13 @@ func (s *Service) replaceSSO(actor Actor, action audit.Action, old, settings *id
 	}
 	s.broker.Publish(ssoTopic)
 	return err
+}
+
+func (s *Service) locksOutAdmins(old, settings *idp.Settings, everyone []*auth.User) bool {
+	// The groups that are known say nothing of what another claim holds.
+	groupsKnown := old != nil && settings != nil && old.GroupsClaim == settings.GroupsClaim
+	return slices.ContainsFunc(everyone, func(u *auth.User) bool { return s.adminUnder(old, u) }) &&
+		!slices.ContainsFunc(everyone, func(u *auth.User) bool { return (u.SSO == nil || groupsKnown) && s.adminUnder(settings, u) })
 }
 
 // adminUnder reports whether someone could sign in as an admin under the settings, by their last known groups.

@@ -15,8 +15,6 @@ import (
 	"github.com/k3yard/k3yard/internal/store"
 )
 
-const ssoSignIn audit.Action = "sso.sign-in"
-
 // SSOStart sends a browser to the provider.
 type SSOStart struct {
 	URL string
@@ -95,9 +93,12 @@ func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, er
 	if err == nil {
 		user, err = s.admitSSO(flow, word)
 	}
-	visitor := Actor{Name: cmp.Or(tidyEmail(word.Email), "anonymous"), From: back.From}
 	if kindOf(err) != 0 {
-		s.record(visitor, audit.Entry{Action: ssoSignIn, Target: visitor.Name, Refused: true, Detail: err.Error()})
+		visitor := asUser(&auth.User{}, back.From)
+		if word.EmailVerified { // Anyone could claim an address that is not.
+			visitor.Name = tidyEmail(word.Email)
+		}
+		s.record(visitor, audit.Entry{Action: "session.sign-in", Refused: true, Detail: "Single sign-on: " + err.Error()})
 	}
 	if err != nil {
 		return SSOSession{}, err
@@ -105,8 +106,7 @@ func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, er
 	if flow.connecting != "" {
 		s.record(back.Actor, audit.Entry{Action: "sso.connect", Target: user.Email, Detail: "Connected to " + flow.settings.Issuer + "."})
 	}
-	s.record(Actor{Name: user.Email, From: back.From}, audit.Entry{Action: ssoSignIn, Target: user.Email})
-	session, err := s.startSession(user, back.From)
+	session, err := s.signInAs(user, back.From, "Through the identity provider.")
 	return SSOSession{Session: session, Next: flow.next, HTTPS: flow.settings.HTTPS()}, err
 }
 
@@ -164,9 +164,11 @@ func (s *Service) admitSSO(flow ssoFlow, word idp.Word) (*auth.User, error) {
 	}
 	if v.admin && !settings.Proven {
 		settings.Proven = true
-		return user, s.store.SetSSO(settings)
+		if err := s.store.SetSSO(settings); err != nil {
+			return nil, err
+		}
 	}
-	return user, nil
+	return s.store.User(user.ID)
 }
 
 // accountFor chooses the account of an identity that is new here. An address alone never opens an account

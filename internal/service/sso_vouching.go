@@ -27,7 +27,7 @@ func (s *Service) keepVouching(ctx context.Context) {
 	defer cancel()
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
-	watcher.Go(func() { s.watchLapses(ctx) })
+	watcher.Go(func() { s.watchLapses(ctx, now()) })
 	for ctx.Err() == nil {
 		pause := vouchInterval
 		settings, err := s.store.SSO()
@@ -46,8 +46,8 @@ func (s *Service) keepVouching(ctx context.Context) {
 }
 
 // watchLapses has open streams checked at the moment when someone's time runs out.
-func (s *Service) watchLapses(ctx context.Context) {
-	for checked := now(); ctx.Err() == nil; {
+func (s *Service) watchLapses(ctx context.Context, checked time.Time) {
+	for ctx.Err() == nil {
 		present := now()
 		pause := lapseCheckEvery
 		everyone, _ := s.store.Users() // Each request checks for itself, and reports a store that fails.

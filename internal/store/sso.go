@@ -35,16 +35,6 @@ func (s *Store) SetSSO(settings *idp.Settings) error {
 	})
 }
 
-// AllowPasswords switches password sign-in on again.
-func (s *Store) AllowPasswords() error {
-	settings, err := s.SSO()
-	if settings == nil {
-		return err
-	}
-	settings.PasswordsOff = false
-	return s.SetSSO(settings)
-}
-
 // SSOGrant unseals what is kept of the provider's word on a user. It is empty if there is none.
 func (s *Store) SSOGrant(userID string) (idp.Grant, error) {
 	grant, err := view(s, func(tx *bolt.Tx) (*idp.Grant, error) { return ssoGrants.get(s, tx, userID) })
@@ -57,7 +47,7 @@ func (s *Store) SSOGrant(userID string) (idp.Grant, error) {
 }
 
 // UpdateSSOUser changes a user and replaces their grant in one transaction.
-// The user keeps their email address if someone else has the new one.
+// The user keeps their email address if someone else has the new one. Losing their password ends their sessions.
 func (s *Store) UpdateSSOUser(id string, grant idp.Grant, change func(*auth.User)) (before, after *auth.User, err error) {
 	err = s.db.Update(func(tx *bolt.Tx) error {
 		var beforeErr, afterErr error
@@ -76,6 +66,11 @@ func (s *Store) UpdateSSOUser(id string, grant idp.Grant, change func(*auth.User
 				if other.Email == after.Email {
 					after.Email = before.Email
 				}
+			}
+		}
+		if after.PasswordHash != before.PasswordHash {
+			if err := signOutUser(tx, id, ""); err != nil {
+				return err
 			}
 		}
 		return errors.Join(users.put(tx, id, after), ssoGrants.put(s, tx, id, &grant))
