@@ -11,7 +11,6 @@ import (
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
 	"github.com/k3yard/k3yard/internal/template"
@@ -138,7 +137,10 @@ func (p *Preview) mayBuildIn(actor Actor, account *cloud.Account) bool {
 
 // checkGrant lets a cluster whose account was withdrawn be changed, but not grow.
 func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
-	grows := slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Action == plan.ChangeCreate }) || p.Spec.NodeCount() > p.current.Spec.NodeCount()
+	grows := slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
+		before, had := p.current.Spec.Group(group.Name)
+		return !had || group.Size() > before.Size() || !slices.Equal(group.ServerTypes, before.ServerTypes)
+	})
 	switch {
 	case p.team == nil || account.GrantedTo(p.team.Name):
 	case actor.Admin:

@@ -94,13 +94,13 @@ func (r Rules) pattern() cluster.Pool {
 // template, and otherwise the locked ones. A list that was written empty stays so.
 func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 	spec, base := *written, r.base()
+	everything := spec.NamesStoredTemplate()
 	if r.Lock(Choice) != "" {
-		spec.Template = cmp.Or(spec.Template, base.Template)
+		spec.Template, everything = cmp.Or(spec.Template, base.Template), base.NamesStoredTemplate()
 	}
 	if r.Current != nil {
 		spec.Protect = cmp.Or(spec.Protect, r.Current.Protect)
 	}
-	everything := spec.NamesStoredTemplate()
 	switch spec.Pools = slices.Clone(spec.Pools); {
 	case spec.Pools != nil:
 	case everything || r.Lock(Pools) != "":
