@@ -90,10 +90,11 @@ func (s *Service) renewVouching(ctx context.Context, settings *idp.Settings) err
 
 func (s *Service) renewOne(ctx context.Context, askedUnder *idp.Settings, client *idp.Client, user *auth.User) error {
 	asked, err := s.store.SSOGrant(user.ID)
-	if err != nil || asked.RefreshToken == "" {
+	if err != nil || asked.RefreshToken == "" || ctx.Err() != nil {
 		return err
 	}
-	word, answer := client.Refresh(ctx, user.SSO.Subject, asked.RefreshToken)
+	// Giving up halfway would lose the next refresh token, for which this one is spent.
+	word, answer := client.Refresh(context.WithoutCancel(ctx), user.SSO.Subject, asked.RefreshToken)
 
 	s.sso.changes.Lock()
 	defer s.sso.changes.Unlock()
