@@ -102,9 +102,10 @@ func (s *Service) exposedTokens(user *auth.User, d *Departure) ([]auth.Exposure,
 	return found, err
 }
 
-// enteredSecrets gives the kind of secret that each deed sets, under the name that is its target.
+// enteredSecrets gives the kind of secret that each deed sets or ends, under the name that is its target.
 var enteredSecrets = map[audit.Action]auth.SecretKind{
-	"account.add": auth.CloudToken, "account.replace-token": auth.CloudToken, "webhook.create": auth.WebhookSecret,
+	"account.add": auth.CloudToken, "account.replace-token": auth.CloudToken,
+	"webhook.add": auth.WebhookSecret, "webhook.remove": auth.WebhookSecret,
 }
 
 // exposedByDeeds reads the audit trail for the installation's secrets that the
@@ -118,7 +119,7 @@ func (s *Service) exposedByDeeds(user *auth.User, d *Departure) ([]auth.Exposure
 	err := s.store.WalkAudit(0, func(entry *audit.Entry) bool {
 		secret := auth.Exposure{Kind: enteredSecrets[entry.Action], Name: entry.Target, Why: "They set it."}
 		if secret.Kind != "" && !entry.Refused && !superseded[secret] {
-			if superseded[secret] = true; entry.Actor == user.Email {
+			if superseded[secret] = true; entry.Actor == user.Email && entry.Action != "webhook.remove" {
 				found = append(found, secret)
 			}
 		}
