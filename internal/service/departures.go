@@ -110,14 +110,9 @@ func (s *Service) Departures(_ context.Context, actor Actor) ([]Departure, error
 	if err != nil {
 		return nil, err
 	}
-	teams, err := s.store.Teams()
+	hidden := func(teamName string) bool { return actor.Role(teamName) != team.Owner }
 	var visible []Departure
 	for _, d := range all {
-		// A team does not inherit the past of an earlier one of the same name.
-		hidden := func(name string) bool {
-			return !actor.Admin && (actor.Role(name) != team.Owner ||
-				!slices.ContainsFunc(teams, func(t *team.Team) bool { return t.Name == name && !t.CreatedAt.After(d.At) }))
-		}
 		d.Teams = slices.DeleteFunc(d.Teams, hidden)
 		d.Clusters = slices.DeleteFunc(d.Clusters, func(h auth.Handover) bool { return hidden(h.Team) })
 		d.Rotate = slices.DeleteFunc(d.Rotate, func(e auth.Exposure) bool { return hidden(e.Team) })
@@ -125,7 +120,7 @@ func (s *Service) Departures(_ context.Context, actor Actor) ([]Departure, error
 			visible = append(visible, *d)
 		}
 	}
-	return visible, err
+	return visible, nil
 }
 
 // Departure finds one of the actor's Departures.

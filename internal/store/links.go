@@ -35,14 +35,14 @@ func (s *Store) DeleteLink(id string) error {
 }
 
 // AcceptInvitation uses a link up and creates its person, in one transaction.
-// They get no role in a team that was deleted since, even if its name is in use again.
+// They get no role in a team that has been deleted since.
 func (s *Store) AcceptInvitation(hash auth.TokenHash, user *auth.User) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		link, err := links.get(tx, string(hash))
 		if err != nil {
 			return err
 		}
-		if t, err := teams.get(tx, link.Team); err == nil && !t.CreatedAt.After(link.CreatedAt) {
+		if teams.has(tx, link.Team) {
 			user.SetRole(link.Team, link.Role)
 		}
 		return errors.Join(links.delete(tx, string(hash)), createUser(tx, user))

@@ -17,9 +17,9 @@ func TestSomeoneIsInvitedResetAndRemoved(t *testing.T) {
 	const guestEmail, secondPassword = "new.colleague@example.com", "another long password"
 	admin, dashboard := signedIn(t)
 	admin.OnDialog(func(dialog playwright.Dialog) { _ = dialog.Accept() })
-	require.NoError(t, dashboard.Call(t.Context(), http.MethodPut, "/api/v1/clusters/shop",
+	require.NoError(t, dashboard.Call(t.Context(), http.MethodPut, "/clusters/shop",
 		map[string]string{"name": "shop", "account": "sandbox", "template": "single-node"}, http.StatusAccepted, nil))
-	require.NoError(t, dashboard.Call(t.Context(), http.MethodPost, "/api/v1/invitations", map[string]string{"email": "later@example.com"}, http.StatusCreated, nil))
+	require.NoError(t, dashboard.Call(t.Context(), http.MethodPost, "/invitations", map[string]string{"email": "later@example.com"}, http.StatusCreated, nil))
 
 	admin.visit("/people/invite?team=default")
 	admin.press("Create invitation")
@@ -89,7 +89,7 @@ func TestALockedOutAdminRecovers(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(dashboard.Kill)
 	var invitation struct{ Path string }
-	require.NoError(t, dashboard.Call(t.Context(), http.MethodPost, "/api/v1/invitations", map[string]any{"email": email, "admin": true}, http.StatusCreated, &invitation))
+	require.NoError(t, dashboard.Call(t.Context(), http.MethodPost, "/invitations", map[string]any{"email": email, "admin": true}, http.StatusCreated, &invitation))
 	b := openTab(t, dashboard.URL)
 	b.visit(invitation.Path)
 	b.fill("Password", "a password soon forgotten")
