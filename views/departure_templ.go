@@ -30,9 +30,9 @@ func rotationAdvice(e auth.Exposure) (title, advice string) {
 	case auth.JoinTokens:
 		return "The join tokens of " + e.Name, "k3yard cannot rotate these. Narrow network.allow, or move the work to a new cluster."
 	case auth.ClusterSecrets:
-		return "Every Secret in " + e.Name, "Change the passwords and keys that they hold."
+		return "Every Secret in " + e.Name, "Change the passwords and keys that are stored there."
 	case auth.NamespaceSecrets:
-		return "The Secrets of the members' namespaces in " + e.Name, "Change the passwords and keys that they hold."
+		return "The Secrets of the members' namespaces in " + e.Name, "Change the passwords and keys that are stored there."
 	case auth.DirectKubeconfig:
 		return "A direct kubeconfig for " + e.Name, "It cannot be revoked. Its rights end once k3yard has removed their binding."
 	case auth.TeamToken:
@@ -152,7 +152,7 @@ func DeparturePage(p Page, d auth.Departure) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p class=\"soft\">They could have copied these. Removing them does not make a copy stop working.</p><ul class=\"plain lines\">")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p class=\"soft\">They could have copied these, and a copy keeps working until the secret is changed.</p><ul class=\"plain lines\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
