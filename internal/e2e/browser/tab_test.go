@@ -177,7 +177,10 @@ func (b *tab) audit(name string) {
 		assert.Empty(b.t, b.evaluate(findOverflow), "overflow on %s, %s", name, look.name)
 		if dir := os.Getenv("K3YARD_SCREENSHOTS"); dir != "" {
 			b.evaluate(`() => scrollTo(0, 0)`)
-			_, err := b.Screenshot(playwright.PageScreenshotOptions{Path: new(filepath.Join(dir, name+"-"+look.name+".png")), FullPage: new(true)})
+			// Hiding the caret leaves a style attribute behind, which the content policy refuses at the next swap.
+			_, err := b.Screenshot(playwright.PageScreenshotOptions{
+				Path: new(filepath.Join(dir, name+"-"+look.name+".png")), FullPage: new(true), Caret: playwright.ScreenshotCaretInitial,
+			})
 			b.must(err)
 		}
 	}
