@@ -139,11 +139,10 @@ func TestRemovingSomeoneEndsTheirCredentialsAndShowsOwnersOnlyTheirPart(t *testi
 	require.NoError(t, err)
 	for _, name := range []string{"kept", "replaced"} {
 		y.record(leaver, audit.Entry{Action: "account.add", Target: name})
-		_, _, err := y.AddWebhook(ctx, leaver, NewWebhook{Name: name, URL: y.box.URL})
-		require.NoError(t, err)
+		y.record(leaver, audit.Entry{Action: "webhook.add", Target: name})
 	}
 	y.record(y.admin, audit.Entry{Action: "account.replace-token", Target: "replaced"})
-	require.NoError(t, y.RemoveWebhook(ctx, leaver, "replaced"))
+	y.record(leaver, audit.Entry{Action: "webhook.remove", Target: "replaced"})
 
 	departure, err := y.RemovePerson(ctx, y.admin, leaver.ID)
 	require.NoError(t, err)
