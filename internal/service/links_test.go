@@ -116,6 +116,7 @@ func TestRecoveryLetsAnAdminBackInWhileOtherLinksAreOff(t *testing.T) {
 	member, locked := y.staff("member", team.Member), y.staff("locked", "", staffAdmin, staffSSO)
 	require.NoError(t, y.SetDisabled(ctx, y.admin, locked.ID, true))
 	invitation := y.invitation(y.admin, "new@example.com")
+	y.staff("vouched", "", staffAdmin, staffSSO) // Passwords stay off only while such an admin is left.
 	require.NoError(t, y.store.SetSSO(&idp.Settings{Issuer: "https://id.example.com", PasswordsOff: true, Proven: true}))
 
 	assert.Equal(t, errPasswordsOff, second(y.SignIn(ctx, member.Name, adminPassword, here)))
