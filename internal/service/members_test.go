@@ -147,7 +147,7 @@ func TestRemovingSomeoneEndsTheirCredentialsAndShowsOwnersOnlyTheirPart(t *testi
 	departure, err := y.RemovePerson(ctx, y.admin, leaver.ID)
 	require.NoError(t, err)
 	assert.False(t, y.stillSignedIn(browser))
-	assert.Error(t, second(y.store.APITokenByID(token.ID)))
+	require.Error(t, second(y.store.APITokenByID(token.ID)))
 	assert.Equal(t, []string{"cloud-token kept", "cloud-token sandbox", "join-tokens ledger", "cluster-secrets ledger", "webhook-secret kept"},
 		toRotate(y.Departure(ctx, y.admin, departure.ID)))
 
