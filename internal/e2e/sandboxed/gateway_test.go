@@ -129,7 +129,9 @@ func TestAWatchEndsWithItsKubeconfigItsTokenOrItsCluster(t *testing.T) {
 	require.NoError(t, w.k3yard.Stop(), "a watch does not hold up a shutdown")
 	require.NoError(t, watch.AwaitEnd(w.ctx))
 	require.NoError(t, w.k3yard.Start(w.ctx))
-	var own struct{ Items []struct{ LastUsed time.Time } }
+	var own struct {
+		Items []struct{ LastUsed time.Time }
+	}
 	require.NoError(t, viewer.api.Call(w.ctx, http.MethodGet, "/kubeconfigs", nil, http.StatusOK, &own))
 	require.Len(t, own.Items, 1)
 	assert.NotZero(t, own.Items[0].LastUsed, "the last use outlasts a restart")
