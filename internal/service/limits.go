@@ -116,7 +116,7 @@ func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
 		return errRaced // The account was replaced since the spec was priced.
 	}
 	var before ledger.Claim
-	if p.current.ID != "" && p.current.Spec.Team == t.Name {
+	if p.current.ID != "" {
 		before = known.claim(p.current, &p.current.Spec)
 	}
 	after := known.claim(p.current, &p.Spec)
