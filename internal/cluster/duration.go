@@ -30,3 +30,19 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return length, nil
 }
+
+// FormatDuration writes a length of time to the second, as ParseDuration reads it: 7d, 1d12h, 1h30m.
+func FormatDuration(length time.Duration) string {
+	length = max(length.Round(time.Second), time.Second)
+	var text strings.Builder
+	for _, unit := range []struct {
+		size   time.Duration
+		letter string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
+		if count := length / unit.size; count > 0 {
+			text.WriteString(strconv.Itoa(int(count)) + unit.letter)
+		}
+		length %= unit.size
+	}
+	return text.String()
+}

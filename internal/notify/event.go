@@ -14,7 +14,12 @@ const (
 	Expiring       Kind = "expiring"
 	ApprovalWanted Kind = "approval-wanted"
 	Overspending   Kind = "overspending"
+	// Test is sent only when an admin asks for it.
+	Test Kind = "test"
 )
+
+// Kinds lists those that a webhook can choose from.
+func Kinds() []Kind { return []Kind{Ready, Blocked, Degraded, Expiring, ApprovalWanted, Overspending} }
 
 // Event is something that people may want to hear of.
 type Event struct {

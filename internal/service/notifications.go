@@ -2,13 +2,162 @@ package service
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
 
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/notify"
+	"github.com/k3yard/k3yard/internal/store"
 )
 
-type notifyState struct{}
+const maxEventText = 2000
 
-func (s *Service) keepNotifying(context.Context) {}
+type notifyState struct {
+	// outbox signals that there is more to send, or that the webhooks have changed.
+	outbox events.Broker
+}
 
-// notify queues an event for every webhook that wants it.
-func (s *Service) notify(notify.Event) {}
+func (n *notifyState) wake() { n.outbox.Publish(events.AllClusters) }
+
+func (n *notifyState) subscribe() (<-chan struct{}, func()) {
+	return n.outbox.Subscribe(events.AllClusters)
+}
+
+func (s *Service) keepNotifying(ctx context.Context) {
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	sending.Go(func() { s.keepCouriers(ctx) })
+	s.watchClusters(ctx, func(clusters []*cluster.Cluster) time.Duration {
+		if err := s.announcePhases(clusters); err != nil {
+			s.log.Error("cannot queue notifications", "error", err)
+		}
+		return watchIdle
+	})
+}
+
+// notify queues an event for every webhook that wants it. It must not be called inside a store transaction.
+func (s *Service) notify(event notify.Event) {
+	event.Time, event.Text = now(), cut(event.Text, maxEventText)
+	if err := s.store.Enqueue(event); err != nil {
+		s.log.Error("cannot queue a notification", "kind", event.Kind, "error", err)
+	}
+	s.notifications.wake()
+}
+
+func (s *Service) announcePhases(clusters []*cluster.Cluster) error {
+	before, err := s.store.Announced()
+	if err != nil {
+		return err
+	}
+	after := store.Announcements{}
+	var news []notify.Event
+	for _, c := range clusters {
+		if last, known := before[c.ID]; known {
+			after[c.ID] = last
+		}
+		if state, kind := phaseNews(c); kind != "" && state != before[c.ID] {
+			after[c.ID] = state
+			text := cut(c.Name()+" is "+string(state.Phase)+". "+c.Status.Message, maxEventText)
+			news = append(news, notify.Event{Kind: kind, Time: now(), Team: c.Spec.Team, Cluster: c.Name(), Text: text})
+		}
+	}
+	if maps.Equal(before, after) {
+		return nil
+	}
+	defer s.notifications.wake()
+	return s.store.Announce(after, news)
+}
+
+// phaseNews has no kind for the phases in between. A blocked cluster passes
+// through one after each restart, so they cannot be what makes a state new:
+// an edit or a retry does.
+func phaseNews(c *cluster.Cluster) (store.Announcement, notify.Kind) {
+	state := store.Announcement{Phase: c.Status.Phase, Generation: c.Generation}
+	switch {
+	case state.Phase == cluster.Ready:
+		return state, notify.Ready
+	case state.Phase == cluster.Degraded:
+		return state, notify.Degraded
+	case state.Phase == cluster.Blocked && !c.Paused:
+		state.Retries = c.Retries
+		return state, notify.Blocked
+	}
+	return state, ""
+}
+
+// keepCouriers runs a goroutine for each webhook, so that a slow receiver holds up no other.
+func (s *Service) keepCouriers(ctx context.Context) {
+	changed, unsubscribe := s.notifications.subscribe()
+	defer unsubscribe()
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	var running sync.Map
+	for {
+		hooks, err := s.store.Webhooks()
+		if err != nil {
+			s.log.Error("cannot read the webhooks", "error", err)
+			hooks = nil
+		}
+		for _, hook := range hooks {
+			if _, known := running.LoadOrStore(hook.ID, true); !known {
+				couriers.Go(func() {
+					defer running.Delete(hook.ID)
+					s.courier(ctx, hook)
+				})
+			}
+		}
+		if !awaitSignal(ctx, changed, watchIdle) {
+			return
+		}
+	}
+}
+
+// courier works off one webhook's outbox until the webhook is removed.
+func (s *Service) courier(ctx context.Context, hook *notify.Webhook) {
+	changed, unsubscribe := s.notifications.subscribe()
+	defer unsubscribe()
+	for {
+		within, err := s.deliverNext(ctx, hook)
+		if errors.Is(err, store.ErrNotFound) {
+			return
+		} else if err != nil {
+			s.log.Error("cannot work off an outbox", "webhook", hook.Name, "error", err)
+			within = watchIdle
+		}
+		if !awaitSignal(ctx, changed, within) {
+			return
+		}
+	}
+}
+
+// deliverNext sends the oldest message that is due, and says when to look again.
+func (s *Service) deliverNext(ctx context.Context, hook *notify.Webhook) (time.Duration, error) {
+	target, err := s.store.WebhookTarget(hook.ID)
+	if err != nil {
+		return 0, err
+	}
+	waiting, err := s.store.Outbox(hook.ID)
+	if err != nil || len(waiting) == 0 {
+		return watchIdle, err
+	}
+	i := slices.IndexFunc(waiting, func(d notify.Delivery) bool { return !d.Due.After(now()) })
+	if i < 0 {
+		next := slices.MinFunc(waiting, func(a, b notify.Delivery) int { return a.Due.Compare(b.Due) })
+		return min(time.Until(next.Due), watchIdle), nil
+	}
+	delivery := waiting[i]
+	outcome := notify.Send(ctx, hook.Format, *target, delivery)
+	if stopping := ctx.Err() != nil; stopping && !outcome.Delivered {
+		return 0, nil // That was no fault of the receiver's.
+	}
+	again := !outcome.Delivered && delivery.Postpone(now())
+	if !outcome.Delivered && !again {
+		outcome.Text += " That was the last attempt."
+		s.log.Warn("gave up on a notification", "webhook", hook.Name, "kind", outcome.Kind, "outcome", outcome.Text)
+	}
+	return 0, s.store.SettleDelivery(hook, delivery, outcome, again)
+}

@@ -1,47 +1,116 @@
 package store
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/k3yard/k3yard/internal/audit"
 )
 
-// KeptAuditEntries is how many entries the audit trail holds.
-const KeptAuditEntries = 200_000
+// auditLane is a part of the trail with a bound of its own, so that what comes
+// in floods pushes out only its like. Keys are sequence numbers.
+type auditLane struct {
+	table[audit.Entry]
+	kept uint64
+}
 
-const auditTrail table[audit.Entry] = "audit" // by sequence number
+var (
+	auditDeeds    = auditLane{"audit", 200_000}
+	auditRefusals = auditLane{"auditRefusals", 50_000}
+	auditGateway  = auditLane{"auditGateway", 200_000}
+	auditLanes    = []auditLane{auditDeeds, auditRefusals, auditGateway}
+)
+
+// auditChunk is how many entries one transaction reads. A long one would keep the file from growing.
+const auditChunk = 256
 
 // AppendAudit numbers an entry and adds it to the trail.
 func (s *Store) AppendAudit(entry audit.Entry) error {
-	return s.db.Update(func(tx *bolt.Tx) (err error) {
-		if entry.Seq, err = auditTrail.bucket(tx).NextSequence(); err != nil {
-			return err
+	// A batch shares one write to the disk, at the price of a short wait.
+	lane, commit := auditDeeds, s.db.Update
+	if entry.Refused {
+		lane, commit = auditRefusals, s.db.Batch
+	} else if entry.Action.ThroughGateway() {
+		lane, commit = auditGateway, s.db.Batch
+	}
+	return commit(func(tx *bolt.Tx) error { return lane.add(tx, entry) })
+}
+
+func (l auditLane) add(tx *bolt.Tx, entry audit.Entry) error {
+	// Numbers follow the clock, since the gaps in a count would tell one team how busy the others are.
+	entry.Seq = uint64(max(entry.Time.UnixMicro(), 1))
+	for _, lane := range auditLanes {
+		if last, _ := lane.bucket(tx).Cursor().Last(); last != nil {
+			entry.Seq = max(entry.Seq, binary.BigEndian.Uint64(last)+1)
 		}
-		if entry.Seq > KeptAuditEntries {
-			if err := auditTrail.delete(tx, string(sequenceKey(entry.Seq-KeptAuditEntries))); err != nil {
-				return err
-			}
-		}
-		return auditTrail.put(tx, string(sequenceKey(entry.Seq)), &entry)
-	})
+	}
+	bucket := l.bucket(tx)
+	bucket.FillPercent = 1 // Keys only rise.
+	added, err := bucket.NextSequence()
+	if added > l.kept {
+		oldest, _ := bucket.Cursor().First()
+		err = errors.Join(err, bucket.Delete(oldest))
+	}
+	return errors.Join(err, l.put(tx, string(sequenceKey(entry.Seq)), &entry))
 }
 
 // WalkAudit visits the entries before a sequence number, newest first, until
-// visit returns false. Zero starts at the newest.
+// visit returns false. Zero starts at the newest. Visit runs outside any transaction.
 func (s *Store) WalkAudit(before uint64, visit func(*audit.Entry) bool) error {
-	return s.db.View(func(tx *bolt.Tx) error {
-		cursor := auditTrail.bucket(tx).Cursor()
-		key, data := cursor.Last()
-		if before != 0 && before <= auditTrail.bucket(tx).Sequence() {
-			cursor.Seek(sequenceKey(before))
-			key, data = cursor.Prev()
+	if before == 0 {
+		before = math.MaxUint64
+	}
+	for {
+		chunk, err := view(s, func(tx *bolt.Tx) ([]*audit.Entry, error) { return readAuditChunk(tx, before) })
+		if err != nil || len(chunk) == 0 {
+			return err
 		}
-		for ; key != nil; key, data = cursor.Prev() {
-			entry, err := auditTrail.decode(data)
-			if err != nil || !visit(entry) {
-				return err
+		for _, entry := range chunk {
+			if !visit(entry) {
+				return nil
+			}
+			before = entry.Seq
+		}
+	}
+}
+
+// readAuditChunk merges the lanes.
+func readAuditChunk(tx *bolt.Tx, before uint64) ([]*audit.Entry, error) {
+	type head struct {
+		cursor    *bolt.Cursor
+		key, data []byte
+	}
+	heads := make([]head, len(auditLanes))
+	for i, lane := range auditLanes {
+		h := &heads[i]
+		h.cursor = lane.bucket(tx).Cursor()
+		if later, _ := h.cursor.Seek(sequenceKey(before)); later == nil {
+			h.key, h.data = h.cursor.Last()
+		} else {
+			h.key, h.data = h.cursor.Prev()
+		}
+	}
+	var chunk []*audit.Entry
+	for len(chunk) < auditChunk {
+		newest := &heads[0]
+		for i := range heads {
+			if bytes.Compare(heads[i].key, newest.key) > 0 {
+				newest = &heads[i]
 			}
 		}
-		return nil
-	})
+		if newest.key == nil {
+			break
+		}
+		entry, err := auditDeeds.decode(newest.data)
+		if err != nil {
+			return nil, err
+		}
+		chunk = append(chunk, entry)
+		newest.key, newest.data = newest.cursor.Prev()
+	}
+	return chunk, nil
 }

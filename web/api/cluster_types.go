@@ -16,6 +16,7 @@ type Cluster struct {
 	Generation int64        `json:"generation" doc:"Rises with each change of the spec"`
 	CreatedAt  time.Time    `json:"createdAt"`
 	CreatedBy  string       `json:"createdBy"`
+	Expires    time.Time    `json:"expires,omitzero" doc:"When it is deleted, unless it is extended or paused"`
 	Status     Status       `json:"status"`
 }
 
@@ -80,7 +81,7 @@ func toCluster(c service.ClusterInfo) Cluster {
 			ServerType: n.ServerType, Location: n.Location, PublicIP: addressText(n.PublicIP), PrivateIP: addressText(n.PrivateIP),
 		})
 	}
-	return Cluster{ID: c.ID, Spec: c.Spec, Generation: c.Generation, CreatedAt: c.CreatedAt, CreatedBy: c.CreatedBy, Status: status}
+	return Cluster{ID: c.ID, Spec: c.Spec, Generation: c.Generation, CreatedAt: c.CreatedAt, CreatedBy: c.CreatedBy, Expires: c.Expires(), Status: status}
 }
 
 func addressText(address netip.Addr) string {
