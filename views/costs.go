@@ -48,7 +48,7 @@ func (c costChart) money(amount decimal.Decimal) string { return cluster.Money(c
 
 func (c costChart) date(index int) string { return c.Start().AddDate(0, 0, index).Format("2 Jan") }
 
-func (c costChart) width() int { return c.Month.Days() * costDayWidth }
+func (c costChart) width() int { return c.Days() * costDayWidth }
 
 func (c costChart) peak() decimal.Decimal { return decimal.Max(decimal.Zero, c.Statement.Days...) }
 
