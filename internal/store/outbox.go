@@ -27,10 +27,9 @@ type Announcement struct {
 // Announcements is by cluster id.
 type Announcements map[string]Announcement
 
-const (
-	announced    table[Announcements] = "announced"
-	announcedKey                      = "clusters"
-)
+const announced table[Announcements] = "announced"
+
+const announcedKey = "clusters"
 
 // Announced returns what Announce stored last.
 func (s *Store) Announced() (Announcements, error) {
