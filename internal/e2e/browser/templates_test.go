@@ -50,7 +50,7 @@ func TestAMemberStaysWithinATemplateThatAnAdminWrote(t *testing.T) {
 
 	var invitation struct{ Path string }
 	call(http.MethodPut, "/templates/other", `{"teams": ["default"], "allow": {"pools": {"max": 2}}}`, http.StatusCreated, nil)
-	call(http.MethodPost, "/teams", `{"name": "web", "monthlyBudget": "30"}`, http.StatusCreated, nil)
+	call(http.MethodPost, "/teams", `{"name": "web", "monthlyBudget": "50"}`, http.StatusCreated, nil)
 	call(http.MethodPut, "/accounts/sandbox/grant", `{"teams": ["default"]}`, http.StatusNoContent, nil)
 	call(http.MethodPost, "/invitations", `{"email": "member@example.com", "team": "web", "role": "member"}`, http.StatusCreated, &invitation)
 	b := openTab(t, dashboard.URL)
