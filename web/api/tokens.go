@@ -11,8 +11,8 @@ import (
 	"github.com/k3yard/k3yard/internal/team"
 )
 
-// APIToken is a program's credential, without its secret.
-type APIToken struct {
+// ListedToken is a program's credential, without its secret.
+type ListedToken struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	Person    string    `json:"person,omitempty"`
@@ -36,7 +36,7 @@ type NewAPIToken struct {
 
 // IssuedAPIToken is the only answer that holds a token's secret.
 type IssuedAPIToken struct {
-	APIToken
+	ListedToken
 	Token string `json:"token"`
 }
 
@@ -78,7 +78,7 @@ func (h *handlers) routeTokens() {
 	})
 	route(h, huma.Operation{
 		OperationID: "list-team-tokens", Method: http.MethodGet, Path: "/teams/{name}/tokens", Summary: "List a team's API tokens",
-	}, func(ctx context.Context, actor service.Actor, in *listTeamTokensRequest) (*reply[Page[APIToken]], error) {
+	}, func(ctx context.Context, actor service.Actor, in *listTeamTokensRequest) (*reply[Page[ListedToken]], error) {
 		tokens, err := h.service.TeamTokens(ctx, actor, in.Name)
 		return paginate(tokens, &in.Paging, service.TokenInfo.SortKey, toAPIToken), err
 	})
@@ -99,18 +99,18 @@ func (t NewAPIToken) request() service.NewToken {
 	return service.NewToken{Name: t.Name, Role: team.Role(t.Role), ExpiresAfter: t.ExpiresAfter, Template: t.Template}
 }
 
-func toAPIToken(t service.TokenInfo) APIToken {
-	return APIToken{
+func toAPIToken(t service.TokenInfo) ListedToken {
+	return ListedToken{
 		ID: t.ID, Name: t.Name, Person: t.Person, Team: t.Team, Role: string(t.Role), Admin: t.Admin, Template: t.Template,
 		CreatedAt: t.CreatedAt, CreatedBy: t.CreatedBy, Expires: t.Expires, LastUsed: t.LastUsed,
 	}
 }
 
 func issuedAPIToken(issued service.IssuedToken, err error) (*reply[IssuedAPIToken], error) {
-	return &reply[IssuedAPIToken]{Body: IssuedAPIToken{APIToken: toAPIToken(issued.TokenInfo), Token: issued.Secret}}, err
+	return &reply[IssuedAPIToken]{Body: IssuedAPIToken{ListedToken: toAPIToken(issued.TokenInfo), Token: issued.Secret}}, err
 }
 
-func (h *handlers) listTokens(ctx context.Context, actor service.Actor, in *listTokensRequest) (*reply[Page[APIToken]], error) {
+func (h *handlers) listTokens(ctx context.Context, actor service.Actor, in *listTokensRequest) (*reply[Page[ListedToken]], error) {
 	list := h.service.OwnTokens
 	if in.All {
 		list = h.service.AllTokens
