@@ -98,7 +98,7 @@ func (b *tab) inviteToPayments(address string) (link string) {
 	return b.text("#issued-link")
 }
 
-func (b *tab) downloadKubeconfig() *scenario.Kubectl {
+func (b *tab) downloadKubeconfig() scenario.Kubectl {
 	b.follow("Kubeconfig")
 	download, err := b.ExpectDownload(func() error { return b.named("button", "Download kubeconfig").Click() })
 	b.must(err)
