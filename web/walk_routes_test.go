@@ -19,7 +19,6 @@ const (
 	teamOwners   = "i-nnnyy"
 	teamsAdmins  = "i-nnnny"
 	ownCluster   = "i-nnyyy"
-	creatorsOwn  = "i---yyy"
 )
 
 func expectations() []expectation {
@@ -47,21 +46,23 @@ func openRoutes() []expectation {
 		{request: "HEAD /static/{file}", verdicts: open, reaches: http.StatusNotFound},
 		{request: "POST /sign-in", verdicts: open, body: "email=a@example.com&password=wrong", reaches: http.StatusUnauthorized},
 		{request: "POST /setup", verdicts: "nnnnnnn", body: "token=guess"},
-		{request: "GET /invitation?token=guess", verdicts: "nnnnnnn"},
-		{request: "POST /invitation", verdicts: "nnnnnnn", body: "token=guess"},
-		{request: "GET /reset?token=guess", verdicts: "nnnnnnn"},
-		{request: "POST /reset", verdicts: "nnnnnnn", body: "token=guess"},
+		{request: "GET /invitation?token=guess", verdicts: "-------"},
+		{request: "POST /invitation", verdicts: "-------", body: "token=guess"},
+		{request: "GET /reset?token=guess", verdicts: "-------"},
+		{request: "POST /reset", verdicts: "-------", body: "token=guess"},
 		{request: "GET /sign-in/sso", verdicts: "-------"},
-		{request: "GET /sign-in/sso/callback?state=guess&code=guess", verdicts: "nnnnnnn"},
+		{request: "GET /sign-in/sso/callback?state=guess&code=guess", verdicts: open, reaches: http.StatusUnauthorized},
 	}...)
 }
 
 func clusterPages() []expectation {
 	routes := slices.Concat(
-		all(signedIn, "GET /clusters", "GET /events/clusters", "GET /clusters/new", "GET /profile/kubeconfigs", "GET /events/profile/kubeconfigs"),
+		all(signedIn, "GET /clusters", "GET /events/clusters", "GET /profile/kubeconfigs", "GET /events/profile/kubeconfigs"),
 		all(ownCluster, "GET /clusters/{cluster}/edit", "GET /clusters/{cluster}/delete",
 			"POST /clusters/{cluster}/pause", "POST /clusters/{cluster}/retry", "POST /clusters/{cluster}/extend"),
 		[]expectation{
+			{request: "GET /clusters/new", verdicts: "iynyyyy"},
+			{request: "GET /clusters/new?team={team}&account={account}&template={template}", verdicts: "iynyyyy"},
 			{request: "POST /clusters/new", verdicts: "iunyyyy", body: "do=save&" + yaml(newSpec)},
 			{request: "POST /clusters/{cluster}/edit", verdicts: ownCluster, body: "do=save&generation=1&" + yaml(editedSpec)},
 			{request: "POST /clusters/{cluster}/delete", verdicts: ownCluster, body: "id={clusterID}&confirm={cluster}&volumes=keep"},
@@ -69,7 +70,7 @@ func clusterPages() []expectation {
 			{request: "POST /clusters/{cluster}/nodes/{node}/replace", verdicts: ownCluster, reaches: http.StatusConflict},
 			{request: "POST /clusters/{cluster}/kubeconfig", verdicts: teamOnly, body: "type=personal"},
 			{request: "POST /clusters/{cluster}/kubeconfig?direct", verdicts: teamOwners, body: "type=direct&ttl=99h", reaches: http.StatusUnprocessableEntity},
-			{request: "POST /clusters/{cluster}/kubeconfigs/{kubeconfig}/revoke", verdicts: creatorsOwn},
+			{request: "POST /clusters/{cluster}/kubeconfigs/{kubeconfig}/revoke", verdicts: ownCluster},
 			{request: "POST /profile/kubeconfigs", verdicts: "iuyyyyy"},
 		})
 	for _, tab := range []string{"", "/nodes", "/addons", "/access", "/spec"} {
@@ -95,7 +96,7 @@ func teamPages() []expectation {
 			{request: "POST /teams/{team}/tokens", verdicts: teamOwners, body: "name=deploy&role=member"},
 			{request: "POST /teams/{team}/members", verdicts: teamOwners, body: "email=newcomer@example.com&role=viewer"},
 			{request: "POST /teams/{team}/members/{person}", verdicts: teamOwners, body: "role=member"},
-			{request: "GET /departures/{departure}", verdicts: "i----yy"},
+			{request: "GET /departures/{departure}", verdicts: teamOwners},
 			{request: "GET /approvals/{approval}", verdicts: teamOnly},
 			{request: "POST /approvals/{approval}/withdraw", verdicts: ownCluster},
 			{request: "POST /approvals/{approval}/approve", verdicts: teamsAdmins},
@@ -109,7 +110,7 @@ func adminPages() []expectation {
 			"GET /teams/new", "GET /templates/new", "GET /templates/{template}/edit", "POST /templates/{template}/delete",
 			"GET /people", "GET /people/invite", "GET /people/{person}", "POST /people/{person}/admin", "POST /people/{person}/disabled",
 			"POST /people/{person}/reset", "POST /people/{person}/remove", "POST /invitations/{invitation}/revoke",
-			"GET /settings/sign-in", "POST /settings/sign-in/remove", "GET /settings/tokens", "POST /settings/tokens/{teamToken}/revoke",
+			"GET /settings/sign-in", "GET /settings/tokens",
 			"GET /settings/notifications", "POST /settings/notifications/{webhook}/test", "POST /settings/notifications/{webhook}/remove"),
 		all(teamsAdmins, "GET /teams/{team}/limits", "POST /teams/{team}/limits"),
 		[]expectation{
@@ -121,6 +122,8 @@ func adminPages() []expectation {
 			{request: "POST /templates/new", verdicts: admins, body: yaml(`{"name": "another", "spec": {}}`)},
 			{request: "POST /templates/{template}/edit", verdicts: admins, body: yaml(aTemplate)},
 			{request: "POST /people/invite", verdicts: admins, body: "email=invited@example.com"},
+			{request: "POST /settings/sign-in/remove", verdicts: admins, reaches: http.StatusNotFound},
+			{request: "POST /settings/tokens/{teamToken}/revoke", verdicts: "i-----y"},
 			{request: "POST /settings/sign-in", verdicts: admins, reaches: http.StatusUnprocessableEntity},
 			{request: "POST /settings/notifications", verdicts: admins, body: "name=chat&url={receiver}&format=json&kinds=ready"},
 		})
@@ -148,7 +151,7 @@ func clusterAPI() []expectation {
 			{request: "POST /clusters/{cluster}/nodes/{node}/replace", verdicts: ownCluster, reaches: http.StatusConflict},
 			{request: "POST /clusters/{cluster}/kubeconfigs", verdicts: teamOnly, body: "{}"},
 			{request: "POST /clusters/{cluster}/kubeconfigs?direct", verdicts: teamOwners, body: `{"type": "direct", "ttl": "99h"}`, reaches: http.StatusUnprocessableEntity},
-			{request: "DELETE /clusters/{cluster}/kubeconfigs/{kubeconfig}", verdicts: creatorsOwn},
+			{request: "DELETE /clusters/{cluster}/kubeconfigs/{kubeconfig}", verdicts: ownCluster},
 			{request: "POST /kubeconfigs", verdicts: "iuyyyyy", body: "{}"},
 		})
 }
@@ -156,20 +159,20 @@ func clusterAPI() []expectation {
 func teamAPI() []expectation {
 	return inAPI(
 		all(signedIn, "GET /accounts", "GET /teams", "GET /templates", "GET /costs", "GET /costs/export", "GET /approvals",
-			"GET /profile", "GET /profile/sign-ins", "GET /tokens", "GET /departures"),
+			"GET /profile", "GET /profile/sign-ins", "GET /tokens"),
 		all(teamOnly, "GET /teams/{team}", "GET /teams/{team}/usage", "GET /teams/{team}/members", "GET /templates/{template}", "GET /approvals/{approval}"),
 		all(teamOwners, "GET /teams/{team}/tokens", "DELETE /teams/{team}/tokens/{teamToken}", "DELETE /teams/{team}/members/{person}"),
-		all(anyOwner, "GET /audit", "GET /audit.csv"),
+		all(anyOwner, "GET /audit", "GET /audit.csv", "GET /departures"),
 		[]expectation{
 			{request: "GET /accounts/{account}", verdicts: teamBuilders},
-			{request: "PUT /profile/password", verdicts: nobody, body: `{"current": "wrong"}`},
+			{request: "PUT /profile/password", verdicts: signedIn, body: `{"current": "wrong"}`, reaches: http.StatusUnprocessableEntity},
 			{request: "DELETE /profile/sign-ins/{creatorSession}", verdicts: "i---y--"},
 			{request: "POST /tokens", verdicts: signedIn, body: `{"name": "another", "expiresAfter": "1d"}`},
 			{request: "DELETE /tokens/{creatorToken}", verdicts: "i---y-y"},
 			{request: "POST /teams/{team}/tokens", verdicts: teamOwners, body: `{"name": "deploy", "role": "member", "expiresAfter": "1d"}`},
 			{request: "POST /teams/{team}/members", verdicts: teamOwners, body: `{"email": "newcomer@example.com", "role": "viewer"}`},
 			{request: "PUT /teams/{team}/members/{person}", verdicts: teamOwners, body: `{"role": "member"}`},
-			{request: "GET /departures/{departure}", verdicts: "i----yy"},
+			{request: "GET /departures/{departure}", verdicts: teamOwners},
 			{request: "POST /approvals/{approval}/withdraw", verdicts: ownCluster},
 			{request: "POST /approvals/{approval}/approve", verdicts: teamsAdmins},
 			{request: "POST /approvals/{approval}/reject", verdicts: teamsAdmins, body: `{"reason": "no"}`},
@@ -178,9 +181,9 @@ func teamAPI() []expectation {
 
 func adminAPI() []expectation {
 	return inAPI(
-		all(admins, "GET /people", "GET /people/{person}", "DELETE /people/{person}", "POST /people/{person}/reset",
+		all(admins, "GET /people", "GET /people/{person}", "DELETE /people/{person}", "GET /tokens?all=true",
 			"GET /invitations", "DELETE /invitations/{invitation}", "DELETE /templates/{template}",
-			"GET /settings/sign-in", "DELETE /settings/sign-in", "GET /webhooks", "POST /webhooks/{webhook}/test", "DELETE /webhooks/{webhook}"),
+			"GET /settings/sign-in", "GET /webhooks", "POST /webhooks/{webhook}/test", "DELETE /webhooks/{webhook}"),
 		[]expectation{
 			{request: "POST /accounts", verdicts: admins, body: `{"name": "second", "provider": "hetzner", "token": "{cloudToken}", "endpoint": "{endpoint}"}`},
 			{request: "PUT /accounts/{account}/token", verdicts: admins, body: `{"token": "short"}`, reaches: http.StatusUnprocessableEntity},
@@ -190,7 +193,10 @@ func adminAPI() []expectation {
 			{request: "PUT /teams/{team}/limits", verdicts: teamsAdmins, body: `{"monthlyBudget": "400"}`},
 			{request: "DELETE /teams/{team}", verdicts: teamsAdmins, reaches: http.StatusConflict},
 			{request: "PUT /templates/{template}", verdicts: admins, body: aTemplate},
-			{request: "POST /invitations", verdicts: admins, body: `{"email": "invited@example.com"}`},
+			{request: "DELETE /settings/sign-in", verdicts: admins, reaches: http.StatusNotFound},
+			// A password would outlive a person's token, so these two take the bootstrap token.
+			{request: "POST /people/{person}/reset", verdicts: nobody},
+			{request: "POST /invitations", verdicts: nobody, body: `{"email": "invited@example.com"}`},
 			{request: "PUT /people/{person}/admin", verdicts: admins, body: `{"admin": false}`},
 			{request: "PUT /people/{person}/disabled", verdicts: admins, body: `{"disabled": true}`},
 			{request: "PUT /settings/sign-in", verdicts: admins, body: "{}", reaches: http.StatusUnprocessableEntity},

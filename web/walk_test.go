@@ -87,6 +87,9 @@ func TestEveryRouteJudgesEveryRole(t *testing.T) {
 				}
 				answer := c.send(who, e)
 				assert.Equal(t, string(want), string(e.judge(answer)), "%s got %d %s", who, answer.Code, gist(answer))
+				if who == owner && e.request == "GET /clusters" {
+					assert.NotEmpty(t, c.leaks(e, answer), "the check for leaks must be able to find one")
+				}
 				if who == anonymous || who == outsider {
 					assert.Empty(t, c.leaks(e, answer), "what the %s learns", who)
 				}

@@ -66,7 +66,7 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 	}
 	c.addPeople()
 	c.addTeams(box)
-	c.addCluster()
+	c.things["clusterID"] = c.addCluster(creator, "{name: zebra-shop, account: zebra-cloud, expiresAfter: 7d}")
 	c.addTheRest()
 	return c
 }
@@ -119,8 +119,8 @@ func (c *company) document(spec string) cluster.Document {
 }
 
 // addCluster records a running server and pauses the cluster, so that no walk waits for one to be built.
-func (c *company) addCluster() {
-	made, err := c.service.ApplyCluster(c.t.Context(), c.actors[creator], c.document("{name: zebra-shop, account: zebra-cloud, expiresAfter: 7d}"), service.Precondition{})
+func (c *company) addCluster(who, spec string) (id string) {
+	made, err := c.service.ApplyCluster(c.t.Context(), c.actors[who], c.document(spec), service.Precondition{})
 	c.must(err)
 	_, _, err = c.db.UpdateCluster(made.Name(), func(stored *cluster.Cluster) error {
 		stored.Paused, stored.Founded = true, true
@@ -131,7 +131,7 @@ func (c *company) addCluster() {
 		return nil
 	})
 	c.must(err)
-	c.things["clusterID"] = made.ID
+	return made.ID
 }
 
 func (c *company) addTheRest() {

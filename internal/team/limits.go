@@ -72,7 +72,7 @@ func (l Limits) Written() WrittenLimits {
 		w.MaxNodes = strconv.Itoa(*l.MaxNodes)
 	}
 	if l.MaxLifetime != 0 {
-		w.MaxLifetime = formatLifetime(l.MaxLifetime)
+		w.MaxLifetime = cluster.FormatDuration(l.MaxLifetime)
 	}
 	return w
 }
@@ -81,12 +81,4 @@ func (l Limits) Written() WrittenLimits {
 func (w WrittenLimits) String() string {
 	return fmt.Sprintf("monthlyBudget: %s\nmaxClusters: %s\nmaxNodes: %s\nmaxLifetime: %s\ntemplatesOnly: %t\ntemplates: %s\n",
 		w.MonthlyBudget, w.MaxClusters, w.MaxNodes, w.MaxLifetime, w.TemplatesOnly, strings.Join(w.Templates, ", "))
-}
-
-func formatLifetime(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	return d.String()
 }
