@@ -51,7 +51,7 @@ func (s *Server) listAccounts(r *request) error {
 }
 
 func (s *Server) showNewAccount(r *request) error {
-	return s.renderNewAccount(r, http.StatusOK, views.AccountForm{})
+	return s.renderNewAccount(r, http.StatusOK, views.AccountForm{Teams: []string{cluster.DefaultTeam}})
 }
 
 func (s *Server) renderNewAccount(r *request, status int, form views.AccountForm) (err error) {
@@ -71,7 +71,7 @@ func (s *Server) grantableTeams(r *request) ([]string, error) {
 
 func (s *Server) addAccount(r *request) error {
 	form := views.AccountForm{Name: r.field("name"), Endpoint: r.field("endpoint"), CA: r.field("ca"), Proxy: r.field("proxy"), Mirror: r.field("mirror")}
-	form.Teams = r.Request().PostForm["teams"]
+	form.Teams = append([]string{}, r.Request().PostForm["teams"]...)
 	account, err := s.service.AddAccount(r.ctx(), r.actor, service.NewAccount{
 		Name: form.Name, Provider: "hetzner", Token: r.field("token"), Teams: form.Teams,
 		Endpoint: form.Endpoint, CA: form.CA, Proxy: form.Proxy, Mirror: form.Mirror,

@@ -29,7 +29,7 @@ var printable = regexp.MustCompile(`^[[:graph:]]*$`)
 type NewAccount struct {
 	Name, Provider, Token       string
 	Endpoint, CA, Proxy, Mirror string
-	// Teams are those that may use it.
+	// Teams are those that may use it. Nil means the default team.
 	Teams []string
 }
 
@@ -37,6 +37,9 @@ type NewAccount struct {
 func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccount) (AccountInfo, error) {
 	if err := s.requireAdmin(actor, "account.add", request.Name); err != nil {
 		return AccountInfo{}, err
+	}
+	if request.Teams == nil {
+		request.Teams = []string{cluster.DefaultTeam}
 	}
 	account, credentials := request.account(), cloud.Credentials{Token: strings.TrimSpace(request.Token)}
 	problems := checkAccount(account, credentials)

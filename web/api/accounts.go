@@ -32,7 +32,7 @@ type NewAccount struct {
 	CA       string   `json:"ca,omitempty" doc:"PEM certificates to trust for the endpoint, proxy and mirror"`
 	Proxy    string   `json:"proxy,omitempty" doc:"An HTTP CONNECT proxy through which the machines are reached"`
 	Mirror   string   `json:"mirror,omitempty" doc:"The base URL for release channels, the installer and binaries"`
-	Teams    []string `json:"teams,omitempty"`
+	Teams    []string `json:"teams,omitempty" doc:"The teams that may build in it; left out, the default team"`
 }
 
 // AccountGrant says who may build in an account.
