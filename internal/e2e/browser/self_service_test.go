@@ -28,7 +28,7 @@ func TestAMemberIsInvitedMeetsTheBudgetIsApprovedWorksAndIsRemoved(t *testing.T)
 	member.sees("#quote", "over the team's monthly budget of €10.00")
 	member.audit("self-service-over-budget")
 	member.press("Ask for approval")
-	member.sees("#approval-state", "Waiting")
+	member.sees("#approval-state", "Pending")
 
 	admin.follow("Approvals")
 	admin.follow("Create checkout")
