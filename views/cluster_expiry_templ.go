@@ -120,7 +120,7 @@ func expiryText(c Cluster) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case c.Paused:
+		case c.PausedByOwner:
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<strong>It does not expire while it is paused.</strong> Once it is resumed, a warning comes at least ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -174,9 +174,9 @@ func expiryText(c Cluster) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(either(c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes, "Its volumes are deleted with it.", "Its volumes are kept, and go on billing."))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(either(c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes, "Its volumes are deleted with it.", "Its volumes are kept, and go on billing. Data on the nodes' own disks is lost."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster_expiry.templ`, Line: 38, Col: 142}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster_expiry.templ`, Line: 38, Col: 180}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {

@@ -90,12 +90,14 @@ func (c *Cluster) FollowLifetime(before *Spec, now time.Time) {
 	case before.Lifetime() != lifetime:
 		// A slip such as 1m for a month must leave time to undo it.
 		earliest := now.Add(before.ExpiryGrace())
-		if end := c.Expiry.At; !end.IsZero() && end.Before(earliest) && !before.Protected() && !c.Paused {
+		if end := c.Expiry.At; !end.IsZero() && end.Before(earliest) && !before.Protected() && !c.PausedByOwner {
 			earliest = end
 		}
 		if c.ExpireAt(now.Add(lifetime)); c.Expiry.At.Before(earliest) {
 			c.Expiry = Expiry{At: earliest, WarnAt: now}
 		}
+	case before.Protected() && !c.Spec.Protected() && !now.Before(c.Expiry.WarnAt):
+		c.ExpireAt(now.Add(lifetime))
 	case before.Protected() != c.Spec.Protected():
 		c.Expiry.WarnedAt = time.Time{}
 	}
@@ -104,9 +106,13 @@ func (c *Cluster) FollowLifetime(before *Spec, now time.Time) {
 // NextExpiryStep decides what is due. K3yard has run without a break since upSince.
 func (c *Cluster) NextExpiryStep(now, upSince time.Time) ExpiryStep {
 	e := c.Expiry
-	held, warned := c.Spec.Protected() || c.Paused, !e.WarnedAt.IsZero()
+	held, warned := c.Spec.Protected() || c.PausedByOwner, !e.WarnedAt.IsZero()
 	switch {
-	case e.At.IsZero() || c.Deletion != nil:
+	case e.At.IsZero():
+		return ExpiryWait
+	case c.Deletion != nil && c.Paused && !held && !now.Before(e.At):
+		return ExpiryDelete // A deletion that a member halted must not outlast the lifetime.
+	case c.Deletion != nil:
 		return ExpiryWait
 	case held && warned:
 		return ExpiryWithdraw

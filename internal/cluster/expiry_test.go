@@ -48,7 +48,7 @@ func TestWhatAnExpiryCallsFor(t *testing.T) {
 		if test.deleting {
 			c.Deletion = &cluster.Deletion{}
 		}
-		c.Spec.Protect, c.Paused = &test.protected, test.paused
+		c.Spec.Protect, c.Paused, c.PausedByOwner = &test.protected, test.paused, test.paused
 		assert.Equal(t, test.want, c.NextExpiryStep(hour(test.now), hour(test.upSince)), name)
 	}
 	assert.Equal(t, cluster.ExpiryWait, new(cluster.Cluster).NextExpiryStep(hour(900), born), "no lifetime")
@@ -80,9 +80,9 @@ func TestHowAnEditMovesTheEnd(t *testing.T) {
 	}
 }
 
-func TestLiftingProtectionWarnsAgain(t *testing.T) {
+func TestLiftingProtectionAfterTheEndStartsANewLifetime(t *testing.T) {
 	c := weekOld()
 	c.WarnOfExpiry(hour(144))
 	c.FollowLifetime(&cluster.Spec{ExpiresAfter: "7d", Protect: new(true)}, hour(900))
-	assert.Equal(t, cluster.ExpiryWarn, c.NextExpiryStep(hour(900), born))
+	assert.Equal(t, cluster.Expiry{At: hour(1068), WarnAt: hour(1044)}, c.Expiry)
 }

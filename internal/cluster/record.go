@@ -29,8 +29,10 @@ type Cluster struct {
 	Version Version `json:"version"`
 
 	// Paused makes the engine only observe.
-	Paused   bool      `json:"paused,omitempty"`
-	Deletion *Deletion `json:"deletion,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+	// PausedByOwner says that an owner or an admin asked for the pause. Only theirs holds the expiry.
+	PausedByOwner bool      `json:"pausedByOwner,omitempty"`
+	Deletion      *Deletion `json:"deletion,omitempty"`
 	// Retries counts the times that a person asked to try again. Each lifts every block.
 	Retries int `json:"retries,omitempty"`
 
@@ -75,6 +77,8 @@ const (
 type Deletion struct {
 	Volumes VolumeChoice `json:"volumes"`
 	By      string       `json:"by"`
+	// Expired says that the cluster's lifetime is over, so that a member can no longer halt this.
+	Expired bool `json:"expired,omitempty"`
 	// Recounted is set once the project was listed afresh with every machine
 	// gone, so that nothing inside the cluster can still add to it.
 	Recounted bool `json:"recounted,omitempty"`

@@ -38,6 +38,8 @@ type Approval struct {
 	MonthlyMax decimal.Decimal `json:"monthlyMax"`
 	Simulated  bool            `json:"simulated,omitempty"`
 	Overruns   []string        `json:"overruns"`
+	// Excess is what Overruns says, in figures.
+	Excess Excess `json:"excess"`
 
 	Holder      auth.Holder `json:"holder"`
 	RequesterID string      `json:"requesterID"`

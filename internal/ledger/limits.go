@@ -70,6 +70,33 @@ func Overruns(limits team.Limits, total Usage, before, after Claim) []string {
 	return overruns
 }
 
+// Excess is how far a team would be over each limit that a change grows towards.
+type Excess struct {
+	Monthly  decimal.Decimal `json:"monthly"`
+	Clusters int             `json:"clusters,omitempty"`
+	Nodes    int             `json:"nodes,omitempty"`
+}
+
+// ExcessOf takes what Overruns takes.
+func ExcessOf(limits team.Limits, total Usage, before, after Claim) Excess {
+	var e Excess
+	if limits.MonthlyBudget != nil && after.Exceeds(before) {
+		e.Monthly = decimal.Max(total.Committed.Sub(*limits.MonthlyBudget), decimal.Zero)
+	}
+	if limits.MaxClusters != nil && after.Clusters > before.Clusters {
+		e.Clusters = max(total.Clusters-*limits.MaxClusters, 0)
+	}
+	if limits.MaxNodes != nil && after.Nodes > before.Nodes {
+		e.Nodes = max(total.Nodes-*limits.MaxNodes, 0)
+	}
+	return e
+}
+
+// Exceeds reports whether the excess is larger than another in any way.
+func (e Excess) Exceeds(other Excess) bool {
+	return e.Monthly.GreaterThan(other.Monthly) || e.Clusters > other.Clusters || e.Nodes > other.Nodes
+}
+
 // OverBudget ends a sentence with the excess, rounded up so that it is never nothing.
 func (u Usage) OverBudget(budget decimal.Decimal) string {
 	worst := u.Committed.RoundCeil(2)

@@ -107,6 +107,9 @@ func (s *Service) applyApproved(ctx context.Context, requester Actor, p *Preview
 	if err := s.checkLimits(ctx, requester, p); err != nil {
 		return err
 	}
+	if p.Allowance.Excess.Exceeds(a.Excess) {
+		return outdated("The team would now be further over its limits than the request says. " + strings.Join(p.Allowance.Overruns, " "))
+	}
 	if _, err := s.save(requester, p, preconditionOf(a)); err != nil || p.Allowance.Budget == nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func (s *Service) RequestApproval(ctx context.Context, actor Actor, doc cluster.
 func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 	a := &ledger.Approval{
 		ID: cluster.RandomName(approvalIDLength), Spec: p.Spec, Version: p.Version, ClusterID: p.current.ID, Generation: p.current.Generation,
-		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, Overruns: p.Allowance.Overruns,
+		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, Overruns: p.Allowance.Overruns, Excess: p.Allowance.Excess,
 		Holder: actor.Holder, RequesterID: actor.ID, RequestedBy: actor.Name, From: actor.From,
 		RequestedAt: now(), Expires: now().Add(approvalLifetime), State: ledger.Pending,
 	}
@@ -146,5 +146,5 @@ func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 
 func sameRequest(a, b *ledger.Approval) bool {
 	return a.ClusterID == b.ClusterID && a.Generation == b.Generation && a.Version == b.Version &&
-		a.MonthlyMax.Equal(b.MonthlyMax) && specDiff(&a.Spec, &b.Spec) == ""
+		a.MonthlyMax.Equal(b.MonthlyMax) && !b.Excess.Exceeds(a.Excess) && specDiff(&a.Spec, &b.Spec) == ""
 }

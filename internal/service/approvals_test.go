@@ -11,6 +11,7 @@ import (
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
+	"github.com/k3yard/k3yard/internal/notify"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -140,4 +141,37 @@ func TestPendingRequestsAreBoundedAndExpire(t *testing.T) {
 	y.backdate(newer, func(a *ledger.Approval) { a.Expires = now() })
 	require.ErrorContains(t, y.Approve(t.Context(), y.admin, newer), "expired")
 	assert.NoError(t, y.Approve(t.Context(), y.admin, y.askFor(y.admin, cheapSpec("more", 0))), "an admin may approve their own")
+}
+
+func TestAnApprovalCoversNoMoreThanTheRequestSaid(t *testing.T) {
+	for name, limits := range map[string]team.Limits{"budget": budgetOf("11"), "nodes": {MaxNodes: new(1)}} {
+		t.Run(name, func(t *testing.T) {
+			y := newYard(t)
+			y.holdTo(limits)
+			first, repeated := y.askFor(y.admin, cheapSpec("shop", 1)), y.askFor(y.admin, cheapSpec("blog", 1))
+			require.NoError(t, second(y.apply(y.admin, cheapSpec("meanwhile", 0))))
+
+			require.ErrorContains(t, y.Approve(t.Context(), y.admin, first), "further over its limits")
+			assert.Equal(t, ledger.Failed, y.request(first).State)
+			assert.Equal(t, 1, y.usageNow().Nodes)
+			renewed := y.askFor(y.admin, cheapSpec("blog", 1))
+			assert.NotEqual(t, repeated, renewed)
+			assert.NoError(t, y.Approve(t.Context(), y.admin, renewed))
+		})
+	}
+}
+
+func TestARequestFromAStoredTemplateIsAnnouncedAndCanBeApproved(t *testing.T) {
+	y := newSpecYard(t)
+	messages, _ := y.webhookReceiver(NewWebhook{Name: "ops", Kinds: []notify.Kind{notify.ApprovalWanted}})
+	y.runChore(y.keepNotifying)
+	y.limitWeb(team.Limits{TemplatesOnly: true, MaxNodes: new(1)})
+	id := y.askFor(y.member, shopSpec+"template: ci")
+	assert.Contains(t, (<-messages).event.Text, "member@example.com asks for an approval of shop, in team web.")
+
+	require.NoError(t, y.Approve(t.Context(), y.admin, id))
+	c, err := y.Cluster(t.Context(), y.member, "shop")
+	require.NoError(t, err)
+	assert.Equal(t, y.request(id).Spec, c.Spec)
+	assert.Equal(t, []string{"apps"}, c.Spec.Namespaces)
 }

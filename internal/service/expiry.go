@@ -12,6 +12,8 @@ import (
 	"github.com/k3yard/k3yard/internal/notify"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
+	"github.com/k3yard/k3yard/internal/team"
+	"github.com/k3yard/k3yard/internal/template"
 )
 
 const (
@@ -57,7 +59,8 @@ func (s *Service) stepExpiry(seen *cluster.Cluster, at, upSince time.Time) error
 		case cluster.ExpiryWarn:
 			c.WarnOfExpiry(at)
 		case cluster.ExpiryDelete:
-			c.Deletion = &cluster.Deletion{Volumes: c.Spec.VolumesAtExpiry(), By: itself.Name}
+			c.Deletion = cmp.Or(c.Deletion, &cluster.Deletion{Volumes: c.Spec.VolumesAtExpiry(), By: itself.Name})
+			c.Deletion.Expired = true
 			plan.Begin(c, cluster.Deleting, now())
 			resume(c)
 		}
@@ -77,7 +80,7 @@ func (s *Service) stepExpiry(seen *cluster.Cluster, at, upSince time.Time) error
 
 func (s *Service) warnOfExpiry(c *cluster.Cluster) error {
 	defer s.broker.Publish(c.Name())
-	volumes := "Its volumes will be kept."
+	volumes := "Its volumes will be kept, but data on the nodes' own disks will be lost."
 	if c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes {
 		volumes = "Its volumes will be deleted too."
 	}
@@ -103,10 +106,14 @@ func (s *Service) checkLifetime(_ Actor, p *Preview) {
 		return
 	}
 	longest := cluster.FormatDuration(min(p.team.MaxLifetime, cluster.LongestLifetime))
-	if p.Spec.ExpiresAfter == "" {
-		p.Spec.ExpiresAfter = longest
-	} else if p.Spec.Lifetime() > p.team.MaxLifetime {
+	switch permanent := p.current.ID != "" && p.current.Spec.ExpiresAfter == ""; {
+	case p.Spec.Lifetime() > p.team.MaxLifetime:
 		p.fail("expiresAfter", "Team %s allows a lifetime of at most %s.", p.team.Name, longest)
+	case p.Spec.ExpiresAfter != "":
+	case !permanent:
+		p.Spec.ExpiresAfter = longest
+	case !p.Spec.Protected():
+		p.fail("expiresAfter", "Team %s now needs a lifetime of at most %s, after which the cluster is deleted. Give it one, or have an owner protect it.", p.team.Name, longest)
 	}
 }
 
@@ -114,7 +121,7 @@ func (s *Service) checkLifetime(_ Actor, p *Preview) {
 func setExpiry(c *cluster.Cluster, before *cluster.Spec) { c.FollowLifetime(before, now()) }
 
 // ExtendCluster puts the end off by a length of time. If that is empty, it is
-// the cluster's lifetime, or as much of that as the team's maximum allows.
+// the cluster's lifetime, or as much of that as the team and the template allow.
 func (s *Service) ExtendCluster(_ context.Context, actor Actor, name, by string) (ClusterInfo, error) {
 	const action audit.Action = "cluster.extend"
 	allowed, err := s.changeable(actor, name, action)
@@ -131,11 +138,15 @@ func (s *Service) ExtendCluster(_ context.Context, actor Actor, name, by string)
 	if err != nil {
 		return ClusterInfo{}, missing(err, "cluster", name)
 	}
+	longest, err := s.longestExtension(actor, allowed, owning)
+	if err != nil {
+		return ClusterInfo{}, err
+	}
 	c, _, err := s.store.UpdateCluster(name, func(c *cluster.Cluster) error {
-		if c.ID != allowed.ID || c.Spec.Team != owning.Name {
+		if c.ID != allowed.ID || c.Generation != allowed.Generation {
 			return errRaced
 		}
-		end, err := extendedEnd(c, length, cmp.Or(owning.MaxLifetime, cluster.LongestLifetime), now())
+		end, err := extendedEnd(c, length, longest, now())
 		if err == nil {
 			c.ExpireAt(end)
 		}
@@ -148,6 +159,17 @@ func (s *Service) ExtendCluster(_ context.Context, actor Actor, name, by string)
 		return ClusterInfo{}, err
 	}
 	return s.describe(actor, c)
+}
+
+// longestExtension is how far from now the actor may put the end: no further than an edit of theirs could.
+func (s *Service) longestExtension(actor Actor, c *cluster.Cluster, owning *team.Team) (time.Duration, error) {
+	p := Preview{Spec: c.Spec.Clone(), current: c, team: owning, Rules: template.Rules{Current: &c.Spec}}
+	err := s.findTemplate(actor, &p, &p.Spec)
+	bound, _ := cluster.ParseDuration(p.Rules.Bound(template.Lifetime).Max) // Zero if there is none.
+	if p.Rules.Lock(template.Lifetime) != "" {
+		bound = c.Spec.Lifetime()
+	}
+	return min(cmp.Or(owning.MaxLifetime, cluster.LongestLifetime), cmp.Or(bound, cluster.LongestLifetime)), err
 }
 
 func extendedEnd(c *cluster.Cluster, by, longest time.Duration, at time.Time) (time.Time, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
@@ -30,6 +31,7 @@ type Allowance struct {
 	Committed decimal.Decimal
 	// Overruns says by how much each limit would be passed. Any one needs an approval.
 	Overruns []string
+	Excess   ledger.Excess
 }
 
 // Usage is what counts against a team's limits. Currency is empty while nothing does.
@@ -44,6 +46,9 @@ func (s *Service) TeamUsage(_ context.Context, actor Actor, teamName string) (Us
 	t, err := s.team(actor, teamName, team.Viewer, "team.read")
 	if err != nil {
 		return Usage{}, err
+	}
+	if actor.OnlyTemplate != "" {
+		return Usage{}, s.deny(actor, audit.Entry{Action: "team.read", Team: t.Name, Target: t.Name}, "A token that is limited to a template cannot read a team's usage.")
 	}
 	held, err := s.store.Holdings()
 	if err != nil {
@@ -103,29 +108,39 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 
 // checkLimits fills in the allowance of a priced preview. It calls no cloud.
 func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
+	t, allowance, err := s.allowance(p.team.Name, p.current, p.current, &p.Spec)
+	if err == nil {
+		p.team, p.Allowance = t, allowance
+	}
+	return err
+}
+
+// allowance judges the step from a cluster as it is to one with future's nodes and that spec.
+func (s *Service) allowance(teamName string, current, future *cluster.Cluster, spec *cluster.Spec) (*team.Team, Allowance, error) {
 	held, err := s.store.Holdings()
 	if err != nil {
-		return err
+		return nil, Allowance{}, err
 	}
-	i := slices.IndexFunc(held.Teams, func(t *team.Team) bool { return t.Name == p.team.Name })
+	i := slices.IndexFunc(held.Teams, func(t *team.Team) bool { return t.Name == teamName })
 	if i < 0 {
-		return errRaced
+		return nil, Allowance{}, errRaced
 	}
-	t, known := held.Teams[i], s.lastPrices(p.Spec.Account)
+	t, known := held.Teams[i], s.lastPrices(spec.Account)
 	if known.catalogue == nil {
-		return errRaced // The account was replaced since the spec was priced.
+		return nil, Allowance{}, errRaced // The account was replaced since the spec was priced.
 	}
 	var before ledger.Claim
-	if p.current.ID != "" {
-		before = known.claim(p.current, &p.current.Spec)
+	if current.ID != "" {
+		before = known.claim(current, &current.Spec)
 	}
-	after := known.claim(p.current, &p.Spec)
-	others, unpriced := s.claims(held, t, p.current.ID)
+	after := known.claim(future, spec)
+	others, unpriced := s.claims(held, t, current.ID)
 	if unpriced != "" && t.MonthlyBudget != nil && after.Exceeds(before) {
-		return refuse(Unavailable, "The prices of %s have not been read yet, so the team's budget cannot be checked. Try again shortly.", unpriced)
+		return nil, Allowance{}, refuse(Unavailable, "The prices of %s have not been read yet, so the team's budget cannot be checked. Try again shortly.", unpriced)
 	}
 	total := ledger.Sum(append(others, after)...)
-	p.team = t
-	p.Allowance = Allowance{Currency: total.Currency, Budget: t.MonthlyBudget, Committed: total.Committed, Overruns: ledger.Overruns(t.Limits, total, before, after)}
-	return nil
+	return t, Allowance{
+		Currency: total.Currency, Budget: t.MonthlyBudget, Committed: total.Committed,
+		Overruns: ledger.Overruns(t.Limits, total, before, after), Excess: ledger.ExcessOf(t.Limits, total, before, after),
+	}, nil
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
+	"github.com/k3yard/k3yard/internal/notify"
+	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -205,4 +207,54 @@ func succeedAtOnce(calls int, call func() error) (succeeded int) {
 		}
 	}
 	return succeeded
+}
+
+func TestReplacingANodeIsHeldToTheBudgetAndTheGrant(t *testing.T) {
+	y := newSpecYard(t)
+	y.limitWeb(budgetOf("12"))
+	const pool = "controlPlane: {count: 1, serverTypes: [cx23]}\npools: [{name: web, count: 1, serverTypes: [%s]}]"
+	require.NoError(t, y.box.Machines().Inject(machine.Fault{Kind: machine.NeverBoots, Match: "-web-"}))
+	y.build(y.member, fmt.Sprintf(pool, "cx23"))
+	worker := y.awaitMachine("shop", "web")
+	require.NoError(t, y.PauseCluster(t.Context(), y.member, "shop"))
+	y.build(y.member, fmt.Sprintf(pool, "cx33, cx23"))
+	replace := func() error { return y.ReplaceNode(t.Context(), y.member, "shop", worker) }
+
+	require.ErrorContains(t, replace(), "€2.98 over the team's monthly budget")
+	y.limitWeb(budgetOf("15"))
+	y.grantTo("data")
+	require.ErrorContains(t, replace(), "no longer granted")
+	assert.Equal(t, []audit.Action{"cluster.replace-node", "cluster.replace-node"}, y.refusedDeeds())
+	y.grantTo("web")
+	assert.NoError(t, replace())
+}
+
+func TestOverspendingIsAnnouncedOnce(t *testing.T) {
+	y := newYard(t)
+	messages, _ := y.webhookReceiver(NewWebhook{Name: "ops", Kinds: []notify.Kind{notify.Overspending}})
+	y.runChore(y.keepNotifying)
+	require.NoError(t, second(y.apply(y.admin, cheapSpec("shop", 0))))
+	y.holdTo(budgetOf("1"))
+	for range 3 {
+		require.NoError(t, y.reviewBudgets())
+	}
+	y.notify(notify.Event{Kind: notify.Overspending, Team: cluster.DefaultTeam, Text: "the last"})
+	assert.Contains(t, (<-messages).event.Text, "€4.99 over")
+	assert.Equal(t, "the last", (<-messages).event.Text)
+}
+
+func TestALimitedTokenCannotReadItsTeamsUsage(t *testing.T) {
+	y := newSpecYard(t)
+	token, err := y.tokenActor(&auth.APIToken{ID: "ci", Name: "ci", Team: "web", Role: team.Member, Template: "ci"}, here)
+	require.NoError(t, err)
+	assert.Equal(t, Forbidden, kindOf(second(y.TeamUsage(t.Context(), token, "web"))))
+	assert.NoError(t, second(y.TeamUsage(t.Context(), y.viewer, "web")))
+}
+
+func TestTheAuditOfARefusalLeavesOutTheAdvice(t *testing.T) {
+	y := newSpecYard(t)
+	require.ErrorContains(t, second(y.apply(y.admin, shopSpec+"team: data\ntemplate: other")), "production or ci.")
+	refused := y.yard.refusedDeeds()
+	require.Len(t, refused, 1)
+	assert.Equal(t, `template: There is no template "other" for team data.`, refused[0].Detail)
 }

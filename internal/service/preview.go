@@ -167,7 +167,7 @@ func (s *Service) suggestAccount(actor Actor, p *Preview) error {
 	} else if actor.Admin {
 		advice = "An admin has to add one first."
 	}
-	p.forbid("account", "There is no cloud account %s. %s", cluster.Quote(p.Spec.Account), advice)
+	p.forbidAndAdvise("account", advice, "There is no cloud account %s.", cluster.Quote(p.Spec.Account))
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -36,6 +37,12 @@ func (s *Service) previewToApply(ctx context.Context, actor Actor, doc cluster.D
 func (p *Preview) forbid(location, format string, args ...any) {
 	p.forbidden.Addf(location, format, args...)
 	p.fail(location, format, args...)
+}
+
+// forbidAndAdvise keeps the advice out of the audit trail: it names what the actor may see, and the team may not.
+func (p *Preview) forbidAndAdvise(location, advice, format string, args ...any) {
+	p.forbidden.Addf(location, format, args...)
+	p.fail(location, "%s %s", fmt.Sprintf(format, args...), advice)
 }
 
 // findCurrent decides whether the spec edits a cluster or creates one.
@@ -123,9 +130,9 @@ func (s *Service) findTemplate(actor Actor, p *Preview, written *cluster.Spec) e
 	case actor.OnlyTemplate != "" && name != actor.OnlyTemplate:
 		p.forbid("template", "This token may only use template %s.", actor.OnlyTemplate)
 	case name != "":
-		p.forbid("template", "There is no template %s for team %s. %s", cluster.Quote(name), p.team.Name, advice)
+		p.forbidAndAdvise("template", advice, "There is no template %s for team %s.", cluster.Quote(name), p.team.Name)
 	case p.Rules.TemplateOnly:
-		p.forbid("template", "Team %s builds only from templates. %s", p.team.Name, advice)
+		p.forbidAndAdvise("template", advice, "Team %s builds only from templates.", p.team.Name)
 	}
 	return nil
 }
