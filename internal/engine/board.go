@@ -68,7 +68,7 @@ func (b *board) reconcile(c *cluster.Cluster, steps []plan.Step, o *plan.Observa
 	for key, t := range b.tasks {
 		planned := slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Key == key })
 		restart := now != b.epoch && (t.cancel == nil || now.deleting != b.epoch.deleting)
-		if c.Paused || restart || !planned && key.Decided(o) {
+		if restart || !planned && (c.Paused || key.Decided(o)) {
 			b.drop(t)
 		}
 	}

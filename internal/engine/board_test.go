@@ -101,6 +101,7 @@ func TestWhatCancelsARunningStep(t *testing.T) {
 		"no longer planned":         {func(b *bench) { b.pass() }, true},
 		"unplanned while not known": {func(b *bench) { b.observed.Cloud.Known = false; b.pass() }, false},
 		"paused while not known":    {func(b *bench) { b.observed.Cloud.Known, b.record.Paused = false, true; b.pass() }, true},
+		"paused but still planned":  {func(b *bench) { b.record.Paused = true; b.pass(plan.Install) }, false},
 		"deleted while not known":   {func(b *bench) { b.observed.Cloud.Known, b.record.Deletion = false, &cluster.Deletion{}; b.pass() }, true},
 		"an edit":                   {func(b *bench) { b.record.Generation++; b.pass(plan.Install) }, false},
 	} {
