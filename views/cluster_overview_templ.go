@@ -576,7 +576,7 @@ func operation(p Page, c Cluster) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "k3yard changes nothing until you resume. What exists stays, and goes on billing until the cluster is deleted.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "k3yard changes nothing but who has access until you resume. What exists stays, and goes on billing until the cluster is deleted.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -36,7 +36,7 @@ func rotationAdvice(e auth.Exposure) (title, advice string) {
 	case auth.DirectKubeconfig:
 		return "A direct kubeconfig for " + e.Name, "It cannot be revoked. Its rights end once k3yard has removed their binding."
 	case auth.TeamToken:
-		return "The API token " + e.Name + " of team " + e.Team, "Create another, and revoke this one."
+		return "The API token " + e.Name + " of team " + e.Team, "It stops working once they no longer own the team. Give whatever uses it another, and revoke this one."
 	default:
 		return "The secret of webhook " + e.Name, "Set the webhook up again with a new secret."
 	}
@@ -321,7 +321,7 @@ func handovers(clusters []auth.Handover) templ.Component {
 					}
 				}
 				if h.Paused {
-					templ_7745c5c3_Err = pill(lookWarn, "Paused: resume it to update the nodes").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = pill(lookWarn, "Deletion paused: the nodes keep the keys").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

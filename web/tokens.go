@@ -20,7 +20,7 @@ func (s *Server) routeTokens() {
 }
 
 func apiTokenView(t service.TokenInfo) views.APIToken {
-	return views.APIToken{APIToken: t.APIToken, Person: t.Person}
+	return views.APIToken{APIToken: t.APIToken, Person: t.Person, Ended: t.Ended}
 }
 
 func (s *Server) renderTokens(r *request, status int, page views.Tokens) (err error) {

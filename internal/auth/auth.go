@@ -30,6 +30,9 @@ type User struct {
 // Active reports whether the person's credentials count at that time.
 func (u *User) Active(now time.Time) bool { return !u.Disabled && (u.SSO == nil || !u.SSO.Lapsed(now)) }
 
+// Owns reports whether the person is an owner of the team, as every admin is.
+func (u *User) Owns(teamName string) bool { return u.Admin || u.Roles[teamName] == team.Owner }
+
 // SetRole gives the person a role in a team.
 func (u *User) SetRole(teamName string, role team.Role) {
 	if u.Roles == nil {

@@ -25,7 +25,7 @@ type Handover struct {
 	// Passed is true if the cluster was theirs, and is now the team's.
 	Passed  bool `json:"passed,omitempty"`
 	SSHKeys int  `json:"sshKeys,omitempty"`
-	// Paused means that the keys stay on the nodes until the cluster is resumed.
+	// Paused means that the keys stay on the nodes until the cluster's deletion is resumed.
 	Paused bool `json:"paused,omitempty"`
 }
 

@@ -23,6 +23,9 @@ type APIToken struct {
 	CreatorID string `json:"creatorID,omitempty"`
 	// ParentID is the token that made it, and with which it is revoked.
 	ParentID string `json:"parentID,omitempty"`
+	// SponsorID is the person who made a team's token, directly or through other
+	// tokens. It counts only while they own the team. The bootstrap token's have none.
+	SponsorID string `json:"sponsorID,omitempty"`
 
 	// Admin marks the bootstrap token.
 	Admin bool `json:"admin"`

@@ -13,7 +13,7 @@ func (s situation) nodeSteps() []Step {
 	var steps []Step
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
-		if n.Reached(cluster.Installed) && !n.Discarded && s.running(n) && n.KeysDigest != s.Spec.KeysDigest() {
+		if s.keysOutdated(n) {
 			steps = append(steps, s.nodeStep(SetSSHKeys, n))
 		}
 		switch {
@@ -29,6 +29,21 @@ func (s situation) nodeSteps() []Step {
 		}
 	}
 	return steps
+}
+
+// keySteps are taken even in a paused cluster: pausing must not prolong anyone's access.
+func (s situation) keySteps() []Step {
+	var steps []Step
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; s.keysOutdated(n) {
+			steps = append(steps, s.nodeStep(SetSSHKeys, n))
+		}
+	}
+	return steps
+}
+
+func (s situation) keysOutdated(n *cluster.Node) bool {
+	return n.Reached(cluster.Installed) && !n.Discarded && s.running(n) && n.KeysDigest != s.Spec.KeysDigest()
 }
 
 // running trusts the last listing even when that is in doubt: at worst, SSH fails.

@@ -26,8 +26,10 @@ type Observation struct {
 func Next(c *cluster.Cluster, o *Observation) []Step {
 	s := survey(c, o)
 	switch {
-	case c.Paused:
+	case c.Paused && c.Deletion != nil:
 		return s.revokeSteps()
+	case c.Paused:
+		return slices.Concat(s.keySteps(), s.revokeSteps())
 	case c.Deletion != nil:
 		return s.deleteSteps()
 	default:

@@ -46,7 +46,7 @@ func (a Actor) Anywhere(role team.Role) bool {
 }
 
 // resolve looks up a holder's rights as they are now. It fails as unauthenticated
-// if the person is gone, disabled or lapsed, or the token gone or expired.
+// if the person is gone, disabled or lapsed, or the token gone, expired or ended.
 func (s *Service) resolve(holder auth.Holder, from string) (Actor, error) {
 	var token *auth.APIToken
 	if holder.TokenID != "" {
@@ -75,6 +75,9 @@ func (s *Service) tokenActor(token *auth.APIToken, from string) (actor Actor, er
 			return Actor{}, err
 		}
 	case token.Team != "":
+		if err := s.requireSponsor(token); err != nil {
+			return Actor{}, err
+		}
 		actor = Actor{Name: "token:" + token.Team + "/" + token.Name, Roles: team.Memberships{token.Team: token.Role}}
 	default:
 		actor = Actor{Name: "token:" + token.Name, Admin: token.Admin}
@@ -91,6 +94,18 @@ func (s *Service) tokenActor(token *auth.APIToken, from string) (actor Actor, er
 		actor.Admin, actor.Roles = false, limited
 	}
 	return actor, nil
+}
+
+// requireSponsor keeps a team's token from outlasting the rights of the person who made it, and may have kept it.
+func (s *Service) requireSponsor(token *auth.APIToken) error {
+	if token.SponsorID == "" {
+		return nil
+	}
+	sponsor, err := s.store.User(token.SponsorID)
+	if err == nil && (!sponsor.Active(now()) || !sponsor.Owns(token.Team)) {
+		return errUnauthenticated
+	}
+	return unknownCredential(err)
 }
 
 func unknownCredential(err error) error {

@@ -67,7 +67,7 @@ func (s *Service) dropKeys(actor Actor, user *auth.User, from func(teamName stri
 		return err
 	}
 	for _, c := range clusters {
-		if from(c.Spec.Team) {
+		if from(c.Spec.Team) && hasKeyOn(c, user) {
 			_, failure := s.handOver(actor, user, c, false)
 			err = errors.Join(err, failure)
 		}
@@ -88,7 +88,7 @@ func (s *Service) handOver(actor Actor, user *auth.User, c *cluster.Cluster, lea
 		if !hasKeyOn(c, user) {
 			return nil
 		}
-		handover.SSHKeys, handover.Paused = c.DropKeysOf(user.ID), c.Paused
+		handover.SSHKeys, handover.Paused = c.DropKeysOf(user.ID), c.Paused && c.Deletion != nil
 		c.Generation++
 		if c.Deletion == nil {
 			plan.Begin(c, cluster.Updating, now())

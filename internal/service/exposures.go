@@ -87,7 +87,7 @@ func (s *Service) exposedInDeleted(user *auth.User, d *Departure) ([]auth.Exposu
 	return found, err
 }
 
-// exposedTokens lists the working team tokens that the person created, and those that these made in turn.
+// exposedTokens lists the unexpired team tokens that the person created, and those that these made in turn.
 func (s *Service) exposedTokens(user *auth.User, d *Departure) ([]auth.Exposure, error) {
 	tokens, err := s.store.APITokens()
 	slices.SortFunc(tokens, func(a, b *auth.APIToken) int { return a.CreatedAt.Compare(b.CreatedAt) })

@@ -23,6 +23,8 @@ type verdict struct {
 	roles team.Memberships
 	// objection is why the person may not come in.
 	objection string
+	// refused means that the person was turned away, and not just that nobody vouches for them.
+	refused bool
 }
 
 func (s *Service) judge(settings *idp.Settings, word idp.Word) (verdict, error) {
@@ -36,7 +38,7 @@ func (s *Service) judge(settings *idp.Settings, word idp.Word) (verdict, error) 
 	case !settings.Allows(email):
 		v.objection = "The domain of " + email + " is not allowed here."
 	}
-	if v.objection != "" {
+	if v.refused = v.objection != ""; v.refused {
 		return v, nil
 	}
 	teams, err := s.store.Teams()
@@ -76,6 +78,9 @@ func (s *Service) heed(userID string, v verdict) error {
 		change.Target = after.Email
 		s.record(itself, change)
 	}
+	if v.refused {
+		return s.dropKeys(itself, after, func(string) bool { return true })
+	}
 	return s.followLosses(before, after)
 }
 
@@ -88,8 +93,7 @@ func (s *Service) followLosses(before, after *auth.User) (err error) {
 	if before.Admin == after.Admin && maps.Equal(before.Roles, after.Roles) {
 		return err
 	}
-	owns := func(user *auth.User, name string) bool { return user.Admin || user.Roles[name] == team.Owner }
-	return errors.Join(err, s.dropKeys(itself, after, func(name string) bool { return owns(before, name) && !owns(after, name) }))
+	return errors.Join(err, s.dropKeys(itself, after, func(name string) bool { return before.Owns(name) && !after.Owns(name) }))
 }
 
 func rightsChanges(before, after *auth.User) []audit.Entry {
@@ -121,7 +125,7 @@ func rightsChanges(before, after *auth.User) []audit.Entry {
 // reconsider applies new settings, or none, to what the provider last said. That vouches for nobody any longer than before.
 func (s *Service) reconsider(settings *idp.Settings, user *auth.User) error {
 	if !knownTo(settings, user) {
-		return s.lapse(user, idp.Grant{}, "Their identity provider is no longer used.")
+		return s.lapse(user, verdict{objection: "Their identity provider is no longer used."})
 	}
 	grant, grantErr := s.store.SSOGrant(user.ID)
 	v, judgeErr := s.judge(settings, idp.Word{Subject: user.SSO.Subject, Email: user.Email, EmailVerified: true, Grant: grant})
@@ -135,6 +139,7 @@ func (s *Service) reconsider(settings *idp.Settings, user *auth.User) error {
 }
 
 // lapse ends a person's credentials until they sign in again. They keep their roles and clusters.
-func (s *Service) lapse(user *auth.User, grant idp.Grant, reason string) error {
-	return s.heed(user.ID, verdict{identity: auth.Identity{Issuer: user.SSO.Issuer, Subject: user.SSO.Subject}, grant: grant, objection: reason})
+func (s *Service) lapse(user *auth.User, v verdict) error {
+	v.identity = auth.Identity{Issuer: user.SSO.Issuer, Subject: user.SSO.Subject}
+	return s.heed(user.ID, v)
 }

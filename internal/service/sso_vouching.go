@@ -109,7 +109,7 @@ func (s *Service) renewOne(ctx context.Context, askedUnder *idp.Settings, client
 	case !knownTo(settings, user) || grant.RefreshToken != asked.RefreshToken:
 		return nil // The answer has been overtaken, by a sign-in or by another provider.
 	case errors.Is(answer, idp.ErrRefused):
-		return s.lapse(user, idp.Grant{Groups: grant.Groups}, "The identity provider no longer vouches for them.")
+		return s.lapse(user, verdict{grant: idp.Grant{Groups: grant.Groups}, refused: true, objection: "The identity provider no longer vouches for them."})
 	case answer != nil && word.RefreshToken == "":
 		return answer
 	case answer != nil || askedUnder.GroupsClaim != settings.GroupsClaim:

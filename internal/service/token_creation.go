@@ -57,7 +57,23 @@ func (s *Service) CreateTeamToken(ctx context.Context, actor Actor, teamName str
 	if request.Template != "" && request.Role == team.Owner {
 		request.Role = team.Member
 	}
-	return s.createToken(ctx, actor, TokenInfo{APIToken: auth.APIToken{Team: teamName, Role: request.Role}}, request, ps)
+	sponsorID, err := s.personBehind(actor)
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	return s.createToken(ctx, actor, TokenInfo{APIToken: auth.APIToken{Team: teamName, Role: request.Role, SponsorID: sponsorID}}, request, ps)
+}
+
+// personBehind gives the id of the person who acts, or who made the token that acts, if anyone did.
+func (s *Service) personBehind(actor Actor) (string, error) {
+	if actor.Holder.UserID != "" || actor.Holder.TokenID == "" {
+		return actor.Holder.UserID, nil
+	}
+	token, err := s.store.APITokenByID(actor.Holder.TokenID)
+	if err != nil {
+		return "", unknownCredential(err)
+	}
+	return token.SponsorID, nil
 }
 
 // CreateOwnToken makes a token whose rights follow the person.

@@ -22,6 +22,8 @@ type TokenInfo struct {
 	auth.APIToken
 	// Person is the email address of the person whose token it is.
 	Person string
+	// Ended marks a team's token whose creator is no longer an active owner of the team.
+	Ended bool
 }
 
 // SortKey is unique, and is the order of every list of tokens.
@@ -92,9 +94,14 @@ func (s *Service) tokensWhere(match func(*auth.APIToken) bool) ([]TokenInfo, err
 	}
 	var infos []TokenInfo
 	for _, token := range tokens {
-		if match(token) {
-			infos = append(infos, TokenInfo{APIToken: *token, Person: emails[token.UserID]})
+		if !match(token) {
+			continue
 		}
+		err := s.requireSponsor(token)
+		if err != nil && kindOf(err) != Unauthenticated {
+			return nil, err
+		}
+		infos = append(infos, TokenInfo{APIToken: *token, Person: emails[token.UserID], Ended: err != nil})
 	}
 	slices.SortFunc(infos, func(a, b TokenInfo) int { return cmp.Compare(a.SortKey(), b.SortKey()) })
 	return infos, nil

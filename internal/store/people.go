@@ -160,7 +160,13 @@ func signOutUser(tx *bolt.Tx, id, sparedSession string) error {
 	)
 }
 
-// DeleteUser removes someone with their sessions, links and API tokens. It keeps the last active admin.
+// deleteTokensOf deletes someone's personal kubeconfigs and API tokens, and the tokens that these made.
+func deleteTokensOf(tx *bolt.Tx, id string) error {
+	_, err := deleteAPITokens(tx, func(t *auth.APIToken) bool { return t.UserID == id })
+	return errors.Join(err, kubeconfigs.deleteWhere(tx, func(k *auth.Kubeconfig) bool { return k.Holder.UserID == id }))
+}
+
+// DeleteUser removes someone with their sessions, links, API tokens and kubeconfigs. It keeps the last active admin.
 func (s *Store) DeleteUser(id string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		user, err := changeUser(tx, id, "", func(user *auth.User) error { user.Admin = false; return nil })
@@ -169,8 +175,8 @@ func (s *Store) DeleteUser(id string) error {
 		}
 		return errors.Join(
 			signOutUser(tx, id, ""),
+			deleteTokensOf(tx, id),
 			links.deleteWhere(tx, func(l *auth.Link) bool { return l.Email == user.Email || l.Issuer.UserID == id }),
-			apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.UserID == id }),
 			users.delete(tx, id),
 		)
 	})

@@ -87,24 +87,31 @@ func (s *Store) NoteAPITokenUse(hash auth.TokenHash, at time.Time) error {
 // DeleteAPIToken deletes a token and those that descend from it, and returns them, itself first.
 func (s *Store) DeleteAPIToken(id string) (deleted []*auth.APIToken, err error) {
 	err = s.db.Update(func(tx *bolt.Tx) error {
-		first, findErr := apiTokenByID(tx, id)
-		all, listErr := apiTokens.all(tx)
-		if err := errors.Join(findErr, listErr); err != nil {
-			return err
+		if deleted, err = deleteAPITokens(tx, func(t *auth.APIToken) bool { return t.ID == id }); err == nil && len(deleted) == 0 {
+			return ErrNotFound
 		}
-		deleted = []*auth.APIToken{first}
-		doomed := map[string]bool{}
-		for i := 0; i < len(deleted); i++ {
-			doomed[deleted[i].ID] = true
-			for _, token := range all {
-				if token.ParentID == deleted[i].ID {
-					deleted = append(deleted, token)
-				}
-			}
-		}
-		return apiTokens.deleteWhere(tx, func(token *auth.APIToken) bool { return doomed[token.ID] })
+		return err
 	})
 	return deleted, err
+}
+
+// deleteAPITokens deletes and returns the tokens that match, followed by those that descend from them.
+func deleteAPITokens(tx *bolt.Tx, match func(*auth.APIToken) bool) ([]*auth.APIToken, error) {
+	all, err := apiTokens.all(tx)
+	if err != nil {
+		return nil, err
+	}
+	deleted := slices.DeleteFunc(slices.Clone(all), func(t *auth.APIToken) bool { return !match(t) })
+	doomed := map[string]bool{}
+	for i := 0; i < len(deleted); i++ {
+		doomed[deleted[i].ID] = true
+		for _, token := range all {
+			if token.ParentID == deleted[i].ID && !match(token) {
+				deleted = append(deleted, token)
+			}
+		}
+	}
+	return deleted, apiTokens.deleteWhere(tx, func(token *auth.APIToken) bool { return doomed[token.ID] })
 }
 
 // Bootstrap stores the token, if one is given, on the data's first start. Later

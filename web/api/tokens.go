@@ -24,6 +24,7 @@ type ListedToken struct {
 	CreatedBy string    `json:"createdBy,omitempty"`
 	Expires   time.Time `json:"expires,omitzero"`
 	LastUsed  time.Time `json:"lastUsed,omitzero" doc:"To within five minutes"`
+	Ended     bool      `json:"ended,omitempty" doc:"True for a team's token whose creator is no longer an active owner of the team. It does not work"`
 }
 
 // NewAPIToken leaves required fields to the service, which reports every problem at once.
@@ -102,7 +103,7 @@ func (t NewAPIToken) request() service.NewToken {
 func toAPIToken(t service.TokenInfo) ListedToken {
 	return ListedToken{
 		ID: t.ID, Name: t.Name, Person: t.Person, Team: t.Team, Role: string(t.Role), Admin: t.Admin, Template: t.Template,
-		CreatedAt: t.CreatedAt, CreatedBy: t.CreatedBy, Expires: t.Expires, LastUsed: t.LastUsed,
+		CreatedAt: t.CreatedAt, CreatedBy: t.CreatedBy, Expires: t.Expires, LastUsed: t.LastUsed, Ended: t.Ended,
 	}
 }
 
