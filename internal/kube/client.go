@@ -57,7 +57,7 @@ type Client struct {
 // credential that could expire or be removed inside the cluster.
 func NewClient(secrets *pki.Secrets, dial Dialer) (c *Client, err error) {
 	c = &Client{}
-	if c.transport, err = newTransport(secrets, dial, manager, "system:masters"); err != nil {
+	if c.transport, err = newTransport(secrets, dial, manager, mastersGroup); err != nil {
 		return nil, err
 	}
 	c.transport.ForceAttemptHTTP2 = true

@@ -26,6 +26,7 @@ const (
 	viewersGroup = "k3yard:viewers"
 	membersGroup = "k3yard:members"
 	adminsGroup  = "k3yard:admins"
+	mastersGroup = "system:masters"
 
 	gatewayRole    = "k3yard-gateway"
 	viewerRole     = "k3yard-viewer"
@@ -158,11 +159,14 @@ func harmlessToRead(group string, resource metav1.APIResource) bool {
 		(slices.Contains(resource.Verbs, "get") || slices.Contains(resource.Verbs, "list"))
 }
 
-// SetRoles puts the gateway's, the viewers' and the admins' rights in place. It needs a running Watch.
+// SetRoles puts the gateway's, the viewers' and the admins' rights in place, after the policy that limits members. It needs a running Watch.
 func (c *Client) SetRoles(ctx context.Context) error {
 	readable := c.readable.Load()
 	if readable == nil {
 		return errors.New("the API's resources have not been listed yet")
+	}
+	if err := c.setPolicy(ctx); err != nil {
+		return fmt.Errorf("set the policy %s: %w", balancerPolicyName, err)
 	}
 	for _, r := range standingRoles(*readable) {
 		object := applyrbac.ClusterRole(r.name).WithLabels(managed)
@@ -182,9 +186,9 @@ func (c *Client) SetRoles(ctx context.Context) error {
 	return nil
 }
 
-// OpenNamespace lets members edit in a namespace, but only once it refuses privileged pods.
+// OpenNamespace lets members edit in a namespace, but only once it refuses privileged pods and falls under the policy.
 func (c *Client) OpenNamespace(ctx context.Context, name string) error {
-	namespace := applycore.Namespace(name).WithLabels(map[string]string{enforceLabel: baselineLevel})
+	namespace := applycore.Namespace(name).WithLabels(map[string]string{enforceLabel: baselineLevel, membersLabel: "true"})
 	if _, err := c.typed.CoreV1().Namespaces().Apply(ctx, namespace, applyOptions); err != nil {
 		return err
 	}
@@ -197,7 +201,7 @@ func (c *Client) CloseNamespace(ctx context.Context, name string) error {
 }
 
 func guardedNamespace(namespace *corev1.Namespace) (string, bool) {
-	return namespace.Name, namespace.Labels[enforceLabel] == baselineLevel
+	return namespace.Name, namespace.Labels[enforceLabel] == baselineLevel && namespace.Labels[membersLabel] == "true"
 }
 
 func memberNamespaces(bindings []binding, guarded []string) []cluster.KubeNamespace {

@@ -57,6 +57,13 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 	group.Go(func() error {
 		return follow(ctx, c.typed.CoreV1().Namespaces(), "", guardedNamespace, part(v, &v.guarded))
 	})
+	admission := c.typed.AdmissionregistrationV1()
+	group.Go(func() error {
+		return follow(ctx, admission.ValidatingAdmissionPolicies(), own, intactPolicy, part(v, &v.policies))
+	})
+	group.Go(func() error {
+		return follow(ctx, admission.ValidatingAdmissionPolicyBindings(), own, intactPolicyBinding, part(v, &v.policyBindings))
+	})
 	group.Go(func() error { return c.followResources(ctx, part(v, &v.readable)) })
 	group.Go(func() error { return c.probe(ctx) })
 	return group.Wait()
@@ -96,17 +103,19 @@ func (c *Client) probe(ctx context.Context) error {
 
 // view puts the state together from its watches. A part is nil until it has been listed.
 type view struct {
-	mu            sync.Mutex
-	report        func(cluster.KubeState)
-	nodes         []cluster.KubeNode
-	charts        []cluster.KubeChart
-	succeededJobs []string
-	serviceUIDs   []string
-	roles         []role
-	wideBindings  []binding
-	localBindings []binding
-	guarded       []string
-	readable      []rbacv1.PolicyRule
+	mu             sync.Mutex
+	report         func(cluster.KubeState)
+	nodes          []cluster.KubeNode
+	charts         []cluster.KubeChart
+	succeededJobs  []string
+	serviceUIDs    []string
+	roles          []role
+	wideBindings   []binding
+	localBindings  []binding
+	guarded        []string
+	policies       []string
+	policyBindings []string
+	readable       []rbacv1.PolicyRule
 }
 
 func part[T any](v *view, field *[]T) func([]T) {
@@ -115,7 +124,8 @@ func part[T any](v *view, field *[]T) func([]T) {
 		defer v.mu.Unlock()
 		*field = items
 		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil ||
-			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil {
+			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil ||
+			v.policies == nil || v.policyBindings == nil {
 			return
 		}
 		charts := slices.Clone(v.charts)
@@ -124,7 +134,8 @@ func part[T any](v *view, field *[]T) func([]T) {
 		}
 		v.report(cluster.KubeState{
 			Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
-			RolesKept: rolesKept(v.roles, v.wideBindings, v.readable), Namespaces: memberNamespaces(v.localBindings, v.guarded),
+			RolesKept:  rolesKept(v.roles, v.wideBindings, v.readable) && policyKept(v.policies, v.policyBindings),
+			Namespaces: memberNamespaces(v.localBindings, v.guarded),
 		})
 	}
 }

@@ -22,7 +22,7 @@ const (
 	kubeTimeout        = 15 * time.Second
 	// The prefixes keep people's names apart from those that Kubernetes gives rights to,
 	// and keep a direct kubeconfig's binding from adding to a personal one's rights.
-	directPrefix   = "k3yard:"
+	directPrefix   = kube.DirectPrefix
 	personalPrefix = "k3yard-personal:"
 
 	issueKubeconfig  audit.Action = "kubeconfig.issue"

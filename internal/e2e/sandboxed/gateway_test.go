@@ -86,6 +86,13 @@ func TestEachRoleHasItsRightsThroughTheGateway(t *testing.T) {
 	require.NoError(t, admin.RbacV1().RoleBindings("apps").Delete(w.ctx, "k3yard-members", metav1.DeleteOptions{}))
 	w.until(func() error { return member.write("apps") })
 
+	policies := admin.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+	require.NoError(t, policies.Delete(w.ctx, "k3yard-balancer-names", metav1.DeleteOptions{}))
+	w.until(func() error {
+		_, err := policies.Get(w.ctx, "k3yard-balancer-names", metav1.GetOptions{})
+		return err
+	})
+
 	w.create(oneServer + "namespaces: [other]\n")
 	require.ErrorContains(t, member.write("apps"), "forbidden")
 	assert.NotEmpty(t, must(admin.CoreV1().ConfigMaps("apps").List(w.ctx, metav1.ListOptions{}))(w).Items, "a dropped namespace keeps its data")

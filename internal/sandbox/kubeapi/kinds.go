@@ -3,6 +3,7 @@ package kubeapi
 import (
 	"encoding/json"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -32,10 +33,11 @@ type kind struct {
 }
 
 var (
-	core  = corev1.SchemeGroupVersion
-	rbac  = rbacv1.SchemeGroupVersion
-	batch = batchv1.SchemeGroupVersion
-	helm  = schema.GroupVersion{Group: "helm.cattle.io", Version: "v1"}
+	core      = corev1.SchemeGroupVersion
+	rbac      = rbacv1.SchemeGroupVersion
+	batch     = batchv1.SchemeGroupVersion
+	admission = admissionv1.SchemeGroupVersion
+	helm      = schema.GroupVersion{Group: "helm.cattle.io", Version: "v1"}
 
 	subdomain = validation.NameIsDNSSubdomain
 	segment   = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
@@ -61,10 +63,19 @@ var (
 	clusterRoleBindings = &kind{
 		rbac.WithKind("ClusterRoleBinding"), "clusterrolebindings", nil, false, segment, &rbacv1.ClusterRoleBinding{},
 	}
+	// Admission policies are stored, and never evaluated.
+	policies = &kind{
+		admission.WithKind("ValidatingAdmissionPolicy"), "validatingadmissionpolicies", nil, false, subdomain,
+		&admissionv1.ValidatingAdmissionPolicy{},
+	}
+	policyBindings = &kind{
+		admission.WithKind("ValidatingAdmissionPolicyBinding"), "validatingadmissionpolicybindings", nil, false, subdomain,
+		&admissionv1.ValidatingAdmissionPolicyBinding{},
+	}
 
 	kinds = []*kind{
 		nodes, namespaces, secrets, configMaps, services, claims, pods, jobs,
-		clusterRoles, clusterRoleBindings, roleBindings, helmCharts,
+		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts,
 	}
 )
 
