@@ -82,7 +82,11 @@ type Passage struct {
 // Admit checks a personal kubeconfig's token and its holder's rights. The token says
 // which cluster is meant; a request that names one must name the same.
 func (s *Service) Admit(token, clusterName, from string) (*Passage, error) {
-	p, err := s.passage(auth.HashToken(token), from)
+	hash := auth.HashToken(token)
+	p, err := s.passage(hash, from)
+	if kindOf(err) == Unauthenticated {
+		s.noteDeadKubeconfig(hash, from)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,9 +18,20 @@ const (
 func (s *Service) record(actor Actor, entry audit.Entry) {
 	entry.Time, entry.Actor, entry.From = now(), cut(actor.Name, maxAuditText), actor.From
 	entry.Target, entry.Detail, entry.Diff = cut(entry.Target, maxAuditText), cut(entry.Detail, maxAuditText), cut(entry.Diff, maxAuditDiff)
-	if err := s.store.AppendAudit(entry); err != nil {
+	if err := s.store.AppendAuditFrom(auditSource(actor), entry); err != nil {
 		s.log.Error("cannot write the audit trail", "action", entry.Action, "by", actor.Name, "error", err)
 	}
+}
+
+// auditSource is whose rate an entry counts against. A person shares theirs with
+// their tokens, and a team's tokens share one, so making tokens gains nothing.
+func auditSource(actor Actor) string {
+	if actor.Holder.UserID == "" {
+		for name := range actor.Roles { // A team's token has one.
+			return "team " + name
+		}
+	}
+	return actor.ID
 }
 
 func cut(text string, most int) string {

@@ -39,6 +39,9 @@ func (s *Service) ActorForToken(_ context.Context, token, from string) (Actor, e
 		return Actor{}, unknownCredential(err)
 	}
 	actor, err := s.tokenActor(record, from)
+	if kindOf(err) == Unauthenticated {
+		s.noteDeadToken(record, from)
+	}
 	if err == nil && now().Sub(record.LastUsed) > tokenUseGrain {
 		if err := s.store.NoteAPITokenUse(hash, now()); err != nil && !errors.Is(err, store.ErrNotFound) {
 			s.log.Warn("cannot note the use of a token", "name", actor.Name, "error", err)

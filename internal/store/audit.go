@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -22,20 +23,34 @@ var (
 	auditDeeds    = auditLane{"audit", 200_000}
 	auditRefusals = auditLane{"auditRefusals", 50_000}
 	auditGateway  = auditLane{"auditGateway", 200_000}
-	auditLanes    = []auditLane{auditDeeds, auditRefusals, auditGateway}
+	// auditSurplus takes what a source adds to another lane beyond its rate.
+	auditSurplus = auditLane{"auditSurplus", 200_000}
+	auditLanes   = []auditLane{auditDeeds, auditRefusals, auditGateway, auditSurplus}
+)
+
+// Each source may add a burst of entries to each lane, and then one for each interval.
+const (
+	auditBurst    = 2000
+	auditInterval = time.Minute
 )
 
 // auditChunk is how many entries one transaction reads. A long one would keep the file from growing.
 const auditChunk = 256
 
-// AppendAudit numbers an entry and adds it to the trail.
-func (s *Store) AppendAudit(entry audit.Entry) error {
+// AppendAudit numbers an entry and adds it to the trail, with its actor as the source.
+func (s *Store) AppendAudit(entry audit.Entry) error { return s.AppendAuditFrom(entry.Actor, entry) }
+
+// AppendAuditFrom is AppendAudit for actors who share the rate of one source.
+func (s *Store) AppendAuditFrom(source string, entry audit.Entry) error {
 	// A batch shares one write to the disk, at the price of a short wait.
 	lane, commit := auditDeeds, s.db.Update
 	if entry.Refused {
 		lane, commit = auditRefusals, s.db.Batch
 	} else if entry.Action.ThroughGateway() {
 		lane, commit = auditGateway, s.db.Batch
+	}
+	if s.auditRate.Attempt(string(lane.table)+" "+source) > 0 {
+		lane = auditSurplus
 	}
 	return commit(func(tx *bolt.Tx) error { return lane.add(tx, entry) })
 }

@@ -3,12 +3,14 @@ package store
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/k3yard/k3yard/internal/audit"
+	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/notify"
 )
 
@@ -34,6 +36,32 @@ func TestAFloodPushesOutOnlyItsLike(t *testing.T) {
 		return true
 	}))
 	assert.Equal(t, want, got)
+}
+
+func TestOneActorsFloodLeavesTheHistoryOfOthers(t *testing.T) {
+	s, err := Open(t.TempDir(), "")
+	require.NoError(t, err)
+	defer s.Close()
+	const burst, flood = 2, 6
+	s.auditRate = auth.NewLimiter(burst, time.Hour)
+	for lane, entry := range map[auditLane]audit.Entry{
+		auditDeeds: {Action: "token.create"}, auditRefusals: {Refused: true}, auditGateway: {Action: "kubernetes.write"},
+	} {
+		// The lane has room for the admin's entry and one burst.
+		require.NoError(t, s.db.Update(func(tx *bolt.Tx) error { return lane.bucket(tx).SetSequence(lane.kept - 1 - burst) }))
+		entry.Actor = "admin"
+		require.NoError(t, s.AppendAudit(entry))
+		entry.Actor = "viewer"
+		for range flood {
+			require.NoError(t, s.AppendAudit(entry))
+		}
+	}
+	kept := map[string]int{}
+	require.NoError(t, s.WalkAudit(0, func(e *audit.Entry) bool {
+		kept[e.Actor]++
+		return true
+	}))
+	assert.Equal(t, map[string]int{"admin": 3, "viewer": 3 * flood}, kept)
 }
 
 func TestTheOutboxIsBoundedAndSurvivesARestart(t *testing.T) {

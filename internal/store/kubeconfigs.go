@@ -73,9 +73,12 @@ func (s *Store) Kubeconfig(hash auth.TokenHash) (*auth.Kubeconfig, error) {
 // Kubeconfigs lists the personal kubeconfigs, in no useful order.
 func (s *Store) Kubeconfigs() ([]*auth.Kubeconfig, error) { return view(s, kubeconfigs.all) }
 
-// DeleteKubeconfigs removes personal kubeconfigs by id.
+// DeleteKubeconfigs removes personal kubeconfigs by id, and remembers whose they were.
 func (s *Store) DeleteKubeconfigs(ids ...string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
+		if err := rememberKubeconfigs(tx, ids); err != nil {
+			return err
+		}
 		return kubeconfigs.deleteWhere(tx, func(k *auth.Kubeconfig) bool { return slices.Contains(ids, k.ID) })
 	})
 }

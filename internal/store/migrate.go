@@ -29,7 +29,7 @@ func createFirstFormat(s *Store, tx *bolt.Tx) error {
 		"meta", "users", "sessions", "apiTokens", "apiTokenIDs", "accounts", "credentials", "clusters", "clusterSecrets", "logs", "farewells",
 		"teams", "formerTeams", "audit", "invitations", "departures", "sso", "ssoGrants", "gateway", "kubeconfigs", "templates",
 		"approvals", "usage", "keptVolumes", "meters", "standings", "webhooks", "outbox", "announced",
-		"webhookTargets", "auditRefusals", "auditGateway",
+		"webhookTargets", "auditRefusals", "auditGateway", "auditSurplus", "endedKubeconfigs",
 	} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err

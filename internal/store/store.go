@@ -12,6 +12,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/k3yard/k3yard/internal/auth"
 )
 
 // Errors that callers act on.
@@ -34,6 +36,8 @@ const (
 type Store struct {
 	db     *bolt.DB
 	sealer sealer
+	// auditRate counts the entries of each source in each lane.
+	auditRate *auth.Limiter
 }
 
 // Open opens the data folder, and creates it on first use. An empty keyFile
@@ -51,7 +55,7 @@ func Open(dir, keyFile string) (*Store, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{db: db}
+	s := &Store{db: db, auditRate: auth.NewLimiter(auditBurst, auditInterval)}
 	if err := s.prepare(keyFile); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
