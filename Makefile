@@ -17,7 +17,8 @@ generate: ## Turn the .templ files into Go
 	go tool templ generate
 
 test: build test-tools ## Run the unit, sandbox and browser tests
-	go test -count=1 -timeout 15m ./...
+	go test -count=1 $$(go list ./... | grep -v /internal/e2e/)
+	go test -count=1 -timeout 20m -p 1 ./internal/e2e/...
 
 test-tools: $(BROWSER_TESTS)/node_modules
 	@.ci/test-tools

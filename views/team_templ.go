@@ -38,7 +38,7 @@ func (t TeamOverview) budget() string {
 
 func (t TeamOverview) templates() string {
 	which := either(len(t.Templates) == 0, "any template", cluster.Either(t.Templates))
-	return either(t.TemplatesOnly, "Only from "+which, "From "+which+either(len(t.Templates) == 0, ", or from scratch", ""))
+	return either(t.TemplatesOnly, "Only from "+either(len(t.Templates) == 0, "templates", which), "From "+which+either(len(t.Templates) == 0, ", or from scratch", ""))
 }
 
 func outOf(limit *int) string {

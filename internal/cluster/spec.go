@@ -14,7 +14,7 @@ const (
 	DefaultTeam = "default"
 	// ControlPool is the pool name that control-plane nodes carry.
 	ControlPool = "control"
-	// Never, as a lifetime, sets aside the one that a template would fill in.
+	// Never is the lifetime that sets aside the one that a template would fill in.
 	Never = "never"
 )
 

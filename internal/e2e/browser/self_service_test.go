@@ -79,7 +79,7 @@ func (b *tab) setUpPayments() {
 	b.must(b.labelled("Only from templates").Check())
 	b.audit("team-limits")
 	b.press("Save limits")
-	b.sees("#building", "Only from any template")
+	b.sees("#building", "Only from templates")
 
 	b.follow("Cloud accounts")
 	b.follow("sandbox")
