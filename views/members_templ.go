@@ -366,7 +366,7 @@ func memberLine(p Page, t TeamMembers, m Member) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if t.Manage {
+		if t.Manage && !m.SSO {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<form method=\"post\" action=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -85,7 +85,7 @@ func PersonPage(p Page, person Person) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = personDeed(p, person.url()+"/reset", "Void the password of "+person.Email+" and sign them out?", "Voids their password, signs them out and gives you a link to pass on. Their API tokens and kubeconfigs keep working.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = personDeed(p, person.url()+"/reset", "Void the password of "+person.Email+" and sign them out?", "Voids their password, signs them out and gives you a link to pass on. Their API tokens and personal kubeconfigs end too.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

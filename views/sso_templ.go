@@ -90,7 +90,7 @@ func SSOSettings(p Page, form SSOForm) templ.Component {
 		scopes := form.field("scopes", "Scopes", form.Scopes, "Leave it empty for openid and email, and for profile, groups and offline_access if the provider offers them.")
 		claim := form.field("groupsClaim", "Groups claim", form.GroupsClaim, "The claim that lists a person's groups.")
 		vouchFor := form.field("vouchFor", "The provider's word lasts", form.VouchFor, "Then a person's sessions, tokens and kubeconfigs lapse, unless it has been renewed.")
-		passwords := form.field("passwordSignIn", "Allow sign-in with a password", "", "This can be switched off once an admin has signed in through the provider. People who have not connected their account by then cannot sign in.")
+		passwords := form.field("passwordSignIn", "Allow sign-in with a password", "", "This can be switched off once an admin has signed in through the provider. People who have not connected their account by then are signed out, and cannot sign in.")
 		mappings := form.mappingFields()
 		templ_7745c5c3_Var2 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

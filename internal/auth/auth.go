@@ -33,6 +33,9 @@ func (u *User) Active(now time.Time) bool { return !u.Disabled && (u.SSO == nil 
 // Owns reports whether the person is an owner of the team, as every admin is.
 func (u *User) Owns(teamName string) bool { return u.Admin || u.Roles[teamName] == team.Owner }
 
+// FormerAdminOnly reports whether the person was an admin, and has no rights left.
+func (u *User) FormerAdminOnly() bool { return u.WasAdmin && !u.Admin && len(u.Roles) == 0 }
+
 // SetRole gives the person a role in a team.
 func (u *User) SetRole(teamName string, role team.Role) {
 	if u.Roles == nil {
@@ -66,4 +69,6 @@ type Session struct {
 	From      string    `json:"from"`
 	CreatedAt time.Time `json:"createdAt"`
 	Expires   time.Time `json:"expires"`
+	// NeedsPasswords marks a sign-in that counts only while password sign-in is on.
+	NeedsPasswords bool `json:"needsPasswords,omitempty"`
 }

@@ -36,6 +36,7 @@ type SecretKind string
 const (
 	CloudToken       SecretKind = "cloud-token"
 	JoinTokens       SecretKind = "join-tokens"
+	SSHKeys          SecretKind = "ssh-keys"
 	ClusterSecrets   SecretKind = "cluster-secrets"
 	NamespaceSecrets SecretKind = "namespace-secrets"
 	DirectKubeconfig SecretKind = "direct-kubeconfig"
@@ -45,7 +46,7 @@ const (
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, JoinTokens, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, WebhookSecret}
+	return []SecretKind{CloudToken, JoinTokens, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.

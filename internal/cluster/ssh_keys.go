@@ -28,6 +28,11 @@ func (c *Cluster) DropKeysOf(id string) int {
 	return before - len(c.Spec.SSHKeys)
 }
 
+// KeysNotOf lists the SSH keys that DropKeysOf would leave.
+func (c *Cluster) KeysNotOf(id string) []string {
+	return slices.DeleteFunc(slices.Clone(c.Spec.SSHKeys), func(key string) bool { return c.KeyOwners[keyMaterial(key)] == id })
+}
+
 // keyMaterial leaves out the comment, so that editing it does not hand the key to the editor.
 func keyMaterial(key string) string {
 	words := strings.Fields(key)

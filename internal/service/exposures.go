@@ -62,6 +62,9 @@ func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []a
 			add(auth.CloudToken, c.Spec.Account, root+", which holds it.")
 		}
 	}
+	if keys := c.KeysNotOf(user.ID); len(keys) > 0 && (role.Valid() || root != "") {
+		add(auth.SSHKeys, c.Name(), "Someone else may have added a key of theirs: "+nameKeys(keys)+".")
+	}
 	last := now()
 	for _, grant := range c.Grants {
 		if grant.UserID == user.ID && grant.Expires.After(last) {
@@ -72,6 +75,18 @@ func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []a
 		add(auth.DirectKubeconfig, c.Name(), "Their certificate is valid until "+last.Format("2006-01-02 15:04 MST")+".")
 	}
 	return found
+}
+
+// nameKeys gives the end of each public key, and its comment.
+func nameKeys(keys []string) string {
+	const shown = 12
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		_, rest, _ := strings.Cut(key, " ")
+		material, comment, _ := strings.Cut(strings.TrimSpace(rest), " ")
+		names[i] = strings.TrimSpace("…" + material[max(0, len(material)-shown):] + " " + comment)
+	}
+	return strings.Join(names, ", ")
 }
 
 // exposedInDeleted covers cloud tokens, which outlive the clusters that held them.
@@ -111,7 +126,7 @@ var enteredSecrets = map[audit.Action]auth.SecretKind{
 // exposedByDeeds reads the audit trail for the installation's secrets that the
 // person set. Only the latest deed on each counts: an earlier secret is out of use.
 func (s *Service) exposedByDeeds(user *auth.User, d *Departure) ([]auth.Exposure, error) {
-	if !d.Altogether {
+	if !d.Altogether && !user.FormerAdminOnly() {
 		return nil, nil
 	}
 	var found []auth.Exposure

@@ -153,13 +153,14 @@ func (s *Service) RevokeInvitation(_ context.Context, actor Actor, id string) er
 	return nil
 }
 
-// ResetPassword voids someone's password, ends their sessions, and makes a link with which they choose another.
+// ResetPassword voids someone's password, ends their sessions, API tokens and personal
+// kubeconfigs, and makes a link with which they choose another.
 func (s *Service) ResetPassword(ctx context.Context, actor Actor, id string) (IssuedLink, error) {
 	const action = "person.reset-password"
 	if err := s.mayIssueLinks(ctx, actor, action, id); err != nil {
 		return IssuedLink{}, err
 	}
-	user, err := s.changePerson(actor, id, action, func(user *auth.User) error {
+	user, err := s.store.ResetUser(id, func(user *auth.User) error {
 		switch {
 		case user.ID == actor.ID:
 			return refuse(Conflict, "Change your own password in your profile.")
@@ -172,9 +173,9 @@ func (s *Service) ResetPassword(ctx context.Context, actor Actor, id string) (Is
 		return nil
 	})
 	if err != nil {
-		return IssuedLink{}, err
+		return IssuedLink{}, missing(err, "person", id)
 	}
 	s.accessChanged()
-	s.record(actor, audit.Entry{Action: action, Target: user.Email})
+	s.record(actor, audit.Entry{Action: action, Target: user.Email, Detail: "Their sessions, API tokens and personal kubeconfigs were ended."})
 	return storeLink(s.store, auth.Link{Purpose: auth.Reset, Email: user.Email, UserID: id, Issuer: actor.Holder, By: actor.Name}, resetLifetime)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/store"
@@ -119,4 +120,82 @@ func TestALeaversKeysLeaveTheNodesOfAPausedCluster(t *testing.T) {
 
 	require.NoError(t, second(y.RemoveMember(ctx, y.admin, "default", leaver.ID)))
 	await(true, false)
+}
+
+func TestSomeoneWithSingleSignOnLeavesATeamOnlyThroughTheirGroups(t *testing.T) {
+	y := newSSOYard(t)
+	lead, dev := y.arrive("lead", "leads"), y.arrive("dev", "devs")
+	_, err := y.RemoveMember(t.Context(), lead, "shop", dev.ID)
+	assert.Equal(t, Conflict, kindOf(err))
+	assert.Equal(t, y.SetRole(t.Context(), lead, "shop", dev.ID, team.Viewer), err)
+	assert.Equal(t, team.Member, y.stored(dev).Roles["shop"])
+}
+
+func TestAResetEndsAPITokensAndPersonalKubeconfigs(t *testing.T) {
+	y, ctx := newYard(t), t.Context()
+	y.restingCluster("{name: shop, account: sandbox}", y.admin)
+	member := y.staff("member", team.Member)
+	tokens := map[string]Actor{}
+	for _, actor := range []Actor{member, y.admin} {
+		tokens[actor.ID] = y.bearing(y.CreateOwnToken(ctx, actor, NewToken{Name: "laptop"}))
+		require.NoError(t, second(y.IssueKubeconfigForAll(ctx, actor, 0)))
+	}
+
+	require.NoError(t, second(y.ResetPassword(ctx, y.admin, member.ID)))
+	assert.False(t, y.stillCounts(tokens[member.ID]))
+	assert.True(t, y.stillCounts(tokens[y.admin.ID]))
+	held, err := y.store.Kubeconfigs()
+	require.NoError(t, err)
+	require.Len(t, held, 1)
+	assert.Equal(t, y.admin.Holder, held[0].Holder)
+}
+
+func TestSwitchingPasswordsOffEndsTheirSessionsButNotARecovery(t *testing.T) {
+	y, ctx := newSSOYard(t), t.Context()
+	member := y.staff("member", team.Member)
+	withPassword, withSSO := y.browserOf(member), y.browserOf(y.arrive("chief", "ops"))
+	y.request.PasswordsOff = true
+	require.NoError(t, y.save())
+	assert.False(t, y.stillSignedIn(withPassword))
+	assert.False(t, y.stillSignedIn(y.browserOf(member)), "a sign-in that was under way")
+	assert.True(t, y.stillSignedIn(withSSO))
+
+	link, err := Recover(y.store, adminEmail)
+	require.NoError(t, err)
+	recovered, err := y.UseLink(ctx, link.Token, otherPassword, here)
+	require.NoError(t, err)
+	assert.True(t, y.stillSignedIn(recovered.Token))
+
+	y.request.PasswordsOff = false
+	require.NoError(t, y.save())
+	assert.False(t, y.stillSignedIn(withPassword), "it does not come back")
+}
+
+func TestTheRotationListNamesTheSSHKeysThatRemain(t *testing.T) {
+	y := newYard(t)
+	leaver := y.staff("leaver", team.Viewer)
+	y.restingCluster("{name: shop, account: sandbox}", y.admin)
+	y.addKey("shop", leaver, "dropped")
+	key := y.addKey("shop", y.admin, "work laptop")
+
+	departure, err := y.RemoveMember(t.Context(), y.admin, "default", leaver.ID)
+	require.NoError(t, err)
+	why := "Someone else may have added a key of theirs: …" + key[len(key)-len("123456789012 work laptop"):] + "."
+	assert.Contains(t, departure.Rotate, auth.Exposure{Kind: auth.SSHKeys, Name: "shop", Team: "default", Why: why})
+}
+
+func TestAnAdminWhoLosesTheirOnlyGroupGetsADeparture(t *testing.T) {
+	y := newSSOYard(t)
+	chief := y.arrive("chief", "ops")
+	y.restingCluster("{name: till, account: sandbox, team: shop}", chief)
+	y.record(chief, audit.Entry{Action: "webhook.add", Target: "chat"})
+	y.provider.knows("chief", "", nil)
+	require.NoError(t, y.renew())
+	require.NoError(t, y.renew())
+
+	departures, err := y.Departures(t.Context(), y.admin)
+	require.NoError(t, err)
+	require.Len(t, departures, 1)
+	assert.Equal(t, []auth.Handover{{Cluster: "till", Team: "shop", Passed: true}}, departures[0].Clusters)
+	assert.Equal(t, []string{"cloud-token sandbox", "join-tokens till", "cluster-secrets till", "webhook-secret chat"}, toRotate(departures[0], nil))
 }

@@ -64,6 +64,9 @@ func (s *Service) UseLink(ctx context.Context, token, password, from string) (Se
 	s.accessChanged()
 	entry.Target = user.Email
 	s.record(asUser(user, from), entry)
+	if link.Purpose == auth.Recover {
+		return s.signInAs(user, from, withRecoveryLink)
+	}
 	return s.signInAs(user, from, "With a one-time link.")
 }
 

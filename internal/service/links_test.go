@@ -95,7 +95,7 @@ func TestAResetVoidsThePasswordAndItsLinkWorksOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, y.stillSignedIn(browser))
 	assert.Equal(t, errWrongPassword, second(y.SignIn(ctx, member.Name, adminPassword, here)))
-	assert.Equal(t, errUnauthenticated, second(y.startSession(before, here)), "a sign-in that was under way")
+	assert.Equal(t, errUnauthenticated, second(y.startSession(before, here, false)), "a sign-in that was under way")
 
 	var used atomic.Int32
 	var racers sync.WaitGroup

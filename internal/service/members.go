@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	rolesFromGroups = "%s signs in through the identity provider, so their roles come from their groups there."
+	rolesFromGroups = "%s signs in through the identity provider, so their roles come from their groups there. Change those groups, or have an admin disable the account."
 	chooseRole      = "Choose viewer, member or owner."
 )
 
@@ -118,8 +118,11 @@ func (s *Service) RemoveMember(_ context.Context, actor Actor, teamName, userID 
 		return Departure{}, err
 	}
 	user, err := s.store.ChangeUser(userID, func(user *auth.User) error {
-		if !user.Roles[teamName].Valid() {
+		switch {
+		case !user.Roles[teamName].Valid():
 			return store.ErrNotFound
+		case user.SSO != nil:
+			return refuse(Conflict, rolesFromGroups, user.Email)
 		}
 		delete(user.Roles, teamName)
 		return nil

@@ -46,7 +46,7 @@ func (y *yard) browserOf(actor Actor) string {
 	y.t.Helper()
 	user, err := y.store.User(actor.ID)
 	require.NoError(y.t, err)
-	session, err := y.startSession(user, here)
+	session, err := y.startSession(user, here, false)
 	require.NoError(y.t, err)
 	return session.Token
 }

@@ -12,7 +12,11 @@ import (
 	"github.com/k3yard/k3yard/internal/store"
 )
 
-const sessionLifetime = 7 * 24 * time.Hour
+const (
+	sessionLifetime = 7 * 24 * time.Hour
+	// withRecoveryLink is the one way in for someone with a password while password sign-in is off.
+	withRecoveryLink = "With a recovery link."
+)
 
 // Session is a sign-in. The token is never stored, and cannot be had again.
 type Session struct {
@@ -124,16 +128,18 @@ func (s *Service) judgePassword(ctx context.Context, user *auth.User, password s
 
 // signInAs starts a session, and notes that in the audit trail.
 func (s *Service) signInAs(user *auth.User, from, how string) (Session, error) {
-	session, err := s.startSession(user, from)
+	session, err := s.startSession(user, from, how == withRecoveryLink)
 	if err == nil {
 		s.record(asUser(user, from), audit.Entry{Action: "session.sign-in", Detail: how})
 	}
 	return session, err
 }
 
-func (s *Service) startSession(user *auth.User, from string) (Session, error) {
+func (s *Service) startSession(user *auth.User, from string, recovering bool) (Session, error) {
 	session := Session{Token: auth.NewToken(), Expires: now().Add(sessionLifetime)}
-	record := &auth.Session{ID: sessionID(session.Token), UserID: user.ID, From: from, CreatedAt: now(), Expires: session.Expires}
+	record := &auth.Session{
+		ID: sessionID(session.Token), UserID: user.ID, From: from, CreatedAt: now(), Expires: session.Expires, NeedsPasswords: user.SSO == nil && !recovering,
+	}
 	if err := s.store.CreateSession(auth.HashToken(session.Token), record); err != nil {
 		return Session{}, err
 	}
@@ -159,13 +165,19 @@ func (s *Service) SignOut(ctx context.Context, token, from string) error {
 }
 
 // ActorForSession finds who is signed in.
-func (s *Service) ActorForSession(_ context.Context, token, from string) (Actor, error) {
+func (s *Service) ActorForSession(ctx context.Context, token, from string) (Actor, error) {
 	session, err := s.store.Session(auth.HashToken(token))
 	if err != nil {
 		return Actor{}, unknownCredential(err)
 	}
 	if !session.Expires.After(now()) {
 		return Actor{}, errUnauthenticated
+	}
+	// Passwords also go off with no change of the settings, when an admin comes back through the provider.
+	if session.NeedsPasswords {
+		if on, err := s.PasswordSignIn(ctx); !on {
+			return Actor{}, cmp.Or(err, errUnauthenticated)
+		}
 	}
 	return s.resolve(auth.Holder{UserID: session.UserID}, from)
 }

@@ -144,6 +144,10 @@ func (s *Service) replaceSSO(actor Actor, action audit.Action, old, settings *id
 			err = errors.Join(err, s.reconsider(settings, user))
 		}
 	}
+	if settings != nil && settings.PasswordsOff && (old == nil || !old.PasswordsOff) {
+		err = errors.Join(err, s.store.DeletePasswordSessions())
+		s.accessChanged()
+	}
 	s.broker.Publish(ssoTopic)
 	return err
 }

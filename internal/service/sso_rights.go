@@ -87,6 +87,16 @@ func (s *Service) heed(userID string, v verdict) error {
 // followLosses does what follows when an owner removes or demotes someone by hand.
 func (s *Service) followLosses(before, after *auth.User) (err error) {
 	left := slices.DeleteFunc(slices.Sorted(maps.Keys(before.Roles)), func(name string) bool { return after.Roles[name].Valid() })
+	if before.Admin && after.FormerAdminOnly() {
+		teams, err := s.store.Teams()
+		if err != nil {
+			return err
+		}
+		left = nil // An admin is in every team.
+		for _, t := range teams {
+			left = append(left, t.Name)
+		}
+	}
 	if len(left) > 0 {
 		_, err = s.depart(itself, after, left)
 	}

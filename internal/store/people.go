@@ -166,6 +166,17 @@ func deleteTokensOf(tx *bolt.Tx, id string) error {
 	return errors.Join(err, kubeconfigs.deleteWhere(tx, func(k *auth.Kubeconfig) bool { return k.Holder.UserID == id }))
 }
 
+// ResetUser is ChangeUser that also deletes the person's API tokens and personal kubeconfigs.
+func (s *Store) ResetUser(id string, change func(*auth.User) error) (user *auth.User, err error) {
+	err = s.db.Update(func(tx *bolt.Tx) error {
+		if user, err = changeUser(tx, id, "", change); err != nil {
+			return err
+		}
+		return deleteTokensOf(tx, id)
+	})
+	return user, err
+}
+
 // DeleteUser removes someone with their sessions, links, API tokens and kubeconfigs. It keeps the last active admin.
 func (s *Store) DeleteUser(id string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
@@ -197,6 +208,13 @@ func (s *Store) Sessions(userID string) ([]*auth.Session, error) {
 func (s *Store) DeleteSessionByID(userID, id string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		return sessions.deleteWhere(tx, func(s *auth.Session) bool { return s.UserID == userID && s.ID == id })
+	})
+}
+
+// DeletePasswordSessions ends the sign-ins that count only while passwords are on.
+func (s *Store) DeletePasswordSessions() error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		return sessions.deleteWhere(tx, func(session *auth.Session) bool { return session.NeedsPasswords })
 	})
 }
 
