@@ -96,3 +96,13 @@ func TestNobodyDoesAnythingWithoutSigningIn(t *testing.T) {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+func TestAReleaseWithoutAdmissionPoliciesIsRefused(t *testing.T) {
+	p := &Preview{Version: "v1.29.15+k3s1"}
+	p.checkSupport()
+	assert.Equal(t, []string{"kubernetes.version"}, locations(p.Problems))
+
+	p = &Preview{Version: "v1.30.0+k3s1"}
+	assert.Len(t, p.checkSupport(), 1, "the add-ons are newer")
+	assert.Empty(t, p.Problems)
+}

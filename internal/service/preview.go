@@ -179,7 +179,7 @@ func (p *Preview) resolveVersion(ctx context.Context, project *engine.Project) (
 		if p.Version = pinned; project.Releases().Missing(ctx, pinned) {
 			p.fail(location, "k3s has no release %s.", pinned)
 		}
-		return supportWarnings(pinned)
+		return p.checkSupport()
 	}
 	channels, err := project.Releases().Channels(ctx)
 	if err != nil {
@@ -200,10 +200,17 @@ func (p *Preview) resolveVersion(ctx context.Context, project *engine.Project) (
 		return nil
 	}
 	p.Spec.Kubernetes.Version, p.Version = channels[i].Name, channels[i].Latest
-	return supportWarnings(p.Version)
+	return p.checkSupport()
 }
 
-func supportWarnings(version cluster.Version) []string {
+func (p *Preview) checkSupport() (warnings []string) {
+	// oldestMinor is the first with the admission policies that hold members in.
+	const oldestMinor = 30
+	version := p.Version
+	if version.Minor() < oldestMinor {
+		p.fail("kubernetes.version", "k3yard needs Kubernetes 1.%d or later.", oldestMinor)
+		return nil
+	}
 	if minor := version.Minor(); minor >= addon.OldestMinor && minor <= addon.NewestMinor {
 		return nil
 	}
