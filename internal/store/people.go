@@ -163,7 +163,14 @@ func signOutUser(tx *bolt.Tx, id, sparedSession string) error {
 // deleteTokensOf deletes someone's personal kubeconfigs and API tokens, and the tokens that these made.
 func deleteTokensOf(tx *bolt.Tx, id string) error {
 	_, err := deleteAPITokens(tx, func(t *auth.APIToken) bool { return t.UserID == id })
-	return errors.Join(err, kubeconfigs.deleteWhere(tx, func(k *auth.Kubeconfig) bool { return k.Holder.UserID == id }))
+	all, listErr := kubeconfigs.all(tx)
+	var held []string
+	for _, k := range all {
+		if k.Holder.UserID == id {
+			held = append(held, k.ID)
+		}
+	}
+	return errors.Join(err, listErr, rememberKubeconfigs(tx, held), kubeconfigs.deleteWhere(tx, func(k *auth.Kubeconfig) bool { return k.Holder.UserID == id }))
 }
 
 // ResetUser is ChangeUser that also deletes the person's API tokens and personal kubeconfigs.
