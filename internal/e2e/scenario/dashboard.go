@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -44,10 +45,8 @@ func StartDashboard(ctx context.Context, options Options) (*Dashboard, error) {
 	if d.listen, err = FreeAddress(ctx); err != nil {
 		return nil, err
 	}
-	for d.gateway == "" || d.gateway == d.listen {
-		if d.gateway, err = FreeAddress(ctx); err != nil {
-			return nil, err
-		}
+	if d.gateway, err = FreeAddress(ctx); err != nil {
+		return nil, err
 	}
 	d.Client = &Client{URL: "http://" + d.listen, Token: rand.Text() + rand.Text(), HTTP: options.Place.HTTPClient()}
 	if err := d.Start(ctx); err != nil {
@@ -95,12 +94,19 @@ func (d *Dashboard) Stop() error { return d.process.End(syscall.SIGTERM) }
 // Output is all that k3yard has printed, over every start.
 func (d *Dashboard) Output() string { return d.output.String() }
 
+// Ports are handed out in turn, since one that looks free may be another test's
+// that is not listening yet, or is between a kill and a restart.
+var (
+	firstPort  = mathrand.IntN(20000)
+	portsGiven atomic.Int32
+)
+
 // FreeAddress returns a loopback address that nothing listens on. Its port is
 // below the ephemeral range, so no outgoing connection takes it during a restart.
 func FreeAddress(ctx context.Context) (string, error) {
 	var err error
 	for range 100 {
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(12000+mathrand.IntN(20000)))
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(12000+(firstPort+int(portsGiven.Add(1)))%20000))
 		var listener net.Listener
 		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err == nil {
 			return address, listener.Close()
