@@ -91,12 +91,7 @@ func (s *Service) cluster(actor Actor, name string) (*cluster.Cluster, error) {
 
 // changeable finds a cluster that the actor may change.
 func (s *Service) changeable(actor Actor, name string, action audit.Action) (*cluster.Cluster, error) {
-	c, err := s.cluster(actor, name)
-	if kindOf(err) == NotFound {
-		if _, absent := s.store.Cluster(name); absent == nil {
-			s.record(actor, audit.Entry{Action: action, Target: name, Refused: true, Detail: "Not in the cluster's team."})
-		}
-	}
+	c, err := s.clusterFor(actor, name, action)
 	if err == nil && !rightsOver(actor, c).Change() {
 		return nil, s.deny(actor, audit.Entry{Action: action, Team: c.Spec.Team, Target: name}, "Only the cluster's creator and the team's owners may change it.")
 	}
