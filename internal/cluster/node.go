@@ -3,6 +3,7 @@ package cluster
 import (
 	"net/netip"
 	"slices"
+	"time"
 )
 
 // Milestone is the last thing that k3yard has finished doing to a node.
@@ -40,6 +41,8 @@ const (
 	NodeUnknown    NodePhase = "Unknown"
 	NodeMissing    NodePhase = "Missing"
 	NodeBlocked    NodePhase = "Blocked"
+	NodeDraining   NodePhase = "Draining"
+	NodeUpdating   NodePhase = "Updating"
 	NodeDeleting   NodePhase = "Deleting"
 )
 
@@ -74,10 +77,29 @@ type Node struct {
 	KeysDigest string `json:"keysDigest,omitempty"`
 
 	Milestone Milestone `json:"milestone"`
-	// Discarded marks a node that never joined and whose machine is to go.
+	JoinedAt  time.Time `json:"joinedAt,omitzero"`
+	// Rejoining marks a server whose etcd data a restore has outdated. It is wiped, and joins as if new.
+	Rejoining bool `json:"rejoining,omitempty"`
+	// Release and Setup are what k3s there was last given.
+	Release Version `json:"release,omitempty"`
+	Setup   Setup   `json:"setup,omitzero"`
+	// RestartedAt is when a visit last restarted k3s.
+	RestartedAt time.Time `json:"restartedAt,omitzero"`
+
+	Visit     *Visit     `json:"visit,omitempty"`
+	Departure *Departure `json:"departure,omitempty"`
+	// Discarded marks a node whose machine is to go now.
 	Discarded bool `json:"discarded,omitempty"`
-	// Replaces counts the machines before this one that the cloud failed to deliver.
+	// Replaces counts the machines in a row before this one that failed.
 	Replaces int `json:"replaces,omitempty"`
+
+	// Anchor is the location of the cloud volumes that its pods use. A successor takes it over.
+	Anchor string `json:"anchor,omitempty"`
+	// LocalVolumes names the claims whose data is on the machine's disk, as namespace/name.
+	LocalVolumes []string `json:"localVolumes,omitempty"`
+	Cordoned     bool     `json:"cordoned,omitempty"`
+	Checkup      Checkup  `json:"checkup,omitzero"`
+	Ailment      *Ailment `json:"ailment,omitempty"`
 
 	Phase NodePhase `json:"phase"`
 	// Version is what the node's kubelet last reported.

@@ -17,7 +17,18 @@ type KubeState struct {
 	// RolesKept is true if the gateway's, viewers' and admins' rights are as k3yard sets them.
 	RolesKept bool
 	// Namespaces are those that hold the members' binding.
-	Namespaces []KubeNamespace
+	Namespaces   []KubeNamespace
+	LocalVolumes []LocalVolume
+	// Snapshots are the files on the servers that k3s lists as ready to use.
+	// Of each, only File, Node, Size and TakenAt are set.
+	Snapshots []Snapshot
+}
+
+// LocalVolume is a PersistentVolume whose data is on one node's disk.
+type LocalVolume struct {
+	Node string
+	// Name is its claim as namespace/name, or the volume's own name if it has none.
+	Name string
 }
 
 // KubeNamespace is a namespace that was opened to members.
@@ -36,6 +47,9 @@ type KubeNode struct {
 	// Voter is true for a server that is a voting member of etcd.
 	Voter   bool
 	Version string
+	BootID  string
+	// Cordoned is true whoever did it, and Held if k3yard did and is to undo it.
+	Cordoned, Held bool
 	// Has is the node's metadata, and Kept the part of it that k3yard last set.
 	Has, Kept Metadata
 }

@@ -25,8 +25,12 @@ type Cluster struct {
 	// KeyOwners gives, for each of the spec's SSH keys, the id of whoever added it.
 	KeyOwners map[string]string `json:"keyOwners,omitempty"`
 	Expiry    Expiry            `json:"expiry,omitzero"`
-	// Version is what the spec's channel resolved to, once.
+	// Version is the release that every node runs, or is being brought to.
 	Version Version `json:"version"`
+	// Route holds the releases that an upgrade has still to go through after Version.
+	Route []Version `json:"route,omitempty"`
+	// PatchSoughtAt is when the channel was last asked for a patch release.
+	PatchSoughtAt time.Time `json:"patchSoughtAt,omitzero"`
 
 	// Paused makes the engine only observe.
 	Paused bool `json:"paused,omitempty"`
@@ -42,6 +46,15 @@ type Cluster struct {
 	Founded bool `json:"founded,omitempty"`
 	// SettledGeneration is the last generation that was seen Ready.
 	SettledGeneration int64 `json:"settledGeneration,omitempty"`
+	// Busy is set from the start of an operation until nothing is left to do.
+	Busy bool `json:"busy,omitempty"`
+
+	Snapshots []Snapshot `json:"snapshots,omitempty"`
+	// SnapshotSerial numbers the snapshots.
+	SnapshotSerial int `json:"snapshotSerial,omitempty"`
+	// Safeguard is the id of the snapshot that the change under way waits for.
+	Safeguard string   `json:"safeguard,omitempty"`
+	Restore   *Restore `json:"restore,omitempty"`
 
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
@@ -129,16 +142,31 @@ func (c *Cluster) MayStart(n *Node) bool {
 func (c *Cluster) Members(pool string) []Node {
 	var members []Node
 	for _, node := range c.Nodes {
-		if node.Pool == pool && !node.Discarded {
+		if node.Pool == pool && !node.Leaving() {
 			members = append(members, node)
 		}
 	}
 	return members
 }
 
-// RunningServers lists the control-plane nodes on which k3s has come up.
+// Servers lists the control-plane nodes whose machines are not being deleted.
+func (c *Cluster) Servers() []Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Role != RoleControlPlane || n.Discarded })
+}
+
+// RunningServers lists the control-plane nodes on which k3s has come up, and which are still in etcd.
 func (c *Cluster) RunningServers() []Node {
-	return slices.DeleteFunc(c.Members(ControlPool), func(n Node) bool { return !n.Reached(Started) })
+	return slices.DeleteFunc(c.Servers(), func(n Node) bool {
+		return !n.Reached(Started) || n.Departure != nil && n.Departure.Stage == Parting
+	})
+}
+
+// Target is the release that the cluster will run once any upgrade has ended.
+func (c *Cluster) Target() Version {
+	if len(c.Route) > 0 {
+		return c.Route[len(c.Route)-1]
+	}
+	return c.Version
 }
 
 // Endpoint is the API's public address. It is invalid until it is known.

@@ -38,6 +38,12 @@ type Spec struct {
 	// Namespaces are where the team's members may work, besides default.
 	Namespaces []string `json:"namespaces,omitempty" yaml:"namespaces,omitempty,flow"`
 	Addons     Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
+	// ManagedFields is nil when left out, which means all three kinds; an empty list means none.
+	ManagedFields []MetadataKind `json:"managedFields,omitzero" yaml:"managedFields,omitempty,flow"`
+	Drain         Drain          `json:"drain,omitzero" yaml:"drain,omitempty"`
+	Repair        Repair         `json:"repair,omitzero" yaml:"repair,omitempty"`
+	Upgrades      Upgrades       `json:"upgrades,omitzero" yaml:"upgrades,omitempty"`
+	Backups       Backups        `json:"backups,omitzero" yaml:"backups,omitempty"`
 }
 
 // Kubernetes chooses what runs on the machines.
@@ -45,6 +51,9 @@ type Kubernetes struct {
 	Distribution string `json:"distribution,omitempty" yaml:"distribution,omitempty"`
 	// Version is a release channel or an exact release.
 	Version string `json:"version,omitempty" yaml:"version,omitempty"`
+	// Settings are for every node, and WorkerSettings for every worker.
+	Settings       Settings `json:"settings,omitempty" yaml:"settings,omitempty"`
+	WorkerSettings Settings `json:"workerSettings,omitempty" yaml:"workerSettings,omitempty"`
 }
 
 // Machines is what the control plane and a worker pool have in common.
@@ -57,6 +66,9 @@ type Machines struct {
 	Labels      map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
 	Taints      []string          `json:"taints,omitempty" yaml:"taints,omitempty"`
+	Settings    Settings          `json:"settings,omitempty" yaml:"settings,omitempty"`
+	// Repair can be false, to leave broken machines to a person.
+	Repair *bool `json:"repair,omitempty" yaml:"repair,omitempty"`
 }
 
 // ControlPlane describes the k3s servers.

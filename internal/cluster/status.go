@@ -24,7 +24,11 @@ type Status struct {
 	Operation Operation `json:"operation"`
 	Blocks    []Block   `json:"blocks,omitempty"`
 	// Notes say where the cluster differs from its first choices, and at what price.
-	Notes  []string      `json:"notes,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+	// Warnings need a person sooner or later, and do not keep the cluster from being Ready.
+	Warnings []Warning `json:"warnings,omitempty"`
+	// Drift lists the latest changes that others made to the firewall and the load balancer.
+	Drift  []Drift       `json:"drift,omitempty"`
 	Addons []AddonStatus `json:"addons,omitempty"`
 	// Billing is what exists in the cloud now, at list prices.
 	Billing Bill `json:"billing"`
@@ -62,8 +66,51 @@ type Block struct {
 	Advice  string `json:"advice"`
 	// LockedOut says that the cloud refuses the account's credentials.
 	LockedOut bool `json:"lockedOut,omitempty"`
+	// Offer is what a person can do besides trying again.
+	Offer Remedy `json:"offer,omitempty"`
 	// Log holds the last lines from the node or job.
 	Log []string `json:"log,omitempty"`
+}
+
+// Remedy is a way out of a block that takes a person's decision.
+type Remedy string
+
+// The remedies.
+const (
+	// ForceDrain deletes the pods that cannot be evicted.
+	ForceDrain Remedy = "force"
+	// ConfirmVolumes accepts the loss of a node's local volumes.
+	ConfirmVolumes Remedy = "confirm-volumes"
+	// Recover leads to the recovery guide.
+	Recover Remedy = "recover"
+)
+
+// Topic is what a warning is about.
+type Topic string
+
+// The topics.
+const (
+	AboutBackups      Topic = "backups"
+	AboutCertificates Topic = "certificates"
+	AboutRepair       Topic = "repair"
+	AboutReboots      Topic = "reboots"
+	AboutRetirement   Topic = "retirement"
+	// AboutRecovery says that the control plane does not answer, and may have lost its quorum.
+	AboutRecovery Topic = "recovery"
+)
+
+// Warning is something that a person should see to.
+type Warning struct {
+	Topic Topic  `json:"topic"`
+	Text  string `json:"text"`
+}
+
+// Drift is one difference from the spec that k3yard did not make.
+type Drift struct {
+	What   string    `json:"what"`
+	SeenAt time.Time `json:"seenAt"`
+	// MendedAt is zero while it lasts.
+	MendedAt time.Time `json:"mendedAt,omitzero"`
 }
 
 // AddonStatus is how one add-on stands.

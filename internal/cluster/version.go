@@ -1,13 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 var (
-	versionPattern = regexp.MustCompile(`^v1\.(\d{1,3})\.\d{1,3}(?:-rc\d{1,2})?\+k3s\d{1,2}$`)
+	versionPattern = regexp.MustCompile(`^v1\.(\d{1,3})\.(\d{1,3})(?:-rc(\d{1,2}))?\+k3s(\d{1,2})$`)
 	channelPattern = regexp.MustCompile(`^(stable|latest|testing|v1\.\d{1,3})$`)
 )
 
@@ -23,13 +25,21 @@ func ParseVersion(text string) (Version, bool) {
 }
 
 // Minor is the 36 of v1.36.5+k3s1.
-func (v Version) Minor() int {
-	parts := versionPattern.FindStringSubmatch(string(v))
-	if parts == nil {
-		return 0
+func (v Version) Minor() int { return v.numbers()[0] }
+
+// Compare orders releases. Unlike in semver, the build number counts.
+func (v Version) Compare(other Version) int { return slices.Compare(v.numbers(), other.numbers()) }
+
+// numbers are the minor, the patch, the candidate and the build, or zeros.
+func (v Version) numbers() []int {
+	const final = 100 // A release comes after each of its candidates.
+	numbers := make([]int, 4)
+	if parts := versionPattern.FindStringSubmatch(string(v)); parts != nil {
+		for i, part := range parts[1:] {
+			numbers[i], _ = strconv.Atoi(cmp.Or(part, strconv.Itoa(final)))
+		}
 	}
-	minor, _ := strconv.Atoi(parts[1])
-	return minor
+	return numbers
 }
 
 // Kubernetes is the version without k3s's build number, which a kubelet need not report.

@@ -22,6 +22,7 @@ var (
 // migrations[i] takes the file from format i to format i+1. Released ones never change.
 var migrations = []func(*Store, *bolt.Tx) error{
 	createFirstFormat,
+	addHistoryAndBackups,
 }
 
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
@@ -39,6 +40,15 @@ func createFirstFormat(s *Store, tx *bolt.Tx) error {
 		return err
 	}
 	return tx.Bucket(metaBucket).Put(keyCheckKey, s.sealer.seal(nil, string(keyCheckKey)))
+}
+
+func addHistoryAndBackups(_ *Store, tx *bolt.Tx) error {
+	for _, name := range []string{"specs", "storages", "storageKeys", "archives", "archiveSecrets"} {
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare checks the format and the key before anything is written, and then migrates.
