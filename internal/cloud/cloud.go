@@ -47,8 +47,14 @@ type Provider interface {
 	CreateSSHKey(ctx context.Context, order Order, publicKey string) error
 	CreatePlacementGroup(ctx context.Context, order Order) error
 	CreateBalancer(ctx context.Context, order BalancerOrder) error
+	// MendBalancer undoes a balancer's Faults, and keeps the services and targets
+	// that others added. A balancer that has left the network joins it again, at
+	// privateIP if that is valid. It is safe to repeat.
+	MendBalancer(ctx context.Context, balancer, network Resource, privateIP netip.Addr) error
 	CreateMachine(ctx context.Context, order MachineOrder) (Resource, error)
 	PowerOn(ctx context.Context, machine Resource) error
+	// Reset cuts a machine's power and starts it again, or powers it on if it is off.
+	Reset(ctx context.Context, machine Resource) error
 	// Delete counts a resource that is already gone as deleted.
 	Delete(ctx context.Context, r Resource) error
 

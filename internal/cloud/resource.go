@@ -65,6 +65,9 @@ type Resource struct {
 	Price cluster.Price
 	// Rules are a firewall's rules that k3yard made.
 	Rules []Rule
+	// Faults say how an API load balancer differs from what k3yard orders, each in
+	// a short phrase. There are none while it is being made.
+	Faults []string
 }
 
 // Ref identifies a resource.

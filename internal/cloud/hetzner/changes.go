@@ -17,8 +17,7 @@ func (p *Provider) SetRules(ctx context.Context, firewall cloud.Resource, rules 
 		return explain(err)
 	}
 	if current == nil {
-		p.inventory.remove(firewall)
-		return fmt.Errorf("the firewall %s is gone", firewall.Name)
+		return p.gone(firewall)
 	}
 	others := slices.DeleteFunc(current.Rules, func(rule hcloud.FirewallRule) bool {
 		_, own := ownRuleName(rule)
@@ -54,6 +53,28 @@ func (p *Provider) begun(machine cloud.Resource, err error) error {
 func (p *Provider) PowerOn(ctx context.Context, machine cloud.Resource) error {
 	_, _, err := p.api.Server.Poweron(ctx, &hcloud.Server{ID: numericID(machine)})
 	return p.begun(machine, err)
+}
+
+// Reset implements cloud.Provider. It looks first, because the listing can be minutes old.
+func (p *Provider) Reset(ctx context.Context, machine cloud.Resource) error {
+	current, _, err := p.api.Server.GetByID(ctx, numericID(machine))
+	if err != nil {
+		return explain(err)
+	}
+	if current == nil {
+		return p.gone(machine)
+	}
+	if current.Status == hcloud.ServerStatusOff {
+		return p.PowerOn(ctx, fromServer(current))
+	}
+	_, _, err = p.api.Server.Reset(ctx, current)
+	return p.begun(fromServer(current), err)
+}
+
+// gone records that a resource which was to be changed no longer exists.
+func (p *Provider) gone(r cloud.Resource) error {
+	p.inventory.remove(r)
+	return fmt.Errorf("the %s %s is gone", r.Kind, r.Name)
 }
 
 // Delete implements cloud.Provider.

@@ -18,7 +18,8 @@ const (
 	serviceUIDLabel = "hcloud-ccm/service-uid"
 	// ownRulePrefix starts the description of each firewall rule that k3yard keeps.
 	ownRulePrefix = "k3yard: "
-	// startsWithin is how long a new server may show as off before Hetzner starts it.
+	// startsWithin is how long a new server may show as off before Hetzner starts
+	// it, and a new load balancer as outside its network.
 	startsWithin = time.Minute
 	// labelSelector stands for whatever a firewall's selector matches, now or later.
 	labelSelector cloud.Kind = "label selector"
@@ -73,8 +74,12 @@ func fromBalancer(b *hcloud.LoadBalancer) cloud.Resource {
 	for _, link := range b.PrivateNet {
 		r.Links = append(r.Links, cloud.Link{NetworkID: formatID(link.Network.ID), IP: address(link.IP)})
 	}
-	if len(r.Links) == 0 || !r.PublicIP.IsValid() {
+	incomplete := len(r.Links) == 0 || b.PublicNet.Enabled && !r.PublicIP.IsValid()
+	switch isAPI := r.Owner != "" && r.ServiceUID == ""; {
+	case incomplete && (!isAPI || time.Since(b.Created) < startsWithin):
 		r.State = cloud.Pending
+	case isAPI:
+		r.Faults = balancerFaults(b)
 	}
 	return r
 }

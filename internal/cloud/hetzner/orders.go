@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/k3yard/k3yard/internal/cloud"
-	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 // create places an order. Once sent it is never cancelled, so that its outcome is known.
@@ -98,37 +96,6 @@ func (p *Provider) CreatePlacementGroup(ctx context.Context, order cloud.Order) 
 			Name: order.Name, Labels: ownerLabels(order), Type: hcloud.PlacementGroupTypeSpread,
 		})
 		return converted(result.PlacementGroup, fromPlacementGroup, err)
-	})
-	return err
-}
-
-// CreateBalancer implements cloud.Provider. Its targets are chosen by label, so
-// it can be made before any server is.
-func (p *Provider) CreateBalancer(ctx context.Context, order cloud.BalancerOrder) error {
-	selector := fmt.Sprintf("%s=%s,%s=%s", cloud.OwnerLabel, order.Owner, cloud.RoleLabel, cluster.RoleControlPlane)
-	_, err := p.create(ctx, cloud.Balancer, order.Order, func(ctx context.Context) (cloud.Resource, error) {
-		result, _, err := p.api.LoadBalancer.Create(ctx, hcloud.LoadBalancerCreateOpts{
-			Name: order.Name, Labels: ownerLabels(order.Order),
-			LoadBalancerType: &hcloud.LoadBalancerType{Name: order.Type},
-			Location:         &hcloud.Location{Name: order.Location},
-			Network:          &hcloud.Network{ID: numericID(order.Network)},
-			PublicInterface:  new(true),
-			Targets: []hcloud.LoadBalancerCreateOptsTarget{{
-				Type:          hcloud.LoadBalancerTargetTypeLabelSelector,
-				LabelSelector: hcloud.LoadBalancerCreateOptsTargetLabelSelector{Selector: selector},
-				UsePrivateIP:  new(true),
-			}},
-			Services: []hcloud.LoadBalancerCreateOptsService{{
-				Protocol:   hcloud.LoadBalancerServiceProtocolTCP,
-				ListenPort: new(cluster.APIPort), DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
-				// k3s answers an anonymous /readyz with 401, so the check is for the port alone.
-				HealthCheck: &hcloud.LoadBalancerCreateOptsServiceHealthCheck{
-					Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(cluster.APIPort),
-					Interval: new(3 * time.Second), Timeout: new(2 * time.Second), Retries: new(2),
-				},
-			}},
-		})
-		return converted(result.LoadBalancer, fromBalancer, err)
 	})
 	return err
 }
