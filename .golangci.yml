@@ -34,6 +34,10 @@ linters:
           files: ["!**/internal/store/**"]
           deny:
             - {pkg: go.etcd.io/bbolt, desc: only internal/store uses bbolt}
+        minio:
+          files: ["!**/internal/storage/**", "!$test"]
+          deny:
+            - {pkg: github.com/minio/minio-go, desc: only internal/storage uses minio-go}
         client-go:
           files: ["!**/internal/kube/**", "!$test"]
           deny:

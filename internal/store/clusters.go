@@ -78,9 +78,11 @@ func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) 
 }
 
 // RemoveCluster forgets a cluster, its secrets and its log, and keeps the farewell.
+// A cluster with snapshots in S3 leaves an archive.
 func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		err := errors.Join(
+			s.keepArchive(tx, farewell),
 			noteKeptVolumes(tx, farewell),
 			tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
 			clusters.delete(tx, farewell.Name),

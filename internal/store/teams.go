@@ -64,7 +64,7 @@ func (s *Store) DeleteTeam(name string) error {
 			account.Teams = slices.DeleteFunc(account.Teams, func(t string) bool { return t == name })
 			err = errors.Join(err, accounts.put(tx, account.Name, account))
 		}
-		err = errors.Join(err, deleteTeamWebhooks(tx, name))
+		err = errors.Join(err, deleteTeamWebhooks(tx, name), withdrawStorages(tx, name))
 		return errors.Join(err, apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.Team == name }),
 			teams.delete(tx, name), formerTeams.put(tx, name, &team.Team{Name: name}))
 	})
