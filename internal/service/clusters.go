@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -19,6 +20,8 @@ type ClusterInfo struct {
 	Simulated bool
 	// Cities is by location name. It is empty until the catalogue has been read.
 	Cities map[string]string
+	// AuthoritiesExpire is when the first of its certificate authorities does.
+	AuthoritiesExpire time.Time
 }
 
 func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error) {
@@ -32,7 +35,8 @@ func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error)
 			info.Cities[location.Name] = location.City
 		}
 	}
-	return info, nil
+	info.AuthoritiesExpire, err = s.authoritiesExpire(c)
+	return info, err
 }
 
 // Clusters lists the clusters by name.

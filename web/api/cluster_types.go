@@ -22,17 +22,33 @@ type Cluster struct {
 
 // Status is what k3yard has observed of a cluster.
 type Status struct {
-	Phase              cluster.Phase   `json:"phase" enum:"Creating,Ready,Updating,Degraded,Blocked,Deleting"`
-	Message            string          `json:"message"`
-	ObservedGeneration int64           `json:"observedGeneration"`
-	Paused             bool            `json:"paused"`
-	Percent            int             `json:"percent" doc:"The progress of the present or last operation"`
-	Version            string          `json:"version"`
-	Endpoint           string          `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API"`
-	Cost               Cost            `json:"cost" doc:"What exists now"`
-	Notes              []string        `json:"notes,omitempty"`
-	Blocks             []cluster.Block `json:"blocks,omitempty"`
-	Nodes              []Node          `json:"nodes" nullable:"false"`
+	Phase              cluster.Phase     `json:"phase" enum:"Creating,Ready,Updating,Degraded,Blocked,Deleting"`
+	Message            string            `json:"message"`
+	ObservedGeneration int64             `json:"observedGeneration"`
+	Paused             bool              `json:"paused"`
+	Percent            int               `json:"percent" doc:"The progress of the present or last operation"`
+	Version            string            `json:"version" doc:"The release that every node runs, or is being brought to"`
+	Upgrade            *Upgrade          `json:"upgrade,omitempty" doc:"Present until every node has the last release"`
+	Endpoint           string            `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API"`
+	Cost               Cost              `json:"cost" doc:"What exists now"`
+	Notes              []string          `json:"notes,omitempty"`
+	Blocks             []cluster.Block   `json:"blocks,omitempty"`
+	Warnings           []cluster.Warning `json:"warnings,omitempty" doc:"What needs a person sooner or later. The cluster can be Ready all the same"`
+	Drift              []cluster.Drift   `json:"drift,omitempty" doc:"The latest changes that others made to the firewall and the load balancer"`
+	Certificates       Certificates      `json:"certificates"`
+	Nodes              []Node            `json:"nodes" nullable:"false"`
+}
+
+// Upgrade is the way to another release.
+type Upgrade struct {
+	Target cluster.Version   `json:"target"`
+	Route  []cluster.Version `json:"route" doc:"The release under way, then each that follows"`
+}
+
+// Certificates says when a cluster's certificates run out.
+type Certificates struct {
+	Expire            time.Time `json:"expire,omitzero" doc:"The earliest on any node. Absent until a node has been asked"`
+	AuthoritiesExpire time.Time `json:"authoritiesExpire,omitzero" doc:"Renewing does not move this"`
 }
 
 // Node is one machine.
@@ -46,6 +62,31 @@ type Node struct {
 	Location   string            `json:"location"`
 	PublicIP   string            `json:"publicIP"`
 	PrivateIP  string            `json:"privateIP"`
+
+	Cordoned           bool      `json:"cordoned"`
+	LocalVolumes       []string  `json:"localVolumes" nullable:"false" doc:"The claims whose data is on the machine's disk, as namespace/name"`
+	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
+	RebootRequired     bool      `json:"rebootRequired" doc:"Its operating system asks for a reboot"`
+	Leaving            *Leaving  `json:"leaving,omitempty" doc:"Present while it is being removed or replaced"`
+	Visit              *Visit    `json:"visit,omitempty" doc:"Present while it is being drained, restarted or rebooted, or waits for that"`
+}
+
+// Leaving is the removal of a node.
+type Leaving struct {
+	Cause            cluster.Cause          `json:"cause" enum:"surplus,outdated,asked,broken"`
+	Stage            cluster.DepartureStage `json:"stage" enum:"queued,yielding,draining,parting"`
+	Forced           bool                   `json:"forced"`
+	ConfirmedVolumes []string               `json:"confirmedVolumes,omitempty"`
+}
+
+// Visit is work on a node that stays.
+type Visit struct {
+	Stage     cluster.VisitStage `json:"stage" enum:"booked,emptying,cleared,working,checking"`
+	DrainOnly bool               `json:"drainOnly"`
+	Reboot    bool               `json:"reboot"`
+	Rotate    bool               `json:"rotate" doc:"Its certificates are replaced whatever their age"`
+	Forced    bool               `json:"forced"`
+	Failed    bool               `json:"failed" doc:"No further node is visited until a person acts"`
 }
 
 // Cost is in net list prices, as decimal strings.
@@ -70,18 +111,35 @@ func toCluster(c service.ClusterInfo) Cluster {
 		Phase: c.Status.Phase, Message: c.Status.Message, ObservedGeneration: c.Status.ObservedGeneration,
 		Paused: c.Paused, Percent: c.Status.Operation.Percent, Version: string(c.Version),
 		Cost:  Cost{Currency: c.Status.Billing.Currency, Monthly: c.Status.Billing.Total.Monthly.StringFixed(2)},
-		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Nodes: []Node{},
+		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Warnings: c.Status.Warnings, Drift: c.Status.Drift, Nodes: []Node{},
+		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}
 	if endpoint := c.Endpoint(); endpoint.IsValid() {
 		status.Endpoint = "https://" + endpoint.String()
 	}
-	for _, n := range c.Nodes {
-		status.Nodes = append(status.Nodes, Node{
-			Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: n.Phase, Version: n.Version,
-			ServerType: n.ServerType, Location: n.Location, PublicIP: addressText(n.PublicIP), PrivateIP: addressText(n.PrivateIP),
-		})
+	if route := c.UpgradeRoute(); len(route) > 0 {
+		status.Upgrade = &Upgrade{Target: c.Target(), Route: route}
+	}
+	for i := range c.Nodes {
+		status.Nodes = append(status.Nodes, toNode(&c.Nodes[i]))
 	}
 	return Cluster{ID: c.ID, Spec: c.Spec, Generation: c.Generation, CreatedAt: c.CreatedAt, CreatedBy: c.CreatedBy, Expires: c.Expires(), Status: status}
+}
+
+func toNode(n *cluster.Node) Node {
+	node := Node{
+		Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: n.Phase, Version: n.Version,
+		ServerType: n.ServerType, Location: n.Location, PublicIP: addressText(n.PublicIP), PrivateIP: addressText(n.PrivateIP),
+		Cordoned: n.Cordoned, LocalVolumes: append([]string{}, n.LocalVolumes...),
+		CertificatesExpire: n.Checkup.CertificatesExpire, RebootRequired: n.Checkup.RebootRequired,
+	}
+	if d := n.Departure; d != nil {
+		node.Leaving = &Leaving{Cause: d.Cause, Stage: d.Stage, Forced: d.Force, ConfirmedVolumes: d.Volumes}
+	}
+	if v := n.Visit; v != nil {
+		node.Visit = &Visit{Stage: v.Stage, DrainOnly: v.DrainOnly, Reboot: v.Reboot, Rotate: v.Rotate, Forced: v.Force, Failed: v.Failed}
+	}
+	return node
 }
 
 func addressText(address netip.Addr) string {
