@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -19,7 +20,12 @@ const (
 	etcdVoter          = corev1.NodeConditionType("EtcdIsVoter")
 	// keptAnnotation lists what k3yard set, so that it removes only its own.
 	keptAnnotation = cluster.OwnPrefix + "kept"
+	// argsAnnotation is where k3s lists its flags, those from its configuration file too.
+	argsAnnotation = "k3s.io/node-args"
 )
+
+// conflictBackoff is patient, because several controllers write to a new node at once.
+var conflictBackoff = wait.Backoff{Steps: 8, Duration: 10 * time.Millisecond, Factor: 2, Jitter: 0.5}
 
 type keptKeys struct {
 	Labels      []string        `json:"labels,omitempty"`
@@ -28,14 +34,36 @@ type keptKeys struct {
 }
 
 func readKept(node *corev1.Node) keptKeys {
+	text, ok := node.Annotations[keptAnnotation]
+	if !ok {
+		return keptKeys{Taints: registeredTaints(node)}
+	}
 	var kept keptKeys
-	_ = json.Unmarshal([]byte(node.Annotations[keptAnnotation]), &kept) // Unreadable counts as nothing.
+	_ = json.Unmarshal([]byte(text), &kept) // Unreadable counts as nothing.
 	return kept
+}
+
+// registeredTaints are k3yard's too, even if the spec dropped them while the node was joining.
+func registeredTaints(node *corev1.Node) []cluster.Taint {
+	var args []string
+	_ = json.Unmarshal([]byte(node.Annotations[argsAnnotation]), &args) // Unreadable counts as nothing.
+	var taints []cluster.Taint
+	for i := 1; i < len(args); i++ {
+		if taint, err := cluster.ParseTaint(args[i]); err == nil && args[i-1] == "--node-taint" {
+			taints = append(taints, taint)
+		}
+	}
+	return taints
+}
+
+func holds(node *corev1.Node, kind corev1.NodeConditionType) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
 }
 
 func summariseNode(node *corev1.Node) (cluster.KubeNode, bool) {
 	kept := readKept(node)
-	summary := cluster.KubeNode{Name: node.Name, Version: node.Status.NodeInfo.KubeletVersion}
+	summary := cluster.KubeNode{Name: node.Name, Version: node.Status.NodeInfo.KubeletVersion, BootID: node.Status.NodeInfo.BootID}
+	summary.Cordoned, summary.Held = node.Spec.Unschedulable, cordonOf(node) == cordon{on: true, marked: true}
 	summary.Kept.Taints = kept.Taints
 	summary.Has.Labels, summary.Kept.Labels = pick(node.Labels, kept.Labels)
 	summary.Has.Annotations, summary.Kept.Annotations = pick(node.Annotations, kept.Annotations)
@@ -43,10 +71,7 @@ func summariseNode(node *corev1.Node) (cluster.KubeNode, bool) {
 		summary.Has.Taints = append(summary.Has.Taints, fromTaint(taint))
 		summary.Uninitialised = summary.Uninitialised || taint.Key == uninitialisedTaint
 	}
-	holds := func(kind corev1.NodeConditionType) bool {
-		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
-	}
-	summary.Ready, summary.Voter = holds(corev1.NodeReady), holds(etcdVoter)
+	summary.Ready, summary.Voter = holds(node, corev1.NodeReady), holds(node, etcdVoter)
 	return summary, true
 }
 
@@ -71,14 +96,16 @@ func (c *Client) RemoveNode(ctx context.Context, name string) error {
 	return ignoreNotFound(c.typed.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
+type metadataPatch struct {
+	// ResourceVersion keeps a patch from undoing a change that it has not seen.
+	ResourceVersion string             `json:"resourceVersion,omitempty"`
+	Labels          map[string]*string `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+}
+
 type nodePatch struct {
-	Metadata struct {
-		// ResourceVersion keeps the list of taints from undoing a controller's change.
-		ResourceVersion string             `json:"resourceVersion"`
-		Labels          map[string]*string `json:"labels"`
-		Annotations     map[string]*string `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
+	Metadata metadataPatch `json:"metadata"`
+	Spec     struct {
 		Taints []corev1.Taint `json:"taints"`
 	} `json:"spec"`
 }
@@ -86,8 +113,7 @@ type nodePatch struct {
 // SetMetadata gives a node the labels, annotations and taints, and takes away
 // those that k3yard set before and no longer wants. Others' are left alone.
 func (c *Client) SetMetadata(ctx context.Context, name string, want cluster.Metadata) error {
-	// A new node is written to by several controllers at once, so conflicts are ordinary.
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return c.patchMetadata(ctx, name, want) })
+	return retry.RetryOnConflict(conflictBackoff, func() error { return c.patchMetadata(ctx, name, want) })
 }
 
 func (c *Client) patchMetadata(ctx context.Context, name string, want cluster.Metadata) error {
@@ -113,12 +139,7 @@ func (c *Client) patchMetadata(ctx context.Context, name string, want cluster.Me
 	for _, t := range want.Taints {
 		patch.Spec.Taints = append(patch.Spec.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)})
 	}
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	_, err = c.typed.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager})
-	return err
+	return patchNode(ctx, c, name, patch)
 }
 
 // mergePatch sets the wanted keys, and removes the earlier ones with a null.

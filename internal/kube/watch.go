@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -46,6 +45,10 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 	group.Go(func() error {
 		return follow(ctx, c.typed.CoreV1().Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
 	})
+	group.Go(func() error {
+		return follow(ctx, c.typed.CoreV1().PersistentVolumes(), "", localVolume, part(v, &v.volumes))
+	})
+	group.Go(func() error { return c.followSnapshots(ctx, part(v, &v.snapshots)) })
 	rbac := c.typed.RbacV1()
 	group.Go(func() error { return follow(ctx, rbac.ClusterRoles(), own, summariseRole, part(v, &v.roles)) })
 	group.Go(func() error {
@@ -95,8 +98,8 @@ func (c *Client) probe(ctx context.Context) error {
 			return ctx.Err()
 		case <-time.After(probeEvery):
 		}
-		if err := c.typed.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(probeEvery).Do(ctx).Error(); err != nil {
-			return fmt.Errorf("the API server is not ready: %w", err)
+		if err := c.Ready(ctx); err != nil {
+			return err
 		}
 	}
 }
@@ -109,6 +112,8 @@ type view struct {
 	charts         []cluster.KubeChart
 	succeededJobs  []string
 	serviceUIDs    []string
+	volumes        [][]cluster.LocalVolume
+	snapshots      []cluster.Snapshot
 	roles          []role
 	wideBindings   []binding
 	localBindings  []binding
@@ -125,7 +130,7 @@ func part[T any](v *view, field *[]T) func([]T) {
 		*field = items
 		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil ||
 			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil ||
-			v.policies == nil || v.policyBindings == nil {
+			v.policies == nil || v.policyBindings == nil || v.volumes == nil || v.snapshots == nil {
 			return
 		}
 		charts := slices.Clone(v.charts)
@@ -135,7 +140,7 @@ func part[T any](v *view, field *[]T) func([]T) {
 		v.report(cluster.KubeState{
 			Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
 			RolesKept:  rolesKept(v.roles, v.wideBindings, v.readable) && policyKept(v.policies, v.policyBindings),
-			Namespaces: memberNamespaces(v.localBindings, v.guarded),
+			Namespaces: memberNamespaces(v.localBindings, v.guarded), LocalVolumes: sortedVolumes(v.volumes), Snapshots: v.snapshots,
 		})
 	}
 }

@@ -58,6 +58,8 @@ var (
 		core.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims", []string{"pvc"}, true, subdomain,
 		&corev1.PersistentVolumeClaim{},
 	}
+	volumes = &kind{core.WithKind("PersistentVolume"), "persistentvolumes", []string{"pv"}, false, subdomain, &corev1.PersistentVolume{}}
+
 	clusterRoles        = &kind{rbac.WithKind("ClusterRole"), "clusterroles", nil, false, segment, &rbacv1.ClusterRole{}}
 	roleBindings        = &kind{rbac.WithKind("RoleBinding"), "rolebindings", nil, true, segment, &rbacv1.RoleBinding{}}
 	clusterRoleBindings = &kind{
@@ -74,7 +76,7 @@ var (
 	}
 
 	kinds = []*kind{
-		nodes, namespaces, secrets, configMaps, services, claims, pods, jobs,
+		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs,
 		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts,
 	}
 )
