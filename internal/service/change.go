@@ -28,7 +28,7 @@ func (s *Service) change(actor Actor, name string, d deed, apply func(*cluster.C
 // Apply runs inside the transaction, so it must not call the store.
 func (s *Service) update(actor Actor, checked *cluster.Cluster, d deed, apply func(*cluster.Cluster) error) (*cluster.Cluster, error) {
 	var before cluster.Spec
-	c, changed, err := s.store.UpdateCluster(checked.Name(), func(c *cluster.Cluster) error {
+	c, changed, err := s.store.UpdateClusterAs(actor.Name, checked.Name(), func(c *cluster.Cluster) error {
 		if c.ID != checked.ID || c.Spec.Team != checked.Spec.Team {
 			return errRaced
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -35,7 +36,7 @@ func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
 			return ErrNotFound
 		}
 		_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))
-		return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets))
+		return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets), keepSpec(tx, c, c.CreatedBy, c.CreatedAt))
 	})
 }
 
@@ -55,12 +56,23 @@ func (s *Store) ClusterSecrets(id string) (*pki.Secrets, error) {
 // UpdateCluster changes a record in one transaction, which an error from change
 // undoes. It returns the record, and whether it differs from before.
 func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) (c *cluster.Cluster, changed bool, err error) {
+	return s.UpdateClusterAs("k3yard", name, change)
+}
+
+// UpdateClusterAs is UpdateCluster, with the name that the history gives as the author of a new generation.
+func (s *Store) UpdateClusterAs(author, name string, change func(*cluster.Cluster) error) (c *cluster.Cluster, changed bool, err error) {
 	err = s.db.Update(func(tx *bolt.Tx) error {
 		if c, err = clusters.get(tx, name); err != nil {
 			return err
 		}
+		generation := c.Generation
 		if err := change(c); err != nil {
 			return err
+		}
+		if c.Generation != generation {
+			if err := keepSpec(tx, c, author, time.Now().UTC()); err != nil {
+				return err
+			}
 		}
 		after, err := json.Marshal(c)
 		if err != nil {
@@ -77,7 +89,7 @@ func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) 
 	return c, err == nil, err
 }
 
-// RemoveCluster forgets a cluster, its secrets and its log, and keeps the farewell.
+// RemoveCluster forgets a cluster, its secrets, its history and its log, and keeps the farewell.
 // A cluster with snapshots in S3 leaves an archive.
 func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
@@ -86,6 +98,7 @@ func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
 			noteKeptVolumes(tx, farewell),
 			tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
 			clusters.delete(tx, farewell.Name),
+			dropSpecs(tx, farewell.ID, 0),
 			clusterSecrets.delete(tx, farewell.ID),
 			farewells.put(tx, farewell.ID, farewell),
 		)

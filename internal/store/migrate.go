@@ -48,7 +48,7 @@ func addHistoryAndBackups(_ *Store, tx *bolt.Tx) error {
 			return err
 		}
 	}
-	return nil
+	return beginHistories(tx)
 }
 
 // prepare checks the format and the key before anything is written, and then migrates.
