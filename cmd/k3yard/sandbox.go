@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/k3yard/k3yard/internal/sandbox"
+	"github.com/k3yard/k3yard/internal/sandbox/s3"
 	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/internal/storage"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -35,7 +37,8 @@ func sandboxCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project.\n\n"+
-				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n", base)
+				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n"+
+				"  S3        %[1]s, bucket %[2]s, access key %[3]s, secret key %[4]s\n", base, s3.Bucket, s3.AccessKey, s3.SecretKey)
 			return serveSandbox(cmd.Context(), listener, box)
 		},
 	}
@@ -85,7 +88,8 @@ func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed flo
 		_ = serveSandbox(serving, listener, box)
 	}()
 	stop = func() { cancel(); <-stopped }
-	if err := service.EnsureSandbox(db, base); err != nil {
+	bucket := service.NewStorage{Endpoint: base, Region: s3.Region, Bucket: s3.Bucket, Keys: storage.Keys{AccessKey: s3.AccessKey, SecretKey: s3.SecretKey}}
+	if err := errors.Join(service.EnsureSandbox(db, base), service.EnsureSandboxStorage(db, bucket)); err != nil {
 		stop()
 		return nil, err
 	}

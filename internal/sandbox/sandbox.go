@@ -12,6 +12,7 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/mirror"
+	"github.com/k3yard/k3yard/internal/sandbox/s3"
 )
 
 // Where a cloud account's endpoint and mirror are, below the base URL. Its
@@ -33,12 +34,13 @@ type Config struct {
 	BaseURL string
 }
 
-// Sandbox serves the cloud's API, the mirror, faults under /_sandbox, and
+// Sandbox serves the cloud's API, the mirror, S3, faults under /_sandbox, and
 // CONNECT requests as a proxy to its machines. It lets anyone run commands on
 // those machines, so serve it on loopback only.
 type Sandbox struct {
 	cloud *hetzner.Cloud
 	fleet *machine.Fleet
+	s3    *s3.Service
 	mux   *http.ServeMux
 }
 
@@ -49,6 +51,9 @@ func New(cfg Config) (*Sandbox, error) {
 	}
 	s := &Sandbox{mux: http.NewServeMux()}
 	var err error
+	if s.s3, err = s3.New(cfg.folder("s3")); err != nil {
+		return nil, err
+	}
 	s.fleet, err = machine.NewFleet(machine.Config{
 		Speed: cfg.Speed, StateDir: cfg.folder("machines"), BaseURL: strings.TrimSuffix(cfg.BaseURL, "/"), Web: s,
 	})
@@ -62,6 +67,7 @@ func New(cfg Config) (*Sandbox, error) {
 	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary})
 	s.mux.Handle(APIPath+"/", s.cloud)
 	s.mux.Handle(MirrorPath+"/", http.StripPrefix(MirrorPath, releases))
+	s.mux.Handle(s3.ControlPath, s.s3.ControlHandler())
 	s.mux.Handle(hetzner.ControlPath, s.cloud)
 	s.mux.Handle("/_sandbox/machines/", s.fleet.FaultHandler())
 
@@ -84,8 +90,15 @@ func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.cloud.ServeHTTP(w, r)
 		return
 	}
+	if s3.Takes(r) {
+		s.s3.ServeHTTP(w, r)
+		return
+	}
 	s.mux.ServeHTTP(w, r)
 }
+
+// S3 returns the buckets, for faults and inspection.
+func (s *Sandbox) S3() *s3.Service { return s.s3 }
 
 // Hetzner returns the cloud, for faults and inspection.
 func (s *Sandbox) Hetzner() *hetzner.Cloud { return s.cloud }

@@ -66,6 +66,9 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	permitted.Spec, permitted.Problems = p.Rules.Permitted(&p.Spec), nil
 	s.giveDefaults(actor, &permitted)
 	s.giveDefaults(actor, &p)
+	if err := s.checkStorage(actor, &p); err != nil {
+		return p, err
+	}
 
 	if err = s.checkWithAccount(ctx, actor, &p, &permitted); err == nil && p.Priced && p.team != nil {
 		err = s.checkLimits(ctx, actor, &p)

@@ -54,6 +54,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeExpiry()
 	h.routeWebhooks()
 	h.routeAudit()
+	h.routeStorages()
 	mux.HandleFunc("/", noSuchRoute(mux))
 	return mux
 }
