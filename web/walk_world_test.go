@@ -68,6 +68,7 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 	c.addTeams(box)
 	c.things["clusterID"] = c.addCluster(creator, "{name: zebra-shop, account: zebra-cloud, expiresAfter: 7d}")
 	c.addTheRest()
+	c.addBackups(box)
 	return c
 }
 
