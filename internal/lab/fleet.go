@@ -9,11 +9,15 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
 )
+
+// rebootStatus is how systemd-nspawn ends when its machine reboots.
+const rebootStatus = 133
 
 var errClosed = errors.New("the lab is closed")
 
@@ -23,9 +27,10 @@ type fleet struct {
 	layers     string // the read-only part of every disk, as an overlay's lowerdir
 	kubernetes string
 
-	mu      sync.Mutex
-	running map[int64]*machine
-	closed  bool
+	mu        sync.Mutex
+	running   map[int64]*machine
+	closed    bool
+	rebootErr error // has no caller to tell, until close
 }
 
 var _ compute.Backend = (*fleet)(nil)
@@ -38,6 +43,10 @@ func (f *fleet) diskOf(id int64) string { return filepath.Join(f.disks(), fmt.Sp
 func (f *fleet) PowerOn(server compute.Machine) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	return f.powerOn(server)
+}
+
+func (f *fleet) powerOn(server compute.Machine) error {
 	switch {
 	case f.closed:
 		return errClosed
@@ -58,7 +67,21 @@ func (f *fleet) PowerOn(server compute.Machine) error {
 		return errors.Join(err, m.cutPower())
 	}
 	f.running[m.ID] = m
+	go f.bringBack(m)
 	return nil
+}
+
+// bringBack boots a machine again when it reboots itself. Only its disk carries over.
+func (f *fleet) bringBack(m *machine) {
+	if exit, ok := errors.AsType[*exec.ExitError](m.process.Wait()); !ok || exit.ExitCode() != rebootStatus {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.running[m.ID] == m {
+		delete(f.running, m.ID)
+		f.rebootErr = errors.Join(f.rebootErr, m.cutPower(), f.powerOn(m.Machine))
+	}
 }
 
 // SetLinks plugs and unplugs private interfaces.
@@ -66,6 +89,7 @@ func (f *fleet) SetLinks(id int64, links []compute.Link) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if m := f.running[id]; m != nil {
+		m.Links = links
 		return m.setLinks(links)
 	}
 	return fmt.Errorf("machine %d is not on", id)
@@ -106,7 +130,7 @@ func (f *fleet) close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.closed = true
-	var err error
+	err := f.rebootErr
 	for id, m := range f.running {
 		delete(f.running, id)
 		err = errors.Join(err, m.cutPower())

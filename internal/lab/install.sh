@@ -27,6 +27,9 @@ unit=k3s
 [ "$1" = server ] || unit=k3s-$1
 unit_file=/etc/systemd/system/$unit.service
 
+installed() { cat /usr/local/bin/k3s "$unit_file" "$unit_file.env" 2>/dev/null | sha256sum; }
+before=$(installed)
+
 downloads=$(mktemp -d)
 trap 'rm -rf "$downloads"' EXIT
 for file in sha256sum-amd64.txt k3s; do
@@ -38,6 +41,8 @@ actual=$(sha256sum "$downloads/k3s" | cut -d ' ' -f 1)
 [ "$expected" = "$actual" ] || fatal "Download sha256 does not match $expected, got $actual"
 install -m 755 "$downloads/k3s" /usr/local/bin/k3s
 
+# A running k3s is left alone, but would no longer start with the machine.
+systemctl disable "$unit" >/dev/null 2>&1 || true
 (
 	umask 077
 	env | grep -E '^(K3S|CONTAINERD)_' >"$unit_file.env" || true
@@ -66,4 +71,4 @@ EOF
 [ "${INSTALL_K3S_SKIP_ENABLE:-}" != true ] || exit 0
 systemctl enable "$unit"
 systemctl daemon-reload
-[ "${INSTALL_K3S_SKIP_START:-}" = true ] || systemctl restart "$unit"
+[ "${INSTALL_K3S_SKIP_START:-}" = true ] || [ "$(installed)" = "$before" ] || systemctl restart "$unit"

@@ -35,8 +35,8 @@ build() {
 [ "$(uname -m)" = x86_64 ] || fail "it needs an x86-64 machine"
 [ "$(id -u)" = 0 ] || fail "it needs root, to make namespaces and cgroups"
 command -v apt-get >/dev/null || fail "it needs Debian's apt-get"
-[ -d "$(result_of kubernetes)" ] || command -v micromamba >/dev/null ||
-	fail "micromamba is not on PATH. It fetches Kubernetes from conda-forge: install it, then run this again"
+{ [ -d "$(result_of kubernetes)" ] && [ -d "$(result_of seaweedfs)" ]; } || command -v micromamba >/dev/null ||
+	fail "micromamba is not on PATH. It fetches Kubernetes and SeaweedFS from conda-forge: install it, then run this again"
 
 mkdir -p "$cache"
 exec 9>"$cache/setup.lock"
@@ -53,7 +53,10 @@ if [ ${#missing[@]} -gt 0 ]; then
 	DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}"
 fi
 
-build kubernetes &
-kubernetes=$!
+{
+	build kubernetes
+	build seaweedfs
+} &
+conda=$!
 build rootfs
-wait "$kubernetes"
+wait "$conda"

@@ -41,6 +41,11 @@ func StartProcess(cmd *exec.Cmd) (*Process, error) {
 // End sends a signal, waits for the process to exit and returns how it ended.
 func (p *Process) End(signal os.Signal) error {
 	_ = p.cmd.Process.Signal(signal) // fails only if it has already exited
+	return p.Wait()
+}
+
+// Wait returns how the process ended, once it has.
+func (p *Process) Wait() error {
 	<-p.done
 	return p.err
 }

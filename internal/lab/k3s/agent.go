@@ -8,15 +8,11 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/k3yard/k3yard/internal/lab/relay"
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 )
 
@@ -26,7 +22,7 @@ const (
 )
 
 func (n *node) startAgent(ctx context.Context) error {
-	if err := n.joinAsNode(ctx, n.config.Server.String(), n.config.Token); err != nil {
+	if err := n.joinAsNode(ctx, waysIn(n.config.Server.String()), n.config.Token); err != nil {
 		return err
 	}
 	return notifySystemd()
@@ -34,7 +30,7 @@ func (n *node) startAgent(ctx context.Context) error {
 
 // joinAsNode starts a kubelet and returns once its Node exists. Like k3s, it
 // tries for ever, even with a wrong token.
-func (n *node) joinAsNode(ctx context.Context, url string, token k3sconfig.Token) error {
+func (n *node) joinAsNode(ctx context.Context, urls []string, token k3sconfig.Token) error {
 	password, err := keepValue(nodePasswordFile, rand.Text())
 	if err != nil {
 		return err
@@ -42,7 +38,9 @@ func (n *node) joinAsNode(ctx context.Context, url string, token k3sconfig.Token
 	request := nodeRequest{Name: n.name, Password: password, IPs: slices.Concat(n.config.NodeIPs, n.config.NodeExternalIPs)}
 	var supervisor rest
 	var grant nodeGrant
-	err = until(ctx, "to join "+url, joinInterval, func(ctx context.Context) (err error) {
+	err = until(ctx, "to join "+urls[0], joinInterval, func(ctx context.Context) (err error) {
+		url := urls[0]
+		urls = append(urls[1:], url)
 		if supervisor, err = dialSupervisor(ctx, url, nodeUser, token); err != nil {
 			return err
 		}
@@ -76,35 +74,4 @@ func dialSupervisor(ctx context.Context, url, user string, token k3sconfig.Token
 	supervisor := newREST(url, config)
 	supervisor.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+token.Password))
 	return supervisor, err
-}
-
-// balanceOverServers serves innerURL from the servers' advertised addresses.
-// The configured address is used only to learn the first of them.
-func (n *node) balanceOverServers(ctx context.Context, supervisor rest) error {
-	var servers atomic.Pointer[[]netip.AddrPort]
-	refresh := func(ctx context.Context) error {
-		var current []netip.AddrPort
-		if err := supervisor.get(ctx, "/v1-k3s/apiservers", &current); err != nil {
-			return err
-		}
-		servers.Store(&current)
-		return nil
-	}
-	if err := until(ctx, "for the list of servers", joinInterval, refresh); err != nil {
-		return err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", strings.TrimPrefix(innerURL, "https://"))
-	if err != nil {
-		return err
-	}
-	balancer := relay.Relay{
-		Targets: func() []netip.AddrPort { return *servers.Load() },
-		Dial: func(ctx context.Context, target netip.AddrPort) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", target.String())
-		},
-	}
-	go func() { n.fail(balancer.Serve(ctx, listener)) }()
-	supervisor.url = innerURL
-	go keep(ctx, "for the list of servers", 5*time.Second, refresh)
-	return nil
 }

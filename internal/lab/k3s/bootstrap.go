@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 )
@@ -100,9 +101,21 @@ func resumeCluster(config *k3sconfig.Config) (bootstrap, error) {
 		return b, err
 	}
 	if config.Token.Password != "" && config.Token.Password != b.Passwords.Server {
-		return b, errors.New("bootstrap data already found and encrypted with different token")
+		return b, errOtherToken
 	}
 	return b, b.checkDisk()
+}
+
+// serverToken is the configured token, or else the one that an earlier start stored.
+func serverToken(config *k3sconfig.Config) (k3sconfig.Token, error) {
+	if config.Token.Password != "" {
+		return config.Token, nil
+	}
+	stored, err := os.ReadFile(serverDir + "/token")
+	if err != nil {
+		return k3sconfig.Token{}, fmt.Errorf("please pass --token: %w", err)
+	}
+	return k3sconfig.ParseToken(strings.TrimSpace(string(stored)))
 }
 
 func (b bootstrap) checkDisk() error {

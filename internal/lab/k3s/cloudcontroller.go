@@ -12,11 +12,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/charts"
 )
 
-const providerPrefix = "hcloud://"
+const (
+	providerPrefix = "hcloud://"
+	// monitorPeriod is how often the cloud is asked about nodes that are not Ready.
+	monitorPeriod = 5 * time.Second
+)
+
+var errNoServer = errors.New("no such server")
 
 type cloudServer struct {
 	ID         int64
@@ -30,12 +37,16 @@ type cloudServer struct {
 	} `json:"private_net"`
 }
 
-// runCloudController does what Hetzner's controller does for new nodes, if its
-// pod could run and its settings work against the cloud API.
+// runCloudController does what Hetzner's controller does for new and for dead nodes,
+// if its pod could run and its settings work against the cloud API.
 func (s *server) runCloudController(ctx context.Context, release charts.Release, namespace string) error {
 	var nodes list[kubeNode]
-	if err := s.kube.get(ctx, "/api/v1/nodes", &nodes); err != nil || !slices.ContainsFunc(nodes.Items, uninitialized) {
+	if err := s.kube.get(ctx, nodesPath, &nodes); err != nil {
 		return err
+	}
+	monitoring := slices.ContainsFunc(nodes.Items, notReady) && time.Since(s.cloudAskedAt) > monitorPeriod
+	if !monitoring && !slices.ContainsFunc(nodes.Items, uninitialized) {
+		return nil
 	}
 	if !s.config.Critical.DisableCloudController {
 		return errors.New("k3s's own cloud controller would claim the nodes: set disable-cloud-controller")
@@ -63,8 +74,22 @@ func (s *server) runCloudController(ctx context.Context, release charts.Release,
 		if uninitialized(n) {
 			err = errors.Join(err, s.initializeNode(ctx, cloud, network, n))
 		}
+		if monitoring && notReady(n) {
+			s.cloudAskedAt = time.Now()
+			err = errors.Join(err, s.deleteIfGone(ctx, cloud, n))
+		}
 	}
 	return err
+}
+
+func notReady(n kubeNode) bool { return n.condition("Ready").Status != "True" }
+
+func (s *server) deleteIfGone(ctx context.Context, cloud rest, n kubeNode) error {
+	_, err := findServer(ctx, cloud, n)
+	if !errors.Is(err, errNoServer) && !hasStatus(err, http.StatusNotFound) {
+		return err
+	}
+	return s.kube.remove(ctx, nodePath(n.Metadata.Name))
 }
 
 func isUninitializedTaint(t taint) bool { return t.Key == charts.UninitializedTaint }
@@ -114,7 +139,7 @@ func findServer(ctx context.Context, cloud rest, n kubeNode) (cloudServer, error
 		return cloudServer{}, err
 	}
 	if len(found.Servers) == 0 {
-		return cloudServer{}, fmt.Errorf("no server is named %s", n.Metadata.Name)
+		return cloudServer{}, fmt.Errorf("%s: %w", n.Metadata.Name, errNoServer)
 	}
 	return found.Servers[0], nil
 }

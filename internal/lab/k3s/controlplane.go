@@ -29,8 +29,10 @@ func (s *server) issueLeaves() error {
 	var problems error
 	add := func(name string, ca k3sconfig.CA, leaf k3sconfig.Leaf) {
 		pair, err := issue(ca, leaf)
-		problems = errors.Join(problems, err)
-		s.leaves[name], files[tlsFile(name+".crt")], files[tlsFile(name+".key")] = pair, pair.Cert, pair.Key
+		if err == nil {
+			pair, err = keepLeaf(tlsFile(name), pair)
+		}
+		s.leaves[name], problems = pair, errors.Join(problems, err)
 	}
 	add("serving-kube-apiserver", s.cas.Server, serverLeaf("kube-apiserver", api...))
 	add("client-admin", s.cas.Client, clientLeaf("system:admin", "system:masters"))
@@ -110,10 +112,10 @@ func (s *server) controllerFlags() []string {
 	}, s.extraFlags("kube-controller-manager-arg"))
 }
 
-// electedFlags has long leases, because a whole cluster shares a few busy cores.
+// electedFlags has longer leases than usual, because a whole cluster shares a few busy cores.
 func electedFlags(user string) []string {
 	return []string{
 		"--kubeconfig=" + kubeconfigOf(user), "--secure-port=0",
-		"--leader-elect-lease-duration=60s", "--leader-elect-renew-deadline=50s", "--leader-elect-retry-period=5s",
+		"--leader-elect-lease-duration=20s", "--leader-elect-renew-deadline=17s", "--leader-elect-retry-period=2s",
 	}
 }

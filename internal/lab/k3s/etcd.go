@@ -3,10 +3,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"os"
 	"slices"
@@ -18,14 +20,17 @@ const (
 	localEtcdURL   = "https://127.0.0.1:2379"
 	etcdDir        = serverDir + "/db/etcd"
 	memberNameFile = etcdDir + "/name"
+	tombstoneFile  = etcdDir + "/tombstone"
+	removalNotice  = "the member has been permanently removed from the cluster"
 )
 
 // etcdMember and etcdStatus are messages of etcd's JSON gateway.
 type etcdMember struct {
-	ID        string   `json:"ID,omitempty"`
-	Name      string   `json:"name,omitempty"`
-	PeerURLs  []string `json:"peerURLs,omitempty"`
-	IsLearner bool     `json:"isLearner,omitempty"`
+	ID         string   `json:"ID,omitempty"`
+	Name       string   `json:"name,omitempty"`
+	PeerURLs   []string `json:"peerURLs,omitempty"`
+	ClientURLs []string `json:"clientURLs,omitempty"`
+	IsLearner  bool     `json:"isLearner,omitempty"`
 }
 
 type etcdStatus struct {
@@ -39,35 +44,65 @@ type etcdStatus struct {
 func (s *server) etcdURL() string { return "https://" + netip.AddrPortFrom(s.ip, 2379).String() }
 func (s *server) peerURL() string { return "https://" + netip.AddrPortFrom(s.ip, 2380).String() }
 
-// startEtcd returns once this server's member votes. It joins through peerEtcd, if that is set.
-func (s *server) startEtcd(ctx context.Context, peerEtcd string) error {
+func (n *node) newMemberName() string { return fmt.Sprintf("%s-%x", n.name, rand.Text()[:4]) }
+
+// leaveTombstone lets a removed member start afresh, as its configuration says.
+func leaveTombstone() error {
+	if !exists(tombstoneFile) {
+		return nil
+	}
+	slog.Info("tombstone file has been detected, removing data dir to rejoin the cluster")
+	return setAside(etcdDir, "-old-")
+}
+
+func (s *server) prepareEtcd() error {
 	config, err := trusting(s.cas.EtcdServer.CertPEM, s.leaves["etcd/client"])
 	if err != nil {
 		return err
 	}
 	s.etcd = newREST(localEtcdURL, config)
-	name, err := keepValue(memberNameFile, fmt.Sprintf("%s-%x", s.name, rand.Text()[:4]))
-	if err != nil {
-		return err
-	}
-	cluster, state := []string{name + "=" + s.peerURL()}, "new"
+	s.member, err = keepValue(memberNameFile, s.newMemberName())
+	return err
+}
+
+// startEtcd returns once this server's member votes. It joins through peerEtcd, if that is set.
+func (s *server) startEtcd(ctx context.Context, peerEtcd string) error {
+	cluster, state := []string{s.member + "=" + s.peerURL()}, "new"
 	if peerEtcd != "" {
-		others, err := s.addLearner(ctx, newREST(peerEtcd, config))
+		peer := s.etcd
+		peer.url = peerEtcd
+		others, err := s.addLearner(ctx, peer)
 		if err != nil {
 			return err
 		}
 		cluster, state = append(cluster, others...), "existing"
 	}
-	if err := s.launch(ctx, "etcd", s.etcdFlags(name, cluster, state)...); err != nil {
+	if err := s.launchThen(ctx, buryIfRemoved, "etcd", s.etcdFlags(s.member, cluster, state)...); err != nil {
 		return err
 	}
-	return until(ctx, "for etcd", 500*time.Millisecond, func(ctx context.Context) error {
-		status, err := s.etcdStatus(ctx)
-		if err == nil && (status.IsLearner || status.Leader == "") {
-			return errors.New("this member does not vote yet")
-		}
+	return until(ctx, "for etcd", 500*time.Millisecond, s.checkMembership)
+}
+
+func buryIfRemoved(etcdLog []byte) error {
+	if !bytes.Contains(etcdLog, []byte(removalNotice)) {
+		return nil
+	}
+	return errors.Join(errors.New(removalNotice), writeFiles(map[string][]byte{tombstoneFile: nil}))
+}
+
+func (s *server) checkMembership(ctx context.Context) error {
+	status, err := statusOf(ctx, s.etcd)
+	if err != nil {
 		return err
-	})
+	}
+	if status.IsLearner || status.Leader == "" {
+		return errors.New("this member does not vote yet")
+	}
+	members, err := listMembers(ctx, s.etcd)
+	if err == nil && !slices.ContainsFunc(members, func(m etcdMember) bool { return m.Name == s.member && slices.Contains(m.PeerURLs, s.peerURL()) }) {
+		return fmt.Errorf("this server is not a member of the etcd cluster. Found %v, expect: %s=%s", members, s.member, s.peerURL())
+	}
+	return err
 }
 
 // addLearner waits its turn, as etcd takes one learner at a time, and returns
@@ -83,7 +118,7 @@ func (s *server) addLearner(ctx context.Context, peer rest) ([]string, error) {
 		others = nil
 		added := false
 		for _, member := range members {
-			if cut := strings.LastIndex(member.Name, "-"); cut >= 0 && member.Name[:cut] == s.name {
+			if cut := strings.LastIndex(member.Name, "-"); cut >= 0 && member.Name[:cut] == s.name && member.Name != s.member {
 				duplicate = true
 				return nil
 			} else if slices.Contains(member.PeerURLs, s.peerURL()) {
@@ -105,17 +140,6 @@ func (s *server) addLearner(ctx context.Context, peer rest) ([]string, error) {
 	return others, err
 }
 
-// promoteLearners fails for as long as a learner lags behind.
-func (s *server) promoteLearners(ctx context.Context) error {
-	members, err := listMembers(ctx, s.etcd)
-	for _, member := range members {
-		if member.IsLearner {
-			err = errors.Join(err, s.etcd.post(ctx, "/v3/cluster/member/promote", etcdMember{ID: member.ID}, nil))
-		}
-	}
-	return err
-}
-
 func listMembers(ctx context.Context, etcd rest) ([]etcdMember, error) {
 	var list struct {
 		Members []etcdMember `json:"members"`
@@ -124,9 +148,9 @@ func listMembers(ctx context.Context, etcd rest) ([]etcdMember, error) {
 	return list.Members, err
 }
 
-func (s *server) etcdStatus(ctx context.Context) (etcdStatus, error) {
+func statusOf(ctx context.Context, etcd rest) (etcdStatus, error) {
 	var status etcdStatus
-	err := s.etcd.post(ctx, "/v3/maintenance/status", struct{}{}, &status)
+	err := etcd.post(ctx, "/v3/maintenance/status", struct{}{}, &status)
 	return status, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,14 +44,14 @@ func (n *node) startKubelet(ctx context.Context, grant nodeGrant) error {
 			return err
 		}
 	}
+	client, clientErr := keepLeaf(agentDir+"/client-kubelet", grant.Client)
+	_, servingErr := keepLeaf(agentDir+"/serving-kubelet", grant.Serving)
 	err := writeFiles(map[string][]byte{
-		agentDir + "/client-ca.crt":       grant.ClientCA,
-		agentDir + "/serving-kubelet.crt": grant.Serving.Cert,
-		agentDir + "/serving-kubelet.key": grant.Serving.Key,
-		agentDir + "/kubelet.kubeconfig":  kubeconfig(innerURL, grant.ServerCA, grant.Client),
-		agentDir + "/kubelet.yaml":        fmt.Appendf(nil, kubeletFormat, agentDir, grant.Critical.ClusterDNS[0], grant.Critical.ClusterDomain),
+		agentDir + "/client-ca.crt":      grant.ClientCA,
+		agentDir + "/kubelet.kubeconfig": kubeconfig(innerURL, grant.ServerCA, client),
+		agentDir + "/kubelet.yaml":       fmt.Appendf(nil, kubeletFormat, agentDir, grant.Critical.ClusterDNS[0], grant.Critical.ClusterDomain),
 	})
-	if err != nil {
+	if err := errors.Join(clientErr, servingErr, err); err != nil {
 		return err
 	}
 	if err := n.startContainerd(ctx); err != nil {
@@ -61,7 +60,7 @@ func (n *node) startKubelet(ctx context.Context, grant nodeGrant) error {
 	if err := n.launch(ctx, kubernetesProgram("kubelet"), n.kubeletFlags()...); err != nil {
 		return err
 	}
-	config, err := trusting(grant.ServerCA, grant.Client)
+	config, err := trusting(grant.ServerCA, client)
 	if err != nil {
 		return err
 	}
@@ -124,8 +123,8 @@ func (n *node) startContainerd(ctx context.Context) error {
 	}
 	return until(ctx, "to import images", time.Second, func(ctx context.Context) error {
 		for _, image := range images {
-			if output, err := exec.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "import", image).CombinedOutput(); err != nil {
-				return fmt.Errorf("%w: %s", err, output)
+			if err := runToEnd(ctx, "ctr", "--namespace=k8s.io", "images", "import", image); err != nil {
+				return err
 			}
 		}
 		return nil

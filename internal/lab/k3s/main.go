@@ -18,13 +18,14 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 )
 
 // The lab sets these when it builds a release.
 var (
-	version       string // such as v1.34.3+k3s1
+	version       string // such as v1.33.4+k3s1
 	cloudEndpoint string // takes the place of Hetzner's API
 )
 
@@ -32,26 +33,36 @@ var errStopped = errors.New("stopped by a signal")
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintf(os.Stderr, "level=fatal msg=%q\n", err)
+		say("fatal", err.Error())
 		os.Exit(1)
 	}
+}
+
+// say prints a line as k3s's logger does.
+func say(level, message string) {
+	fmt.Fprintf(os.Stderr, "time=%q level=%s msg=%q\n", time.Now().Format(time.RFC3339), level, message)
 }
 
 func run(args []string) error {
 	switch {
 	case len(args) == 0:
-		return errors.New("usage: k3s server|agent|kubectl|--version")
+		return errors.New("usage: k3s server|agent|kubectl|etcd-snapshot|certificate|--version")
 	case args[0] == "--version" || args[0] == "-v":
 		_, err := fmt.Fprintf(os.Stdout, "k3s version %s (00000000)\ngo version %s\n", version, runtime.Version())
 		return err
 	case args[0] == "kubectl":
 		return syscall.Exec(kubernetesProgram("kubectl"), args, append(os.Environ(), "KUBECONFIG="+adminKubeconfig))
+	case args[0] == "etcd-snapshot":
+		return runSnapshotCommand(context.Background(), args[1:])
+	case args[0] == "certificate":
+		return runCertificateCommand(args[1:])
 	}
-	n, err := loadNode(k3sconfig.Launch{Role: k3sconfig.Role(args[0]), Args: args[1:], Getenv: os.Getenv})
+	r, flags := cutReset(args[1:])
+	n, err := loadNode(k3sconfig.Launch{Role: k3sconfig.Role(args[0]), Args: flags, Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}
-	return n.run()
+	return n.run(r)
 }
 
 // node is this machine as k3s sees it.
@@ -80,7 +91,7 @@ func loadNode(launch k3sconfig.Launch) (*node, error) {
 	return n, nil
 }
 
-func (n *node) run() error {
+func (n *node) run(r reset) error {
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
 	n.fail = fail
@@ -89,6 +100,9 @@ func (n *node) run() error {
 	go func() { <-signals; fail(errStopped) }()
 
 	slog.Info("Starting k3s", "version", version, "role", n.config.Role, "node", n.name)
+	if r != (reset{}) {
+		return n.resetCluster(ctx, r)
+	}
 	start := n.startAgent
 	if n.config.Role == k3sconfig.Server {
 		start = n.startServer

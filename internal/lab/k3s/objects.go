@@ -6,13 +6,24 @@ package main
 // patches. The full types would make it slow to build.
 
 type metadata struct {
-	Name            string            `json:"name,omitempty"`
-	Namespace       string            `json:"namespace,omitempty"`
-	UID             string            `json:"uid,omitempty"`
-	ResourceVersion string            `json:"resourceVersion,omitempty"`
-	Labels          map[string]string `json:"labels,omitempty"`
-	Annotations     map[string]string `json:"annotations,omitempty"`
-	OwnerReferences []owner           `json:"ownerReferences,omitempty"`
+	Name              string            `json:"name,omitempty"`
+	Namespace         string            `json:"namespace,omitempty"`
+	UID               string            `json:"uid,omitempty"`
+	ResourceVersion   string            `json:"resourceVersion,omitempty"`
+	Labels            map[string]string `json:"labels,omitempty"`
+	Annotations       map[string]string `json:"annotations,omitempty"`
+	OwnerReferences   []owner           `json:"ownerReferences,omitempty"`
+	Finalizers        []string          `json:"finalizers,omitempty"`
+	DeletionTimestamp string            `json:"deletionTimestamp,omitempty"`
+}
+
+// metadataPatch removes the annotations that are nil.
+type metadataPatch struct {
+	ResourceVersion string             `json:"resourceVersion"`
+	Labels          map[string]string  `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+	Finalizers      []string           `json:"finalizers,omitempty"`
+	DropFinalizers  []string           `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
 }
 
 type owner struct {
@@ -35,6 +46,15 @@ type kubeNode struct {
 	Metadata metadata   `json:"metadata,omitzero"`
 	Spec     nodeSpec   `json:"spec,omitzero"`
 	Status   nodeStatus `json:"status,omitzero"`
+}
+
+func (n kubeNode) condition(kind string) condition {
+	for _, c := range n.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return condition{}
 }
 
 type nodeSpec struct {
@@ -102,7 +122,9 @@ type container struct {
 	Command []string `json:"command"`
 }
 
-func nodePath(name string) string { return "/api/v1/nodes/" + name }
+const nodesPath = "/api/v1/nodes"
+
+func nodePath(name string) string { return nodesPath + "/" + name }
 
 func secretsPath(namespace string) string { return "/api/v1/namespaces/" + namespace + "/secrets" }
 

@@ -46,6 +46,14 @@ func (r rest) post(ctx context.Context, path string, in, out any) error {
 	return r.call(ctx, http.MethodPost, path, in, out)
 }
 
+// remove deletes what may already be gone.
+func (r rest) remove(ctx context.Context, path string) error {
+	if err := r.call(ctx, http.MethodDelete, path, nil, nil); !hasStatus(err, http.StatusNotFound) {
+		return err
+	}
+	return nil
+}
+
 // call sends a PATCH as Kubernetes' strategic merge patch.
 func (r rest) call(ctx context.Context, method, path string, in, out any) (err error) {
 	var body []byte

@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,16 +34,26 @@ type server struct {
 	etcd      rest
 	kube      rest
 	ready     atomic.Bool
+	member    string // its name in etcd
+	saving    sync.Mutex
+
+	// The rest belongs to the controllers of the server that leads etcd.
+	learner      string
+	learnerSince time.Time
+	cloudAskedAt time.Time
 }
 
 func (n *node) startServer(ctx context.Context) error {
 	s := &server{node: n}
+	if err := errors.Join(leaveTombstone(), os.RemoveAll(resetFlagFile)); err != nil {
+		return err
+	}
 	startup := n.config.Startup(os.DirFS("/"))
 	peerEtcd, err := s.loadBootstrap(ctx, startup)
 	if err != nil {
 		return err
 	}
-	if err := s.issueLeaves(); err != nil {
+	if err := errors.Join(s.issueLeaves(), s.prepareEtcd()); err != nil {
 		return err
 	}
 	if err := s.serveSupervisor(ctx); err != nil {
@@ -52,10 +62,13 @@ func (n *node) startServer(ctx context.Context) error {
 	if err := s.startEtcd(ctx, peerEtcd); err != nil {
 		return err
 	}
+	if err := until(ctx, "to store the bootstrap data", time.Second, func(ctx context.Context) error { return s.bootstrap.store(ctx, s.etcd) }); err != nil {
+		return err
+	}
 	if err := s.startControlPlane(ctx); err != nil {
 		return err
 	}
-	if err := until(ctx, "to install the HelmChart resource", time.Second, s.installChartResource); err != nil {
+	if err := until(ctx, "to install k3s's resources", time.Second, s.installResources); err != nil {
 		return err
 	}
 	s.ready.Store(true)
@@ -64,11 +77,20 @@ func (n *node) startServer(ctx context.Context) error {
 		return err
 	}
 
-	go keep(ctx, "to run the controllers", 2*time.Second, s.runControllers)
-	if err := n.joinAsNode(ctx, supervisorURL, k3sconfig.Token{Password: s.bootstrap.Passwords.Agent}); err != nil {
+	return s.runControllers(ctx)
+}
+
+func (s *server) runControllers(ctx context.Context) error {
+	go keep(ctx, "to promote learners", time.Second, s.asLeader(s.promoteLearners))
+	go keep(ctx, "to follow the Nodes", time.Second, s.asLeader(s.followNodes))
+	go keep(ctx, "to report the voters", 2*time.Second, s.asLeader(s.reportVoters))
+	go keep(ctx, "to install charts", 2*time.Second, s.asLeader(s.reconcileCharts))
+	if err := s.joinAsNode(ctx, []string{supervisorURL}, k3sconfig.Token{Password: s.bootstrap.Passwords.Agent}); err != nil {
 		return err
 	}
-	return until(ctx, "to mark this node as a server", time.Second, s.markNode)
+	go keep(ctx, "to mark this node as a server", 2*time.Second, s.markNode)
+	go keep(ctx, "to list snapshots", 3*time.Second, s.listSnapshots)
+	return nil
 }
 
 // loadBootstrap also returns the address of a peer's etcd, if there is one to join.
@@ -95,28 +117,13 @@ func (s *server) loadBootstrap(ctx context.Context, startup k3sconfig.Startup) (
 	return peerEtcd, err
 }
 
-// runControllers acts on one server at a time: the one that leads etcd.
-func (s *server) runControllers(ctx context.Context) error {
-	status, err := s.etcdStatus(ctx)
-	if err != nil || status.Leader != status.Header.MemberID {
-		return err
+// asLeader lets a controller act on one server at a time: the one that leads etcd.
+func (s *server) asLeader(reconcile func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		status, err := statusOf(ctx, s.etcd)
+		if err != nil || status.Leader != status.Header.MemberID {
+			return err
+		}
+		return reconcile(ctx)
 	}
-	return errors.Join(s.promoteLearners(ctx), s.reconcileCharts(ctx))
-}
-
-// markNode runs only after etcd has made this member a voter.
-func (s *server) markNode(ctx context.Context) error {
-	labels := kubeNode{Metadata: metadata{Labels: map[string]string{
-		"node-role.kubernetes.io/control-plane": "true",
-		"node-role.kubernetes.io/etcd":          "true",
-	}}}
-	if err := s.kube.call(ctx, http.MethodPatch, nodePath(s.name), labels, nil); err != nil {
-		return err
-	}
-	now := time.Now().UTC().Format(time.RFC3339)
-	voter := kubeNode{Status: nodeStatus{Conditions: []condition{{
-		Type: "EtcdIsVoter", Status: "True", Reason: "MemberNotLearner",
-		LastHeartbeatTime: now, LastTransitionTime: now,
-	}}}}
-	return s.kube.call(ctx, http.MethodPatch, nodePath(s.name)+"/status", voter, nil)
 }

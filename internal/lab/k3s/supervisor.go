@@ -65,6 +65,8 @@ func (s *server) newSupervisor(apiserver string) (*http.Server, error) {
 	}))
 	mux.Handle("GET /v1-k3s/apiservers", guarded(s, nodeUser, s.listAPIServers))
 	mux.Handle("POST /v1-k3s/node", guarded(s, nodeUser, s.admitNode))
+	mux.Handle("POST /db/snapshot", guarded(s, serverUser, s.serveSnapshots))
+	mux.HandleFunc("GET /db/info", s.serveMembers)
 
 	serving := s.leaves["serving-kube-apiserver"]
 	certificate, err := tls.X509KeyPair(serving.Cert, serving.Key)
@@ -76,14 +78,19 @@ func (s *server) newSupervisor(apiserver string) (*http.Server, error) {
 	}, err
 }
 
-// guarded answers in JSON, and only to the holder of one user's password.
-func guarded[T any](s *server, user string, answer func(*http.Request) (T, error)) http.HandlerFunc {
+func (s *server) signedIn(r *http.Request, user string) bool {
 	password := s.bootstrap.Passwords.Agent
 	if user == serverUser {
 		password = s.bootstrap.Passwords.Server
 	}
+	givenUser, given, _ := r.BasicAuth()
+	return givenUser == user && given == password
+}
+
+// guarded answers in JSON, and only to the holder of one user's password.
+func guarded[T any](s *server, user string, answer func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if givenUser, given, _ := r.BasicAuth(); givenUser != user || given != password {
+		if !s.signedIn(r, user) {
 			http.Error(w, k3sconfig.ErrNotAuthorized.Error(), http.StatusUnauthorized)
 		} else if !s.ready.Load() {
 			http.Error(w, "runtime core not ready", http.StatusServiceUnavailable)
@@ -134,7 +141,7 @@ func (s *server) admitNode(r *http.Request) (nodeGrant, error) {
 // checkNodePassword gives a name to the first machine that asks for it.
 func (s *server) checkNodePassword(ctx context.Context, request nodeRequest) error {
 	hash := sha256.Sum256([]byte(request.Password))
-	stored := secret{Metadata: metadata{Name: request.Name + ".node-password.k3s"}, Data: map[string][]byte{"hash": hash[:]}}
+	stored := secret{Metadata: metadata{Name: request.Name + passwordSuffix}, Data: map[string][]byte{"hash": hash[:]}}
 	err := s.kube.post(ctx, secretsPath("kube-system"), stored, nil)
 	if !hasStatus(err, http.StatusConflict) {
 		return err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -19,6 +20,11 @@ const logDir = "/var/log/k3s"
 
 // launch starts a program that lives exactly as long as k3s does.
 func (n *node) launch(ctx context.Context, program string, args ...string) error {
+	return n.launchThen(ctx, func([]byte) error { return nil }, program, args...)
+}
+
+// launchThen also shows the program's output to `ended`, before its exit ends k3s.
+func (n *node) launchThen(ctx context.Context, ended func(output []byte) error, program string, args ...string) error {
 	name := filepath.Base(program)
 	if err := os.MkdirAll(logDir, 0o700); err != nil {
 		return err
@@ -28,6 +34,10 @@ func (n *node) launch(ctx context.Context, program string, args ...string) error
 		return err
 	}
 	defer log.Close()
+	earlier, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	cmd.Stdout, cmd.Stderr = log, log
@@ -38,8 +48,17 @@ func (n *node) launch(ctx context.Context, program string, args ...string) error
 	}
 	go func() {
 		err := cmd.Wait()
-		n.fail(errors.Join(fmt.Errorf("%s exited, see %s", name, log.Name()), err))
+		output, readErr := os.ReadFile(log.Name())
+		output = output[min(int(earlier), len(output)):]
+		n.fail(errors.Join(fmt.Errorf("%s exited, see %s", name, log.Name()), err, readErr, ended(output)))
 	}()
+	return nil
+}
+
+func runToEnd(ctx context.Context, program string, args ...string) error {
+	if output, err := exec.CommandContext(ctx, program, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", program, err, output)
+	}
 	return nil
 }
 
@@ -95,4 +114,9 @@ func writeFiles(files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 result=$1
-versions=(1.34.3)
+# Not 1.34: k3yard reaches it only from v1.33.7 on, and conda-forge stops at 1.33.4.
+versions=(1.32.3 1.33.4)
 
 for version in "${versions[@]}"; do
 	environment=$result/environment
