@@ -40,9 +40,10 @@ type Editor struct {
 	// Fresh is the path of a pool that was just added.
 	Fresh string
 
-	// Teams are those that the person can build for. Accounts and Templates are the chosen one's.
+	// Teams are those that the person can build for. Accounts, Storages and Templates are the chosen one's.
 	Teams        []string
 	Accounts     []Account
+	Storages     []string
 	Templates    []*template.Template
 	Catalogue    *cluster.Catalogue
 	Channels     []cluster.Channel
@@ -159,7 +160,7 @@ func (e *Editor) findings() []finding {
 	f := e.fields()
 	all := []field{f.template, f.name, f.team, f.account, f.version, f.lifetime, f.expiryVolumes, f.dedicated}
 	for _, group := range e.groups() {
-		for _, own := range []field{group.name, group.count, group.image, group.locations, group.types, group.labels, group.annotations, group.taints} {
+		for _, own := range []field{group.name, group.count, group.image, group.locations, group.types, group.labels, group.annotations, group.taints, group.settings, group.repair} {
 			own.label = group.title + ", " + strings.ToLower(own.label)
 			all = append(all, own)
 		}
@@ -168,6 +169,7 @@ func (e *Editor) findings() []finding {
 	for _, a := range addon.Catalogue() {
 		all = append(all, e.addonField(a))
 	}
+	all = append(all, e.upkeepFields().all()...)
 	return findings(e.problems(), append(all, f.protect, f.distribution, f.apiVersion)...)
 }
 

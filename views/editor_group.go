@@ -22,6 +22,7 @@ type groupView struct {
 
 	name, count, image, locations, types field
 	labels, annotations, taints          field
+	settings, repair                     field
 }
 
 func (e *Editor) groups() []groupView {
@@ -45,6 +46,8 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 		labels:      e.field(path+".labels", "Labels", typed.Labels, "One key=value a line."),
 		annotations: e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`),
 		taints:      e.field(path+".taints", "Taints", typed.Taints, "One key=value:NoSchedule a line."),
+		settings:    e.field(path+".settings", "k3s settings", typed.Settings, settingsHint+" Lists add to the cluster's."),
+		repair:      e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced."),
 	}
 }
 

@@ -93,6 +93,10 @@ func fillEveryField(v reflect.Value, on bool, serial *int) {
 		fillEveryField(v.Index(0), on, serial)
 		fillEveryField(v.Index(1), on, serial)
 	case reflect.Map:
+		if v.Type() == reflect.TypeFor[cluster.Settings]() {
+			v.Set(reflect.ValueOf(cluster.Settings{"a=b: c": {"[one,\n\ttwo]", "=three"}, fmt.Sprint("key", *serial): {""}}))
+			return
+		}
 		v.Set(reflect.ValueOf(map[string]string{"a=b": "one, two\n\tthree ", fmt.Sprint("key", *serial): ""}))
 	case reflect.Bool:
 		v.SetBool(on)
@@ -122,6 +126,10 @@ func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {
 		"network.allow.api":           "field-network-allow-api",
 		"sshKeys[2]":                  "field-sshKeys",
 		"addons.hcloud-csi.enabled":   "field-addons-hcloud-csi",
+		"kubernetes.settings.token":   "field-kubernetes-settings",
+		"pools[0].settings.disable":   "field-pools-0-settings",
+		"upgrades.window.days[1]":     "field-upgrades-window-days",
+		"backups.storage":             "field-backups-storage",
 	}
 	editor := &Editor{Checked: true, Form: specform.FromSpec(&cluster.Spec{Template: "development"})}
 	editor.Quote.Problems.Addf("pools", "Has no field.")
@@ -131,7 +139,7 @@ func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {
 	page := draw(t, EditorForm(Page{}, editor))
 
 	summary := textOf(byID(t, page, "problems"))
-	assert.Contains(t, summary, "8 problems")
+	assert.Contains(t, summary, "12 problems")
 	assert.Contains(t, summary, "pools: Has no field.")
 	for location, id := range fields {
 		described, _ := attribute(byID(t, page, id), "aria-describedby")

@@ -72,9 +72,14 @@ func (e *editing) restart(templateName string) {
 
 // followChoices acts on a team or a template that was just picked in the form of a new cluster.
 func (e *editing) followChoices() {
-	// The form itself goes from one preset to another, since those give only sizes.
-	if picked, before := e.field("preset"), e.field("template"); picked != "" && picked != before && (!cluster.IsPreset(picked) || before != "" && !cluster.IsPreset(before)) {
+	// The form itself goes from one preset to another, since those give only sizes and protection.
+	switch picked, before := e.field("preset"), e.field("template"); {
+	case picked == "" || picked == before:
+	case !cluster.IsPreset(picked) || before != "" && !cluster.IsPreset(before):
 		e.restart(picked)
+	case e.Form.Protect:
+		preview, _ := e.service.PreviewCluster(e.ctx(), e.actor, e.Form.Document(), e.precondition()) // The quote reports a failure.
+		e.Form.Protect = preview.Rules.Lock(template.Protect) == ""
 	}
 	// A save must not go to an account that the person has not seen.
 	if e.field("do") == "" && e.field("team") != e.field("drawn-team") {
@@ -82,11 +87,18 @@ func (e *editing) followChoices() {
 	}
 }
 
-// sizeFreshPool starts a pool that was just added with a count that the template allows.
+// sizeFreshPool starts a pool that was just added with a count, and a choice on repair, that the template allows.
 func (e *editing) sizeFreshPool() {
 	const count = "pools.count"
 	rules := e.Quote.Rules
-	if t := rules.Template; t != nil && len(t.Spec.Pools) > 0 && (rules.Lock(count) != "" || rules.Bound(count).Min != "") {
-		e.Form.Pools[len(e.Form.Pools)-1].Count = strconv.Itoa(t.Spec.WithDefaults().Pools[0].Size())
+	if rules.Template == nil || len(rules.Template.Spec.Pools) == 0 {
+		return
+	}
+	fresh, pattern := &e.Form.Pools[len(e.Form.Pools)-1], rules.Template.Spec.WithDefaults().Pools[0]
+	if rules.Lock(count) != "" || rules.Bound(count).Min != "" {
+		fresh.Count = strconv.Itoa(pattern.Size())
+	}
+	if rules.Lock("pools.repair") != "" {
+		fresh.Repair = pattern.Repaired()
 	}
 }

@@ -51,18 +51,17 @@ func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) b
 		d.failf(n, path, "Expected a single value, not a list or a set of keys.")
 		return false
 	}
-	word := strings.ToLower(strings.TrimSpace(n.Value))
 	switch into.Kind() {
 	case reflect.Int:
-		number, err := strconv.ParseInt(strings.TrimSuffix(word, ".0"), 10, 32)
+		number, err := parseWhole(n.Value)
 		if err != nil {
 			d.failf(n, path, "Expected a whole number, not %s.", Quote(n.Value))
 			return false
 		}
-		into.SetInt(number)
+		into.SetInt(int64(number))
 	case reflect.Bool:
-		yes := slices.Contains([]string{"true", "yes", "on"}, word)
-		if !yes && !slices.Contains([]string{"false", "no", "off"}, word) {
+		yes, ok := parseSwitch(n.Value)
+		if !ok {
 			d.failf(n, path, "Expected true or false, not %s.", Quote(n.Value))
 			return false
 		}
@@ -74,10 +73,23 @@ func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) b
 	return true
 }
 
+func parseWhole(text string) (int, error) {
+	number, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 32)
+	return int(number), err
+}
+
+func parseSwitch(text string) (on, ok bool) {
+	on = slices.Contains([]string{"true", "yes", "on"}, keyword(text))
+	return on, on || slices.Contains([]string{"false", "no", "off"}, keyword(text))
+}
+
 func (d *Document) decodeList(n *yaml.Node, into reflect.Value, path string) {
 	items := n.Content
 	if n.Kind == yaml.ScalarNode && into.Type().Elem().Kind() == reflect.String {
 		items = []*yaml.Node{n}
+	} else if n.Kind != yaml.SequenceNode && into.Type() == reflect.TypeFor[Setting]() {
+		d.failf(n, path, `Expected a value or a list. Write an argument as "name=value".`)
+		return
 	} else if n.Kind != yaml.SequenceNode {
 		d.failf(n, path, `Expected a list. Start each item with "- ".`)
 		return

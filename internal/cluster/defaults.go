@@ -26,12 +26,13 @@ func (s *Spec) WithDefaults() Spec {
 
 	spec.APIVersion = cmp.Or(spec.APIVersion, APIVersion)
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
-	spec.Protect = cmp.Or(spec.Protect, new(false))
+	spec.Protect = cmp.Or(spec.Protect, new(preset.Protect))
 	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, "k3s")
 	spec.ControlPlane.Count = cmp.Or(spec.ControlPlane.Count, new(preset.Servers))
 	spec.ControlPlane.Dedicated = cmp.Or(spec.ControlPlane.Dedicated, new(true))
 	spec.defaultPools(preset)
 	spec.Network.fillDefaults()
+	spec.defaultUpkeep()
 	spec.Addons.CloudController.Enabled = cmp.Or(spec.Addons.CloudController.Enabled, new(true))
 	spec.Addons.CSI.Enabled = cmp.Or(spec.Addons.CSI.Enabled, new(true))
 	spec.Addons.CertManager.Enabled = cmp.Or(spec.Addons.CertManager.Enabled, new(false))
@@ -91,6 +92,7 @@ func (s *Spec) tidy() {
 	}
 	s.Network.Allow.SSH = tidyRanges(s.Network.Allow.SSH)
 	s.Network.Allow.API = tidyRanges(s.Network.Allow.API)
+	s.tidyUpkeep()
 }
 
 func (m *Machines) tidy() {

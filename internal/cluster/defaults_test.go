@@ -17,7 +17,9 @@ func TestANameAndAnAccountAreEnough(t *testing.T) {
 	printed, err := spec.YAML()
 	require.NoError(t, err)
 	assert.YAMLEq(t, `{apiVersion: k3yard/v1, name: shop, team: default, account: main, protect: false,
-kubernetes: {distribution: k3s}, controlPlane: {count: 1, dedicated: true}, pools: [],
+kubernetes: {distribution: k3s}, controlPlane: {count: 1, repair: true, dedicated: true}, pools: [],
+managedFields: [labels, taints, annotations], drain: {timeout: 10m}, repair: {after: 5m},
+upgrades: {concurrency: 1, patches: false, reboots: false}, backups: {every: 6h, keep: 8},
 network: {range: 10.0.0.0/16, pods: 10.42.0.0/16, services: 10.43.0.0/16, allow: {ssh: [0.0.0.0/0, "::/0"], api: [0.0.0.0/0, "::/0"]}},
 addons: {hcloud-ccm: {enabled: true}, hcloud-csi: {enabled: true}, cert-manager: {enabled: false}}}`, string(printed))
 }

@@ -1,13 +1,25 @@
 package cluster
 
-import "cmp"
+import (
+	"cmp"
+	"reflect"
+)
 
 // Explicit returns a spec that is complete as it stands: what it does not have
 // is written as empty, so that no template fills it in.
 func (s *Spec) Explicit() Spec {
 	spec := s.Clone()
 	spec.ExpiresAfter = cmp.Or(spec.ExpiresAfter, Never)
-	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces}
+	spec.Backups.Storage = cmp.Or(spec.Backups.Storage, NoStorage)
+	if window := &spec.Upgrades.Window; reflect.ValueOf(*window).IsZero() {
+		window.Start = Never
+	}
+	for _, place := range spec.settingsPlaces() {
+		if *place.settings == nil {
+			*place.settings = Settings{}
+		}
+	}
+	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces, &spec.Upgrades.Window.Days}
 	for _, group := range spec.Groups() {
 		lists = append(lists, &group.Taints)
 		for _, pairs := range []*map[string]string{&group.Labels, &group.Annotations} {

@@ -39,7 +39,7 @@ func TestOtherSpellingsReadTheSame(t *testing.T) {
 	want, problems := check(t, sample)
 	require.Empty(t, problems)
 	require.Equal(t, []cluster.Pool{{Name: "web", Machines: cluster.Machines{
-		Count: new(2), ServerTypes: []string{"cx23", "cpx22"}, Locations: []string{"fsn1"},
+		Count: new(2), Repair: new(true), ServerTypes: []string{"cx23", "cpx22"}, Locations: []string{"fsn1"},
 		Annotations: map[string]string{"owner": "Zoë 😀"}, Taints: []string{"a=b:NoSchedule"},
 	}}}, want.Pools)
 

@@ -2,7 +2,7 @@ package cluster
 
 import "slices"
 
-// Preset is a built-in template. It gives sizes only: server types and
+// Preset is a built-in template. Its server types and
 // locations come from the account's catalogue.
 type Preset struct {
 	Name    string
@@ -12,6 +12,7 @@ type Preset struct {
 	Workers int
 	// WorkerMemoryGB is the least memory that a default worker type has.
 	WorkerMemoryGB float64
+	Protect        bool
 }
 
 const (
@@ -24,7 +25,7 @@ func Presets() []Preset {
 	return []Preset{
 		{Name: "single-node", Title: "Single node", Summary: "For a quick test", Servers: 1, WorkerMemoryGB: defaultMemoryGB},
 		{Name: "development", Title: "Development", Summary: "1 server, 2 workers", Servers: 1, Workers: 2, WorkerMemoryGB: defaultMemoryGB},
-		{Name: "production", Title: "Production", Summary: "3 servers, 3 workers", Servers: 3, Workers: 3, WorkerMemoryGB: 8},
+		{Name: "production", Title: "Production", Summary: "3 servers, 3 workers", Servers: 3, Workers: 3, WorkerMemoryGB: 8, Protect: true},
 	}
 }
 

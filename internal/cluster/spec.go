@@ -39,11 +39,11 @@ type Spec struct {
 	Namespaces []string `json:"namespaces,omitempty" yaml:"namespaces,omitempty,flow"`
 	Addons     Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
 	// ManagedFields is nil when left out, which means all three kinds; an empty list means none.
-	ManagedFields []MetadataKind `json:"managedFields,omitzero" yaml:"managedFields,omitempty,flow"`
-	Drain         Drain          `json:"drain,omitzero" yaml:"drain,omitempty"`
-	Repair        Repair         `json:"repair,omitzero" yaml:"repair,omitempty"`
-	Upgrades      Upgrades       `json:"upgrades,omitzero" yaml:"upgrades,omitempty"`
-	Backups       Backups        `json:"backups,omitzero" yaml:"backups,omitempty"`
+	ManagedFields MetadataKinds `json:"managedFields,omitzero" yaml:"managedFields,omitempty,flow"`
+	Drain         Drain         `json:"drain,omitzero" yaml:"drain,omitempty"`
+	Repair        Repair        `json:"repair,omitzero" yaml:"repair,omitempty"`
+	Upgrades      Upgrades      `json:"upgrades,omitzero" yaml:"upgrades,omitempty"`
+	Backups       Backups       `json:"backups,omitzero" yaml:"backups,omitempty"`
 }
 
 // Kubernetes chooses what runs on the machines.

@@ -15,6 +15,12 @@ const (
 	Annotations MetadataKind = "annotations"
 )
 
+// MetadataKinds is nil when left out.
+type MetadataKinds []MetadataKind
+
+// IsZero keeps a list that was written empty from being left out.
+func (kinds MetadataKinds) IsZero() bool { return kinds == nil }
+
 // Drain says how nodes are emptied.
 type Drain struct {
 	// Timeout is how long a drain may take before it asks for a person.

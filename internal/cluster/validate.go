@@ -45,6 +45,8 @@ func (s *Spec) Validate() Problems {
 	s.validateSSHKeys(&ps)
 	s.validateNamespaces(&ps)
 	s.validateExpiry(&ps)
+	s.validateUpkeep(&ps)
+	s.validateSettings(&ps)
 	return ps
 }
 

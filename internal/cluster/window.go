@@ -17,12 +17,15 @@ type Window struct {
 	TimeZone string `json:"timeZone,omitempty" yaml:"timeZone,omitempty"`
 }
 
-const defaultWindowLength = 4 * time.Hour
+const (
+	defaultWindowLength = 4 * time.Hour
+	clockLayout         = "15:04"
+)
 
 // OpenSince says when the window opened, if it is open now.
 func (w Window) OpenSince(now time.Time) (time.Time, bool) {
 	zone, zoneErr := time.LoadLocation(w.TimeZone)
-	start, startErr := time.Parse("15:04", w.Start)
+	start, startErr := time.Parse(clockLayout, w.Start)
 	if zoneErr != nil || startErr != nil {
 		return time.Time{}, false
 	}

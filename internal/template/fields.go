@@ -29,6 +29,8 @@ func MemberFields() []Field {
 		Lifetime, "expiryVolumes", Version,
 		"controlPlane.count", "controlPlane.serverTypes", "controlPlane.locations", "controlPlane.labels", "controlPlane.taints",
 		Pools, "pools.count", "pools.serverTypes", "pools.locations", "pools.labels", "pools.taints",
+		"controlPlane.repair", "pools.repair", "repair.after", "drain.timeout", "upgrades.concurrency", "upgrades.patches", "upgrades.reboots",
+		"upgrades.window.days", "upgrades.window.start", "upgrades.window.duration", "upgrades.window.timeZone",
 		"addons.hcloud-ccm.enabled", "addons.hcloud-csi.enabled", "addons.cert-manager.enabled",
 	}
 }

@@ -120,6 +120,7 @@ func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 			bound.fallback(p)
 		}
 	}
+	r.holdProtection(&spec)
 	return spec.Clone()
 }
 
@@ -132,7 +133,15 @@ func (r Rules) Permitted(filled *cluster.Spec) cluster.Spec {
 			p.mine.Set(p.theirs)
 		}
 	}
+	r.holdProtection(&spec)
 	return spec.Clone()
+}
+
+// holdProtection keeps a preset from protecting the cluster of someone who may not: it would never expire.
+func (r Rules) holdProtection(spec *cluster.Spec) {
+	if r.Lock(Protect) != "" {
+		spec.Protect = cmp.Or(spec.Protect, new(false))
+	}
 }
 
 // Check finds each field that the person may not set as the spec has it.

@@ -44,6 +44,9 @@ func BuiltIn() []*Template {
 	var templates []*Template
 	for _, preset := range cluster.Presets() {
 		sized := (&cluster.Spec{Template: preset.Name}).WithDefaults()
+		for _, group := range sized.Groups() {
+			*group.Machines = cluster.Machines{Count: group.Count}
+		}
 		t := &Template{BuiltIn: true, Definition: Definition{
 			Name: preset.Name, Title: preset.Title, Summary: preset.Summary, Allow: map[Field]Bound{},
 			Spec: cluster.Spec{ControlPlane: cluster.ControlPlane{Machines: sized.ControlPlane.Machines}, Pools: sized.Pools},

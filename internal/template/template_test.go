@@ -16,6 +16,12 @@ import (
 var ownerFields = []Field{
 	"kubernetes.distribution", "controlPlane.image", "controlPlane.annotations", "controlPlane.dedicated", "pools.image", "pools.annotations",
 	"network.range", "network.pods", "network.services", "network.allow.ssh", "network.allow.api", "sshKeys", "namespaces",
+	// An argument of the API server or the kubelet can let anyone in.
+	"kubernetes.settings", "kubernetes.workerSettings", "controlPlane.settings", "pools.settings",
+	// It would stop k3yard from keeping the taints and annotations that an owner chose.
+	"managedFields",
+	// A snapshot holds every Secret, and a shorter schedule or retention pushes the older ones out.
+	"backups.every", "backups.keep", "backups.storage",
 }
 
 func everyField(spec *cluster.Spec) []pair { return pairs(spec, spec, cluster.Pool{}) }
@@ -36,9 +42,14 @@ func alter(v reflect.Value) {
 	case reflect.Bool:
 		v.SetBool(!v.Bool())
 	case reflect.Slice:
-		v.Set(reflect.Append(v, reflect.ValueOf("other")))
+		v.Set(reflect.Append(v, reflect.ValueOf("other").Convert(v.Type().Elem())))
 	case reflect.Map:
-		v.Set(reflect.ValueOf(map[string]string{"a": "b"}))
+		value := reflect.New(v.Type().Elem()).Elem()
+		alter(value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("a"), value)
+	case reflect.Int:
+		v.SetInt(v.Int() + 1)
 	default:
 		v.SetString("other")
 	}

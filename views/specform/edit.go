@@ -45,7 +45,7 @@ func ParseEdit(text string) Edit {
 // what the page showed for it, which is in filled.
 func (f *Form) Apply(edit Edit, filled *cluster.Spec) {
 	if edit.Verb == AddPool {
-		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1"})
+		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1", Repair: true})
 		return
 	}
 	group := &f.Control
@@ -133,18 +133,21 @@ func (f *Form) freePoolName() string {
 	}
 }
 
-// applyPreset sets the sizes that a preset gives, and keeps everything else.
+// applyPreset sets the sizes and the protection that a preset gives, and keeps everything else.
 func (f *Form) applyPreset(name string) {
 	if !cluster.IsPreset(name) {
 		return
 	}
 	before, after := FromSpec(&cluster.Spec{Template: f.Template}), FromSpec(&cluster.Spec{Template: name})
 	f.Template, f.Control.Count = name, after.Control.Count
+	if before.Protect != after.Protect {
+		f.Protect = after.Protect
+	}
 	for _, pool := range before.Pools {
 		i := f.poolNamed(pool.Name)
 		switch {
 		case i < 0 || after.poolNamed(pool.Name) >= 0:
-		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count}):
+		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count, Repair: true}):
 			f.Pools = slices.Delete(f.Pools, i, i+1)
 		default:
 			f.Pools[i].Count = "0" // the pool holds settings that someone typed

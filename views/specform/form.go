@@ -33,6 +33,10 @@ type Form struct {
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 
 	Addons cluster.Addons
+
+	// Settings and WorkerSettings hold a value a line.
+	Settings, WorkerSettings string
+	Upkeep                   Upkeep
 }
 
 // Group is the control plane or a pool.
@@ -40,8 +44,9 @@ type Group struct {
 	Name, Count, Image string
 	// ServerTypes and Locations are empty while they are left to the catalogue.
 	ServerTypes, Locations []string
-	// Labels, Annotations and Taints hold an item a line.
-	Labels, Annotations, Taints string
+	// Labels, Annotations, Taints and Settings hold an item a line.
+	Labels, Annotations, Taints, Settings string
+	Repair                                bool
 }
 
 // ControlPath is the control plane's path in the spec.
@@ -61,6 +66,7 @@ func Read(values url.Values) Form {
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
+		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
 	}
 	for _, a := range addon.Catalogue() {
 		a.Setting(&f.Addons).Enabled = new(on("addons." + a.Name))
@@ -79,6 +85,7 @@ func readGroup(values url.Values, path string) Group {
 		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"],
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
+		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "",
 	}
 }
 
@@ -93,7 +100,8 @@ func FromSpec(given *cluster.Spec) Form {
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
-		Addons: spec.Addons,
+		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
+		Addons: spec.Addons, Upkeep: upkeepOf(&spec),
 	}
 	for _, pool := range spec.Pools {
 		f.Pools = append(f.Pools, groupOf(pool.Name, &pool.Machines))
@@ -105,13 +113,15 @@ func groupOf(name string, m *cluster.Machines) Group {
 	return Group{
 		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations,
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
+		Settings: writeSettings(m.Settings), Repair: m.Repaired(),
 	}
 }
 
 // Drawable reports whether the form is small enough to be shown.
 func (f *Form) Drawable() bool {
 	tooLong := func(g Group) bool { return max(len(g.ServerTypes), len(g.Locations)) > maxRows }
-	return len(f.Pools) <= maxRows && !tooLong(f.Control) && !slices.ContainsFunc(f.Pools, tooLong)
+	return max(len(f.Pools), len(f.Upkeep.ManagedFields), len(f.Upkeep.Window.Days)) <= maxRows &&
+		!tooLong(f.Control) && !slices.ContainsFunc(f.Pools, tooLong)
 }
 
 // Document is the spec that the form describes, with the text that no spec can hold as its problems.
@@ -120,7 +130,9 @@ func (f *Form) Document() cluster.Document {
 	spec := cluster.Spec{
 		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Template: f.Template, Protect: new(f.Protect),
 		ExpiresAfter: f.ExpiresAfter, ExpiryVolumes: cluster.VolumeChoice(f.ExpiryVolumes), Namespaces: Items(f.Namespaces),
-		Kubernetes:   cluster.Kubernetes{Distribution: f.Distribution, Version: f.Version},
+		Kubernetes: cluster.Kubernetes{
+			Distribution: f.Distribution, Version: f.Version, Settings: readSettings(f.Settings), WorkerSettings: readSettings(f.WorkerSettings),
+		},
 		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, &problems), Dedicated: new(f.Dedicated)},
 		Pools:        []cluster.Pool{},
 		Network: cluster.Network{
@@ -134,6 +146,7 @@ func (f *Form) Document() cluster.Document {
 	for i, pool := range f.Pools {
 		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), &problems)})
 	}
+	f.Upkeep.writeTo(&spec, &problems)
 	if spec.NamesStoredTemplate() {
 		spec = spec.Explicit() // What was emptied must not come back from the template.
 	}
@@ -141,17 +154,23 @@ func (f *Form) Document() cluster.Document {
 }
 
 func (g *Group) machines(path string, problems *cluster.Problems) cluster.Machines {
-	m := cluster.Machines{
+	return cluster.Machines{
 		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
+		Count:       readCount(g.Count, path+".count", problems),
+		Settings:    readSettings(g.Settings), Repair: new(g.Repair),
 	}
-	text := strings.TrimSpace(g.Count)
+}
+
+// readCount is nil for a text that is empty or no number.
+func readCount(text, path string, problems *cluster.Problems) *int {
+	text = strings.TrimSpace(text)
 	switch count, err := strconv.ParseInt(text, 10, 32); {
 	case err == nil:
-		m.Count = new(int(count))
+		return new(int(count))
 	case text != "":
-		problems.Addf(path+".count", "Expected a whole number, not %s.", cluster.Quote(text))
+		problems.Addf(path, "Expected a whole number, not %s.", cluster.Quote(text))
 	}
-	return m
+	return nil
 }

@@ -57,11 +57,11 @@ func TestTextThatNoSpecCanHoldIsAProblemAndReachesTheYAML(t *testing.T) {
 	}
 }
 
-func TestAPresetChangesOnlyTheSizes(t *testing.T) {
+func TestAPresetChangesOnlyTheSizesAndTheProtection(t *testing.T) {
 	pick := func(preset, labels string) Form {
 		return Read(url.Values{
 			"name": {"shop"}, "template": {"development"}, "preset": {preset}, "controlPlane.count": {"1"},
-			"pools[0].name": {"workers"}, "pools[0].count": {"2"}, "pools[0].labels": {labels},
+			"pools[0].name": {"workers"}, "pools[0].count": {"2"}, "pools[0].labels": {labels}, "pools[0].repair": {"on"},
 			"pools[1].name": {"batch"}, "pools[1].count": {"4"},
 		})
 	}
@@ -69,10 +69,13 @@ func TestAPresetChangesOnlyTheSizes(t *testing.T) {
 
 	grown := pick("production", "tier=web")
 	assert.Equal(t, []string{"shop", "production", "3"}, []string{grown.Name, grown.Template, grown.Control.Count})
-	assert.Equal(t, []Group{{Name: "workers", Count: "3", Labels: "tier=web"}, batch}, grown.Pools)
+	assert.Equal(t, []Group{{Name: "workers", Count: "3", Labels: "tier=web", Repair: true}, batch}, grown.Pools)
 	assert.Equal(t, []Group{batch}, pick("single-node", "").Pools)
-	assert.Equal(t, []Group{{Name: "workers", Count: "0", Labels: "tier=web"}, batch}, pick("single-node", "tier=web").Pools)
+	assert.Equal(t, []Group{{Name: "workers", Count: "0", Labels: "tier=web", Repair: true}, batch}, pick("single-node", "tier=web").Pools)
 	assert.Equal(t, "development", pick("", "").Template)
+	assert.True(t, grown.Protect)
+	assert.False(t, Read(url.Values{"template": {"production"}, "preset": {"development"}, "protect": {"on"}}).Protect)
+	assert.True(t, Read(url.Values{"template": {"single-node"}, "preset": {"development"}, "protect": {"on"}}).Protect)
 }
 
 func TestEditsStartFromTheDefaultsThatWereShown(t *testing.T) {
@@ -89,12 +92,12 @@ func TestEditsStartFromTheDefaultsThatWereShown(t *testing.T) {
 	press(RemovePool, "pools[7]", "")
 	press(RemovePool, ControlPath, "")
 	assert.Equal(t, []Group{
-		{Name: "workers", Count: "2", ServerTypes: []string{"c", "b"}, Locations: []string{"x", "y"}},
-		{Name: "pool-2", Count: "1"},
+		{Name: "workers", Count: "2", ServerTypes: []string{"c", "b"}, Locations: []string{"x", "y"}, Repair: true},
+		{Name: "pool-2", Count: "1", Repair: true},
 	}, form.Pools)
 
 	press(DefaultTypes, "pools[0]", "")
 	press(DefaultLocations, "pools[0]", "")
 	press(RemovePool, "pools[1]", "")
-	assert.Equal(t, []Group{{Name: "workers", Count: "2"}}, form.Pools)
+	assert.Equal(t, []Group{{Name: "workers", Count: "2", Repair: true}}, form.Pools)
 }

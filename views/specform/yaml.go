@@ -24,6 +24,8 @@ func (f *Form) YAML() (string, error) {
 	for i, pool := range child(&root, "pools").Content {
 		f.Pools[i].restore(pool, &spec.Pools[i].Machines)
 	}
+	restoreCount(&root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
+	restoreCount(&root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
 	empty := yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	if len(spec.Network.Allow.SSH) == 0 {
 		*child(&root, "network", "allow", "ssh") = empty
@@ -32,13 +34,7 @@ func (f *Form) YAML() (string, error) {
 		*child(&root, "network", "allow", "api") = empty
 	}
 	if spec.NamesStoredTemplate() {
-		writeEmpty(&root, "sshKeys", yaml.SequenceNode)
-		writeEmpty(&root, "namespaces", yaml.SequenceNode)
-		for _, group := range append([]*yaml.Node{child(&root, ControlPath)}, child(&root, "pools").Content...) {
-			writeEmpty(group, "labels", yaml.MappingNode)
-			writeEmpty(group, "annotations", yaml.MappingNode)
-			writeEmpty(group, "taints", yaml.SequenceNode)
-		}
+		writeEmptied(&root)
 	}
 
 	var out strings.Builder
@@ -50,7 +46,21 @@ func (f *Form) YAML() (string, error) {
 	return out.String(), encoder.Close()
 }
 
-// writeEmpty spells out a key that has nothing. Left out, it would take the template's value.
+// writeEmptied spells out each key that has nothing. Left out, it would take the template's value.
+func writeEmptied(root *yaml.Node) {
+	writeEmpty(root, "sshKeys", yaml.SequenceNode)
+	writeEmpty(root, "namespaces", yaml.SequenceNode)
+	writeEmpty(child(root, "kubernetes"), "settings", yaml.MappingNode)
+	writeEmpty(child(root, "kubernetes"), "workerSettings", yaml.MappingNode)
+	writeEmpty(child(root, "upgrades", "window"), "days", yaml.SequenceNode)
+	for _, group := range append([]*yaml.Node{child(root, ControlPath)}, child(root, "pools").Content...) {
+		writeEmpty(group, "labels", yaml.MappingNode)
+		writeEmpty(group, "annotations", yaml.MappingNode)
+		writeEmpty(group, "taints", yaml.SequenceNode)
+		writeEmpty(group, "settings", yaml.MappingNode)
+	}
+}
+
 func writeEmpty(mapping *yaml.Node, key string, kind yaml.Kind) {
 	if value := child(mapping, key); len(value.Content) == 0 {
 		*value = yaml.Node{Kind: kind, Style: yaml.FlowStyle}
@@ -58,11 +68,15 @@ func writeEmpty(mapping *yaml.Node, key string, kind yaml.Kind) {
 }
 
 func (g *Group) restore(node *yaml.Node, read *cluster.Machines) {
-	if read.Count == nil && strings.TrimSpace(g.Count) != "" {
-		*child(node, "count") = *scalar(g.Count)
-	}
+	restoreCount(node, g.Count, read.Count, "count")
 	restorePairs(node, "labels", readPairs(g.Labels))
 	restorePairs(node, "annotations", readPairs(g.Annotations))
+}
+
+func restoreCount(node *yaml.Node, typed string, read *int, keys ...string) {
+	if read == nil && strings.TrimSpace(typed) != "" {
+		*child(node, keys...) = *scalar(typed)
+	}
 }
 
 func restorePairs(group *yaml.Node, key string, pairs []pair) {

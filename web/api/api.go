@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -36,6 +37,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	config.Security = []map[string][]string{{"token": {}}}
 	// The docs page would load scripts from another host, and the hooks add a field to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[cluster.Setting](), reflect.TypeFor[setting]())
 	config.Transformers = []huma.Transformer{tidyErrors}
 
 	mux := http.NewServeMux()
