@@ -1,6 +1,7 @@
 package k3sconfig
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -103,9 +104,11 @@ type Leaf struct {
 	Groups     []string
 	Hosts      []string // names and addresses
 	Usages     []x509.ExtKeyUsage
+	// NotAfter is 365 days from now if zero.
+	NotAfter time.Time
 }
 
-// Issue signs a certificate for a year, with a new key.
+// Issue signs a certificate with a new key.
 func (ca CA) Issue(leaf Leaf) (certPEM, keyPEM []byte, err error) {
 	if keyPEM, err = newKey(); err != nil {
 		return nil, nil, err
@@ -117,7 +120,7 @@ func (ca CA) Issue(leaf Leaf) (certPEM, keyPEM []byte, err error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: leaf.CommonName, Organization: leaf.Groups},
 		NotBefore:   ca.Cert.NotBefore,
-		NotAfter:    time.Now().AddDate(1, 0, 0),
+		NotAfter:    cmp.Or(leaf.NotAfter, time.Now().AddDate(0, 0, 365)),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: leaf.Usages,
 	}

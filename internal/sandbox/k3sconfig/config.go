@@ -60,6 +60,9 @@ type Config struct {
 
 	// The rest concerns servers only.
 	ClusterInit bool
+	// ClusterReset asks for a cluster of one, from RestorePath if that is set.
+	ClusterReset bool
+	RestorePath  string
 	// AdvertiseAddress falls back to the external and then the node address,
 	// and is zero if none of the three is configured.
 	AdvertiseAddress netip.Addr
@@ -95,11 +98,13 @@ func Load(root fs.FS, launch Launch) (*Config, error) {
 		Taints:       s.split("node-taint"),
 		KubeletArgs:  s.values["kubelet-arg"],
 		ClusterInit:  s.flag("cluster-init"),
+		ClusterReset: s.flag("cluster-reset"),
+		RestorePath:  s.text("cluster-reset-restore-path", ""),
 		TLSSANs:      s.split("tls-san"),
 		Disable:      s.split("disable"),
 		settings:     s,
 	}
-	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readCritical(), c.refuseUnsupported())
+	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readCritical(), c.checkReset(), c.refuseUnsupported())
 	if err != nil {
 		return nil, err
 	}
@@ -168,12 +173,28 @@ func (c *Config) readAddresses() error {
 	return errors.Join(nodeErr, externalErr, err)
 }
 
+func (c *Config) checkReset() error {
+	switch {
+	case c.RestorePath != "" && !c.ClusterReset:
+		return errors.New("invalid flag use; --cluster-reset required with --cluster-reset-restore-path")
+	case c.ClusterReset && c.Server != nil:
+		return errors.New("cannot perform cluster-reset while server URL is set - remove server from configuration before resetting")
+	}
+	return nil
+}
+
+// Text returns what was configured for a key with one value, or the fallback.
+func (c *Config) Text(key, fallback string) string { return c.settings.text(key, fallback) }
+
+// Flag reports whether a boolean key is on.
+func (c *Config) Flag(key string) bool { return c.settings.flag(key) }
+
 // refuseUnsupported fails on real settings that the stand-ins cannot honour,
 // since ignoring one would pass a test that a real machine fails.
 func (c *Config) refuseUnsupported() error {
 	for _, fixed := range [][2]string{
 		{"config", File}, {"data-dir", DataDir}, {"https-listen-port", "6443"},
-		{"datastore-endpoint", ""}, {"cluster-reset", "false"}, {"with-node-id", "false"},
+		{"datastore-endpoint", ""}, {"with-node-id", "false"},
 		{"disable-etcd", "false"}, {"disable-apiserver", "false"}, {"disable-agent", "false"},
 	} {
 		if c.settings.text(fixed[0], fixed[1]) != fixed[1] {

@@ -36,6 +36,11 @@ type Config struct {
 	Web     http.Handler
 	// StateFile, if set, keeps the objects across the death of the process.
 	StateFile string
+	// Restore, if set, is a Dump to start from.
+	Restore []byte
+	// RemoveMember removes the etcd member that has both this name and this
+	// address, if there is one. It is called with no lock held.
+	RemoveMember func(name, address string) error
 }
 
 // Cluster is an http.Handler to be served behind TLS that asks for client
@@ -76,6 +81,9 @@ func New(config Config) (*Cluster, error) {
 	config.ClusterCIDR = cmp.Or(config.ClusterCIDR, "10.42.0.0/16")
 
 	objects, err := openStore(config.StateFile)
+	if err == nil {
+		err = objects.restore(config.Restore)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("kubeapi: %w", err)
 	}

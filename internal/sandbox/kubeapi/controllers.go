@@ -25,7 +25,7 @@ type pass func(context.Context, *pacer) error
 
 // startControllers gives each controller that waits for the cloud a loop of its own.
 func (c *Cluster) startControllers(ctx context.Context) {
-	for _, run := range []pass{c.tendCluster, c.tendCloudNodes, c.tendBalancers, c.tendVolumes} {
+	for _, run := range []pass{c.tendCluster, c.tendMembers, c.tendCloudNodes, c.tendBalancers, c.tendVolumes} {
 		c.loops.Go(func() { c.loop(ctx, run) })
 	}
 }

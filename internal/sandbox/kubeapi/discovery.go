@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-var namedGroups = []schema.GroupVersion{batch, rbac, admission, helm}
+var namedGroups = []schema.GroupVersion{batch, rbac, admission, k3sGroup, helm}
 
 // discover serves the paths that name no resource.
 func (c *Cluster) discover(r *request) (reply, error) {

@@ -92,15 +92,19 @@ func (s *store) persist(entry record) error {
 	return nil
 }
 
-func (s *store) compact() error {
+func (s *store) dump() []byte {
 	content := record{Revision: s.revision}.line()
 	for _, k := range kinds {
 		for _, obj := range s.objects[k] {
 			content = append(content, record{Revision: s.revision, Resource: k.plural, Object: encode(obj)}.line()...)
 		}
 	}
+	return content
+}
+
+func (s *store) compact() error {
 	temporary := s.journal.path + ".new"
-	if err := os.WriteFile(temporary, content, 0o600); err != nil {
+	if err := os.WriteFile(temporary, s.dump(), 0o600); err != nil {
 		return err
 	}
 	if err := os.Rename(temporary, s.journal.path); err != nil {

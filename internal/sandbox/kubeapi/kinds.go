@@ -77,7 +77,7 @@ var (
 
 	kinds = []*kind{
 		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs,
-		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts,
+		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles,
 	}
 )
 

@@ -36,6 +36,11 @@ type Kubelet struct {
 	Labels        map[string]string
 	// Taints have the form key[=value]:Effect.
 	Taints []string
+	BootID string
+	// Password, if set, claims the name for as long as the Node lasts.
+	Password string
+	// Member is a server's name in etcd.
+	Member string
 }
 
 // RegisterNode is called at each start of k3s, and leaves the node alive and
@@ -50,6 +55,9 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	if c.closed {
 		return errUnavailable
 	}
+	if err := c.store.checkPassword(kubelet); err != nil {
+		return err
+	}
 	node := get[*corev1.Node](c.store, nodes, "", kubelet.Name)
 	if node == nil {
 		node = c.newNode(kubelet, taints)
@@ -57,13 +65,14 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 		node = clone(node)
 	}
 	kubelet.describe(node)
+	kubelet.describeMember(node)
 	setReady(node, true)
 	if err := c.store.save(nodes, node); err != nil {
 		return err
 	}
 	c.alive[kubelet.Name] = true
 	c.store.notify()
-	return nil
+	return c.store.keepPassword(kubelet)
 }
 
 // SetNodeAlive says whether a node's kubelet is running. Its Ready condition
@@ -123,9 +132,9 @@ func (k Kubelet) describe(node *corev1.Node) {
 	node.Labels[corev1.LabelOSStable], node.Labels[corev1.LabelArchStable] = "linux", arch
 	maps.Copy(node.Labels, k.Labels)
 	if k.Server {
-		node.Labels[controlPlaneLabel], node.Labels[rolePrefix+"etcd"] = "true", "true"
+		node.Labels[controlPlaneLabel], node.Labels[etcdLabel] = "true", "true"
 	}
-	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: k.Version, OperatingSystem: "linux", Architecture: arch}
+	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: k.Version, OperatingSystem: "linux", Architecture: arch, BootID: k.BootID}
 	if _, initialised := serverID(node); initialised {
 		return // the addresses are the cloud controller's
 	}
@@ -181,7 +190,7 @@ func setReady(node *corev1.Node, ready bool) {
 }
 
 // tendNodes keeps conditions and taints in step with what is known of each
-// kubelet. One that has been silent since a restart is given a grace period.
+// kubelet. One that has fallen silent is given a grace period.
 func (c *Cluster) tendNodes(pace *pacer) error {
 	var err error
 	for _, node := range list[*corev1.Node](c.store, nodes) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/uuid"
+
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/cloudinit"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/curl"
@@ -16,11 +18,15 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
 )
 
-// bootTime is the assumed time from power to SSH.
-const bootTime = 10 * time.Second
+// The assumed times from power to SSH, and from asking for a reboot to the end of SSH.
+const (
+	bootTime     = 10 * time.Second
+	shutdownTime = 2 * time.Second
+)
 
 // boot is everything that a loss of power ends.
 type boot struct {
+	id        string
 	instance  *instance
 	system    *shell.System
 	network   *network.Stack
@@ -36,14 +42,15 @@ type boot struct {
 }
 
 func startBoot(i *instance, spec compute.Machine) (*boot, error) {
-	if err := prepareDisk(i.disk, spec); err != nil {
+	id := string(uuid.NewUUID())
+	if err := prepareDisk(i.disk, spec, id); err != nil {
 		return nil, err
 	}
 	f := i.fleet
-	b := &boot{instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}}
+	b := &boot{id: id, instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}}
 	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble}
 	b.network.SetLinks(spec.Links)
-	b.services = systemd.New(b.system, b.spawn)
+	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
 	b.ssh = &sshd.Server{System: b.system, Dial: b.network.Dial, Impostor: func() bool { return i.has(WrongHostKey) }, Logins: &i.logins}
 	if err := b.installPrograms(spec); err != nil {
@@ -62,10 +69,10 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 func (b *boot) installPrograms(spec compute.Machine) error {
 	f, arch := b.instance.fleet, architectures[spec.Arch]
 	web := curl.Client{
-		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime,
+		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial,
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
-	host := k3s.Host{Name: spec.Name, Arch: arch.golang, Network: b.network}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Trouble: b.instance.k3sTrouble}
 	b.system.Load = func(content []byte) shell.Command { return f.world.Program(host, content) }
 	b.system.Commands = map[string]shell.Command{
 		"/usr/bin/uname":      fixedAnswers(map[string]string{"": "Linux", "-s": "Linux", "-m": arch.kernel, "-n": spec.Name}),
@@ -108,6 +115,18 @@ func (b *boot) run(ctx context.Context, spec compute.Machine) error {
 		b.cutPower()
 	}
 	return nil
+}
+
+// reboot returns at once. It is no task of the boot, because it waits for those.
+func (b *boot) reboot() {
+	go func() {
+		if b.system.Speed.Sleep(b.powered, shutdownTime) != nil {
+			return
+		}
+		if err := b.instance.update(b.cutPower); err != nil {
+			slog.Error("a simulated machine failed to reboot", "machine", b.instance.name, "error", err)
+		}
+	}()
 }
 
 func (b *boot) alive() bool { return b.powered.Err() == nil }

@@ -184,7 +184,7 @@ func (f *Fleet) PowerOff(id int64) error {
 	if i == nil {
 		return nil
 	}
-	return i.update(func() { i.powered = false })
+	return errors.Join(i.update(func() { i.powered = false }), f.faults.release(i))
 }
 
 // Destroy implements compute.Backend.
@@ -219,6 +219,7 @@ func (f *Fleet) Close() error {
 	if wasClosed {
 		return nil
 	}
+	f.world.BeginClose()
 	var errs []error
 	for _, i := range f.all() {
 		errs = append(errs, i.retire())

@@ -6,14 +6,16 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"time"
 )
 
 const mountPoint = "/_sandbox/machines"
 
 // Overview is the reply to GET /_sandbox/machines/.
 type Overview struct {
-	Machines        []Status `json:"machines"`
-	ClustersFounded int      `json:"clustersFounded"`
+	Machines        []Status   `json:"machines"`
+	ClustersFounded int        `json:"clustersFounded"`
+	Incidents       []Incident `json:"incidents"`
 }
 
 // FaultHandler serves these under /_sandbox/machines, with or without that
@@ -25,16 +27,32 @@ type Overview struct {
 //	DELETE /faults[?kind=K]       clear faults
 //	GET    /{name}/files/{path}   a file of a machine
 //	POST   /{name}/run            run {"script": "..."} and return a Result
+//	GET    /{name}/members        the etcd members of its cluster
+//	POST   /{name}/snapshot       take k3s's scheduled snapshot now
+//	POST   /{name}/reboot-required
+//	POST   /{name}/certificates   age them to {"remainingDays": N}
 func (f *Fleet) FaultHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, Overview{Machines: f.Machines(), ClustersFounded: f.ClustersFounded()}, nil)
+		reply(w, Overview{Machines: f.Machines(), ClustersFounded: f.ClustersFounded(), Incidents: f.Incidents()}, nil)
 	})
 	mux.HandleFunc("GET /faults", func(w http.ResponseWriter, _ *http.Request) { reply(w, f.Faults(), nil) })
 	mux.HandleFunc("POST /faults", f.postFault)
 	mux.HandleFunc("DELETE /faults", f.deleteFaults)
 	mux.HandleFunc("GET /{name}/files/{path...}", f.getFile)
 	mux.HandleFunc("POST /{name}/run", f.postRun)
+	mux.HandleFunc("GET /{name}/members", func(w http.ResponseWriter, r *http.Request) {
+		members, err := f.Members(r.PathValue("name"))
+		reply(w, members, err)
+	})
+	mux.HandleFunc("POST /{name}/snapshot", func(w http.ResponseWriter, r *http.Request) {
+		path, err := f.TakeScheduledSnapshot(r.PathValue("name"))
+		reply(w, path, err)
+	})
+	mux.HandleFunc("POST /{name}/reboot-required", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, struct{}{}, f.RequireReboot(r.PathValue("name")))
+	})
+	mux.HandleFunc("POST /{name}/certificates", f.postCertificates)
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
@@ -83,6 +101,16 @@ func (f *Fleet) postRun(w http.ResponseWriter, r *http.Request) {
 		result, err = f.Run(r.Context(), r.PathValue("name"), body.Script)
 	}
 	reply(w, result, err)
+}
+
+func (f *Fleet) postCertificates(w http.ResponseWriter, r *http.Request) {
+	body, err := decode[struct {
+		RemainingDays int16 `json:"remainingDays"`
+	}](w, r)
+	if err == nil {
+		err = f.AgeCertificates(r.PathValue("name"), time.Duration(body.RemainingDays)*24*time.Hour)
+	}
+	reply(w, body, err)
 }
 
 func decode[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {

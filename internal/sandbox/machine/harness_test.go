@@ -71,9 +71,14 @@ type site struct {
 
 func newSite(t *testing.T, stateDir string) *site {
 	t.Helper()
+	return newSiteAt(t, stateDir, 500)
+}
+
+func newSiteAt(t *testing.T, stateDir string, speed float64) *site {
+	t.Helper()
 	web := http.NewServeMux()
 	web.Handle("/mirror/", http.StripPrefix("/mirror", mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary})))
-	fleet, err := machine.NewFleet(machine.Config{Speed: 500, StateDir: stateDir, BaseURL: baseURL, Web: web})
+	fleet, err := machine.NewFleet(machine.Config{Speed: speed, StateDir: stateDir, BaseURL: baseURL, Web: web})
 	require.NoError(t, err)
 	fleet.Connect(flatCloud{})
 	t.Cleanup(func() { assert.NoError(t, fleet.Close()) })
@@ -224,6 +229,10 @@ func (s *site) found(id int64, config string) *guest {
 
 // api calls Kubernetes as an administrator, through the SSH connection.
 func (g *guest) api(method, path string) (status int, body string, err error) {
+	return g.send(method, path, "")
+}
+
+func (g *guest) send(method, path, content string) (status int, body string, err error) {
 	cert, key, err := g.site.cas.Client.Issue(k3sconfig.Leaf{
 		CommonName: "admin", Groups: []string{"system:masters"}, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
@@ -237,8 +246,12 @@ func (g *guest) api(method, path string) (status int, body string, err error) {
 		TLSClientConfig:   &tls.Config{RootCAs: g.site.cas.Server.Pool(), Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 		DisableKeepAlives: true,
 	}}
-	request, err := http.NewRequestWithContext(g.site.Context(), method, "https://127.0.0.1:6443"+path, http.NoBody)
+	request, err := http.NewRequestWithContext(g.site.Context(), method, "https://127.0.0.1:6443"+path, strings.NewReader(content))
 	require.NoError(g.site, err)
+	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
 	reply, err := client.Do(request)
 	if err != nil {
 		return 0, "", err

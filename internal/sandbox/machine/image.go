@@ -12,7 +12,10 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 )
 
-const hostnameFile = "/etc/hostname"
+const (
+	hostnameFile = "/etc/hostname"
+	bootIDFile   = "/proc/sys/kernel/random/boot_id"
+)
 
 // architectures maps the cloud's names to Go's and the kernel's.
 var architectures = map[string]struct{ golang, kernel string }{
@@ -22,9 +25,10 @@ var architectures = map[string]struct{ golang, kernel string }{
 
 // prepareDisk lays the image down on a new disk, and empties the folders that
 // no boot keeps.
-func prepareDisk(d *disk.Disk, spec compute.Machine) error {
+func prepareDisk(d *disk.Disk, spec compute.Machine, bootID string) error {
 	folder := disk.File{Mode: fs.ModeDir | 0o755}
-	files := map[string]disk.File{"/run": folder, "/tmp": {Mode: fs.ModeDir | 0o777}}
+	files := map[string]disk.File{"/run": folder, "/run/lock": folder, "/tmp": {Mode: fs.ModeDir | 0o777}}
+	files[bootIDFile] = disk.File{Mode: 0o444, Data: []byte(bootID + "\n")}
 	if !d.Exists(hostnameFile) {
 		for name := range strings.FieldsSeq(`/etc/default /etc/modules-load.d /etc/netplan /etc/ssh/sshd_config.d
 			/etc/sysctl.d /etc/systemd/network /etc/systemd/system /opt /usr/local/bin /usr/local/lib

@@ -47,7 +47,7 @@ func (i *instance) update(change func()) error {
 	i.power.Lock()
 	defer i.power.Unlock()
 	change()
-	broken := i.has(Dies)
+	broken := i.has(Dies) || i.has(Hangs)
 	if i.isNew() {
 		broken = i.has(NeverBoots)
 	}

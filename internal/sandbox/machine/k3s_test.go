@@ -53,7 +53,11 @@ func TestQuorumIsLostAndRegained(t *testing.T) {
 	assert.Equal(t, 1, late.status("systemctl start k3s"))
 	late.awaitJournal("k3s", "unhealthy cluster")
 	s.boot(2, "")
-	first.awaitReady(2, 5)
+	first.awaitReady(2)
+	assert.Equal(t, 1, late.status("systemctl restart k3s"), "a dead voter blocks a join")
+	first.deleteNode(3)
+	first.awaitReady(5)
+	assert.Equal(t, []string{"quorum-lost m3"}, s.incidents())
 }
 
 func TestAgentRestartsWithoutItsFirstServer(t *testing.T) {
@@ -119,9 +123,7 @@ func TestDeletingANodeFreesItsNameAndMember(t *testing.T) {
 	first := s.threeServersAndAnAgent()
 	remove := func(id int64) {
 		require.NoError(t, s.Destroy(id))
-		status, body, err := first.api(http.MethodDelete, "/api/v1/nodes/"+name(id))
-		require.NoError(t, err)
-		require.Equal(t, http.StatusOK, status, body)
+		first.deleteNode(id)
 	}
 	remove(3)
 	remove(4)

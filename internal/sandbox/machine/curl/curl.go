@@ -1,5 +1,5 @@
 // Package curl is a simulated machine's curl. Its whole internet is the
-// sandbox's own handler, which it calls in-process.
+// sandbox's own handler, which it calls in-process, and the machine's own ports.
 package curl
 
 import (
@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,6 +30,8 @@ var mirrored = map[string]string{
 type Client struct {
 	BaseURL string
 	Web     http.Handler
+	// Dial connects from the machine.
+	Dial func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	// Forbidden reports whether every host answers this machine with 403.
 	Forbidden func() bool
 	// Duration returns the simulated time that a download takes.
@@ -101,6 +105,10 @@ func (c Client) transfer(ctx context.Context, p *shell.Process, flags shell.Flag
 }
 
 func (c Client) follow(ctx context.Context, address string, redirects bool) (*httptest.ResponseRecorder, string, error) {
+	if to, local := c.localPort(address); local {
+		reply, err := c.askLocally(ctx, to, address)
+		return reply, address, err
+	}
 	for range 50 {
 		request, err := c.resolve(ctx, address)
 		if err != nil {

@@ -37,12 +37,15 @@ func Open(state statefile.File) (*Disk, error) {
 	return d, state.Load(&d.files)
 }
 
-// canonical also follows the links of a merged /usr, the only ones there are.
+// canonical also follows the links of a merged /usr and /var/run, the only ones there are.
 func canonical(name string) string {
 	name = path.Clean("/" + name)
 	top, _, _ := strings.Cut(name[1:], "/")
 	if top == "bin" || top == "sbin" || top == "lib" {
 		return "/usr" + name
+	}
+	if within(name, "/var/run") {
+		return strings.TrimPrefix(name, "/var")
 	}
 	return name
 }

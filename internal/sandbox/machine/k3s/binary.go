@@ -4,6 +4,7 @@ package k3s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -21,6 +22,9 @@ const (
 	resumingTime = 5 * time.Second
 	agentTime    = 8 * time.Second
 	retryPause   = 2 * time.Second
+	snapshotTime = 2 * time.Second
+	resetTime    = 15 * time.Second
+	heartbeat    = 10 * time.Second
 )
 
 // Binary returns the file that stands for a release of k3s.
@@ -42,7 +46,18 @@ func DownloadTime(content []byte) time.Duration {
 type Host struct {
 	Name    string
 	Arch    string // amd64 or arm64
+	BootID  string
 	Network *network.Stack
+	// Trouble says what is wrong with a release of k3s here at this moment.
+	Trouble func(version string) Trouble
+}
+
+// Trouble is what faults do to k3s on a machine.
+type Trouble struct {
+	// Fatal, if set, ends every start.
+	Fatal          error
+	NeverRegisters bool
+	FailedSnapshot bool
 }
 
 // Program returns what a binary file does on a host, or nil if it cannot run there.
@@ -52,21 +67,31 @@ func (w *World) Program(host Host, content []byte) shell.Command {
 		return nil
 	}
 	return func(ctx context.Context, p *shell.Process) error {
-		switch {
-		case len(p.Args) == 2 && (p.Args[1] == "--version" || p.Args[1] == "-v"):
+		if len(p.Args) == 2 && (p.Args[1] == "--version" || p.Args[1] == "-v") {
 			return p.Printf("k3s version %s (00000000)\ngo version go1.26\n", m[1])
-		case len(p.Args) < 2 || (p.Args[1] != "server" && p.Args[1] != "agent"):
-			return p.Fail(3, "k3s: only server, agent and --version are simulated")
 		}
 		d := &daemon{world: w, host: host, process: p, version: m[1]}
-		err := d.run(ctx, k3sconfig.Launch{
-			Role:   k3sconfig.Role(p.Args[1]),
-			Args:   p.Args[2:],
-			Getenv: func(name string) string { return p.Env[name] },
-		})
+		err := d.dispatch(ctx, p.Args[1:])
+		if err == nil {
+			return nil
+		}
 		if ctx.Err() == nil {
 			d.log("fatal", "%v", err)
 		}
 		return shell.Exit(1)
 	}
+}
+
+func (d *daemon) dispatch(ctx context.Context, args []string) error {
+	switch {
+	case len(args) > 0 && (args[0] == "server" || args[0] == "agent"):
+		return d.run(ctx, k3sconfig.Launch{
+			Role: k3sconfig.Role(args[0]), Args: args[1:], Getenv: func(name string) string { return d.process.Env[name] },
+		})
+	case len(args) > 1 && args[0] == "etcd-snapshot":
+		return d.snapshotCommand(ctx, d.process.Child(args...))
+	case len(args) == 2 && args[0] == "certificate" && args[1] == "rotate":
+		return d.rotateCertificates()
+	}
+	return errors.New("only server, agent, etcd-snapshot, certificate rotate and --version are simulated")
 }

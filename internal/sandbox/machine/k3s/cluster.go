@@ -1,63 +1,70 @@
 package k3s
 
 import (
-	"context"
-	"maps"
-	"net/netip"
+	"crypto/rand"
 	"testing/fstest"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
 )
 
-// cluster is a datastore and those who share it. World.mu guards what changes.
-type cluster struct {
-	ID        string              `json:"id"`
-	Version   string              `json:"version"`
-	Etcd      bool                `json:"etcd"`
+// bootstrap is the secret part of a datastore, which servers share.
+type bootstrap struct {
 	CAFiles   map[string][]byte   `json:"caFiles"`
 	Passwords k3sconfig.Passwords `json:"passwords"`
-	Critical  k3sconfig.Critical  `json:"critical"`
-	Disabled  []string            `json:"disabled"`
-	// Members and Nodes are by node name.
+}
+
+// cluster is a datastore and those who share it. World.mu guards what changes.
+// A reset makes a new one, and leaves the old to the servers that still hold it.
+type cluster struct {
+	bootstrap
+	ID string `json:"id"`
+	// Version is that of the oldest API server that runs, or that ran last.
+	Version  string             `json:"version"`
+	Etcd     bool               `json:"etcd"`
+	Critical k3sconfig.Critical `json:"critical"`
+	Disabled []string           `json:"disabled"`
+	// Members are the voters, by node name.
 	Members map[string]member `json:"members"`
-	Nodes   map[string]node   `json:"nodes"`
 	// Disks are the machines that hold the datastore.
 	Disks []int64 `json:"disks"`
 
 	// The rest is set by open.
 	api *kubeapi.Cluster
 	cas *k3sconfig.CAs
-	// running can stop each member that is up.
-	running map[string]context.CancelCauseFunc
-	// learner is held by the one server that is joining.
-	learner chan struct{}
+	// running holds the members that are up.
+	running map[string]*daemon
+	// turn is held by the one server that is joining, which is the learner.
+	turn    chan struct{}
+	learner *daemon
 }
 
-type member struct {
-	Machine int64      `json:"machine"`
-	IP      netip.Addr `json:"ip"`
+func (d *daemon) newCluster(secrets bootstrap, etcd bool) *cluster {
+	return &cluster{
+		bootstrap: secrets, ID: rand.Text()[:12], Version: d.version, Etcd: etcd,
+		Critical: d.config.Critical, Disabled: d.config.Disable, Members: map[string]member{},
+	}
 }
 
-type node struct {
-	Machine  int64  `json:"machine"`
-	Password string `json:"password"`
+func (b bootstrap) loadCAs() (*k3sconfig.CAs, error) {
+	root := fstest.MapFS{}
+	for name, data := range b.CAFiles {
+		root[name[1:]] = &fstest.MapFile{Data: data}
+	}
+	return k3sconfig.LoadCAs(root)
 }
 
 // open starts the API when the first server needs it, by when the rest of a
-// restarted sandbox is there for its controllers to call.
-func (w *World) open(c *cluster) (err error) {
+// restarted sandbox is there for its controllers to call. A new cluster may
+// start from a dump.
+func (w *World) open(c *cluster, dump []byte) (err error) {
 	if c.api != nil {
 		return nil
 	}
-	root := fstest.MapFS{}
-	for name, data := range c.CAFiles {
-		root[name[1:]] = &fstest.MapFile{Data: data}
-	}
-	if c.cas, err = k3sconfig.LoadCAs(root); err != nil {
+	if c.cas, err = c.loadCAs(); err != nil {
 		return err
 	}
-	c.running, c.learner = map[string]context.CancelCauseFunc{}, make(chan struct{}, 1)
+	c.running, c.turn = map[string]*daemon{}, make(chan struct{}, 1)
 	c.api, err = kubeapi.New(kubeapi.Config{
 		Speed:         float64(w.config.Speed),
 		Version:       c.Version,
@@ -68,14 +75,15 @@ func (w *World) open(c *cluster) (err error) {
 		BaseURL:       w.config.BaseURL,
 		Web:           w.config.Web,
 		StateFile:     string(w.objectsFile(c)),
+		Restore:       dump,
+		RemoveMember: func(name, address string) error {
+			return w.change(func() error { return c.removeMember(name, address) })
+		},
 	})
 	if err != nil {
 		return err
 	}
 	c.api.SetQuorum(false)
-	for name := range c.Nodes {
-		c.api.SetNodeAlive(name, false)
-	}
 	return nil
 }
 
@@ -89,24 +97,18 @@ func (c *cluster) hasQuorum() bool {
 	return 2*len(c.running) > len(c.Members)
 }
 
-// followDeletions does what k3s's controllers do when a Node is deleted: they
-// forget its password and remove its etcd member, unless that is the last.
-func (c *cluster) followDeletions() {
-	if !c.hasQuorum() {
-		return
-	}
-	maps.DeleteFunc(c.Nodes, func(name string, _ node) bool {
-		if c.api.HasNode(name) {
-			return false
-		}
-		if len(c.Members) > 1 {
-			if stop := c.running[name]; stop != nil {
-				stop(errRemoved)
-			}
-			delete(c.Members, name)
-			delete(c.running, name)
-		}
-		return true
-	})
+// publish tells the API what follows from who is running.
+func (c *cluster) publish() error {
 	c.api.SetQuorum(c.hasQuorum())
+	oldest := ""
+	for _, d := range c.running {
+		if oldest == "" || release(d.version).LessThan(release(oldest)) {
+			oldest = d.version
+		}
+	}
+	if oldest == "" {
+		return nil
+	}
+	c.Version = oldest
+	return c.api.SetVersion(oldest)
 }

@@ -3,7 +3,6 @@ package k3s
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -13,17 +12,14 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
-	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
-	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/memnet"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
-	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
 )
 
-const nodePasswordFile = "/etc/rancher/node/password"
+const serverDir = k3sconfig.DataDir + "/server"
 
-// daemon is one run of `k3s server` or `k3s agent`.
+// daemon is one run of k3s.
 type daemon struct {
 	world   *World
 	host    Host
@@ -33,6 +29,10 @@ type daemon struct {
 	config *k3sconfig.Config
 	name   string
 	ip     netip.Addr
+	// stop ends the run with a reason.
+	stop context.CancelCauseFunc
+	// member is a server's name in etcd.
+	member string
 }
 
 func (d *daemon) log(level, format string, args ...any) {
@@ -41,20 +41,57 @@ func (d *daemon) log(level, format string, args ...any) {
 
 func (d *daemon) machine() int64 { return d.host.Network.ID }
 
-// run returns the reason why k3s exits.
+func (d *daemon) trouble() Trouble { return d.host.Trouble(d.version) }
+
+// run returns the reason why k3s exits. Only a reset ends well.
 func (d *daemon) run(ctx context.Context, launch k3sconfig.Launch) (err error) {
 	if d.config, err = k3sconfig.Load(d.process.Disk.Snapshot(), launch); err != nil {
 		return err
 	}
 	d.log("info", "Starting k3s %s %s", launch.Role, d.version)
+	ctx, d.stop = context.WithCancelCause(ctx)
+	defer d.stop(nil)
+	release, err := d.occupy()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := d.trouble().Fatal; err != nil {
+		return err
+	}
 	d.name = cmp.Or(d.config.NodeName, strings.ToLower(d.host.Name))
 	if d.ip, err = d.nodeIP(); err != nil {
 		return err
 	}
-	if launch.Role == k3sconfig.Server {
+	switch {
+	case d.config.ClusterReset:
+		return d.reset(ctx)
+	case launch.Role == k3sconfig.Server:
 		return d.runServer(ctx)
 	}
 	return d.runAgent(ctx)
+}
+
+// occupy fails if another k3s runs on the machine.
+func (d *daemon) occupy() (release func(), err error) {
+	w := d.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.daemons[d.machine()] != nil {
+		return nil, errors.New("listen tcp 127.0.0.1:6444: bind: address already in use")
+	}
+	w.daemons[d.machine()] = d
+	return func() { w.locked(func() { delete(w.daemons, d.machine()) }) }, nil
+}
+
+// unusedName ends a path with the time. The simulated seconds pass faster than
+// the clock's, so it may have to take a later one.
+func (d *daemon) unusedName(prefix string) string {
+	for second := time.Now().Unix(); ; second++ {
+		if name := fmt.Sprintf("%s-%d", prefix, second); !d.process.Disk.Exists(name) {
+			return name
+		}
+	}
 }
 
 func (d *daemon) nodeIP() (netip.Addr, error) {
@@ -133,56 +170,10 @@ func (d *daemon) presentToken(c *cluster) error {
 	if err := d.config.Token.CheckCA(c.cas.Server.CertPEM); err != nil {
 		return err
 	}
-	if err := c.Passwords.Admit(d.config); err != nil {
+	var passwords k3sconfig.Passwords
+	d.world.locked(func() { passwords = c.Passwords })
+	if err := passwords.Admit(d.config); err != nil {
 		return fmt.Errorf("failed to retrieve configuration from server: %w", err)
 	}
-	return nil
-}
-
-// runKubelet registers the node and keeps it alive until ctx ends.
-func (d *daemon) runKubelet(ctx context.Context, c *cluster) error {
-	password, err := d.process.Disk.Read(nodePasswordFile)
-	if err != nil {
-		password = []byte(rand.Text())
-		if err := d.process.Disk.Put(map[string]disk.File{nodePasswordFile: {Mode: 0o600, Data: password}}); err != nil {
-			return err
-		}
-	}
-	register := func() error { return d.register(c, string(password)) }
-	if err := d.retry(ctx, func() error { return d.world.change(register) }); err != nil {
-		return err
-	}
-	defer c.api.SetNodeAlive(d.name, false)
-	d.log("info", "k3s is up and running")
-	systemd.Notify(ctx, nil)
-	<-ctx.Done()
-	return context.Cause(ctx)
-}
-
-var errNoQuorum = errors.New("waiting for the API server: etcdserver: no leader")
-
-func (d *daemon) register(c *cluster, password string) error {
-	if !c.hasQuorum() {
-		return errNoQuorum
-	}
-	c.followDeletions()
-	if old, known := c.Nodes[d.name]; known && old.Password != password {
-		//nolint:staticcheck // k3s's own wording
-		return fmt.Errorf("Node password rejected, duplicate hostname or contents of '%s' may not match server node-passwd entry", nodePasswordFile)
-	}
-	err := c.api.RegisterNode(kubeapi.Kubelet{
-		Name:          d.name,
-		Version:       d.version,
-		Arch:          d.host.Arch,
-		Server:        d.config.Role == k3sconfig.Server,
-		ExternalCloud: d.config.ExternalCloud(),
-		InternalIP:    d.ip,
-		Labels:        d.config.Labels,
-		Taints:        d.config.Taints,
-	})
-	if err != nil {
-		return fmt.Errorf("unable to register node with API server: %w", err)
-	}
-	c.Nodes[d.name] = node{Machine: d.machine(), Password: password}
 	return nil
 }

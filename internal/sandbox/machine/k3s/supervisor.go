@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -18,20 +19,16 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 )
 
-const apiPort = 6443
+const (
+	apiPort   = 6443
+	tokenFile = serverDir + "/token"
+)
 
 // supervisor is what answers on a server's port.
 type supervisor struct {
-	world       *World
+	*daemon
 	cluster     *cluster
-	ip          netip.Addr
 	certificate tls.Certificate
-}
-
-var adminLeaf = k3sconfig.Leaf{
-	CommonName: "system:admin",
-	Groups:     []string{"system:masters"},
-	Usages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 }
 
 func issue(ca k3sconfig.CA, leaf k3sconfig.Leaf) (tls.Certificate, error) {
@@ -62,7 +59,7 @@ func (d *daemon) servingNames() []string {
 }
 
 func (d *daemon) serve(c *cluster) (closePort func(), err error) {
-	s := &supervisor{world: d.world, cluster: c, ip: d.ip}
+	s := &supervisor{daemon: d, cluster: c}
 	s.certificate, err = issue(c.cas.Server, k3sconfig.Leaf{
 		CommonName: "k3s", Hosts: d.servingNames(), Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	})
@@ -99,12 +96,10 @@ func (s *supervisor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "pong")
 	case "/cacerts":
 		_, _ = w.Write(s.cluster.cas.Server.CertPEM)
+	case "/db/info":
+		s.serveMembers(w, r)
 	default:
 		s.cluster.api.ServeHTTP(w, r)
-		if r.Method == http.MethodDelete && strings.HasPrefix(r.URL.Path, "/api/v1/nodes") {
-			// If saving fails, the next change of membership does this again.
-			_ = s.world.change(func() error { s.cluster.followDeletions(); return nil })
-		}
 	}
 }
 
@@ -127,13 +122,14 @@ users:
 `
 
 // serverFiles are the credentials that a server writes at every start.
-func serverFiles(c *cluster) (map[string]disk.File, error) {
+func serverFiles(c *cluster, from *disk.Disk) (map[string]disk.File, error) {
 	hash, err := k3sconfig.CAHash(c.cas.Server.CertPEM)
 	if err != nil {
 		return nil, err
 	}
-	cert, key, err := c.cas.Client.Issue(adminLeaf)
-	if err != nil {
+	cert, certErr := from.Read(adminCertificate + ".crt")
+	key, keyErr := from.Read(adminCertificate + ".key")
+	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, err
 	}
 	token := func(user, password string) disk.File {
@@ -141,8 +137,8 @@ func serverFiles(c *cluster) (map[string]disk.File, error) {
 	}
 	encode := base64.StdEncoding.EncodeToString
 	files := map[string]disk.File{
-		k3sconfig.DataDir + "/server/token":       token("server", c.Passwords.Server),
-		k3sconfig.DataDir + "/server/agent-token": token("node", c.Passwords.Agent),
+		tokenFile:                  token("server", c.Passwords.Server),
+		serverDir + "/agent-token": token("node", c.Passwords.Agent),
 		"/etc/rancher/k3s/k3s.yaml": {
 			Mode: 0o600, Data: fmt.Appendf(nil, kubeconfig, encode(c.cas.Server.CertPEM), encode(cert), encode(key)),
 		},

@@ -40,6 +40,8 @@ type System struct {
 	Commands map[string]Command
 	// Load returns the program in any other binary file, or nil.
 	Load func(content []byte) Command
+
+	locks fileLocks
 }
 
 const (
@@ -52,7 +54,7 @@ const (
 func (s *System) Install() error {
 	for name, command := range map[string]Command{
 		"sh": shell, "dash": shell, "bash": shell, "env": env, "timeout": timeout, "sleep": sleep,
-		"which": which, "true": succeed, "false": failure, "echo": builtin, "test": builtin,
+		"flock": flock, "which": which, "true": succeed, "false": failure, "echo": builtin, "test": builtin,
 		"mkdir": mkdir, "mv": mv, "cp": cp, "rm": rm, "chmod": chmod, "chown": chown, "install": install,
 		"touch": touch, "sync": syncFiles, "mktemp": mktemp, "ls": ls, "stat": stat, "cmp": cmp,
 		"dirname": dirname, "basename": basename, "cat": cat, "tee": tee, "grep": grep, "head": head,

@@ -186,14 +186,15 @@ func wc(_ context.Context, p *Process) error {
 	if err != nil {
 		return err
 	}
-	if flags.Has("l") == flags.Has("c") || len(flags.Operands) > 0 {
-		return errors.New("only -l or -c on standard input is simulated")
+	if flags.Has("l") == flags.Has("c") || len(flags.Operands) > 1 {
+		return errors.New("only -l or -c on one input is simulated")
 	}
-	return p.filter(nil, func(text string) (string, error) {
+	return p.filter(flags.Operands, func(text string) (string, error) {
+		count := strings.Count(text, "\n")
 		if flags.Has("c") {
-			return fmt.Sprintln(len(text)), nil
+			count = len(text)
 		}
-		return fmt.Sprintln(strings.Count(text, "\n")), nil
+		return strings.Join(append([]string{strconv.Itoa(count)}, flags.Operands...), " ") + "\n", nil
 	})
 }
 

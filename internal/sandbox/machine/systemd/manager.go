@@ -27,7 +27,8 @@ const (
 type Manager struct {
 	system *shell.System
 	// spawn runs a task until it ends or the machine loses power.
-	spawn func(task func(ctx context.Context))
+	spawn  func(task func(ctx context.Context))
+	reboot func()
 
 	mu          sync.Mutex
 	definitions map[string]*definition
@@ -68,8 +69,8 @@ func (a *attempt) settle(err error) {
 }
 
 // New returns a manager that has read the unit files and started nothing.
-func New(system *shell.System, spawn func(task func(ctx context.Context))) *Manager {
-	m := &Manager{system: system, spawn: spawn, services: map[string]*service{}}
+func New(system *shell.System, spawn func(task func(ctx context.Context)), reboot func()) *Manager {
+	m := &Manager{system: system, spawn: spawn, reboot: reboot, services: map[string]*service{}}
 	m.reload()
 	return m
 }

@@ -33,8 +33,8 @@ func (m *Manager) Systemctl(ctx context.Context, p *shell.Process) error {
 		return err
 	}
 	verb, units := flags.Operands[0], flags.Operands[1:]
-	if verb == "daemon-reload" {
-		m.reload()
+	if do := map[string]func(){"daemon-reload": m.reload, "reboot": m.reboot}[verb]; do != nil {
+		do()
 		return nil
 	}
 	if flags.Has("q") {
