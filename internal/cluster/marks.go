@@ -19,6 +19,8 @@ const (
 	Asked Cause = "asked"
 	// Broken: repair gave up on the machine.
 	Broken Cause = "broken"
+	// Abandoned: a restore goes on without the server.
+	Abandoned Cause = "abandoned"
 )
 
 // DepartureStage is how far a node's removal has come.
@@ -66,6 +68,8 @@ const (
 // Visit is work on a node that stays. It also brings the node to the wanted release and settings.
 type Visit struct {
 	Stage VisitStage `json:"stage"`
+	// Release is the one that the node is brought to.
+	Release Version `json:"release,omitempty"`
 	// DrainOnly changes nothing on the machine, and leaves the node cordoned.
 	DrainOnly bool `json:"drainOnly,omitempty"`
 	Reboot    bool `json:"reboot,omitempty"`
@@ -76,7 +80,7 @@ type Visit struct {
 	// BootID is the boot that a reboot has to end.
 	BootID string `json:"bootID,omitempty"`
 	Force  bool   `json:"force,omitempty"`
-	// Failed holds back every further visit until a person acts.
+	// Failed holds back every further visit until this one has ended.
 	Failed bool `json:"failed,omitempty"`
 }
 
@@ -105,9 +109,11 @@ type Checkup struct {
 
 // Ailment is the history of a node that was Ready and is not.
 type Ailment struct {
-	// Since is when k3yard saw it so. It starts again after k3yard could not see.
-	Since time.Time `json:"since"`
-	// Reset says that repair has decided on a reboot, and ResetAt when that was done.
+	// Since is when k3yard saw it so. It is zero while k3yard cannot see, and then starts again.
+	Since time.Time `json:"since,omitzero"`
+	// Asked says that a person wants the reboot.
+	Asked bool `json:"asked,omitempty"`
+	// Reset says that a reboot has been decided on, and ResetAt when that was done.
 	Reset   bool      `json:"reset,omitempty"`
 	ResetAt time.Time `json:"resetAt,omitzero"`
 }

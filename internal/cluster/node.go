@@ -90,6 +90,10 @@ type Node struct {
 	Departure *Departure `json:"departure,omitempty"`
 	// Discarded marks a node whose machine is to go now.
 	Discarded bool `json:"discarded,omitempty"`
+	// Gone says that a look-up by id has shown the machine no longer to exist.
+	Gone bool `json:"gone,omitempty"`
+	// Succeeded says that a successor has taken the place of this leaving node.
+	Succeeded bool `json:"succeeded,omitempty"`
 	// Replaces counts the machines in a row before this one that failed.
 	Replaces int `json:"replaces,omitempty"`
 

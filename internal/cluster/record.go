@@ -44,6 +44,8 @@ type Cluster struct {
 	Founder string `json:"founder,omitempty"`
 	// Founded is set once the founder has come up. Only then may others join.
 	Founded bool `json:"founded,omitempty"`
+	// Home is where the first server stood. Load balancers for Services go there.
+	Home string `json:"home,omitempty"`
 	// SettledGeneration is the last generation that was seen Ready.
 	SettledGeneration int64 `json:"settledGeneration,omitempty"`
 	// Busy is set from the start of an operation until nothing is left to do.
@@ -127,15 +129,15 @@ func (c *Cluster) Forget(name string) {
 	c.RetiredNames = append(c.RetiredNames, name)
 }
 
-// MayStart holds the two rules that guard etcd: only the founder starts in a
-// cluster that is not founded, and servers join one at a time.
+// MayStart holds the rules that guard etcd: only the founder starts in a cluster that is
+// not founded, nobody during a restore, and servers join one at a time while none restarts.
 func (c *Cluster) MayStart(n *Node) bool {
 	if !c.Founded {
 		return n.Name == c.Founder
 	}
-	return n.Role == RoleWorker || !slices.ContainsFunc(c.Members(ControlPool), func(other Node) bool {
-		return other.Name != n.Name && other.Milestone == Configured
-	})
+	return !c.Restore.Underway() && (n.Role == RoleWorker || !slices.ContainsFunc(c.Servers(), func(other Node) bool {
+		return other.Name != n.Name && (other.Milestone == Configured || other.Visit.Begun())
+	}))
 }
 
 // Members lists the nodes of a pool that are not on their way out.
@@ -154,11 +156,19 @@ func (c *Cluster) Servers() []Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Role != RoleControlPlane || n.Discarded })
 }
 
-// RunningServers lists the control-plane nodes on which k3s has come up, and which are still in etcd.
+// RunningServers lists the control-plane nodes on which k3s has come up, those that stay first.
 func (c *Cluster) RunningServers() []Node {
-	return slices.DeleteFunc(c.Servers(), func(n Node) bool {
-		return !n.Reached(Started) || n.Departure != nil && n.Departure.Stage == Parting
-	})
+	var staying, leaving []Node
+	for _, n := range c.Servers() {
+		switch {
+		case !n.Reached(Started):
+		case n.Leaving() || n.Gone:
+			leaving = append(leaving, n)
+		default:
+			staying = append(staying, n)
+		}
+	}
+	return append(staying, leaving...)
 }
 
 // Target is the release that the cluster will run once any upgrade has ended.
@@ -172,22 +182,22 @@ func (c *Cluster) Target() Version {
 // Endpoint is the API's public address. It is invalid until it is known.
 func (c *Cluster) Endpoint() netip.AddrPort {
 	address := c.Balancer.PublicIP
-	if servers := c.Members(ControlPool); !c.Spec.HasBalancer() && len(servers) > 0 {
+	if servers := append(c.RunningServers(), c.Members(ControlPool)...); !c.Spec.HasBalancer() && len(servers) > 0 {
 		address = servers[0].PublicIP
 	}
 	return netip.AddrPortFrom(address, APIPort)
 }
 
-// Replaceable reports whether a node's machine can be thrown away for a new
-// one: it must hold no data, and must not be an etcd member that others count on.
+// Replaceable reports whether a node's machine can be thrown away at once, without a
+// drain: it must hold no data, and must not be an etcd member that others count on.
 func (c *Cluster) Replaceable(n *Node) bool {
 	switch {
 	case c.Deletion != nil || n.Discarded || n.MachineID == "":
 		return false
 	case n.Role == RoleWorker:
-		return !n.Reached(Joined) || n.Phase == NodeMissing
+		return !n.Reached(Joined)
 	}
-	return !n.Reached(Configured) || !c.Founded
+	return !n.HasRun() || !c.Founded
 }
 
 // AddGrant records a kubeconfig. Past a hundred for one person, those that

@@ -91,6 +91,8 @@ type Restore struct {
 	// Abandoned are the servers that do not answer. A person has confirmed that they are
 	// deleted, which happens once the seed is up.
 	Abandoned []string `json:"abandoned,omitempty"`
+	// Committed says that servers may have been stopped, so that only a restore brings the API back.
+	Committed bool `json:"committed,omitempty"`
 	// Stopped are the servers on which k3s has been stopped.
 	Stopped []string `json:"stopped,omitempty"`
 }

@@ -1,14 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// Absorb writes into the record what was observed and must outlast a restart.
-// It comes before Next.
+// Absorb writes into the record what was observed and must outlast a restart, and then
+// the decisions that must be stored before they are acted on. It comes before Next.
 func Absorb(c *cluster.Cluster, o *Observation) {
 	s := survey(c, o)
 	if o.Cloud.Known {
@@ -18,9 +19,35 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 		s.absorbKube()
 	}
 	c.Grants = slices.DeleteFunc(c.Grants, func(g cluster.Grant) bool { return !g.Expires.After(o.Now) })
-	if c.Deletion == nil {
-		s.discardSurplus()
-		s.chooseFounder()
+	if c.Deletion != nil {
+		return
+	}
+	for _, n := range s.nodes(anyKind) {
+		n.Release = cmp.Or(n.Release, c.Version)
+		s.absorbAilment(n)
+	}
+	s.absorbSnapshots()
+	s.discardUnwanted()
+	s.chooseFounder()
+	if !c.Paused && c.Founded {
+		s.decide()
+	}
+}
+
+func (s situation) decide() {
+	if s.advanceRestore(); s.Restore.Underway() {
+		return
+	}
+	s.repair()
+	s.advanceDepartures()
+	s.advanceUpgrade()
+	s.advanceVisits()
+	s.keepSafeguard()
+	s.scheduleSnapshot()
+	s.prune(cluster.Scheduled, s.Spec.Backups.Kept())
+	s.prune(cluster.Safety, safetyKept)
+	if s.settled() && (s.workPending() || s.anyNode(func(n cluster.Node) bool { return n.Discarded })) {
+		Begin(s.Cluster, cluster.Updating, s.Now)
 	}
 }
 
@@ -36,10 +63,30 @@ func (s situation) absorbCloud() {
 		if link := machine.Link(network.ID); link.IP.IsValid() && !n.Reached(cluster.Configured) {
 			n.PrivateIP, n.PrivateMAC = link.IP, link.MAC
 		}
+		s.absorbAnchor(n, machine)
 	}
-	if balancer, ok := s.balancer(); ok && !s.balancerInCertificates() {
+	switch balancer, exists := s.balancer(); {
+	case !exists && !s.Spec.HasBalancer():
+		s.Balancer = cluster.Balancer{}
+	// One that was detached keeps its private address, to be given it back.
+	case exists && (balancer.PublicIP != s.Balancer.PublicIP || balancer.Link(network.ID).IP.IsValid()):
 		s.Balancer = cluster.Balancer{PublicIP: balancer.PublicIP, PublicIPv6: balancer.PublicIPv6, PrivateIP: balancer.Link(network.ID).IP}
 		s.AddressIDs = union(s.AddressIDs, balancer.AddressIDs)
+	}
+}
+
+// absorbAnchor lets go of a location only while the node is in service: volumes that left
+// it for a drain or a failure need a place to come back to.
+func (s situation) absorbAnchor(n *cluster.Node, machine cloud.Resource) {
+	attached := slices.ContainsFunc(s.Cloud.Resources, func(r cloud.Resource) bool {
+		return r.Kind == cloud.Volume && slices.Contains(r.Users, machine.Ref())
+	})
+	switch {
+	case n.Leaving():
+	case attached:
+		n.Anchor = n.Location
+	case n.Reached(cluster.Joined) && s.healthy(n) && !n.Cordoned:
+		n.Anchor = ""
 	}
 }
 
@@ -56,14 +103,15 @@ func Assign(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
 func (s situation) absorbKube() {
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
+		s.absorbVolumes(n)
 		seen, ok := s.Kube.Node(n.Name)
-		if !ok || !n.Reached(cluster.Configured) {
+		if !ok || !n.Reached(cluster.Configured) || s.Restore.Underway() {
 			continue
 		}
-		n.Version = seen.Version
+		n.Version, n.Cordoned = seen.Version, seen.Cordoned
 		// A start that outlasted its step, or k3yard itself, shows here.
-		if s.ready(n) && s.Cloud.Known {
-			n.Advance(cluster.Joined)
+		if s.ready(n) && s.Cloud.Known && !n.Reached(cluster.Joined) {
+			n.Milestone, n.JoinedAt = cluster.Joined, s.Now
 		}
 	}
 	if s.Cloud.Known && s.Deletion == nil {
@@ -76,18 +124,24 @@ func (s situation) absorbKube() {
 	s.ServiceUIDs = union(s.ServiceUIDs, s.Kube.ServiceUIDs)
 }
 
-// discardSurplus gives up nodes that an edit no longer asks for, but none that has run k3s.
-func (s situation) discardSurplus() {
+func (s situation) absorbVolumes(n *cluster.Node) {
+	n.LocalVolumes = nil
+	for _, volume := range s.Kube.LocalVolumes {
+		if volume.Node == n.Name {
+			n.LocalVolumes = append(n.LocalVolumes, volume.Name)
+		}
+	}
+	slices.Sort(n.LocalVolumes)
+}
+
+// discardUnwanted gives up nodes that have run nothing and that the spec does not ask for,
+// such as one whose order crossed an edit.
+func (s situation) discardUnwanted() {
 	for _, wantOrdered := range []bool{false, true} {
-		for i := range slices.Backward(s.Nodes) {
-			n := &s.Nodes[i]
-			wanted := 0
-			if group, ok := s.Spec.Group(n.Pool); ok {
-				wanted = group.Size()
-			}
-			if (n.MachineID != "") == wantOrdered && !n.Reached(cluster.Configured) && len(s.Members(n.Pool)) > wanted {
-				n.Discarded = true
-			}
+		for _, n := range slices.Backward(s.nodes(func(n *cluster.Node) bool { return !n.HasRun() && (n.MachineID != "") == wantOrdered })) {
+			group, ok := s.Spec.Group(n.Pool)
+			seed := s.Restore.Underway() && s.Restore.Seed == n.Name
+			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || wantOrdered && !fits(n, group))
 		}
 	}
 }
@@ -96,6 +150,9 @@ func (s situation) discardSurplus() {
 // choice is stored before the machine hears of it, and changes only if that
 // machine is gone and its cluster never came up.
 func (s situation) chooseFounder() {
+	if servers := s.RunningServers(); s.Home == "" && len(servers) > 0 {
+		s.Home = servers[0].Location
+	}
 	if s.Founded || s.Node(s.Founder) != nil {
 		return
 	}

@@ -18,7 +18,7 @@ func (s situation) cloudSteps() []Step {
 		return []Step{step(AwaitCloud, "")}
 	}
 	steps := slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps())
-	if slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return len(s.Members(g.Name)) < g.Size() }) {
+	if s.understaffed() {
 		steps = append(steps, step(AddNodes, ""))
 	}
 	for i := range s.Nodes {
@@ -29,19 +29,22 @@ func (s situation) cloudSteps() []Step {
 	return steps
 }
 
+func (s situation) understaffed() bool {
+	return slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return len(s.Members(g.Name)) < g.Size() })
+}
+
 func (s situation) baseSteps() []Step {
 	var steps []Step
-	// A second network or firewall would not hold the machines that the first one held.
+	// A second network would not hold the machines that the first one held.
 	ordered := s.anyNode(func(n cluster.Node) bool { return n.MachineID != "" })
-	for kind, create := range map[cloud.Kind]Action{cloud.Network: CreateNetwork, cloud.Firewall: CreateFirewall} {
-		if _, exists := s.base(kind); !exists && ordered {
-			steps = append(steps, step(ReportMissing, string(kind)))
-		} else if !exists {
-			steps = append(steps, step(create, ""))
-		}
+	if _, exists := s.base(cloud.Network); !exists && ordered {
+		steps = append(steps, step(ReportMissing, string(cloud.Network)))
+	} else if !exists {
+		steps = append(steps, step(CreateNetwork, ""))
 	}
-	slices.SortFunc(steps, compareSteps)
-	if firewall, exists := s.base(cloud.Firewall); exists && !sameRules(firewall.Rules, Rules(&s.Spec)) {
+	if firewall, exists := s.base(cloud.Firewall); !exists {
+		steps = append(steps, step(CreateFirewall, ""))
+	} else if !sameRules(firewall.Rules, Rules(&s.Spec)) {
 		steps = append(steps, step(SetRules, "").on(firewall))
 	}
 	if _, exists := s.base(cloud.SSHKey); !exists {
@@ -61,29 +64,38 @@ func (s situation) balancer() (cloud.Resource, bool) {
 	return renamed[0], true
 }
 
-// balancerInCertificates reports whether a server has been told the balancer's addresses.
-func (s situation) balancerInCertificates() bool {
-	return s.anyNode(func(n cluster.Node) bool { return n.Reached(cluster.Configured) })
-}
-
 func (s situation) balancerSteps() []Step {
 	network, hasNetwork := s.base(cloud.Network)
 	balancer, exists := s.balancer()
 	switch {
+	case !s.Spec.HasBalancer() && exists && s.balancerUnused():
+		return []Step{s.removal(balancer)}
 	case !s.Spec.HasBalancer() || !hasNetwork:
 		return nil
-	case !exists && s.balancerInCertificates():
-		return []Step{step(ReportMissing, "API load balancer")}
 	case !exists:
 		return []Step{step(CreateBalancer, "").on(network)}
+	case len(balancer.Faults) > 0 && balancer.State != cloud.Deleting:
+		mend := step(MendBalancer, "").on(balancer)
+		mend.Network = network
+		return []Step{mend}
 	case balancer.State != cloud.Available:
 		return []Step{step(AwaitBalancer, "")}
 	}
 	return nil
 }
 
+// balancerUnused is true once the control plane is down to one server, which the workers point at.
+func (s situation) balancerUnused() bool {
+	return !s.Founded || s.Kube.Known && len(s.Servers()) == 1 && !s.reliedOn(s.Balancer.PrivateIP)
+}
+
 func (s situation) placementSteps() []Step {
 	var steps []Step
+	for _, group := range s.owned.OfKind(cloud.PlacementGroup) {
+		if len(group.Users) == 0 && !s.understaffed() && !s.anyNode(func(n cluster.Node) bool { return n.PlacementGroup == group.Name }) {
+			steps = append(steps, s.removal(group))
+		}
+	}
 	for _, n := range s.Nodes {
 		next := step(CreatePlacementGroup, s.ShortName(n.PlacementGroup))
 		planned := slices.ContainsFunc(steps, func(other Step) bool { return other.Key == next.Key })
@@ -108,18 +120,21 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		next.Node = *n
 		return next, true
 	case n.Discarded:
-		return s.nodeStep(DropNode, n), true
+		// Its successor has to learn from its record first.
+		return s.nodeStep(DropNode, n), !s.understaffed()
 	case n.MachineID == "":
 		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
-		return s.nodeStep(CreateMachine, n), possible && (n.Role == cluster.RoleControlPlane || s.serversOrdered())
+		return s.nodeStep(CreateMachine, n), possible && (isServer(n) || s.Founded || s.serversOrdered())
+	case !exists && s.Replaceable(n) && !departing(n):
+		return s.nodeStep(ReplaceLost, n), true
 	case !exists:
-		return s.nodeStep(ReplaceLost, n), s.Replaceable(n) && !n.Reached(cluster.Joined)
+		return s.nodeStep(ConfirmLost, n), !n.Gone
 	case machine.State == cloud.Available && !s.shielded(n):
 		next := s.nodeStep(ApplyFirewall, n).on(machine)
 		next.Firewall, exists = s.base(cloud.Firewall)
 		return next, exists
-	case n.Reached(cluster.Started):
-		// From here on, a machine that is off may be so on purpose.
+	case n.Reached(cluster.Started) || n.Leaving():
+		// From here on, a machine that is off is left to repair, which can be switched off.
 		return Step{}, false
 	case machine.State == cloud.Off:
 		return s.nodeStep(PowerOn, n).on(machine), true

@@ -1,17 +1,17 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
-	"time"
 
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// CheckEdit refuses the edits that would need a running machine to be removed,
-// replaced or restarted, and those that can never be made.
+// CheckEdit refuses the edits that cannot be made.
 func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	var ps cluster.Problems
 	now := &c.Spec
@@ -26,15 +26,10 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
-	if next.Kubernetes.Version != string(c.Version) {
-		fixed("kubernetes.version", now.Kubernetes.Version, next.Kubernetes.Version, "this release does not upgrade clusters")
-	}
-	if now.ControlPlane.Size() != next.ControlPlane.Size() {
-		ps.Addf("controlPlane.count", "This must stay %d: this release does not resize a control plane.", now.ControlPlane.Size())
-	}
 	checkAddonEdits(&ps, now, next)
-	for _, group := range now.Groups() {
-		checkGroupEdit(&ps, c, group, next)
+	checkRoomToReplace(&ps, c, next)
+	if c.Restore.Underway() && (now.ControlPlane.Size() != next.ControlPlane.Size() || !sameChoices(now.Groups()[0], next.Groups()[0]) && len(Destruction(c, next)) > 0) {
+		ps.Addf("controlPlane", "The cluster is being restored. Resize or replace its servers when that has ended.")
 	}
 	return ps
 }
@@ -53,38 +48,41 @@ func checkAddonEdits(ps *cluster.Problems, now, next *cluster.Spec) {
 	}
 }
 
-func checkGroupEdit(ps *cluster.Problems, c *cluster.Cluster, before cluster.Group, next *cluster.Spec) {
-	machines := slices.DeleteFunc(c.Members(before.Name), func(n cluster.Node) bool { return !ordered(n) })
-	after, kept := next.Group(before.Name)
-	switch {
-	case len(machines) == 0:
-		return
-	case !kept:
-		ps.Addf("pools", "Pool %s has %s, and this release does not remove running nodes.", before.Name, cluster.Count(len(machines), "machine"))
-		return
-	case after.Size() < len(machines) && after.Role == cluster.RoleWorker:
-		ps.Addf(after.Path+".count", "The pool has %s, and this release does not remove running nodes.", cluster.Count(len(machines), "machine"))
+// checkRoomToReplace sees that the network can hold the successors beside the nodes that they replace.
+func checkRoomToReplace(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec) {
+	members := next.NodeCount()
+	if next.HasBalancer() {
+		members++
 	}
-	stays := func(field string, allowed, allowedBefore []string, of func(cluster.Node) string) {
-		for _, n := range machines {
-			if slices.Contains(allowedBefore, of(n)) && !slices.Contains(allowed, of(n)) {
-				ps.Addf(after.Path+"."+field, "Keep %s: %s uses it, and this release does not replace running nodes.", of(n), c.ShortName(n.Name))
-				return
-			}
+	for i, n := range marked(c, next) {
+		if group, ok := next.Group(n.Pool); ok && at(&n, cluster.Queued) && !doomed(&c.Nodes[i]) && members == cluster.MaxNetworkMembers {
+			ps.Addf(group.Path+".count", "A replacement is added before its node is removed, and the network is full at %d members. Remove a node first.", members)
+			return
 		}
 	}
-	stays("serverTypes", after.ServerTypes, before.ServerTypes, func(n cluster.Node) string { return n.ServerType })
-	stays("locations", after.Locations, before.Locations, func(n cluster.Node) string { return n.Location })
-	stays("image", []string{after.Image}, []string{before.Image}, func(n cluster.Node) string { return n.Image })
 }
 
-// CheckZone keeps a cluster in the zone that its network was made for.
+// checkAnchors refuses types that cannot be had where a node's successor has to go.
+func checkAnchors(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalogue) cluster.Problems {
+	var ps cluster.Problems
+	future := &cluster.Cluster{Spec: *next}
+	for i, n := range marked(c, next) {
+		group, ok := next.Group(n.Pool)
+		if ok && at(&n, cluster.Queued) && !doomed(&c.Nodes[i]) && n.Anchor != "" && len(Choices(future, &n, catalogue)) == 0 {
+			ps.Addf(group.Path+".serverTypes", "The pods on %s use cloud volumes in %s, so its successor has to go there. Add a type that %s offers.",
+				c.ShortName(n.Name), n.Anchor, n.Anchor)
+		}
+	}
+	return ps
+}
+
+// CheckZone keeps a cluster in the zone that its network was made for, and nodes beside their volumes.
 func CheckZone(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalogue) cluster.Problems {
 	var ps cluster.Problems
 	if zone := c.Spec.Zone(catalogue); next.Zone(catalogue) != zone {
 		ps.Addf("controlPlane.locations", "The cluster's network is in the zone %s. Use %s.", zone, cluster.Either(catalogue.LocationsIn(zone)))
 	}
-	return ps
+	return ps.Merge(checkAnchors(c, next, catalogue))
 }
 
 // Built reports whether a group needs no further machine, and keeps the choices
@@ -92,8 +90,7 @@ func CheckZone(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalo
 func Built(c *cluster.Cluster, group cluster.Group) bool {
 	before, ok := c.Spec.Group(group.Name)
 	machines := slices.DeleteFunc(c.Members(group.Name), func(n cluster.Node) bool { return !ordered(n) })
-	return ok && len(machines) >= group.Size() && before.Image == group.Image &&
-		slices.Equal(before.ServerTypes, group.ServerTypes) && slices.Equal(before.Locations, group.Locations)
+	return ok && len(machines) >= group.Size() && sameChoices(before, group)
 }
 
 // updates lists what an edit changes in place.
@@ -114,19 +111,37 @@ func updates(now, next *cluster.Spec) []Change {
 	if now.ExpiresAfter != next.ExpiresAfter || now.ExpiryVolumes != next.ExpiryVolumes {
 		update("cluster", next.Name, "expiry")
 	}
+	if now.Drain.Limit() != next.Drain.Limit() || now.Repair.Patience() != next.Repair.Patience() {
+		update("cluster", next.Name, "how long drains and repair wait")
+	}
+	if a, b := now.Upgrades, next.Upgrades; a.AtOnce() != b.AtOnce() || a.AppliesPatches() != b.AppliesPatches() ||
+		a.AppliesReboots() != b.AppliesReboots() || !reflect.DeepEqual(a.Window, b.Window) {
+		update("cluster", next.Name, "how upgrades and reboots are applied")
+	}
+	if a, b := now.Backups, next.Backups; a.Interval() != b.Interval() || a.Kept() != b.Kept() || a.Storage != b.Storage {
+		update("cluster", next.Name, "backups")
+	}
+	if slices.ContainsFunc([]cluster.MetadataKind{cluster.Labels, cluster.Taints, cluster.Annotations},
+		func(kind cluster.MetadataKind) bool { return now.Manages(kind) != next.Manages(kind) }) {
+		update("cluster", next.Name, "which of labels, taints and annotations are kept")
+	}
 	if !sameRules(Rules(now), Rules(next)) {
 		update(string(cloud.Firewall), next.Name, "allow-lists")
 	}
 	for _, before := range now.Groups() {
 		after, kept := next.Group(before.Name)
-		if !kept || after.Size() < before.Size() {
-			update("pool", before.Name, "nodes that have no machine are given up")
-		}
 		if !kept {
+			update("pool", before.Name, "removed")
 			continue
 		}
-		if !slices.Equal(before.ServerTypes, after.ServerTypes) || !slices.Equal(before.Locations, after.Locations) || before.Image != after.Image {
-			update("pool", before.Name, "choices for machines still to be ordered")
+		if after.Size() != before.Size() {
+			update("pool", before.Name, fmt.Sprintf("from %d to %s", before.Size(), cluster.Count(after.Size(), "node")))
+		}
+		if !sameChoices(before, after) {
+			update("pool", before.Name, "types, locations and image")
+		}
+		if before.Repaired() != after.Repaired() {
+			update("pool", before.Name, "repair")
 		}
 		if !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
 			!slices.Equal(now.TaintsOf(before), next.TaintsOf(after)) {
@@ -136,6 +151,23 @@ func updates(now, next *cluster.Spec) []Change {
 	return changes
 }
 
-func retiring(what string, at time.Time) string {
-	return what + " is being retired, and cannot be ordered after " + at.Format(time.DateOnly) + "."
+// restarts lists the nodes that stay and whose k3s an edit restarts, in order.
+func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
+	future := survey(&cluster.Cluster{Spec: *next, Nodes: marked(c, next)}, &Observation{})
+	addressMoves := c.Spec.HasBalancer() != next.HasBalancer() ||
+		!next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(n cluster.Node) bool { return departing(&n) && !doomed(c.Node(n.Name)) })
+	var changes []Change
+	for _, n := range future.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Started) && !departing(n) }) {
+		restart := Change{Action: ChangeRestart, Resource: "node", Name: c.ShortName(n.Name)}
+		switch {
+		case SetupFor(c, n, n.Setup.Join).Settings != SetupFor(future.Cluster, n, n.Setup.Join).Settings:
+			restart.Detail = "k3s, for its settings; pods keep running"
+		case addressMoves && (!isServer(n) || next.HasBalancer()):
+			restart.Detail = "k3s, for the API's new address; pods keep running"
+		default:
+			continue
+		}
+		changes = append(changes, restart)
+	}
+	return changes
 }

@@ -21,7 +21,7 @@ func (s situation) kubeSteps() []Step {
 	case !s.Kube.Known:
 		return []Step{step(AwaitKubernetes, "")}
 	}
-	return slices.Concat(s.kubeNodeSteps(), s.addonSteps(), s.roleSteps(), s.grantSteps(), s.revokeSteps())
+	return slices.Concat(s.kubeNodeSteps(), s.cordonSteps(), s.departureSteps(), s.addonSteps(), s.roleSteps(), s.grantSteps(), s.revokeSteps())
 }
 
 func (s situation) kubeNodeSteps() []Step {
@@ -31,32 +31,50 @@ func (s situation) kubeNodeSteps() []Step {
 			steps = append(steps, s.nodeStep(RemoveNode, &cluster.Node{Name: name}))
 		}
 	}
-	for i := range s.Nodes {
-		n := &s.Nodes[i]
-		if n.Discarded || !n.Reached(cluster.Configured) {
-			continue
-		}
-		if seen, ok := s.Kube.Node(n.Name); ok && !seen.Satisfies(s.metadata(n)) {
+	// A node that has been Ready is waited for only by work that it holds up.
+	waitForAll := s.SettledGeneration == 0 || !s.settled() && s.workPending()
+	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Configured) }) {
+		if seen, ok := s.Kube.Node(n.Name); ok && !n.Leaving() && !seen.Satisfies(s.metadata(n, seen)) {
 			next := s.nodeStep(SetMetadata, n)
-			next.Metadata = s.metadata(n)
+			next.Metadata = s.metadata(n, seen)
 			steps = append(steps, next)
 		}
 		// A machine that is gone cannot start, so it must not be left without a step that times out.
-		if !s.ready(n) && !s.settled() && (n.Reached(cluster.Started) || !s.running(n)) {
+		awaited := (waitForAll || !s.settled() && !n.Reached(cluster.Joined)) && (n.Reached(cluster.Started) || !s.running(n))
+		if awaited && !s.ready(n) && !n.Visit.Begun() && (!n.Leaving() || isServer(n) && !s.dispensable(n)) {
 			steps = append(steps, s.nodeStep(AwaitNode, n))
 		}
 	}
 	return steps
 }
 
-func (s situation) metadata(n *cluster.Node) cluster.Metadata {
+// metadata sets the kinds that k3yard does not manage once, when the node joins.
+func (s situation) metadata(n *cluster.Node, seen cluster.KubeNode) cluster.Metadata {
 	want := cluster.Metadata{Labels: map[string]string{PoolLabel: n.Pool}}
 	if group, ok := s.Spec.Group(n.Pool); ok {
 		maps.Copy(want.Labels, group.Labels)
 		want.Annotations, want.Taints = group.Annotations, s.Spec.TaintsOf(group)
-		if n.Role == cluster.RoleControlPlane && !s.mayReserve(n) {
+		if isServer(n) && !s.mayReserve(n) {
 			want.Taints = group.OwnTaints()
 		}
+	}
+	if _, joinedBefore := seen.Kept.Labels[PoolLabel]; !joinedBefore {
+		return want
+	}
+	if !s.Spec.Manages(cluster.Labels) {
+		want.Labels = map[string]string{}
+		maps.Copy(want.Labels, seen.Has.Labels)
+		want.Labels[PoolLabel] = n.Pool
+	}
+	if !s.Spec.Manages(cluster.Annotations) {
+		want.Annotations = seen.Has.Annotations
+	}
+	if !s.Spec.Manages(cluster.Taints) {
+		// controlPlane.dedicated is no field of these, and keeps its say.
+		reserving := slices.DeleteFunc(slices.Clone(want.Taints), func(t cluster.Taint) bool { return !isServer(n) || !t.Reserves() })
+		want.Taints = append(slices.DeleteFunc(slices.Clone(seen.Kept.Taints), func(t cluster.Taint) bool {
+			return !slices.Contains(seen.Has.Taints, t) || isServer(n) && t.Reserves()
+		}), reserving...)
 	}
 	return want
 }
@@ -66,7 +84,7 @@ func (s situation) mayReserve(server *cluster.Node) bool {
 	seen, _ := s.Kube.Node(server.Name)
 	return slices.ContainsFunc(seen.Has.Taints, cluster.Taint.Reserves) || s.anyNode(func(n cluster.Node) bool {
 		group, ok := s.Spec.Group(n.Pool)
-		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n)
+		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n) && !n.Leaving()
 	})
 }
 
@@ -76,7 +94,7 @@ func (s situation) addonSteps() []Step {
 		return nil
 	}
 	inputs := addon.Inputs{
-		ClusterID: s.ID, PodRange: s.Spec.Network.Pods, Location: s.home(), NetworkID: network.ID, Endpoint: s.Observation.Endpoint, Token: s.Token,
+		ClusterID: s.ID, PodRange: s.Spec.Network.Pods, Location: s.Home, NetworkID: network.ID, Endpoint: s.Observation.Endpoint, Token: s.Token,
 	}
 	var steps []Step
 	for _, a := range addon.Enabled(&s.Spec) {
@@ -93,17 +111,6 @@ func (s situation) addonSteps() []Step {
 		steps = append(steps, next)
 	}
 	return steps
-}
-
-// home is where the cluster's first server stands, which no edit of the spec moves.
-func (s situation) home() string {
-	if servers := s.RunningServers(); len(servers) > 0 {
-		if founder := s.Node(s.Founder); founder != nil {
-			return founder.Location
-		}
-		return servers[0].Location
-	}
-	return ""
 }
 
 func (s situation) roleSteps() []Step {

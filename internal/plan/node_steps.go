@@ -1,8 +1,7 @@
 package plan
 
 import (
-	"net/netip"
-	"slices"
+	"cmp"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -18,6 +17,7 @@ func (s situation) nodeSteps() []Step {
 		}
 		switch {
 		case n.Discarded || n.Reached(cluster.Started) || !s.running(n):
+		case n.Leaving() && (!isJoining(n) || s.down(n)):
 		case !n.Reached(cluster.Secured):
 			steps = append(steps, s.nodeStep(Secure, n))
 		case !n.Reached(cluster.Installed):
@@ -54,49 +54,23 @@ func (s situation) running(n *cluster.Node) bool {
 
 func (s situation) startStep(n *cluster.Node) (Step, bool) {
 	start := s.nodeStep(Start, n)
-	if s.Spec.HasBalancer() && !s.balancerAddressed() {
+	if s.Founded {
+		start.Peer = s.peerOf(n)
+		if start.Join = start.Peer; !isServer(n) {
+			start.Join = cmp.Or(s.joinAddress(n), start.Peer)
+		}
+	}
+	start.ID = s.setupID(n, start.Join)
+	switch {
+	case isServer(n) && s.Spec.HasBalancer() && !s.balancerAddressed():
 		return start, false // Its addresses go into the servers' certificates.
+	case !s.Founded || !s.MayStart(n):
+		return start, s.MayStart(n)
 	}
-	if !s.Founded {
-		return start, n.Name == s.Founder
-	}
-	start.Peer = s.healthyPeer()
-	start.Join = start.Peer
-	if n.Role == cluster.RoleWorker && s.Spec.HasBalancer() {
-		start.Join = s.Balancer.PrivateIP
-	}
-	return start, start.Peer.IsValid() && (n.Role == cluster.RoleWorker || n.Name == s.nextServer())
+	return start, start.Peer.IsValid() && (!isServer(n) || n.Name == s.nextServer() && s.mayJoin(n))
 }
 
 func (s situation) balancerAddressed() bool {
-	_, exists := s.balancer()
-	return exists && s.Balancer.PublicIP.IsValid() && s.Balancer.PrivateIP.IsValid()
-}
-
-// healthyPeer is a server on which k3s has come up, and which is not known to be down.
-func (s situation) healthyPeer() netip.Addr {
-	servers := slices.DeleteFunc(s.RunningServers(), func(n cluster.Node) bool {
-		return !s.running(&n) || n.Reached(cluster.Joined) && s.Kube.Known && !s.ready(&n)
-	})
-	if len(servers) == 0 {
-		return netip.Addr{}
-	}
-	return servers[0].PrivateIP
-}
-
-// nextServer is the one server that may join now. One that has begun keeps its
-// turn, since it may be an etcd learner already, and etcd allows only one.
-func (s situation) nextServer() string {
-	next := ""
-	for _, n := range s.Members(cluster.ControlPool) {
-		switch n.Milestone {
-		case cluster.Configured:
-			return n.Name
-		case cluster.Installed:
-			if next == "" && s.running(&n) {
-				next = n.Name
-			}
-		}
-	}
-	return next
+	balancer, exists := s.balancer()
+	return exists && balancer.State != cloud.Deleting && s.Balancer.PublicIP.IsValid() && s.Balancer.PrivateIP.IsValid()
 }

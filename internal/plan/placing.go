@@ -12,22 +12,48 @@ import (
 const alternativesShown = 4
 
 // NewNode is the record of one more node for a group, without its host key.
-// It goes where the group has the fewest.
+// It goes where the group has the fewest, unless it succeeds a node with cloud volumes.
 func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *cluster.Catalogue, listing cloud.Listing) cluster.Node {
 	n := cluster.Node{
 		Name: cluster.NodeName(c.Name(), c.ID, group.Name, suffix), Pool: group.Name, Role: group.Role,
 		PlacementGroup: FreePlacementGroup(c, group.Name, listing), Milestone: cluster.Planned, Phase: cluster.NodePending,
 		// If the keys change before the order, they are written again, to no harm.
-		KeysDigest: c.Spec.KeysDigest(),
+		KeysDigest: c.Spec.KeysDigest(), Release: oldestServerRelease(c),
 	}
+	succeed(c, &n)
 	Aim(c, &n, catalogue)
 	return n
+}
+
+// succeed gives a new node the place of one that is being replaced, if there is one.
+func succeed(c *cluster.Cluster, n *cluster.Node) {
+	i := slices.IndexFunc(c.Nodes, func(old cluster.Node) bool {
+		return old.Pool == n.Pool && old.Leaving() && !old.Succeeded && (old.Departure == nil || old.Departure.Cause != cluster.Surplus)
+	})
+	if i < 0 {
+		return
+	}
+	old := &c.Nodes[i]
+	old.Succeeded, n.Anchor = true, old.Anchor
+	if old.Departure != nil && old.Departure.Cause == cluster.Broken {
+		n.Replaces = old.Replaces + 1
+	}
+}
+
+// groupOf is a node's group, narrowed to the location that the node is anchored in.
+func groupOf(c *cluster.Cluster, n *cluster.Node) (cluster.Group, bool) {
+	group, ok := c.Spec.Group(n.Pool)
+	if ok && n.Anchor != "" {
+		narrowed := *group.Machines
+		narrowed.Locations, group.Machines = []string{n.Anchor}, &narrowed
+	}
+	return group, ok
 }
 
 // Aim sets a node's first choice from the spec as it stands, for a node that
 // has no machine yet. The node keeps its location if that is still listed.
 func Aim(c *cluster.Cluster, n *cluster.Node, catalogue *cluster.Catalogue) {
-	group, ok := c.Spec.Group(n.Pool)
+	group, ok := groupOf(c, n)
 	if !ok || len(group.Locations) == 0 {
 		return
 	}
@@ -63,7 +89,7 @@ func preferences(group cluster.Group, first string, catalogue *cluster.Catalogue
 // Choices is the order in which to try for a node. What the catalogue shows
 // sold out comes last, and is still tried, since that is only advice.
 func Choices(c *cluster.Cluster, n *cluster.Node, catalogue *cluster.Catalogue) []cluster.Choice {
-	group, ok := c.Spec.Group(n.Pool)
+	group, ok := groupOf(c, n)
 	if !ok {
 		return nil
 	}

@@ -32,8 +32,10 @@ func Next(c *cluster.Cluster, o *Observation) []Step {
 		return slices.Concat(s.keySteps(), s.revokeSteps())
 	case c.Deletion != nil:
 		return s.deleteSteps()
+	case c.Restore.Underway():
+		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.restoreSteps(), s.revokeSteps())
 	default:
-		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps())
+		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps(), s.visitSteps(), s.repairSteps(), s.snapshotSteps(), s.checkUpSteps(), s.patchSteps())
 	}
 }
 
@@ -80,18 +82,8 @@ func (s situation) machine(n *cluster.Node) (cloud.Resource, bool) {
 	return s.owned.Named(cloud.Machine, n.Name)
 }
 
-func (s situation) settled() bool { return s.SettledGeneration == s.Generation }
+func (s situation) settled() bool { return s.SettledGeneration == s.Generation && !s.Busy }
 
 func (s situation) anyNode(match func(cluster.Node) bool) bool {
 	return slices.ContainsFunc(s.Nodes, match)
-}
-
-// ready reports whether Kubernetes shows the node fit for work, at the wanted version.
-func (s situation) ready(n *cluster.Node) bool {
-	seen, ok := s.Kube.Node(n.Name)
-	// A Node outlives its machine as Ready for most of a minute.
-	_, exists := s.machine(n)
-	return (exists || !s.Cloud.Known) && s.Kube.Known && ok && seen.Ready && !seen.Uninitialised &&
-		cluster.Version(seen.Version).Kubernetes() == s.Version.Kubernetes() &&
-		(n.Role == cluster.RoleWorker || seen.Voter)
 }

@@ -17,8 +17,10 @@ type ChangeAction string
 
 // The change actions.
 const (
-	ChangeCreate ChangeAction = "create"
-	ChangeUpdate ChangeAction = "update"
+	ChangeCreate  ChangeAction = "create"
+	ChangeUpdate  ChangeAction = "update"
+	ChangeRestart ChangeAction = "restart"
+	ChangeDestroy ChangeAction = "destroy"
 )
 
 // Change is one line of a preview.
@@ -29,9 +31,11 @@ type Change struct {
 	Name        string `json:"name"`
 	Detail      string `json:"detail,omitempty"`
 	Destructive bool   `json:"destructive"`
+	// Volumes are the local volumes whose data goes with the machine.
+	Volumes []string `json:"volumes,omitempty"`
 }
 
-// Estimate is what a spec costs.
+// Estimate is what a spec costs once it has been applied.
 type Estimate struct {
 	// Bill assumes the first choices that are in stock now.
 	Bill cluster.Bill
@@ -46,12 +50,31 @@ type Forecast struct {
 	Warnings []string
 }
 
+// Destroys reports whether anything would be destroyed.
+func (f *Forecast) Destroys() bool {
+	return slices.ContainsFunc(f.Changes, func(c Change) bool { return c.Destructive })
+}
+
+// LostVolumes names the local volumes that would be lost.
+func (f *Forecast) LostVolumes() []string {
+	var volumes []string
+	for _, change := range f.Changes {
+		volumes = union(volumes, change.Volumes)
+	}
+	return volumes
+}
+
 // Foresee plays a valid spec through, with the placing that the engine uses.
 // The cluster is the current one, or the zero value for a new one.
 func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Catalogue, listing cloud.Listing) Forecast {
 	future := *current
 	future.Spec = *spec
-	future.Nodes = slices.DeleteFunc(slices.Clone(current.Nodes), func(n cluster.Node) bool { return n.MachineID == "" || n.Discarded })
+	future.Nodes = slices.DeleteFunc(marked(current, spec), func(n cluster.Node) bool { return n.MachineID == "" })
+	for i := range future.Nodes {
+		// Each is succeeded here, whether or not the engine has got that far.
+		n := &future.Nodes[i]
+		n.Discarded, n.Succeeded = doomed(n), false
+	}
 	f := forecaster{situation: survey(&future, &Observation{Cloud: listing, Catalogue: catalogue})}
 	f.Estimate.Bill.Currency = catalogue.Currency
 
@@ -60,7 +83,8 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 			f.create(string(kind), spec.Name, "")
 		}
 	} else {
-		f.Changes = updates(&current.Spec, spec)
+		f.Changes = slices.Concat(updates(&current.Spec, spec), restarts(current, spec), Destruction(current, spec))
+		f.warnOfMoves(current)
 		if spec.ServersReserved() && !current.Spec.ServersReserved() {
 			f.warn("Once a worker is Ready, the servers are tainted and their ordinary pods move to the workers. Set controlPlane.dedicated to false to keep them.")
 		}
@@ -68,8 +92,8 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	for _, group := range spec.Groups() {
 		f.fill(group)
 	}
-	f.addBalancer(current.ID == "")
-	for _, n := range future.Nodes {
+	f.addBalancer(!current.Spec.HasBalancer())
+	for _, n := range f.nodes(anyKind) {
 		location, _ := catalogue.Location(n.Location)
 		f.charge(addressLine, location.IPv4, location.IPv4)
 	}
@@ -132,6 +156,25 @@ func (f *forecaster) fill(group cluster.Group) {
 	}
 }
 
+func (f *forecaster) warnOfMoves(current *cluster.Cluster) {
+	for _, n := range f.Nodes {
+		group, kept := f.Spec.Group(n.Pool)
+		before := current.Node(n.Name)
+		if isServer(&n) && (n.Discarded && !doomed(before) && !f.Spec.HasBalancer() || current.Spec.HasBalancer() != f.Spec.HasBalancer()) {
+			f.warn("The API's address changes. Personal kubeconfigs keep working; direct ones have to be downloaded again.")
+		}
+		switch name := f.ShortName(n.Name); {
+		case n.Anchor == "" || doomed(before):
+		case departing(&n) && n.Departure.Cause == cluster.Surplus:
+			if !f.some(func(other *cluster.Node) bool { return other.Role == n.Role && other.Location == n.Anchor }) {
+				f.warn(fmt.Sprintf("The pods on %s use cloud volumes in %s, and can run again only on a node there.", name, n.Anchor))
+			}
+		case kept && !slices.Contains(group.Locations, n.Anchor):
+			f.warn(fmt.Sprintf("The pods on %s use cloud volumes in %s, so that node, or its successor, stays there.", name, n.Anchor))
+		}
+	}
+}
+
 func (f *forecaster) warnOfStock(group cluster.Group, n *cluster.Node) {
 	switch {
 	case !inStock(f.Catalogue, n.Choice):
@@ -182,7 +225,7 @@ func (f *forecaster) warnOfPlacementGroups() {
 
 // cautions are about choices that are allowed, and often regretted.
 func cautions(spec *cluster.Spec, catalogue *cluster.Catalogue) []string {
-	var warnings []string
+	warnings := retirements(spec, catalogue)
 	if !cluster.Open(spec.Network.Allow.SSH) {
 		warnings = append(warnings, "k3yard reaches the nodes over SSH. Unless its own public address is in the SSH allow-list, the cluster will be Blocked until you add it.")
 	}
@@ -191,14 +234,6 @@ func cautions(spec *cluster.Spec, catalogue *cluster.Catalogue) []string {
 		for _, name := range group.ServerTypes {
 			t, _ := catalogue.ServerType(name)
 			architectures = union(architectures, []string{string(t.Arch)})
-			if i := slices.IndexFunc(t.Offers, func(o cluster.Offer) bool {
-				return !o.RetiresAt.IsZero() && slices.Contains(group.Locations, o.Location)
-			}); i >= 0 {
-				warnings = union(warnings, []string{retiring(name+" in "+t.Offers[i].Location, t.Offers[i].RetiresAt)})
-			}
-			if image, _ := catalogue.Image(group.Image, t.Arch); !image.RetiresAt.IsZero() {
-				warnings = union(warnings, []string{retiring(image.Name, image.RetiresAt)})
-			}
 		}
 		if len(architectures) > 1 && group.Role == cluster.RoleWorker {
 			warnings = append(warnings, "Pool "+group.Name+" may get both x86 and Arm machines, so its images must be built for both.")

@@ -28,12 +28,14 @@ func Begin(c *cluster.Cluster, kind cluster.Phase, now time.Time) {
 	if operation.Kind != kind || !operation.EndedAt.IsZero() {
 		*operation = cluster.Operation{Kind: kind, StartedAt: now}
 	}
+	c.Busy = true
 	c.Status.Phase, c.Status.Message, c.Status.Blocks = kind, "Starting", nil
 }
 
 // Report brings the record's status up to date. It comes after Next, whose steps are the efforts.
 func Report(c *cluster.Cluster, o *Observation, efforts []Effort) {
 	s := survey(c, o)
+	efforts = slices.DeleteFunc(efforts, func(e Effort) bool { return e.Background() })
 	slices.SortFunc(efforts, func(a, b Effort) int { return compareSteps(a.Step, b.Step) })
 	status := &c.Status
 	status.ObservedGeneration = c.Generation
@@ -52,16 +54,23 @@ func Report(c *cluster.Cluster, o *Observation, efforts []Effort) {
 		status.Notes = s.notes()
 	}
 	if s.converged(efforts) {
-		c.SettledGeneration = c.Generation
+		c.SettledGeneration, c.Busy = c.Generation, false
 	}
+	if o.Cloud.Known {
+		s.reportDrift()
+	}
+	status.Warnings = s.warnings()
 	if status.Operation.EndedAt.IsZero() {
 		s.reportOperation(efforts)
 	}
 	status.Phase, status.Message = s.phase(efforts)
 }
 
+// converged is true when nothing is left to do. A cluster that has been Ready may then still be Degraded.
 func (s situation) converged(efforts []Effort) bool {
-	return s.Deletion == nil && !s.Paused && len(efforts) == 0 && s.Cloud.Known && s.Kube.Known && len(s.faults()) == 0
+	return s.Deletion == nil && !s.Paused && len(efforts) == 0 && s.sighted() && !s.workPending() &&
+		s.complete(cluster.RoleControlPlane, cluster.Joined) && s.complete(cluster.RoleWorker, cluster.Joined) &&
+		(s.SettledGeneration > 0 || len(s.faults()) == 0)
 }
 
 func (s situation) phase(efforts []Effort) (cluster.Phase, string) {
@@ -104,6 +113,8 @@ func (s situation) faults() []string {
 		for _, n := range members {
 			if n.Phase == cluster.NodeMissing {
 				faults = append(faults, "The machine of "+s.ShortName(n.Name)+" is gone.")
+			} else if s.healthy(&n) && !s.ready(&n) {
+				faults = append(faults, fmt.Sprintf("%s runs %s, which k3yard did not install.", s.ShortName(n.Name), n.Version))
 			} else if !s.ready(&n) {
 				faults = append(faults, s.ShortName(n.Name)+" is not Ready.")
 			}
@@ -141,6 +152,12 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 		return cluster.NodeMissing
 	case slices.ContainsFunc(blocks, func(b cluster.Block) bool { return b.Node == n.Name }):
 		return cluster.NodeBlocked
+	case at(n, cluster.Parting):
+		return cluster.NodeDeleting
+	case at(n, cluster.Draining) || n.Visit != nil && n.Visit.Stage == cluster.Emptying:
+		return cluster.NodeDraining
+	case n.Visit.Begun():
+		return cluster.NodeUpdating
 	case n.MachineID == "":
 		return cluster.NodePending
 	case !n.Reached(cluster.Secured):
@@ -153,7 +170,7 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 		return n.Phase
 	case !s.Kube.Known:
 		return cluster.NodeUnknown
-	case s.ready(n):
+	case s.healthy(n):
 		return cluster.NodeReady
 	}
 	return cluster.NodeNotReady

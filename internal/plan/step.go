@@ -24,15 +24,34 @@ const (
 	CreateSSHKey
 	CreatePlacementGroup
 	CreateBalancer
+	MendBalancer
 	AwaitBalancer
 	CreateMachine
 	AwaitMachine
 	PowerOn
 	ApplyFirewall
 	ReplaceLost
+	ConfirmLost
+	Reset
 	Secure
 	Install
+	Safeguard
+	ReportSeedLost
+	AwaitSeed
+	FetchSnapshot
+	StopServer
+	ResetEtcd
+	Revive
 	Start
+	AskConsent
+	Drain
+	RemoveMember
+	Upgrade
+	Reboot
+	Restart
+	AwaitHealth
+	Cordon
+	Uncordon
 	SetSSHKeys
 	AwaitKubernetes
 	AwaitNode
@@ -50,18 +69,30 @@ const (
 	AwaitGone
 	Recount
 	Finish
+	TakeSnapshot
+	StoreSnapshot
+	DeleteSnapshot
+	CheckUp
+	SeekPatch
 )
 
 // The rows of the timeline.
 const (
-	stageBase         = "Network, firewall"
-	stageBalancer     = "API load balancer"
-	stageMachines     = "Machines"
-	stageInstall      = "Install k3s"
-	stageControlPlane = "Control plane"
-	stageWorkers      = "Workers"
-	stageAddons       = "Add-ons"
-	stageAttached     = "Load balancers, volumes"
+	stageBase           = "Network, firewall"
+	stageBalancer       = "API load balancer"
+	stageMachines       = "Machines"
+	stageInstall        = "Install k3s"
+	stageControlPlane   = "Control plane"
+	stageWorkers        = "Workers"
+	stageAddons         = "Add-ons"
+	stageAttached       = "Load balancers, volumes"
+	stageSnapshot       = "Snapshot"
+	stageRestore        = "Restore"
+	stageServerRestarts = "Update servers"
+	stageWorkerRestarts = "Update workers"
+	stageRemovals       = "Remove nodes"
+	// stageByMark stands for the row of the node's departure or visit.
+	stageByMark = "mark"
 	// stageByRole stands for the row of the node's role.
 	stageByRole = "role"
 )
@@ -72,6 +103,8 @@ type traits struct {
 	stage    string
 	deadline time.Duration
 	inKube   bool
+	// background steps hold nothing up, and their failures are warnings.
+	background bool
 }
 
 const (
@@ -114,6 +147,30 @@ var actions = map[Action]traits{
 	Delete:               {title: "Deleting *", deadline: brief},
 	AwaitGone:            {title: "Waiting for * to go", deadline: 4 * time.Minute},
 	Recount:              {title: "Looking for what the cluster made for itself", deadline: brief},
+	MendBalancer:         {title: "Mending the API load balancer", stage: stageBalancer, deadline: brief},
+	ConfirmLost:          {title: "Checking that * is gone", deadline: brief},
+	Reset:                {title: "Rebooting *, which does not answer", deadline: brief},
+	Safeguard:            {title: "Taking snapshot *", stage: stageSnapshot, deadline: brief, inKube: true},
+	ReportSeedLost:       {title: "Looking for a server to restore on", stage: stageRestore, deadline: brief},
+	AwaitSeed:            {title: "Waiting for a server to restore on", stage: stageRestore, deadline: 2 * lengthy},
+	FetchSnapshot:        {title: "Putting the snapshot on *", stage: stageRestore, deadline: 2 * lengthy},
+	StopServer:           {title: "Stopping k3s on *", stage: stageRestore, deadline: brief},
+	ResetEtcd:            {title: "Resetting etcd on *", stage: stageRestore, deadline: lengthy},
+	Revive:               {title: "Starting the control plane on *", stage: stageRestore, deadline: lengthy},
+	AskConsent:           {title: "Checking the local volumes of *", stage: stageByMark, deadline: brief, inKube: true},
+	Drain:                {title: "Draining *", stage: stageByMark, deadline: brief, inKube: true},
+	RemoveMember:         {title: "Removing * from etcd", stage: stageByMark, deadline: brief, inKube: true},
+	Upgrade:              {title: "Upgrading *", stage: stageByMark, deadline: lengthy},
+	Reboot:               {title: "Rebooting *", stage: stageByMark, deadline: lengthy},
+	Restart:              {title: "Restarting k3s on *", stage: stageByMark, deadline: lengthy},
+	AwaitHealth:          {title: "Waiting for * to be healthy", stage: stageByMark, deadline: brief},
+	Cordon:               {title: "Cordoning *", deadline: brief, inKube: true},
+	Uncordon:             {title: "Uncordoning *", deadline: brief, inKube: true},
+	TakeSnapshot:         {title: "Taking snapshot *", deadline: lengthy, inKube: true, background: true},
+	StoreSnapshot:        {title: "Copying snapshot * to S3", deadline: 2 * lengthy, background: true},
+	DeleteSnapshot:       {title: "Deleting snapshot *", deadline: brief, background: true},
+	CheckUp:              {title: "Checking up on *", deadline: brief, background: true},
+	SeekPatch:            {title: "Looking for a patch release", deadline: lengthy, background: true},
 	Finish:               {title: "Checking that nothing is left", deadline: brief},
 }
 
@@ -125,7 +182,15 @@ type Step struct {
 	Resource cloud.Resource
 	// Firewall is the one to apply to the resource.
 	Firewall cloud.Resource
-	// Join is the private address through which the node joins. It is invalid for the founder.
+	// Network is the one that the resource belongs in.
+	Network cloud.Resource
+	// Timeout and Force are a drain's.
+	Timeout  time.Duration
+	Force    bool
+	Snapshot cluster.Snapshot
+	// Servers can take the snapshot, the best one first.
+	Servers []cluster.Node
+	// Join is the private address through which the node joins. It is invalid for a server that has no peer.
 	Join netip.Addr
 	// Peer is a running server's private address.
 	Peer     netip.Addr
@@ -137,7 +202,7 @@ type Step struct {
 type Key struct {
 	Action  Action
 	Subject string
-	// ID tells resources of one name apart.
+	// ID tells resources of one name apart, and versions of one step.
 	ID string
 }
 
@@ -145,7 +210,10 @@ type Key struct {
 func (k Key) Title() string { return strings.Replace(actions[k.Action].title, "*", k.Subject, 1) }
 
 // Deadline is how long the step may take, with its retries, before it is blocked.
-func (k Key) Deadline() time.Duration { return actions[k.Action].deadline }
+func (s Step) Deadline() time.Duration { return actions[s.Action].deadline + s.Timeout }
+
+// Background reports whether the step is upkeep that no operation waits for.
+func (k Key) Background() bool { return actions[k.Action].background }
 
 // Decided reports whether the observation was enough to judge the step. If it
 // was not, the step's absence from a plan does not mean that it is done.
@@ -158,6 +226,12 @@ func (k Key) Decided(o *Observation) bool {
 
 func (s Step) stage() string {
 	switch stage := actions[s.Action].stage; {
+	case departing(&s.Node) && (stage == stageByMark || s.Node.Discarded):
+		return stageRemovals
+	case stage == stageByMark && isServer(&s.Node):
+		return stageServerRestarts
+	case stage == stageByMark:
+		return stageWorkerRestarts
 	case s.Action == Delete || s.Action == AwaitGone:
 		return deleteStage(s.Resource.Kind)
 	case stage == stageByRole:

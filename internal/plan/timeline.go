@@ -10,6 +10,7 @@ import (
 // stageWeights are rough shares of the time that an operation takes.
 var stageWeights = map[string]int{
 	stageBase: 1, stageBalancer: 1, stageMachines: 5, stageInstall: 5, stageControlPlane: 5, stageWorkers: 2, stageAddons: 2, stageAttached: 2,
+	stageSnapshot: 1, stageRestore: 10, stageServerRestarts: 5, stageWorkerRestarts: 5, stageRemovals: 5,
 }
 
 func (s situation) reportOperation(efforts []Effort) {
@@ -19,6 +20,8 @@ func (s situation) reportOperation(efforts []Effort) {
 		stages := s.buildStages()
 		if s.Deletion != nil {
 			stages = s.deleteStages()
+		} else {
+			stages = s.withUpkeep(stages)
 		}
 		stages = slices.DeleteFunc(stages, func(stage cluster.Stage) bool { return stage.Total == 0 })
 		for i := range stages {
@@ -69,7 +72,7 @@ func (s situation) buildStages() []cluster.Stage {
 	nodes := func(name string, total int, done func(*cluster.Node) bool) cluster.Stage {
 		stage := cluster.Stage{Name: name, Total: total}
 		for i := range s.Nodes {
-			if n := &s.Nodes[i]; !n.Discarded && done(n) {
+			if n := &s.Nodes[i]; !n.Leaving() && done(n) {
 				stage.Done = min(stage.Done+1, total)
 			}
 		}
@@ -111,8 +114,47 @@ func (s situation) deleteStages() []cluster.Stage {
 	var stages []cluster.Stage
 	for _, name := range []string{stageMachines, stageAttached, stageBase} {
 		left := len(doomed.Where(func(r cloud.Resource) bool { return r.Kind != cloud.Address && deleteStage(r.Kind) == name }))
-		total := max(left, s.earlierStage(name).Total)
-		stages = append(stages, cluster.Stage{Name: name, Done: total - left, Total: total})
+		stages = append(stages, s.countdown(name, left))
 	}
 	return stages
+}
+
+// countdown is a row whose total is the most that was ever left.
+func (s situation) countdown(name string, left int) cluster.Stage {
+	total := max(left, s.earlierStage(name).Total)
+	return cluster.Stage{Name: name, Done: total - left, Total: total}
+}
+
+// withUpkeep adds the rows of a running cluster, and leaves out of an update what it has no part in.
+func (s situation) withUpkeep(building []cluster.Stage) []cluster.Stage {
+	if s.Status.Operation.Kind == cluster.Updating {
+		building = slices.DeleteFunc(building, func(stage cluster.Stage) bool {
+			return stage.Done == stage.Total && s.earlierStage(stage.Name).Total == 0
+		})
+	}
+	snapshots := len(s.Route)
+	if s.Safeguard != "" && !s.safeguarded() {
+		snapshots = max(snapshots, 1)
+	}
+	restoring := 0
+	if s.Restore != nil {
+		order := []cluster.RestoreStage{cluster.Rejoining, cluster.Reviving, cluster.Resetting, cluster.Stopping, cluster.Fetching, cluster.Saving}
+		restoring = slices.Index(order, s.Restore.Stage)
+	}
+	restarts := map[cluster.Role]int{}
+	removals := 0
+	for i := range s.Nodes {
+		switch n := &s.Nodes[i]; {
+		case departing(n):
+			removals++
+		case n.Visit != nil || s.stale(n):
+			restarts[n.Role] += 1 + len(s.Route)
+		case !n.Discarded:
+			restarts[n.Role] += len(s.Route)
+		}
+	}
+	return slices.Concat([]cluster.Stage{s.countdown(stageSnapshot, snapshots), s.countdown(stageRestore, restoring)}, building, []cluster.Stage{
+		s.countdown(stageServerRestarts, restarts[cluster.RoleControlPlane]), s.countdown(stageWorkerRestarts, restarts[cluster.RoleWorker]),
+		s.countdown(stageRemovals, removals),
+	})
 }

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Commit makes a spec the cluster's, and marks the nodes that Destruction lists.
+// A route that is not nil replaces the upgrade under way.
+func Commit(c *cluster.Cluster, next cluster.Spec, route []cluster.Version, now time.Time) {
+	c.Nodes, c.Spec = marked(c, &next), next
+	c.Generation++
+	if !c.Restore.Underway() {
+		c.Safeguard = ""
+	}
+	if route != nil {
+		reroute(c, route)
+	}
+	for i := range c.Snapshots {
+		c.Snapshots[i].FailedAt = time.Time{}
+	}
+	Begin(c, cluster.Updating, now)
+}
+
+// Destruction lists the machines that a spec would give up, beyond those that are marked already.
+func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
+	var changes []Change
+	for i, n := range marked(c, next) {
+		if before := &c.Nodes[i]; n.MachineID == "" || doomed(before) || !doomed(&n) {
+			continue
+		}
+		detail := n.ServerType + " in " + n.Location
+		if n.Departure != nil && n.Departure.Cause == cluster.Outdated {
+			detail += ", once its successor is Ready"
+		}
+		changes = append(changes, Change{
+			Action: ChangeDestroy, Resource: string(cloud.Machine), Name: c.ShortName(n.Name), Detail: detail, Destructive: true, Volumes: n.LocalVolumes,
+		})
+	}
+	if c.Spec.HasBalancer() && !next.HasBalancer() && c.Balancer.PublicIP.IsValid() {
+		changes = append(changes, Change{Action: ChangeDestroy, Resource: string(cloud.Balancer), Name: "api", Detail: "with the API's address", Destructive: true})
+	}
+	return changes
+}
+
+func doomed(n *cluster.Node) bool { return n.Discarded || departing(n) }
+
+// byEdit is true of a mark that a later edit can lift.
+func byEdit(n *cluster.Node) bool {
+	return departing(n) && (n.Departure.Cause == cluster.Surplus || n.Departure.Cause == cluster.Outdated)
+}
+
+// marked returns the nodes as a spec leaves them, and changes nothing in the record.
+func marked(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
+	e := edit{Cluster: c, next: next}
+	nodes := slices.Clone(c.Nodes)
+	pools := map[string][]*cluster.Node{}
+	for i := range nodes {
+		if n := &nodes[i]; !n.Leaving() || byEdit(n) && !n.Discarded && !at(n, cluster.Parting) {
+			pools[n.Pool] = append(pools[n.Pool], n)
+		}
+	}
+	for pool, staying := range pools {
+		size := 0
+		if group, ok := next.Group(pool); ok {
+			size = group.Size()
+		}
+		slices.Reverse(staying) // Of equals, the newest goes.
+		for len(staying) > size {
+			n := slices.MinFunc(staying, func(a, b *cluster.Node) int { return e.compareLoss(a, b, staying) })
+			staying = slices.DeleteFunc(staying, func(other *cluster.Node) bool { return other == n })
+			e.giveUp(n)
+		}
+		for _, n := range staying {
+			e.keepOrReplace(n)
+		}
+	}
+	return nodes
+}
+
+// edit is a cluster with the spec that is to follow.
+type edit struct {
+	*cluster.Cluster
+	next *cluster.Spec
+}
+
+// compareLoss puts first the node that the pool misses least.
+func (e edit) compareLoss(a, b *cluster.Node, pool []*cluster.Node) int {
+	for _, goesFirst := range []func(*cluster.Node) bool{
+		func(n *cluster.Node) bool { return at(n, cluster.Draining) && e.stillUnwanted(n) },
+		func(n *cluster.Node) bool { return n.Leaving() && e.stillUnwanted(n) },
+		func(n *cluster.Node) bool { return n.MachineID == "" },
+		func(n *cluster.Node) bool { return !n.HasRun() },
+		func(n *cluster.Node) bool { return n.Gone },
+		func(n *cluster.Node) bool { return ailing(n) && (isServer(n) || len(n.LocalVolumes) == 0) },
+		func(n *cluster.Node) bool { return e.outdated(n) || departing(n) && !byEdit(n) },
+		func(n *cluster.Node) bool { return len(n.LocalVolumes) == 0 },
+		func(n *cluster.Node) bool { return !n.Reached(cluster.Joined) },
+		func(n *cluster.Node) bool { return n.Anchor == "" },
+	} {
+		if order := firstIf(goesFirst(a), goesFirst(b)); order != 0 {
+			return order
+		}
+	}
+	crowd := map[string]int{}
+	for _, n := range pool {
+		crowd[n.Location]++
+	}
+	return cmp.Compare(crowd[b.Location], crowd[a.Location])
+}
+
+func (e edit) stillUnwanted(n *cluster.Node) bool {
+	return n.Departure.Cause == cluster.Surplus || e.outdated(n)
+}
+
+// outdated is true of a machine that this edit, or one still being applied, no longer allows.
+// A machine that was allowed to stay for its volumes' sake is not caught by an unrelated edit.
+func (e edit) outdated(n *cluster.Node) bool {
+	after, kept := e.next.Group(n.Pool)
+	if !kept || n.MachineID == "" || fits(n, after) {
+		return false
+	}
+	before, had := e.Spec.Group(n.Pool)
+	return !had || byEdit(n) || !sameChoices(before, after)
+}
+
+// fits reports whether a group allows a node's machine. Cloud volumes outrank the list of locations.
+func fits(n *cluster.Node, group cluster.Group) bool {
+	return slices.Contains(group.ServerTypes, n.ServerType) && n.Image == group.Image &&
+		(slices.Contains(group.Locations, n.Location) || n.Anchor == n.Location)
+}
+
+func sameChoices(a, b cluster.Group) bool {
+	return a.Image == b.Image && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations)
+}
+
+func (e edit) giveUp(n *cluster.Node) {
+	if !n.Leaving() {
+		e.mark(n, cluster.Surplus, cluster.Yielding)
+	}
+}
+
+func (e edit) keepOrReplace(n *cluster.Node) {
+	switch outdated := e.outdated(n); {
+	case !outdated && byEdit(n):
+		n.Departure, n.Succeeded = nil, false
+	case outdated && (!departing(n) || n.Departure.Cause == cluster.Surplus || at(n, cluster.Draining)):
+		e.mark(n, cluster.Outdated, cluster.Queued)
+	}
+}
+
+// mark confirms the volumes that the preview names, which are those of a node that had no mark.
+func (e edit) mark(n *cluster.Node, cause cluster.Cause, stage cluster.DepartureStage) {
+	volumes := n.LocalVolumes
+	if departing(n) {
+		volumes = n.Departure.Volumes
+	}
+	n.Departure = &cluster.Departure{Cause: cause, Stage: stage, Volumes: slices.Clone(volumes)}
+	n.Discarded = !n.HasRun() || !e.Founded
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const driftKept = 10
+
+// drift lists how the firewall and the balancer differ from what k3yard last made of them.
+// While an edit is applied, its own changes cannot be told from others'.
+func (s situation) drift() []string {
+	if s.Deletion != nil || s.SettledGeneration != s.Generation {
+		return nil
+	}
+	var found []string
+	firewall, exists := s.base(cloud.Firewall)
+	switch {
+	case !exists:
+		found = append(found, "The firewall is gone.")
+	case !sameRules(firewall.Rules, Rules(&s.Spec)):
+		found = append(found, "The firewall's rules were changed.")
+	}
+	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Started) && s.running(n) }) {
+		if exists && !s.shielded(n) {
+			found = append(found, "The firewall does not cover "+s.ShortName(n.Name)+".")
+		}
+	}
+	balancer, exists := s.balancer()
+	if s.Spec.HasBalancer() && !exists {
+		found = append(found, "The API load balancer is gone.")
+	}
+	for _, fault := range balancer.Faults {
+		found = append(found, "The API load balancer was changed: "+fault+".")
+	}
+	return found
+}
+
+// reportDrift keeps what was mended too, since mending is usually quicker than anyone looks.
+func (s situation) reportDrift() {
+	found := s.drift()
+	var history []cluster.Drift
+	for _, drift := range s.Status.Drift {
+		if i := slices.Index(found, drift.What); drift.MendedAt.IsZero() && i >= 0 {
+			found = slices.Delete(found, i, i+1)
+		} else if drift.MendedAt.IsZero() {
+			drift.MendedAt = s.Now
+		}
+		history = append(history, drift)
+	}
+	for _, what := range found {
+		history = append(history, cluster.Drift{What: what, SeenAt: s.Now})
+	}
+	surplus := len(history) - driftKept
+	s.Status.Drift = slices.DeleteFunc(history, func(drift cluster.Drift) bool {
+		surplus--
+		return surplus >= 0 && !drift.MendedAt.IsZero()
+	})
+}
