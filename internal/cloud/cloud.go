@@ -49,7 +49,7 @@ type Provider interface {
 	CreateBalancer(ctx context.Context, order BalancerOrder) error
 	// MendBalancer undoes a balancer's Faults, and keeps the services and targets
 	// that others added. A balancer that has left the network joins it again, at
-	// privateIP if that is valid. It is safe to repeat.
+	// privateIP if that is valid and still free. It is safe to repeat.
 	MendBalancer(ctx context.Context, balancer, network Resource, privateIP netip.Addr) error
 	CreateMachine(ctx context.Context, order MachineOrder) (Resource, error)
 	PowerOn(ctx context.Context, machine Resource) error

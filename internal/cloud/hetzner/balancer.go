@@ -110,7 +110,7 @@ func serviceFaults(s *hcloud.LoadBalancerService) []string {
 	return faults
 }
 
-// mostMends is the longest way back: network, interface, and service and target each removed and added.
+// mostMends is the longest way back: the interface, the service, and the target and network each removed and added.
 const mostMends = 6
 
 // MendBalancer implements cloud.Provider. A balancer takes one action at a
@@ -142,15 +142,18 @@ func (p *Provider) MendBalancer(ctx context.Context, balancer, network cloud.Res
 // mendNext begins to undo one fault. It returns no action if there is none.
 func (p *Provider) mendNext(ctx context.Context, b *hcloud.LoadBalancer, network cloud.Resource, privateIP netip.Addr) (*hcloud.Action, *hcloud.Response, error) {
 	api, selector := &p.api.LoadBalancer, controlPlaneSelector(b.Labels[cloud.OwnerLabel])
+	elsewhere := len(b.PrivateNet) > 0 && b.PrivateNet[0].Network.ID != numericID(network)
 	switch service, target := apiService(b), controlPlaneTarget(b); {
-	case len(b.PrivateNet) == 0:
-		return api.AttachToNetwork(ctx, b, hcloud.LoadBalancerAttachToNetworkOpts{Network: &hcloud.Network{ID: numericID(network)}, IP: privateIP.AsSlice()})
 	case !b.PublicNet.Enabled:
 		return api.EnablePublicInterface(ctx, b)
+	case target != nil && (elsewhere || !target.UsePrivateIP):
+		return api.RemoveLabelSelectorTarget(ctx, b, selector)
+	case elsewhere:
+		return api.DetachFromNetwork(ctx, b, hcloud.LoadBalancerDetachFromNetworkOpts{Network: b.PrivateNet[0].Network})
+	case len(b.PrivateNet) == 0:
+		return p.attachBalancer(ctx, b, network, privateIP)
 	case target == nil:
 		return api.AddLabelSelectorTarget(ctx, b, hcloud.LoadBalancerAddLabelSelectorTargetOpts{Selector: selector, UsePrivateIP: new(true)})
-	case !target.UsePrivateIP:
-		return api.RemoveLabelSelectorTarget(ctx, b, selector)
 	case service == nil:
 		return api.AddService(ctx, b, hcloud.LoadBalancerAddServiceOpts{
 			Protocol:   hcloud.LoadBalancerServiceProtocolTCP,
@@ -171,4 +174,15 @@ func (p *Provider) mendNext(ctx context.Context, b *hcloud.LoadBalancer, network
 		})
 	}
 	return nil, nil, nil
+}
+
+// attachBalancer takes any address if the wanted one has gone to something else.
+func (p *Provider) attachBalancer(ctx context.Context, b *hcloud.LoadBalancer, network cloud.Resource, wanted netip.Addr) (*hcloud.Action, *hcloud.Response, error) {
+	action, response, err := p.api.LoadBalancer.AttachToNetwork(ctx, b, hcloud.LoadBalancerAttachToNetworkOpts{
+		Network: &hcloud.Network{ID: numericID(network)}, IP: wanted.AsSlice(),
+	})
+	if wanted.IsValid() && hcloud.IsError(err, hcloud.ErrorCodeIPNotAvailable) {
+		return p.attachBalancer(ctx, b, network, netip.Addr{})
+	}
+	return action, response, err
 }

@@ -13,7 +13,9 @@ import (
 const (
 	// idleInterval keeps twenty resting clusters within a tenth of the allowance.
 	idleInterval = 3 * time.Minute
-	fastestPoll  = time.Second
+	// volumeInterval is shorter, because volumes follow pods, and decide where a machine's successor goes.
+	volumeInterval = time.Minute
+	fastestPoll    = time.Second
 	// steadyPoll holds for as long as a server usually takes.
 	steadyPoll = 2500 * time.Millisecond
 	// deletingFor is how long an accepted delete is trusted before it is sent again.
@@ -121,7 +123,7 @@ func (s *shelf) replace(listed cloud.Resources, began time.Time) {
 
 // due is when the kind should be listed again: soon while something of k3yard's
 // is changing, and ever less often if that does not end.
-func (s *shelf) due() time.Time {
+func (s *shelf) due(idle time.Duration) time.Time {
 	if throttled, ok := errors.AsType[*cloud.ThrottledError](s.err); ok {
 		return throttled.Until
 	}
@@ -132,7 +134,7 @@ func (s *shelf) due() time.Time {
 		return r.State == cloud.Deleting || r.Owner != "" && r.State != cloud.Available
 	})
 	if s.err == nil && !changing {
-		return s.triedAt.Add(idleInterval)
+		return s.triedAt.Add(idle)
 	}
 	if s.stirredAt.After(s.triedAt) {
 		// However many orders follow one another, none puts the next look off for long.

@@ -48,7 +48,11 @@ func (p *Provider) Exists(ctx context.Context, r cloud.Resource) (bool, error) {
 }
 
 func (p *Provider) due(kind cloud.Kind) (at time.Time) {
-	p.inventory.with(kind, func(s *shelf) { at = s.due() })
+	idle := idleInterval
+	if kind == cloud.Volume {
+		idle = volumeInterval
+	}
+	p.inventory.with(kind, func(s *shelf) { at = s.due(idle) })
 	return at
 }
 

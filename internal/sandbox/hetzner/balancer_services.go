@@ -45,6 +45,18 @@ func (h *healthCheck) check() error {
 	return nil
 }
 
+func (s service) check() error {
+	switch {
+	case s.Protocol == "http" || s.Protocol == "https":
+		return fail(codeUnsupported, "the sandbox has only tcp services")
+	case s.Protocol != protocolTCP:
+		return invalid("protocol", "must be tcp, http or https")
+	case s.ListenPort == 0 || s.DestinationPort == 0:
+		return invalid("listen_port", "a tcp service needs listen_port and destination_port")
+	}
+	return s.HealthCheck.check()
+}
+
 func (b *balancer) serviceOn(port uint16) int {
 	return slices.IndexFunc(b.Services, func(s service) bool { return s.ListenPort == port })
 }
@@ -53,20 +65,13 @@ func (r *request) addService(b *balancer, s service) error {
 	if s.HealthCheck == nil {
 		s.HealthCheck = &healthCheck{Protocol: protocolTCP, Port: s.DestinationPort, Interval: 15, Timeout: 10, Retries: 3}
 	}
-	switch {
-	case s.Protocol == "http" || s.Protocol == "https":
-		return fail(codeUnsupported, "the sandbox has only tcp services")
-	case s.Protocol != protocolTCP:
-		return invalid("protocol", "must be tcp, http or https")
-	case s.ListenPort == 0 || s.DestinationPort == 0:
-		return invalid("listen_port", "a tcp service needs listen_port and destination_port")
+	switch err := s.check(); {
+	case err != nil:
+		return err
 	case b.serviceOn(s.ListenPort) >= 0:
 		return fail(codePortUsed, "port %d is already used", s.ListenPort)
 	case len(b.Services) >= r.catalogue.balancerType(b.Type).MaxServices:
 		return limitExceeded("services_per_load_balancer_limit")
-	}
-	if err := s.HealthCheck.check(); err != nil {
-		return err
 	}
 	b.Services = append(b.Services, s)
 	return nil
@@ -81,6 +86,37 @@ func addService(r *request, b *balancer) (reply, error) {
 		return reply{}, err
 	}
 	return r.brief("add_service", ref(LoadBalancers, b.ID))
+}
+
+// updateService changes only the fields that are sent, in the health check too.
+func updateService(r *request, b *balancer) (reply, error) {
+	var sent service
+	if err := r.decode(&sent); err != nil {
+		return reply{}, err
+	}
+	i := b.serviceOn(sent.ListenPort)
+	if i < 0 {
+		return reply{}, fail(codeNotFound, "no service listens on port %d", sent.ListenPort)
+	}
+	changed, check := b.Services[i], *b.Services[i].HealthCheck
+	if changed.HealthCheck = &check; check.HTTP != nil {
+		check.HTTP = new(*check.HTTP)
+		check.HTTP.StatusCodes = slices.Clone(check.HTTP.StatusCodes)
+	}
+	if err := r.decode(&changed); err != nil {
+		return reply{}, err
+	}
+	if changed.HealthCheck == nil {
+		return reply{}, invalid("health_check", "must be an object")
+	}
+	if sent.HealthCheck != nil && sent.HealthCheck.Protocol == protocolTCP {
+		check.HTTP = sent.HealthCheck.HTTP
+	}
+	if err := changed.check(); err != nil {
+		return reply{}, err
+	}
+	b.Services[i] = changed
+	return r.brief("update_service", ref(LoadBalancers, b.ID))
 }
 
 func deleteService(r *request, b *balancer) (reply, error) {

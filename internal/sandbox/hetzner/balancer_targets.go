@@ -61,7 +61,7 @@ func (r *request) addTarget(b *balancer, rule targetRule) error {
 	switch {
 	case rule.UsePrivateIP && len(b.Links) == 0:
 		return errNotAttached()
-	case !rule.UsePrivateIP && !b.PublicIP.IsValid():
+	case !rule.UsePrivateIP && !b.reachableAt().IsValid():
 		return fail(unprocessable("load_balancer_public_interface_disabled"), "a public target needs the public interface")
 	case slices.ContainsFunc(b.Targets, func(t targetRule) bool { return t.same(rule.application) }):
 		return fail(unprocessable("target_already_defined"), "the target is already defined")

@@ -11,7 +11,8 @@ type balancer struct {
 	Type       idOrName
 	Location   string
 	Algorithm  algorithm
-	PublicIP   netip.Addr // zero when the public interface is off
+	PublicIP   netip.Addr // zero until the public interface is first on
+	PublicOff  bool       // the interface was switched off, and keeps its address
 	Links      links      // at most one
 	Services   []service
 	Targets    []targetRule
@@ -38,6 +39,10 @@ func addBalancerRoutes(t routeTable) {
 	t.add("POST /load_balancers", createBalancer)
 	t.add("DELETE /load_balancers/{id}", balancers.idle(deleteBalancer))
 	t.add(actions+"attach_to_network", balancers.idle(attachBalancer))
+	t.add(actions+"detach_from_network", balancers.idle(detachBalancer))
+	t.add(actions+"enable_public_interface", balancers.idle(enablePublicInterface))
+	t.add(actions+"disable_public_interface", balancers.idle(disablePublicInterface))
+	t.add(actions+"update_service", balancers.idle(updateService))
 	t.add(actions+"add_service", balancers.idle(addService))
 	t.add(actions+"delete_service", balancers.idle(deleteService))
 	t.add(actions+"add_target", balancers.idle(addTarget))
@@ -80,7 +85,7 @@ func viewBalancer(r *request, b *balancer) balancerView {
 		Location: r.catalogue.location(idOrName(b.Location)), Type: r.catalogue.balancerType(b.Type),
 		Services: orEmpty(b.Services), Targets: r.viewTargets(b), IncludedTraffic: includedTraffic,
 	}
-	view.PublicNet.Enabled, view.PublicNet.IPv4.IP = b.PublicIP.IsValid(), orNull(b.PublicIP)
+	view.PublicNet.Enabled, view.PublicNet.IPv4.IP = b.reachableAt().IsValid(), orNull(b.PublicIP)
 	for _, l := range b.Links.ready() {
 		view.PrivateNet = append(view.PrivateNet, balancerPrivateNet{l.NetworkID, l.IP})
 	}
@@ -155,33 +160,6 @@ func (r *request) equipBalancer(b *balancer, in createBalancerRequest) (err erro
 		}
 	}
 	return nil
-}
-
-func errNotAttached() error {
-	return fail(unprocessable("load_balancer_not_attached_to_network"), "the load balancer is not attached to a network")
-}
-
-func (r *request) linkBalancer(b *balancer, in attachRequest) error {
-	if len(b.Links) > 0 {
-		return fail(unprocessable("load_balancer_already_attached"), "the load balancer is already attached to a network")
-	}
-	l, err := r.newLink(in, b.Location)
-	if err == nil {
-		b.Links = links{l}
-	}
-	return err
-}
-
-func attachBalancer(r *request, b *balancer) (reply, error) {
-	var in attachRequest
-	if err := r.decode(&in); err != nil {
-		return reply{}, err
-	}
-	if err := r.linkBalancer(b, in); err != nil {
-		return reply{}, err
-	}
-	a, _ := r.begin("attach_to_network", stepReadyBalancer, r.delays.Action, ref(LoadBalancers, b.ID), ref(Networks, in.Network))
-	return started(a)
 }
 
 func deleteBalancer(r *request, b *balancer) (reply, error) {

@@ -57,11 +57,14 @@ func powerOff(r *request, s *server) (reply, error) {
 	return r.serverAction(s, "stop_server", stepStopServer, r.delays.Action)
 }
 
-func reboot(r *request, s *server) (reply, error) {
-	if s.Status != statusRunning {
-		return reply{}, fail(codeServiceError, "server %d is not running", s.ID)
+// restart serves both a reboot and a reset. The server shows as running throughout.
+func restart(command string) func(*request, *server) (reply, error) {
+	return func(r *request, s *server) (reply, error) {
+		if s.Status != statusRunning {
+			return reply{}, fail(codeServiceError, "server %d is not running", s.ID)
+		}
+		return r.serverAction(s, command, stepRebootServer, r.delays.Action)
 	}
-	return r.serverAction(s, "reboot_server", stepRebootServer, r.delays.Action)
 }
 
 func protectServer(r *request, s *server) (reply, error) {

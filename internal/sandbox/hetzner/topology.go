@@ -63,7 +63,7 @@ func (c *Cloud) Topology() Topology {
 }
 
 func (p *project) describe(b *balancer) Balancer {
-	out := Balancer{ID: b.ID, PublicIP: b.PublicIP, Targets: p.allTargets(b)}
+	out := Balancer{ID: b.ID, PublicIP: b.reachableAt(), Targets: p.allTargets(b)}
 	for _, l := range b.Links.ready() {
 		out.Link = new(l.Link)
 	}

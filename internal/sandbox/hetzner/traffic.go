@@ -147,7 +147,7 @@ func (c *Cloud) fromInternet(source netip.Addr, to netip.AddrPort) (destination,
 	}
 	for _, p := range c.projects {
 		for _, b := range p.Balancers {
-			if b.PublicIP == to.Addr() {
+			if b.reachableAt() == to.Addr() {
 				return p.through(b, to.Port())
 			}
 		}
