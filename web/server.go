@@ -98,6 +98,10 @@ func (s *Server) routeSignedIn() {
 	post("/accounts/:name/token", s.replaceToken)
 	post("/accounts/:name/grant", s.grantAccount)
 	post("/accounts/:name/remove", s.removeAccount)
+	get("/accounts/:name/orphans", s.listOrphans)
+	get(eventsPrefix+"/accounts/:name/orphans", s.streamOrphans)
+	get("/accounts/:name/orphans/:kind/:id", s.showOrphan)
+	post("/accounts/:name/orphans/:kind/:id", s.deleteOrphan)
 
 	get("/clusters", s.listClusters)
 	get(eventsPrefix+"/clusters", s.streamClusters)

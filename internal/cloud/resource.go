@@ -3,6 +3,7 @@ package cloud
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -22,6 +23,9 @@ const (
 	SSHKey         Kind = "SSH key"
 	Network        Kind = "network"
 )
+
+// Slug is the kind as it is written in a URL.
+func (k Kind) Slug() string { return strings.ToLower(strings.ReplaceAll(string(k), " ", "-")) }
 
 // State is what a resource is doing.
 type State string

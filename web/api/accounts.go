@@ -78,6 +78,7 @@ func (h *handlers) routeAccounts() {
 	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.RemoveAccount(ctx, actor, in.Name)
 	})
+	h.routeOrphans()
 }
 
 func toAccount(a service.AccountInfo) Account {

@@ -1,6 +1,9 @@
 package hetzner
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 type service struct {
 	Protocol        string       `json:"protocol"`
@@ -88,7 +91,7 @@ func addService(r *request, b *balancer) (reply, error) {
 	return r.brief("add_service", ref(LoadBalancers, b.ID))
 }
 
-// updateService changes only the fields that are sent, in the health check too.
+// updateService changes only the fields that are sent. A health check is sent whole.
 func updateService(r *request, b *balancer) (reply, error) {
 	var sent service
 	if err := r.decode(&sent); err != nil {
@@ -98,20 +101,12 @@ func updateService(r *request, b *balancer) (reply, error) {
 	if i < 0 {
 		return reply{}, fail(codeNotFound, "no service listens on port %d", sent.ListenPort)
 	}
-	changed, check := b.Services[i], *b.Services[i].HealthCheck
-	if changed.HealthCheck = &check; check.HTTP != nil {
-		check.HTTP = new(*check.HTTP)
-		check.HTTP.StatusCodes = slices.Clone(check.HTTP.StatusCodes)
-	}
+	changed := b.Services[i]
+	changed.HealthCheck = nil
 	if err := r.decode(&changed); err != nil {
 		return reply{}, err
 	}
-	if changed.HealthCheck == nil {
-		return reply{}, invalid("health_check", "must be an object")
-	}
-	if sent.HealthCheck != nil && sent.HealthCheck.Protocol == protocolTCP {
-		check.HTTP = sent.HealthCheck.HTTP
-	}
+	changed.HealthCheck = cmp.Or(changed.HealthCheck, b.Services[i].HealthCheck)
 	if err := changed.check(); err != nil {
 		return reply{}, err
 	}
