@@ -19,6 +19,7 @@ type cache struct {
 	rootfs     string
 	kubernetes string
 	versions   []string // the subfolders of kubernetes, oldest minor first
+	seaweedfs  string
 	runs       string
 }
 
@@ -33,6 +34,9 @@ func openCache() (cache, error) {
 		return cache{}, err
 	}
 	if c.kubernetes, err = resultOf(dir, "kubernetes"); err != nil {
+		return cache{}, err
+	}
+	if c.seaweedfs, err = resultOf(dir, "seaweedfs"); err != nil {
 		return cache{}, err
 	}
 	c.versions, err = fs.Glob(os.DirFS(c.kubernetes), "v*")

@@ -42,6 +42,7 @@ type Lab struct {
 	balancers *balancers
 	cloud     *hetzner.Cloud
 	server    *http.Server
+	s3        *scenario.Process
 
 	mu         sync.Mutex
 	networkErr error // from firewalls and balancers, which have no caller to tell
@@ -118,6 +119,7 @@ func (l *Lab) networkErrors() error {
 
 // Close removes everything that the lab made, whatever still runs in it.
 func (l *Lab) Close() error {
+	l.stopS3()
 	var err error
 	if l.server != nil {
 		err = l.server.Close()
