@@ -18,6 +18,9 @@ import (
 // logDir has a file for each launched program, which keeps k3s's own journal readable.
 const logDir = "/var/log/k3s"
 
+// reasonLength cuts short the API server's long list of its checks.
+const reasonLength = 240
+
 // launch starts a program that lives exactly as long as k3s does.
 func (n *node) launch(ctx context.Context, program string, args ...string) error {
 	return n.launchThen(ctx, func([]byte) error { return nil }, program, args...)
@@ -81,8 +84,8 @@ func until(ctx context.Context, goal string, interval time.Duration, try func(co
 		if err == nil {
 			return nil
 		}
-		if err.Error() != last {
-			last = err.Error()
+		if reason := fmt.Sprintf("%.*s", reasonLength, err); reason != last {
+			last = reason
 			slog.Info("Waiting "+goal, "reason", last)
 		}
 		select {
