@@ -161,3 +161,14 @@ func TestFlockRunsOneCommandAtATime(t *testing.T) {
 	assert.Equal(t, "1\n2\n", g.must(`flock /run/a sh -c 'touch /held; sleep 20; echo 1' &
 		until [ -e /held ]; do sleep 1; done; flock /run/a echo 2; wait`))
 }
+
+func TestACommandOutlivesItsConnectionUntilItWrites(t *testing.T) {
+	s := newSite(t, "")
+	dropped, watcher := s.boot(1, ""), s.connect(1)
+	session, err := dropped.NewSession()
+	require.NoError(t, err)
+	require.NoError(t, session.Start(`flock /run/a sh -c 'touch /began; cat; sleep 20; touch /outlived; while :; do echo; sleep 1; done'`))
+	watcher.must("until [ -e /began ]; do sleep 1; done")
+	require.NoError(t, dropped.Close())
+	watcher.must("flock /run/a test -e /outlived")
+}

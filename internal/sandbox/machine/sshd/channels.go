@@ -12,16 +12,17 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// session runs one command, and kills it when the channel closes.
+// session runs one command. As under OpenSSH without a terminal, the command
+// outlives its connection, until it writes to the broken pipe.
 func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced string) {
 	channel, requests, err := opening.Accept()
 	if err != nil {
 		return
 	}
-	var command sync.WaitGroup
-	defer command.Wait()
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
+	var command sync.WaitGroup
+	defer command.Wait()
 	started := false
 	for request := range requests {
 		var exec struct{ Command string }
@@ -29,7 +30,7 @@ func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced str
 		_ = request.Reply(accepted, nil)
 		if accepted {
 			started = true
-			command.Go(func() { s.run(ctx, channel, cmp.Or(forced, exec.Command)) })
+			command.Go(func() { s.run(ctx, kill, channel, cmp.Or(forced, exec.Command)) })
 		}
 		if request.Type == "signal" {
 			kill()
@@ -37,10 +38,10 @@ func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced str
 	}
 }
 
-func (s *Server) run(ctx context.Context, channel ssh.Channel, command string) {
+func (s *Server) run(ctx context.Context, kill func(), channel ssh.Channel, command string) {
 	p := s.System.Command("/bin/bash", "-c", "--", command)
 	var writing sync.Mutex
-	p.Stdin, p.Stdout, p.Stderr = channel, lockedWriter{&writing, channel}, lockedWriter{&writing, channel.Stderr()}
+	p.Stdin, p.Stdout, p.Stderr = channel, lockedWriter{&writing, channel, kill}, lockedWriter{&writing, channel.Stderr(), kill}
 	status := p.Run(ctx)
 	// A machine that lost power reports nothing.
 	if ctx.Err() == nil {
@@ -51,14 +52,19 @@ func (s *Server) run(ctx context.Context, channel ssh.Channel, command string) {
 
 // lockedWriter lets the commands of a pipeline share a channel.
 type lockedWriter struct {
-	mu *sync.Mutex
-	to io.Writer
+	mu     *sync.Mutex
+	to     io.Writer
+	broken func()
 }
 
 func (w lockedWriter) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.to.Write(data)
+	n, err := w.to.Write(data)
+	if err != nil {
+		w.broken()
+	}
+	return n, err
 }
 
 func (s *Server) forward(ctx context.Context, opening ssh.NewChannel, granted *ssh.Permissions) {

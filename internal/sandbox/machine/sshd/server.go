@@ -81,10 +81,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	}
 }
 
-func (s *Server) serveConn(ctx context.Context, conn net.Conn) {
+func (s *Server) serveConn(powered context.Context, conn net.Conn) {
 	var channels sync.WaitGroup
 	defer channels.Wait()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(powered)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	config, err := s.config()
@@ -100,7 +100,7 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn) {
 	for channel := range opened {
 		switch channel.ChannelType() {
 		case "session":
-			channels.Go(func() { s.session(ctx, channel, client.Permissions.CriticalOptions[forceCommand]) })
+			channels.Go(func() { s.session(powered, channel, client.Permissions.CriticalOptions[forceCommand]) })
 		case "direct-tcpip":
 			channels.Go(func() { s.forward(ctx, channel, client.Permissions) })
 		default:
