@@ -43,6 +43,7 @@ func (e *editing) prepare() error {
 	account := e.Quote.Spec.Account
 	site, _ := e.site(e.Quote.Spec.Team)
 	e.Teams, e.Templates = each(e.sites, func(s service.Site) string { return s.Team }), site.Templates
+	e.Storages = site.Storages
 	e.Accounts = slices.DeleteFunc(e.Accounts, func(a views.Account) bool { return site.Team != "" && !slices.Contains(site.Accounts, a.Name) })
 	if e.InYAML || !hasAccount(e.Accounts, account) {
 		return nil

@@ -14,6 +14,7 @@ type Site struct {
 	Team string
 	// Accounts are the team's. An admin also has the others, after those.
 	Accounts  []string
+	Storages  []string
 	Templates []*template.Template
 }
 
@@ -23,8 +24,9 @@ func (s *Service) Sites(_ context.Context, actor Actor) ([]Site, error) {
 		return nil, s.deny(actor, audit.Entry{Action: "cluster.create"}, "Creating a cluster takes the role member in a team.")
 	}
 	teams, teamsErr := s.teamsWithRole(actor, team.Member)
+	storages, storagesErr := s.store.Storages()
 	accounts, err := s.store.Accounts()
-	if err = errors.Join(teamsErr, err); err != nil {
+	if err = errors.Join(teamsErr, storagesErr, err); err != nil {
 		return nil, err
 	}
 	sites := make([]Site, len(teams))
@@ -42,6 +44,11 @@ func (s *Service) Sites(_ context.Context, actor Actor) ([]Site, error) {
 			return nil, err
 		}
 		sites[i] = Site{Team: t.Name, Accounts: append(granted, others...), Templates: withoutOtherTeams(actor, templates)}
+		for _, place := range storages {
+			if place.GrantedTo(t.Name) {
+				sites[i].Storages = append(sites[i].Storages, place.Name)
+			}
+		}
 	}
 	return sites, nil
 }

@@ -109,8 +109,8 @@ func trimKeys(keys storage.Keys) storage.Keys {
 
 func checkPlace(place *storage.Storage) cluster.Problems {
 	var ps cluster.Problems
-	if cluster.CheckName(&ps, "name", place.Name) && place.Name == "new" {
-		ps.Addf("name", `"new" is reserved. Choose another name.`)
+	if cluster.CheckName(&ps, "name", place.Name) && (place.Name == "new" || place.Name == cluster.NoStorage) {
+		ps.Addf("name", "%q is reserved. Choose another name.", place.Name)
 	}
 	if parsed, err := url.Parse(place.Endpoint); place.Endpoint == "" {
 		ps.Addf("endpoint", "Give the service's address, such as https://fsn1.your-objectstorage.com.")

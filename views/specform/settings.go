@@ -14,46 +14,59 @@ import (
 // afterKey are the signs that end a key, on a command line or in k3s's own file.
 const afterKey = "=: \t"
 
-// readSettings reads a value a line. A key that stands on several lines has a list.
+// readSettings reads a value a line. A key that stands on several lines has a
+// list, and so has one that items follow, as pasted from a config.yaml.
 func readSettings(text string) cluster.Settings {
 	lines := filledLines(text)
 	if len(lines) == 0 {
 		return nil
 	}
 	settings := cluster.Settings{}
-	for _, line := range lines {
-		key, values := readSetting(line)
-		settings[key] = append(settings[key], values...)
+	var key string
+	for i, line := range lines {
+		value, isItem := strings.CutPrefix(line, "- ")
+		if !isItem || i == 0 {
+			key, value = cutSetting(line)
+		}
+		if itemsFollow := i+1 < len(lines) && strings.HasPrefix(lines[i+1], "- "); value != "" || !itemsFollow {
+			settings[key] = append(settings[key], readValues(value)...)
+		}
 	}
 	return settings
 }
 
-func readSetting(line string) (key string, values []string) {
+func cutSetting(line string) (key, value string) {
 	quotedKey, _ := strconv.QuotedPrefix(line) // empty unless the key is quoted
 	end := strings.IndexAny(line[len(quotedKey):], afterKey)
 	if end < 0 {
-		key = unquote(line)
-		if cluster.KindOfSetting(strings.TrimLeft(key, "-")) == cluster.SwitchSetting {
-			return key, []string{"true"}
+		if cluster.KindOfSetting(strings.TrimLeft(line, "-")) == cluster.SwitchSetting {
+			value = "true"
 		}
-		return key, []string{""}
+		return unquote(line), value
 	}
-	key, value := line[:len(quotedKey)+end], strings.TrimSpace(line[len(quotedKey)+end:])
+	key, value = line[:len(quotedKey)+end], strings.TrimSpace(line[len(quotedKey)+end:])
 	if strings.IndexAny(value, "=:") == 0 {
-		value = strings.TrimSpace(value[1:])
+		value = value[1:]
 	}
-	var list []string
-	if strings.HasPrefix(value, "[") && yaml.Unmarshal([]byte(value), &list) == nil {
-		return unquote(key), list
+	return unquote(key), strings.TrimSpace(value)
+}
+
+// yamlValue reports whether a text starts as a list, or a text in single quotes, does in YAML.
+func yamlValue(text string) bool { return strings.IndexAny(text, "['") == 0 }
+
+func readValues(text string) []string {
+	var values []string
+	if yamlValue(text) && yaml.Unmarshal([]byte("["+strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")+"]"), &values) == nil {
+		return values
 	}
-	return unquote(key), []string{unquote(value)}
+	return []string{unquote(text)}
 }
 
 func writeSettings(settings cluster.Settings) string {
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		for _, value := range settings[key] {
-			lines = append(lines, quote(key, strings.ContainsAny(key, afterKey+"`'"))+"="+quote(value, strings.HasPrefix(value, "[")))
+			lines = append(lines, quote(key, strings.ContainsAny(key, afterKey+"`'"))+"="+quote(value, yamlValue(value)))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -218,6 +218,14 @@ func (j *journey) useKubectl() {
 
 func (j *journey) deleteCluster() {
 	j.follow("Delete")
+	j.sees("main", "This cluster is protected")
+	j.follow("Edit the spec")
+	j.must(j.labelled("Protect from deletion").Uncheck())
+	j.sees("#section-more > summary", "Not protected")
+	j.press("Save changes")
+	j.counts("#phase", 1)
+
+	j.follow("Delete")
 	j.sees("#goes", "6 servers")
 	j.fill("Type shop to confirm", "shoo")
 	j.press("Delete cluster")

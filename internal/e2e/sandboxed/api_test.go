@@ -46,6 +46,24 @@ func TestEveryDescribedRouteNeedsAToken(t *testing.T) {
 	}
 }
 
+func TestTheDescriptionLetsASettingBeAValueOrAList(t *testing.T) {
+	var description struct {
+		Components struct {
+			Schemas struct {
+				Kubernetes struct {
+					Properties struct {
+						Settings struct{ AdditionalProperties json.RawMessage }
+					}
+				}
+			}
+		}
+	}
+	start(t).call(http.MethodGet, "/openapi.json", nil, http.StatusOK, &description)
+	const values = `{"type": "string"}, {"type": "number"}, {"type": "boolean"}`
+	assert.JSONEq(t, `{"oneOf": [`+values+`, {"type": "array", "items": {"oneOf": [`+values+`]}}]}`,
+		string(description.Components.Schemas.Kubernetes.Properties.Settings.AdditionalProperties))
+}
+
 func TestEveryProblemOfASpecIsReportedAtOnce(t *testing.T) {
 	w := start(t)
 	spec := w.spec(shop, `controlPlane: {count: 2, serverTypes: [cx99]}
