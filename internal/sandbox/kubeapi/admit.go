@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,10 +33,19 @@ func (s *store) admit(obj, old object) field.ErrorList {
 	case *corev1.Service:
 		return s.admitService(obj, as[*corev1.Service](old))
 	case *corev1.PersistentVolumeClaim:
-		return admitClaim(obj)
+		return admitClaim(obj, old == nil)
+	case *corev1.PersistentVolume:
+		return admitVolume(obj, old == nil)
 	case *corev1.Pod:
-		obj.Status.Phase = cmp.Or(obj.Status.Phase, corev1.PodPending)
-		return checkContainers(specPath, obj.Spec)
+		return admitPod(obj, as[*corev1.Pod](old))
+	case *appsv1.Deployment:
+		return append(admitReplicas(&obj.Spec.Replicas), checkTemplate(obj.Spec.Selector, obj.Spec.Template)...)
+	case *appsv1.ReplicaSet:
+		return append(admitReplicas(&obj.Spec.Replicas), checkTemplate(obj.Spec.Selector, obj.Spec.Template)...)
+	case *appsv1.DaemonSet:
+		return checkTemplate(obj.Spec.Selector, obj.Spec.Template)
+	case *policyv1.PodDisruptionBudget:
+		return checkBudget(obj.Spec)
 	case *batchv1.Job:
 		return checkContainers(specPath.Child("template", "spec"), obj.Spec.Template.Spec)
 	case *rbacv1.ClusterRole:
@@ -131,7 +142,10 @@ func checkDataKeys[V string | []byte](data map[string]V) field.ErrorList {
 	return problems
 }
 
-func admitClaim(claim *corev1.PersistentVolumeClaim) field.ErrorList {
+func admitClaim(claim *corev1.PersistentVolumeClaim, isNew bool) field.ErrorList {
+	if isNew {
+		setFinalizer(claim, claimProtection, true)
+	}
 	claim.Status.Phase = cmp.Or(claim.Status.Phase, corev1.ClaimPending)
 	return append(required(specPath.Child("accessModes"), len(claim.Spec.AccessModes) > 0),
 		required(specPath.Child("resources").Key("storage"), claim.Spec.Resources.Requests.Storage().Sign() > 0)...)

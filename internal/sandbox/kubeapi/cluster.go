@@ -2,7 +2,7 @@
 // controllers that matter to a cluster's creator: k3s's Helm controller, and
 // Hetzner's cloud controller and CSI driver.
 //
-// No container runs. Pods and jobs that a client creates are only stored.
+// No container runs. A pod counts as running until it is deleted, and a client's jobs are only stored.
 package kubeapi
 
 import (
@@ -63,6 +63,8 @@ type Cluster struct {
 	failingCharts map[string]bool
 	cloud         *cloudSession
 	csi           *csiSession
+	// locations are what each node would read from its metadata service.
+	locations map[string]string
 }
 
 // New starts a cluster, or resumes the one in the state file. Close it after use.
@@ -95,6 +97,7 @@ func New(config Config) (*Cluster, error) {
 		config: config, version: parsed, stop: stop, store: objects, quorum: true,
 		alive: map[string]bool{}, failingCharts: map[string]bool{},
 	}
+	objects.scaled, c.locations = c.scaled, map[string]string{}
 	c.startControllers(ctx)
 	return c, nil
 }

@@ -25,7 +25,7 @@ type pass func(context.Context, *pacer) error
 
 // startControllers gives each controller that waits for the cloud a loop of its own.
 func (c *Cluster) startControllers(ctx context.Context) {
-	for _, run := range []pass{c.tendCluster, c.tendMembers, c.tendCloudNodes, c.tendBalancers, c.tendVolumes} {
+	for _, run := range []pass{c.tendCluster, c.tendMembers, c.tendWorkloads, c.tendCloudNodes, c.tendLostNodes, c.tendBalancers, c.tendVolumes} {
 		c.loops.Go(func() { c.loop(ctx, run) })
 	}
 }
@@ -72,7 +72,7 @@ func (c *Cluster) locked(step func() error) error {
 // tendCluster is all that Kubernetes and k3s do without a cloud.
 func (c *Cluster) tendCluster(_ context.Context, pace *pacer) error {
 	return c.locked(func() error {
-		return errors.Join(c.tendNodes(pace), c.emptyNamespaces(), c.collectGarbage(), c.tendCharts(pace), c.tendReleases())
+		return errors.Join(c.tendNodes(pace), c.emptyNamespaces(), c.collectGarbage(), c.tendCharts(pace))
 	})
 }
 

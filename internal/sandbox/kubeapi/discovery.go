@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-var namedGroups = []schema.GroupVersion{batch, rbac, admission, k3sGroup, helm}
+var namedGroups = []schema.GroupVersion{apps, policy, batch, rbac, admission, k3sGroup, helm}
 
 // discover serves the paths that name no resource.
 func (c *Cluster) discover(r *request) (reply, error) {
@@ -64,7 +64,10 @@ func resourceList(api schema.GroupVersion) metav1.APIResourceList {
 		})
 		if k == pods {
 			resources.APIResources = append(resources.APIResources,
-				metav1.APIResource{Name: "pods/log", Kind: k.Kind, Namespaced: true, Verbs: []string{"get"}})
+				metav1.APIResource{Name: "pods/log", Kind: k.Kind, Namespaced: true, Verbs: []string{"get"}},
+				metav1.APIResource{
+					Name: evictionResource, Group: policy.Group, Version: policy.Version, Kind: "Eviction", Namespaced: true, Verbs: []string{"create"},
+				})
 		}
 	}
 	return resources

@@ -60,8 +60,8 @@ func (c *Cluster) tendChart(chart *helmChart, pace *pacer) error {
 	if job.Status.Active == 0 {
 		return nil
 	}
-	pod, placed, err := c.keepPod(jobPod(job), chart.Spec.JobPlacement())
-	if !placed {
+	pod, running, err := c.keepPod(jobPod(job))
+	if !running {
 		return err
 	}
 	failing := c.failingCharts[chart.Name] || c.failingCharts[chart.Spec.Chart]
@@ -100,11 +100,11 @@ func (c *Cluster) installJob(chart *helmChart) *batchv1.Job {
 					Labels:      map[string]string{chartLabel: chart.Name, "job-name": name, batchv1.JobNameLabel: name},
 					Annotations: map[string]string{configHashAnnotation: digest(chart.Spec, valuesFiles)},
 				},
-				Spec: corev1.PodSpec{
+				Spec: placed(corev1.PodSpec{
 					RestartPolicy: corev1.RestartPolicyOnFailure,
 					HostNetwork:   chart.Spec.Bootstrap,
 					Containers:    []corev1.Container{{Name: "helm", Image: cmp.Or(chart.Spec.JobImage, "rancher/klipper-helm")}},
-				},
+				}, chart.Spec.JobPlacement()),
 			},
 		},
 		Status: batchv1.JobStatus{Active: 1, StartTime: new(now())},

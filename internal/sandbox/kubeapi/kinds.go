@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -36,6 +38,8 @@ var (
 	core      = corev1.SchemeGroupVersion
 	rbac      = rbacv1.SchemeGroupVersion
 	batch     = batchv1.SchemeGroupVersion
+	apps      = appsv1.SchemeGroupVersion
+	policy    = policyv1.SchemeGroupVersion
 	admission = admissionv1.SchemeGroupVersion
 	helm      = schema.GroupVersion{Group: "helm.cattle.io", Version: "v1"}
 
@@ -58,7 +62,11 @@ var (
 		core.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims", []string{"pvc"}, true, subdomain,
 		&corev1.PersistentVolumeClaim{},
 	}
-	volumes = &kind{core.WithKind("PersistentVolume"), "persistentvolumes", []string{"pv"}, false, subdomain, &corev1.PersistentVolume{}}
+	volumes     = &kind{core.WithKind("PersistentVolume"), "persistentvolumes", []string{"pv"}, false, subdomain, &corev1.PersistentVolume{}}
+	deployments = &kind{apps.WithKind("Deployment"), "deployments", []string{"deploy"}, true, subdomain, &appsv1.Deployment{}}
+	replicaSets = &kind{apps.WithKind("ReplicaSet"), "replicasets", []string{"rs"}, true, subdomain, &appsv1.ReplicaSet{}}
+	daemonSets  = &kind{apps.WithKind("DaemonSet"), "daemonsets", []string{"ds"}, true, subdomain, &appsv1.DaemonSet{}}
+	budgets     = &kind{policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", []string{"pdb"}, true, subdomain, &policyv1.PodDisruptionBudget{}}
 
 	clusterRoles        = &kind{rbac.WithKind("ClusterRole"), "clusterroles", nil, false, segment, &rbacv1.ClusterRole{}}
 	roleBindings        = &kind{rbac.WithKind("RoleBinding"), "rolebindings", nil, true, segment, &rbacv1.RoleBinding{}}
@@ -76,7 +84,7 @@ var (
 	}
 
 	kinds = []*kind{
-		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs,
+		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs, deployments, replicaSets, daemonSets, budgets,
 		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles,
 	}
 )

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -154,18 +155,8 @@ func (c *Cluster) serveDelete(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p := options.Preconditions; p != nil {
-		if err := checkPreconditions(r.kind, obj, ptr.Deref(p.UID, ""), ptr.Deref(p.ResourceVersion, "")); err != nil {
-			return nil, err
-		}
-	}
-	if r.kind == namespaces && slices.Contains(builtinNamespaces, r.name) {
-		return nil, apierrors.NewForbidden(r.kind.resource(), r.name, errors.New("this namespace may not be deleted"))
-	}
-	if len(options.DryRun) == 0 && !r.flag("dryRun") {
-		if err := c.store.remove(r.kind, obj); err != nil {
-			return nil, err
-		}
+	if err := c.deleteObject(r, obj, options); err != nil {
+		return nil, err
 	}
 	if remaining := c.store.objects[r.kind][keyOf(obj)]; remaining != nil {
 		return respondJSON(http.StatusOK, remaining), nil
@@ -174,6 +165,23 @@ func (c *Cluster) serveDelete(r *request) (reply, error) {
 		TypeMeta: statusType, Status: metav1.StatusSuccess,
 		Details: &metav1.StatusDetails{Name: r.name, Group: r.group, Kind: r.resource, UID: obj.GetUID()},
 	}), nil
+}
+
+func (c *Cluster) deleteObject(r *request, obj object, options metav1.DeleteOptions) error {
+	if p := options.Preconditions; p != nil {
+		if err := checkPreconditions(r.kind, obj, ptr.Deref(p.UID, ""), ptr.Deref(p.ResourceVersion, "")); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.kind == namespaces && slices.Contains(builtinNamespaces, r.name):
+		return apierrors.NewForbidden(r.kind.resource(), r.name, errors.New("this namespace may not be deleted"))
+	case len(options.DryRun) > 0 || r.flag("dryRun"):
+		return nil
+	case r.kind == pods:
+		return c.store.removePod(as[*corev1.Pod](obj), options.GracePeriodSeconds)
+	}
+	return c.store.remove(r.kind, obj)
 }
 
 // decodeObject reads an object of the request's kind and namespace.

@@ -40,7 +40,8 @@ type Kubelet struct {
 	// Password, if set, claims the name for as long as the Node lasts.
 	Password string
 	// Member is a server's name in etcd.
-	Member string
+	Member   string
+	Hardware Hardware
 }
 
 // RegisterNode is called at each start of k3s, and leaves the node alive and
@@ -66,6 +67,9 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	}
 	kubelet.describe(node)
 	kubelet.describeMember(node)
+	kubelet.Hardware.describe(node)
+	kubelet.noteArgs(node)
+	c.locations[kubelet.Name] = kubelet.Hardware.Location
 	setReady(node, true)
 	if err := c.store.save(nodes, node); err != nil {
 		return err
@@ -173,20 +177,7 @@ func setReady(node *corev1.Node, ready bool) {
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
 		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect}, !ready)
 	}
-	condition := corev1.NodeCondition{
-		Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
-		Message: "kubelet is posting ready status", LastHeartbeatTime: now(), LastTransitionTime: now(),
-	}
-	if !ready {
-		condition.Status, condition.Reason = corev1.ConditionUnknown, "NodeStatusUnknown"
-		condition.Message = "Kubelet stopped posting node status."
-	}
-	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
-	if i < 0 {
-		node.Status.Conditions = append(node.Status.Conditions, condition)
-	} else if node.Status.Conditions[i].Status != condition.Status {
-		node.Status.Conditions[i] = condition
-	}
+	setConditions(node, ready)
 }
 
 // tendNodes keeps conditions and taints in step with what is known of each

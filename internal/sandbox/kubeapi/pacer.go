@@ -48,6 +48,13 @@ func (p *pacer) finish(id types.UID, err error) {
 	}
 }
 
+// again makes work that was due come round once more.
+func (p *pacer) again(id types.UID, delay time.Duration) {
+	t := p.tasks[id]
+	t.next = time.Now().Add(p.scaled(delay))
+	p.wakeBy(t.next)
+}
+
 func (p *pacer) begin() {
 	p.wake = time.Time{}
 	for _, t := range p.tasks {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -13,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/k3yard/k3yard/internal/sandbox/charts"
 )
 
 const (
@@ -36,73 +33,25 @@ func (c *Cluster) usable(name string) bool {
 	return node != nil && isReady(node) && c.alive[name]
 }
 
-// schedule gives the nodes that would take a pod, and the case against the rest.
-func (c *Cluster) schedule(placement charts.Placement) (fit []*corev1.Node, refusal string) {
-	all, counts := list[*corev1.Node](c.store, nodes), map[string]int{}
-	for _, node := range all {
-		var taints []charts.Taint
-		for _, taint := range node.Spec.Taints {
-			taints = append(taints, charts.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
-		}
-		switch reason := placement.Refusal(node.Labels, taints); {
-		case node.Spec.Unschedulable:
-			counts["were unschedulable"]++
-		case reason != "":
-			counts[reason]++
-		case !c.usable(node.Name):
-			counts["were not ready"]++
-		default:
-			fit = append(fit, node)
-		}
-	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		reasons = append(reasons, fmt.Sprintf("%d node(s) %s", counts[reason], reason))
-	}
-	return fit, fmt.Sprintf("0/%d nodes are available: %s.", len(all), strings.Join(reasons, ", "))
-}
-
-// keepPod takes a pod one step towards running on a live node: it creates it,
-// places it, or deletes it from a dead one. It gives the pod once it is there.
-func (c *Cluster) keepPod(wanted *corev1.Pod, placement charts.Placement) (pod *corev1.Pod, placed bool, err error) {
+// keepPod creates a job's pod, and deletes it at once from a dead node. It gives the pod once it runs.
+func (c *Cluster) keepPod(wanted *corev1.Pod) (pod *corev1.Pod, running bool, err error) {
 	pod = get[*corev1.Pod](c.store, pods, wanted.Namespace, wanted.Name)
 	switch {
 	case pod == nil:
 		return nil, false, c.store.save(pods, wanted)
-	case pod.Spec.NodeName == "":
-		fit, refusal := c.schedule(placement)
-		return nil, false, edit(c.store, pods, pod, func(pod *corev1.Pod) { place(pod, fit, refusal) })
-	case !c.usable(pod.Spec.NodeName) || !metav1.IsControlledBy(pod, &metav1.ObjectMeta{UID: wanted.OwnerReferences[0].UID}):
-		return nil, false, c.store.remove(pods, pod)
+	case pod.Spec.NodeName != "" && !c.usable(pod.Spec.NodeName):
+		return nil, false, c.store.killPod(pod)
 	default:
-		return pod, true, nil
+		return pod, len(pod.Status.ContainerStatuses) > 0 && pod.DeletionTimestamp == nil, nil
 	}
-}
-
-func place(pod *corev1.Pod, fit []*corev1.Node, refusal string) {
-	if len(fit) == 0 {
-		pod.Status.Conditions = []corev1.PodCondition{{
-			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: refusal,
-		}}
-		return
-	}
-	pod.Spec.NodeName = fit[0].Name
-	pod.Status.StartTime = new(now())
-	container := pod.Spec.Containers[0]
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: container.Name, Image: container.Image}}
-	setRunning(pod)
 }
 
 func setContainerState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
-	ready := corev1.ConditionFalse
-	if state.Running != nil {
-		ready = corev1.ConditionTrue
-	}
 	pod.Status.Phase = phase
-	pod.Status.Conditions = []corev1.PodCondition{
-		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, {Type: corev1.PodReady, Status: ready},
+	setPodReady(pod, state.Running != nil)
+	for i := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i].State, pod.Status.ContainerStatuses[i].Ready = state, state.Running != nil
 	}
-	pod.Status.ContainerStatuses[0].State, pod.Status.ContainerStatuses[0].Ready = state, state.Running != nil
 }
 
 func setRunning(pod *corev1.Pod) {

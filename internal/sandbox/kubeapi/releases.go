@@ -32,6 +32,9 @@ func (c *Cluster) install(chart *helmChart) error {
 			return err
 		}
 	}
+	if err := c.runComponents(release, chart); err != nil {
+		return err
+	}
 	return c.store.save(secrets, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: fmt.Sprintf("sh.helm.release.v1.%s.v1", chart.Name),
@@ -54,34 +57,25 @@ func (c *Cluster) releases() []installed {
 	return all
 }
 
-// podName changes with the release, so that an upgrade restarts the controller.
-func (r installed) podName(controller charts.Controller) string {
-	return controller.Name + "-" + digest(r.Release)[:10]
-}
-
-// tendReleases keeps a pod for each release that has a controller.
-func (c *Cluster) tendReleases() error {
+// runComponents makes a release's workloads, which an upgrade restarts.
+func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error {
 	var err error
-	for _, release := range c.releases() {
-		controller, wanted := release.Controller()
-		for _, pod := range list[*corev1.Pod](c.store, pods) {
-			if metav1.IsControlledBy(pod, release.record) && pod.Name != release.podName(controller) {
-				err = errors.Join(err, c.store.remove(pods, pod))
-			}
+	namespace, wanted := chart.targetNamespace(), map[key]bool{}
+	for _, p := range components(release) {
+		deployment := p.deployment(namespace)
+		deployment.OwnerReferences, wanted[keyOf(deployment)] = ownedBy(helmCharts, chart), true
+		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, configHashAnnotation, digest(release))
+		err = errors.Join(err, c.store.save(deployments, deployment))
+	}
+	for at, deployment := range c.store.objects[deployments] {
+		if metav1.IsControlledBy(deployment, chart) && !wanted[at] {
+			err = errors.Join(err, c.store.remove(deployments, deployment))
 		}
-		if !wanted {
-			continue
-		}
-		_, _, keepErr := c.keepPod(&corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: release.record.Namespace, Name: release.podName(controller),
-				Labels: map[string]string{appLabel: release.Chart}, OwnerReferences: ownedBy(secrets, release.record),
-			},
-			Spec: corev1.PodSpec{Containers: []corev1.Container{{
-				Name: controller.Name, Image: "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version,
-			}}},
-		}, controller.Placement)
-		err = errors.Join(err, keepErr)
+	}
+	if release.Chart == charts.CSIChart {
+		set := csiDaemonSet(release, namespace)
+		set.OwnerReferences = ownedBy(helmCharts, chart)
+		err = errors.Join(err, c.store.save(daemonSets, set))
 	}
 	return err
 }
@@ -93,8 +87,7 @@ func (c *Cluster) controllerPod(chart string) (*corev1.Pod, charts.Release) {
 			continue
 		}
 		controller, _ := release.Controller()
-		pod := get[*corev1.Pod](c.store, pods, release.record.Namespace, release.podName(controller))
-		if pod != nil && len(pod.Status.ContainerStatuses) > 0 && c.usable(pod.Spec.NodeName) {
+		if pod := c.runningPod(release.record.Namespace, controller.Name); pod != nil {
 			return pod, release.Release
 		}
 	}

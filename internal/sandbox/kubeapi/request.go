@@ -73,7 +73,7 @@ func (r *request) parsePath() {
 		r.resource = strings.Join(append([]string{parts[0]}, parts[2:]...), "/")
 	}
 	k := kindByPlural(parts[0])
-	if k == nil || k.GroupVersion() != api || r.resource != k.plural && r.resource != "pods/log" {
+	if k == nil || k.GroupVersion() != api || r.resource != k.plural && r.resource != "pods/log" && r.resource != evictionResource {
 		return
 	}
 	acrossNamespaces := r.name == "" && r.namespace == "" && r.http.Method == http.MethodGet

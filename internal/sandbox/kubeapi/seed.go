@@ -31,6 +31,9 @@ func seed(s *store, disabled []string) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "kubernetes"},
 		Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Name: "https", Port: 443}}},
 	})
+	for _, deployment := range packaged(disabled) {
+		ensure(deployments, deployment)
+	}
 	if !slices.Contains(disabled, "traefik") {
 		ensure(services, &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{
@@ -59,9 +62,12 @@ func builtinRoles() []*rbacv1.ClusterRole {
 	}
 	viewer := role("view", nil,
 		rule(read, core.Group, "namespaces", "configmaps", "services", "persistentvolumeclaims", "pods", "pods/log"),
+		rule(read, apps.Group, "deployments", "replicasets", "daemonsets"), rule(read, policy.Group, "poddisruptionbudgets"),
 		rule(read, batch.Group, "jobs"))
 	editor := role("edit", viewer.Rules,
 		rule(write, core.Group, "secrets", "configmaps", "services", "persistentvolumeclaims", "pods"),
+		rule([]string{"create"}, core.Group, evictionResource),
+		rule(write, apps.Group, "deployments", "replicasets", "daemonsets"), rule(write, policy.Group, "poddisruptionbudgets"),
 		rule(write, batch.Group, "jobs"))
 	return []*rbacv1.ClusterRole{
 		viewer,

@@ -90,7 +90,9 @@ func (c *Cluster) handle(r *http.Request) (reply, error) {
 
 func (c *Cluster) dispatch(r *request) (reply, error) {
 	switch named, whole := r.name != "", r.resource == r.kind.plural; {
-	case r.verb == "get":
+	case r.verb == "create" && r.resource == evictionResource:
+		return c.serveEviction(r)
+	case r.verb == "get" && r.resource != evictionResource:
 		return c.serveGet(r)
 	case r.verb == "list":
 		return c.serveList(r)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // historyLimit is how many changes a watch can lag behind before it gets 410.
@@ -30,6 +31,8 @@ type store struct {
 	// changed is closed and replaced whenever there is something new to look at.
 	changed chan struct{}
 	journal journal
+	// scaled turns a simulated delay into a real one.
+	scaled func(time.Duration) time.Duration
 }
 
 func openStore(file string) (*store, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -16,11 +17,12 @@ import (
 )
 
 const (
-	// With no PersistentVolumes here, the claim holds the volume's finalizer.
-	volumeFinalizer        = "external-provisioner.volume.kubernetes.io/finalizer"
-	selectedNodeAnnotation = "volume.kubernetes.io/selected-node"
-	minVolumeSize          = 10
-	gibibyte               = 1 << 30
+	csiDriver     = "csi.hetzner.cloud"
+	locationLabel = csiDriver + "/location"
+	// attachedAnnotation names a volume's node, in place of a VolumeAttachment.
+	attachedAnnotation = "sandbox.invalid/attached-to"
+	minVolumeSize      = 10
+	gibibyte           = 1 << 30
 )
 
 // csiSession is a CSI controller that has started.
@@ -30,8 +32,9 @@ type csiSession struct {
 }
 
 type hetznerVolume struct {
-	ID     int64 `json:"id"`
-	Server int64 `json:"server"` // zero while detached
+	ID       int64       `json:"id"`
+	Server   int64       `json:"server"` // zero while detached
+	Location hetznerName `json:"location"`
 }
 
 type volumeRequest struct {
@@ -43,35 +46,27 @@ type volumeRequest struct {
 
 func (v *hetznerVolume) path() string { return fmt.Sprintf("/volumes/%d", v.ID) }
 
-func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
+// volumeWork is what the driver has to do about one claim or volume.
+type volumeWork struct {
+	subject object
+	run     func(context.Context) error
+}
 
-// tendVolumes is Hetzner's CSI driver. It treats every claim as if a pod used it.
+// tendVolumes is the controller of Hetzner's CSI driver.
 func (c *Cluster) tendVolumes(ctx context.Context, pace *pacer) error {
 	var session *csiSession
-	var all []*corev1.PersistentVolumeClaim
-	var hosts []string
+	var due []volumeWork
 	err := c.locked(func() error {
 		err := c.startCSI(pace)
-		session, all, hosts = c.csi, list[*corev1.PersistentVolumeClaim](c.store, claims), c.volumeHosts()
+		if session = c.csi; session != nil {
+			due = append(session.claimWork(pace), session.volumeWork(pace)...)
+		}
 		return err
 	})
-	if err != nil || session == nil {
-		return err
-	}
-	for _, claim := range all {
-		class, ours := session.driver.Class(claim.Spec.StorageClassName)
-		deleted := claim.DeletionTimestamp != nil
-		var outcome error
-		switch {
-		case deleted && slices.Contains(claim.Finalizers, volumeFinalizer) && pace.due(claim.UID, "delete", 0):
-			outcome = session.release(ctx, claim, class)
-		case !deleted && ours && claim.Spec.VolumeName == "" && len(hosts) > 0 && pace.due(claim.UID, "provision", 0):
-			outcome = session.provision(ctx, claim, class, hosts)
-		default:
-			continue
-		}
-		pace.finish(claim.UID, outcome)
-		err = errors.Join(err, c.logFailure(session.pod, claim, outcome))
+	for _, work := range due {
+		outcome := work.run(ctx)
+		pace.finish(work.subject.GetUID(), outcome)
+		err = errors.Join(err, c.logFailure(session.pod, work.subject, outcome))
 	}
 	return err
 }
@@ -98,89 +93,149 @@ func (c *Cluster) startCSI(pace *pacer) error {
 	return err
 }
 
-// volumeHosts names the nodes that an ordinary pod could run on, workers first.
-func (c *Cluster) volumeHosts() []string {
-	var workers, servers []string
-	fit, _ := c.schedule(charts.Placement{})
-	for _, node := range fit {
-		if _, server := node.Labels[controlPlaneLabel]; server {
-			servers = append(servers, node.Name)
-		} else {
-			workers = append(workers, node.Name)
+// labelLocations is what the driver's pod on each node does when it starts.
+func (c *Cluster) labelLocations() error {
+	var err error
+	for _, obj := range c.store.objects[pods] {
+		pod := as[*corev1.Pod](obj)
+		if pod.Labels[componentLabel] != csiNodeDaemon || !podReady(pod) {
+			continue
+		}
+		node, location := get[*corev1.Node](c.store, nodes, "", pod.Spec.NodeName), c.locations[pod.Spec.NodeName]
+		if node != nil && location != "" && node.Labels[locationLabel] != location {
+			err = errors.Join(err, edit(c.store, nodes, node, func(node *corev1.Node) {
+				metav1.SetMetaDataLabel(&node.ObjectMeta, locationLabel, location)
+			}))
 		}
 	}
-	return append(workers, servers...)
+	return err
 }
 
-func (s *csiSession) editClaim(claim *corev1.PersistentVolumeClaim, mutate func(*corev1.PersistentVolumeClaim)) error {
-	return s.cluster.locked(func() error { return edit(s.cluster.store, claims, claim, mutate) })
-}
-
-func (s *csiSession) volumeOf(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*hetznerVolume, error) {
-	return findOne[hetznerVolume](ctx, s.hetznerClient, "volumes", "name", volumeName(claim))
-}
-
-func (s *csiSession) provision(
-	ctx context.Context, claim *corev1.PersistentVolumeClaim, class charts.StorageClass, hosts []string,
-) error {
-	host, exists := claim.Annotations[selectedNodeAnnotation], false
-	if !slices.Contains(hosts, host) {
-		host = hosts[0]
+func (s *csiSession) claimWork(pace *pacer) []volumeWork {
+	var due []volumeWork
+	for _, claim := range list[*corev1.PersistentVolumeClaim](s.cluster.store, claims) {
+		class, ours := s.driver.Class(claim.Spec.StorageClassName)
+		node := get[*corev1.Node](s.cluster.store, nodes, "", claim.Annotations[selectedNodeAnnotation])
+		if !ours || claim.Spec.StorageClassName == nil || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil || node == nil {
+			continue
+		}
+		if location := node.Labels[locationLabel]; location != "" && pace.due(claim.UID, "", 0) {
+			due = append(due, volumeWork{claim, func(ctx context.Context) error { return s.provision(ctx, claim, class, location) }})
+		}
 	}
-	if err := s.editClaim(claim, func(claim *corev1.PersistentVolumeClaim) {
-		exists, claim.Spec.StorageClassName = true, &class.Name
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, selectedNodeAnnotation, host)
-		setFinalizer(claim, volumeFinalizer, true)
-	}); err != nil || !exists {
-		return err
+	return due
+}
+
+func (s *csiSession) volumeWork(pace *pacer) []volumeWork {
+	var due []volumeWork
+	for _, volume := range list[*corev1.PersistentVolume](s.cluster.store, volumes) {
+		if volume.Spec.CSI == nil || volume.Spec.CSI.Driver != csiDriver {
+			continue
+		}
+		attached, host := volume.Annotations[attachedAnnotation], s.cluster.hostOf(volume)
+		switch {
+		case attached != host && pace.due(volume.UID, attached+">"+host, 0):
+			due = append(due, volumeWork{volume, func(ctx context.Context) error { return s.move(ctx, volume, host) }})
+		case attached == host && doomed(volume) && pace.due(volume.UID, "delete", 0):
+			due = append(due, volumeWork{volume, func(ctx context.Context) error { return s.destroy(ctx, volume) }})
+		}
 	}
+	return due
+}
+
+// hostOf names the node that a volume belongs on, if any. It stays on one for as long as a pod there has it.
+func (c *Cluster) hostOf(volume *corev1.PersistentVolume) string {
+	ref, attached := volume.Spec.ClaimRef, volume.Annotations[attachedAnnotation]
+	if ref == nil || volume.Status.Phase != corev1.VolumeBound {
+		return ""
+	}
+	users := slices.DeleteFunc(c.usersOf(ref.Namespace, ref.Name), finished)
+	switch {
+	case slices.ContainsFunc(users, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == attached }):
+		return attached
+	case len(users) > 0:
+		return users[0].Spec.NodeName
+	}
+	return ""
+}
+
+func (s *csiSession) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim, class charts.StorageClass, location string) error {
+	name := volumeName(claim)
 	size := max(minVolumeSize, (claim.Spec.Resources.Requests.Storage().Value()+gibibyte-1)/gibibyte)
-	if err := s.provideVolume(ctx, claim, host, size); err != nil {
-		return err
-	}
-	return s.editClaim(claim, func(claim *corev1.PersistentVolumeClaim) {
-		claim.Spec.VolumeName = volumeName(claim)
-		claim.Status = corev1.PersistentVolumeClaimStatus{
-			Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes,
-			Capacity: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(size*gibibyte, resource.BinarySI)},
-		}
-	})
-}
-
-// provideVolume makes the claim's volume, if need be, and attaches it to a node's server.
-func (s *csiSession) provideVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, host string, size int64) error {
-	server, err := findOne[hetznerServer](ctx, s.hetznerClient, "servers", "name", host)
-	if err != nil || server == nil {
-		return cmp.Or(err, fmt.Errorf("server %s not found", host))
-	}
-	volume, err := s.volumeOf(ctx, claim)
-	if err == nil && volume == nil {
-		name := volumeName(claim)
-		request := volumeRequest{name, size, server.Location.Name, s.driver.VolumeLabels(claim.Namespace, claim.Name, name)}
+	made, err := findOne[hetznerVolume](ctx, s.hetznerClient, "volumes", "name", name)
+	if err == nil && made == nil {
+		request := volumeRequest{name, size, location, s.driver.VolumeLabels(claim.Namespace, claim.Name, name)}
 		if err = s.act(ctx, http.MethodPost, "/volumes", request); err == nil {
-			volume, err = s.volumeOf(ctx, claim)
+			made, err = findOne[hetznerVolume](ctx, s.hetznerClient, "volumes", "name", name)
 		}
 	}
-	if err != nil || volume == nil {
+	if err != nil || made == nil {
 		return cmp.Or(err, errors.New("the volume has disappeared"))
 	}
-	if volume.Server != 0 {
-		return nil
-	}
-	return s.act(ctx, http.MethodPost, volume.path()+"/actions/attach", map[string]int64{"server": server.ID})
+	volume := provisionedVolume(claim, csiDriver, locationLabel, made.Location.Name)
+	volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: csiDriver, VolumeHandle: strconv.FormatInt(made.ID, 10), FSType: "ext4"}
+	volume.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(size*gibibyte, resource.BinarySI)}
+	volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimPolicy(class.ReclaimPolicy)
+	return s.cluster.locked(func() error { return s.cluster.store.save(volumes, volume) })
 }
 
-// release detaches a deleted claim's volume, and deletes it if its class says so.
-func (s *csiSession) release(ctx context.Context, claim *corev1.PersistentVolumeClaim, class charts.StorageClass) error {
-	volume, err := s.volumeOf(ctx, claim)
-	if err == nil && volume != nil && volume.Server != 0 {
-		err = s.act(ctx, http.MethodPost, volume.path()+"/actions/detach", nil)
+// backing gives the cloud's volume, or nil if it is gone.
+func (s *csiSession) backing(ctx context.Context, volume *corev1.PersistentVolume) (*hetznerVolume, error) {
+	var answer struct {
+		Volume *hetznerVolume `json:"volume"`
 	}
-	if err == nil && volume != nil && class.ReclaimPolicy == string(corev1.PersistentVolumeReclaimDelete) {
-		err = s.call(ctx, http.MethodDelete, volume.path(), nil, nil)
+	err := s.call(ctx, http.MethodGet, "/volumes/"+volume.Spec.CSI.VolumeHandle, nil, &answer)
+	if refused, ok := errors.AsType[*hetznerError](err); ok && refused.Code == "not_found" {
+		return nil, nil
+	}
+	return answer.Volume, err
+}
+
+// move detaches a volume, and attaches it to a node's server if host names one.
+func (s *csiSession) move(ctx context.Context, volume *corev1.PersistentVolume, host string) error {
+	backing, err := s.backing(ctx, volume)
+	if err == nil && backing != nil && backing.Server != 0 {
+		err = s.act(ctx, http.MethodPost, backing.path()+"/actions/detach", nil)
+	}
+	if err == nil && host != "" {
+		err = s.attach(ctx, backing, host)
 	}
 	if err != nil {
 		return err
 	}
-	return s.editClaim(claim, func(claim *corev1.PersistentVolumeClaim) { setFinalizer(claim, volumeFinalizer, false) })
+	return s.cluster.locked(func() error {
+		return edit(s.cluster.store, volumes, volume, func(volume *corev1.PersistentVolume) {
+			metav1.SetMetaDataAnnotation(&volume.ObjectMeta, attachedAnnotation, host)
+		})
+	})
+}
+
+func (s *csiSession) attach(ctx context.Context, backing *hetznerVolume, host string) error {
+	if backing == nil {
+		return errors.New("volume not found")
+	}
+	server, err := findOne[hetznerServer](ctx, s.hetznerClient, "servers", "name", host)
+	if err != nil || server == nil {
+		return cmp.Or(err, fmt.Errorf("server %s not found", host))
+	}
+	return s.act(ctx, http.MethodPost, backing.path()+"/actions/attach", map[string]int64{"server": server.ID})
+}
+
+func (s *csiSession) destroy(ctx context.Context, volume *corev1.PersistentVolume) error {
+	backing, err := s.backing(ctx, volume)
+	if err == nil && backing != nil && backing.Server != 0 {
+		err = s.act(ctx, http.MethodPost, backing.path()+"/actions/detach", nil)
+	}
+	if err == nil && backing != nil {
+		err = s.call(ctx, http.MethodDelete, backing.path(), nil, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return s.cluster.locked(func() error {
+		if current := get[*corev1.PersistentVolume](s.cluster.store, volumes, "", volume.Name); current != nil {
+			return s.cluster.store.remove(volumes, current)
+		}
+		return nil
+	})
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 type writeOptions struct {
@@ -89,6 +90,7 @@ func stamp(obj, old object) {
 	obj.SetUID(old.GetUID())
 	obj.SetCreationTimestamp(old.GetCreationTimestamp())
 	obj.SetDeletionTimestamp(old.GetDeletionTimestamp())
+	obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
 	obj.SetResourceVersion(old.GetResourceVersion())
 	obj.SetGeneration(old.GetGeneration())
 	if obj.GetObjectKind().GroupVersionKind().Group == core.Group {
@@ -110,14 +112,18 @@ func timeless(obj object) []byte {
 	return encode(obj)
 }
 
-// held says whether a finalizer keeps an object from going.
+// held says whether a finalizer or a grace period keeps an object from going.
 func held(obj object) bool {
 	namespace := as[*corev1.Namespace](obj)
-	return len(obj.GetFinalizers()) > 0 || namespace != nil && len(namespace.Spec.Finalizers) > 0
+	return len(obj.GetFinalizers()) > 0 || namespace != nil && len(namespace.Spec.Finalizers) > 0 ||
+		ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) > 0
 }
 
 // remove deletes an object, or marks it for its finalizers.
 func (s *store) remove(k *kind, obj object) error {
+	if k == pods {
+		return s.removePod(as[*corev1.Pod](obj), nil)
+	}
 	if !held(obj) {
 		return s.commit(k, obj, nil)
 	}
