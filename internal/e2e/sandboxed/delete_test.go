@@ -35,9 +35,18 @@ func (w *world) deployShop(api kubernetes.Interface) {
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("10Gi")}},
 		},
 	}, metav1.CreateOptions{}))(w)
+	must(api.CoreV1().Pods("default").Create(w.ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: shop},
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{Name: shop, Image: shop}},
+			Volumes: []corev1.Volume{{Name: shop, VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: shop},
+			}}},
+		},
+	}, metav1.CreateOptions{}))(w)
 	w.eventually("a load balancer and a volume", func() bool {
 		return len(must(services.Get(w.ctx, shop, metav1.GetOptions{}))(w).Status.LoadBalancer.Ingress) > 0 &&
-			must(claims.Get(w.ctx, shop, metav1.GetOptions{}))(w).Status.Phase == corev1.ClaimBound
+			must(api.CoreV1().Pods("default").Get(w.ctx, shop, metav1.GetOptions{}))(w).Status.Phase == corev1.PodRunning
 	})
 	require.Len(w.t, w.project.Resources(hetzner.LoadBalancers, hetzner.Volumes), 2)
 }

@@ -10,12 +10,13 @@ import (
 
 // Machine is what a cloud tells the hardware about one server.
 type Machine struct {
-	ID       int64
-	Name     string
-	Arch     string // "x86" or "arm"
-	Image    string
-	Location string
-	UserData string
+	ID               int64
+	Name             string
+	Arch             string // "x86" or "arm"
+	Cores, MemoryGiB int
+	Image            string
+	Location         string
+	UserData         string
 	// SSHKeys are the authorized_keys lines that the cloud itself injects.
 	SSHKeys []string
 	// PublicIP is the zero value for a machine without a public IPv4 address.

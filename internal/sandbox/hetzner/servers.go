@@ -44,8 +44,9 @@ type serverProtection struct {
 func (s *server) isPublic() bool { return s.IPv4 != 0 || s.IPv6 != 0 }
 
 func (c *Cloud) machine(s *server) compute.Machine {
+	size := c.catalogue.serverType(s.Type)
 	m := compute.Machine{
-		ID: s.ID, Name: s.Name, Arch: c.catalogue.serverType(s.Type).Architecture, Image: string(s.Image),
+		ID: s.ID, Name: s.Name, Arch: size.Architecture, Cores: size.Cores, MemoryGiB: size.Memory, Image: string(s.Image),
 		Location: s.Location, UserData: s.userData, SSHKeys: slices.Clone(s.SSHKeys), PublicIP: s.PublicIP,
 	}
 	for _, l := range s.Links {

@@ -28,7 +28,7 @@ func TestBackendGetsTheMachineThatWasOrdered(t *testing.T) {
 	assert.Equal(t, hcloud.ServerStatusRunning, s.Status)
 	m, _ := f.rack.machine(s.ID)
 	assert.Equal(t, compute.Machine{
-		ID: s.ID, Name: "node", Arch: "arm", Image: "debian-13", Location: "hel1", UserData: "#cloud-config\n",
+		ID: s.ID, Name: "node", Arch: "arm", Cores: s.ServerType.Cores, MemoryGiB: int(s.ServerType.Memory), Image: "debian-13", Location: "hel1", UserData: "#cloud-config\n",
 		SSHKeys: []string{key.PublicKey}, PublicIP: netip.MustParseAddr("127.64.0.2"),
 		Links: []compute.Link{{
 			NetworkID: n.ID, Range: netip.MustParsePrefix("10.0.0.0/16"), IP: netip.MustParseAddr("10.0.0.2"), MAC: s.PrivateNet[0].MACAddress,

@@ -106,7 +106,7 @@ func (h *cloudHarness) machine(name string) (*hcloud.Server, kubeapi.Kubelet) {
 	server, _, err := h.api.Server.GetByID(ctx, created.Server.ID)
 	require.NoError(h.t, err)
 	return server, kubeapi.Kubelet{
-		Name: name, Server: name == "server", ExternalCloud: true,
+		Name: name, Server: name == "server", ExternalCloud: true, Hardware: kubeapi.Hardware{Location: "nbg1"},
 		InternalIP: netip.MustParseAddr(server.PrivateNet[0].IP.String()),
 	}
 }

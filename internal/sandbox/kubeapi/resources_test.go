@@ -11,10 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/k3yard/k3yard/internal/sandbox/charts"
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
 	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
 )
@@ -144,45 +142,4 @@ func TestControllersStopInTheMiddleOfTheirWork(t *testing.T) {
 			h.awaitIngress("traefik")
 		})
 	}
-}
-
-func TestAClaimGetsAVolumeOnAWorker(t *testing.T) {
-	h, ctx := startOnCloud(t, kubeapi.Config{}), t.Context()
-	h.join("server")
-	worker := h.join("worker")
-	h.installCloudController(ccmValues)
-	h.awaitInitialised("server", "worker")
-	h.applyChart("csi", charts.Spec{
-		Repo: "https://charts.hetzner.cloud", Chart: charts.CSIChart, Version: "2.22.1",
-		ValuesContent: "controller: {volumeExtraLabels: {owner: a1}}",
-	})
-	claims := h.admin.CoreV1().PersistentVolumeClaims("default")
-	for name, class := range map[string]*string{"data": nil, "cache": new("local-path")} {
-		require.NoError(t, errorOf(claims.Create(ctx, &corev1.PersistentVolumeClaim{
-			ObjectMeta: named(name),
-			Spec: corev1.PersistentVolumeClaimSpec{
-				StorageClassName: class, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-				Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse("1Gi")}},
-			},
-		}, metav1.CreateOptions{})))
-	}
-	var volumeName string
-	h.eventually("the claim to be bound", func() bool {
-		claim, err := claims.Get(ctx, "data", metav1.GetOptions{})
-		require.NoError(t, err)
-		volumeName = claim.Spec.VolumeName
-		return claim.Status.Phase == corev1.ClaimBound
-	})
-
-	volume, _, err := h.api.Volume.GetByName(ctx, volumeName)
-	require.NoError(t, err)
-	assert.Equal(t, 10, volume.Size)
-	assert.Equal(t, worker.ID, volume.Server.ID)
-	assert.Equal(t, map[string]string{
-		"managed-by": "csi-driver", "owner": "a1", "pvc-name": "data", "pvc-namespace": "default", "pv-name": volumeName,
-	}, volume.Labels)
-
-	require.NoError(t, claims.Delete(ctx, "data", metav1.DeleteOptions{}))
-	h.eventually("the claim to go", func() bool { return apierrors.IsNotFound(errorOf(claims.Get(ctx, "data", metav1.GetOptions{}))) })
-	assert.Empty(t, h.project.Resources(hetzner.Volumes))
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
+	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/cloudinit"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/curl"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/k3s"
@@ -73,6 +74,7 @@ func (b *boot) installPrograms(spec compute.Machine) error {
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
 	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Trouble: b.instance.k3sTrouble}
+	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
 	b.system.Load = func(content []byte) shell.Command { return f.world.Program(host, content) }
 	b.system.Commands = map[string]shell.Command{
 		"/usr/bin/uname":      fixedAnswers(map[string]string{"": "Linux", "-s": "Linux", "-m": arch.kernel, "-n": spec.Name}),

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
+	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 )
@@ -44,10 +45,11 @@ func DownloadTime(content []byte) time.Duration {
 
 // Host is the machine that k3s runs on.
 type Host struct {
-	Name    string
-	Arch    string // amd64 or arm64
-	BootID  string
-	Network *network.Stack
+	Name     string
+	Arch     string // amd64 or arm64
+	BootID   string
+	Network  *network.Stack
+	Hardware kubeapi.Hardware
 	// Trouble says what is wrong with a release of k3s here at this moment.
 	Trouble func(version string) Trouble
 }

@@ -42,7 +42,7 @@ func (d *daemon) register(ctx context.Context, find func() (*cluster, error)) (*
 		}
 	}
 	k := &kubelet{daemon: d, heard: true, node: kubeapi.Kubelet{
-		Name: d.name, Version: d.version, Arch: d.host.Arch, BootID: d.host.BootID, InternalIP: d.ip,
+		Name: d.name, Version: d.version, Arch: d.host.Arch, BootID: d.host.BootID, InternalIP: d.ip, Hardware: d.host.Hardware,
 		Server: d.config.Role == k3sconfig.Server, ExternalCloud: d.config.ExternalCloud(),
 		Labels: d.config.Labels, Taints: d.config.Taints, Password: string(password),
 	}}
