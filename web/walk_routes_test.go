@@ -148,6 +148,11 @@ func clusterAPI() []expectation {
 		[]expectation{
 			{request: "PUT /clusters/{cluster}", verdicts: ownCluster, body: editedSpec},
 			{request: "PUT /clusters/{cluster}?dryRun=true", verdicts: ownCluster, body: editedSpec},
+			{request: "GET /clusters/{cluster}/specs", verdicts: teamOnly},
+			{request: "GET /clusters/{cluster}/specs/{generation}", verdicts: teamOnly},
+			{request: "GET /clusters/{cluster}/upgrades", verdicts: teamOnly},
+			{request: "POST /clusters/{cluster}/upgrade", verdicts: ownCluster, body: `{"version": "latest"}`},
+			{request: "POST /clusters/{cluster}/upgrade?dryRun=true", verdicts: ownCluster, body: `{"version": "latest"}`},
 			{request: "PUT /clusters/{fresh}", verdicts: "iunyyyy", body: newSpec},
 			{request: "POST /clusters/{fresh}/approvals", verdicts: "iunyyyy", body: `{"team": "{team}", "account": "{account}", "template": "production"}`},
 			{request: "POST /clusters/{cluster}/extend", verdicts: ownCluster, body: "{}"},

@@ -33,6 +33,12 @@ type Approval struct {
 	ClusterID  string `json:"clusterID,omitempty"`
 	Generation int64  `json:"generation,omitempty"`
 	Diff       string `json:"diff,omitempty"`
+	// Route is the way to Version, if the edit is an upgrade.
+	Route []cluster.Version `json:"route,omitempty"`
+	// Destroys and LostVolumes are what the requester has agreed to lose, and Confirmed is the digest of that.
+	Destroys    []string `json:"destroys,omitempty"`
+	LostVolumes []string `json:"lostVolumes,omitempty"`
+	Confirmed   string   `json:"confirmed,omitempty"`
 
 	Bill       cluster.Bill    `json:"bill"`
 	MonthlyMax decimal.Decimal `json:"monthlyMax"`

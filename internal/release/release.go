@@ -51,6 +51,7 @@ type Source struct {
 	// mu is never held during a request: one that hangs must hold up no other caller.
 	mu       sync.Mutex
 	last     reading
+	known    []cluster.Channel
 	released []cluster.Version
 }
 
@@ -84,9 +85,18 @@ func (s *Source) Channels(ctx context.Context) ([]cluster.Channel, error) {
 	if ctx.Err() == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.last = last
+		if s.last = last; err == nil {
+			s.known = channels
+		}
 	}
 	return last.channels, last.err
+}
+
+// Known returns the channels as they last could be read, without asking.
+func (s *Source) Known() []cluster.Channel {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known
 }
 
 func (s *Source) readChannels(ctx context.Context) ([]cluster.Channel, error) {

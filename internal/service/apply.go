@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -23,6 +22,10 @@ type Precondition struct {
 	MustExist bool
 	// Generation, unless zero, is the one that the edit was made from.
 	Generation int64
+	Confirm    Confirmation
+
+	// release, unless empty, is where an edit takes the cluster, wherever its channel points now.
+	release cluster.Version
 }
 
 var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try again.")
@@ -143,20 +146,39 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 }
 
 func (s *Service) edit(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
-	return s.change(actor, p.Spec.Name, deed{action: "cluster.edit", text: "changed the spec"}, func(c *cluster.Cluster) error {
-		overtaken := c.ID != p.current.ID || c.Generation != p.current.Generation || expect.Generation != 0 && expect.Generation != c.Generation
-		// Machines may have been ordered since the preview.
-		if overtaken || c.Deletion != nil || len(plan.CheckEdit(c, &p.Spec)) > 0 {
+	if p.Unchanged() {
+		return p.current, nil
+	}
+	d := p.deed()
+	if err := s.requireConfirmation(actor, d.action, p, expect.Confirm); err != nil {
+		return nil, err
+	}
+	return s.change(actor, p.Spec.Name, d, func(c *cluster.Cluster) error {
+		if p.overtaken(c) || expect.Generation != 0 && expect.Generation != c.Generation {
 			return errRaced
 		}
-		if next := p.Spec.Clone(); !reflect.DeepEqual(c.Spec, next) {
-			before := c.Spec
-			c.Spec = next
-			c.NoteKeyOwner(actor.ID)
-			setExpiry(c, &before)
-			c.Generation++
-			plan.Begin(c, cluster.Updating, now())
-		}
+		before := c.Spec
+		plan.Commit(c, p.Spec.Clone(), p.Route, now())
+		c.NoteKeyOwner(actor.ID)
+		setExpiry(c, &before)
 		return nil
 	})
+}
+
+// overtaken reports whether the cluster has moved on, so that the preview no longer says what the edit does.
+func (p *Preview) overtaken(c *cluster.Cluster) bool {
+	return c.ID != p.current.ID || c.Generation != p.current.Generation || c.Deletion != nil ||
+		p.Route != nil && (c.Version != p.current.Version || c.Target() != p.current.Target()) ||
+		len(plan.CheckEdit(c, &p.Spec)) > 0 || lossOf(c, &p.Spec).Digest != p.Loss.Digest
+}
+
+func (p *Preview) deed() deed {
+	d := deed{action: "cluster.edit", text: "changed the spec"}
+	if p.Route != nil {
+		d = deed{action: "cluster.upgrade", text: "changed the spec, with an upgrade to k3s " + string(p.Version)}
+	}
+	if len(p.Loss.Changes) > 0 {
+		d.text += ", and confirmed the loss of " + p.Loss.String()
+	}
+	return d
 }

@@ -68,10 +68,16 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 		err = outdated("The spec is now refused, at " + p.Problems[0].String())
 	case specDiff(&a.Spec, &p.Spec) != "":
 		err = outdated("The team's limits or the template have changed, and the spec would not be the one that was asked for.")
+	case p.Route != nil && len(a.Route) == 0:
+		err = outdated("The channel has moved on, and the edit would now upgrade the cluster.")
+	case p.Loss.Digest != a.Confirmed:
+		err = outdated("The edit would no longer destroy exactly what " + a.RequestedBy + " confirmed.")
 	case bill.Currency != a.Bill.Currency || p.Estimate.MonthlyMax.GreaterThan(a.MonthlyMax):
 		err = outdated("The worst case has risen from " + cluster.Money(a.Bill.Currency, a.MonthlyMax) + " to " + cluster.Money(bill.Currency, p.Estimate.MonthlyMax) + " a month.")
 	}
-	p.Version = a.Version // The channel may have moved on.
+	if a.ClusterID == "" {
+		p.Version = a.Version // The channel may have moved on.
+	}
 	return requester, p, err
 }
 
@@ -96,7 +102,11 @@ func (s *Service) requireBase(requester Actor, a *ledger.Approval, lostRight out
 }
 
 func preconditionOf(a *ledger.Approval) Precondition {
-	return Precondition{MustBeNew: a.ClusterID == "", Generation: a.Generation}
+	expect := Precondition{MustBeNew: a.ClusterID == "", Generation: a.Generation, Confirm: Confirmation{Digest: a.Confirmed, Volumes: a.LostVolumes}}
+	if len(a.Route) > 0 {
+		expect.release = a.Version
+	}
+	return expect
 }
 
 // applyApproved also notes what the team may now spend without being called overspent.

@@ -96,6 +96,9 @@ func (s *Service) RequestApproval(ctx context.Context, actor Actor, doc cluster.
 	if len(p.Allowance.Overruns) == 0 {
 		return "", refuse(Conflict, "This is within the limits of team %s, so it needs no approval. Apply it.", p.team.Name)
 	}
+	if err := s.requireConfirmation(actor, "approval.request", &p, expect.Confirm); err != nil {
+		return "", err
+	}
 	a := s.newApproval(actor, &p)
 	s.books.limits.Lock()
 	defer s.books.limits.Unlock()
@@ -131,12 +134,10 @@ func (s *Service) RequestApproval(ctx context.Context, actor Actor, doc cluster.
 func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 	a := &ledger.Approval{
 		ID: cluster.RandomName(approvalIDLength), Spec: p.Spec, Version: p.Version, ClusterID: p.current.ID, Generation: p.current.Generation,
+		Diff: p.Diff(), Route: p.Route, Destroys: p.Loss.Names(), LostVolumes: p.Loss.Volumes, Confirmed: p.Loss.Digest,
 		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, Overruns: p.Allowance.Overruns, Excess: p.Allowance.Excess,
 		Holder: actor.Holder, RequesterID: actor.ID, RequestedBy: actor.Name, From: actor.From,
 		RequestedAt: now(), Expires: now().Add(approvalLifetime), State: ledger.Pending,
-	}
-	if p.current.ID != "" {
-		a.Diff = specDiff(&p.current.Spec, &p.Spec)
 	}
 	if account, err := s.store.Account(p.Spec.Account); err == nil {
 		a.Simulated = account.Simulated
@@ -145,6 +146,6 @@ func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 }
 
 func sameRequest(a, b *ledger.Approval) bool {
-	return a.ClusterID == b.ClusterID && a.Generation == b.Generation && a.Version == b.Version &&
+	return a.ClusterID == b.ClusterID && a.Generation == b.Generation && a.Version == b.Version && a.Confirmed == b.Confirmed &&
 		a.MonthlyMax.Equal(b.MonthlyMax) && !b.Excess.Exceeds(a.Excess) && specDiff(&a.Spec, &b.Spec) == ""
 }

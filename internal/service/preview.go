@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
@@ -25,10 +24,15 @@ type Preview struct {
 	// Spec has every default filled in that could be.
 	Spec     cluster.Spec
 	Problems cluster.Problems
-	Version  cluster.Version
+	// Version is the release that the cluster ends up with, and Route the way there if that is an upgrade.
+	Version cluster.Version
+	Route   []cluster.Version
 	// Priced says that the forecast is there, which it can be despite some problems.
 	Priced bool
 	plan.Forecast
+	// Loss needs a confirmation, and Before is the price without the edit. Both are zero for a new cluster.
+	Loss      Loss
+	Before    cluster.Bill
 	Allowance Allowance
 	// Rules say which fields the actor may set, and to what.
 	Rules template.Rules
@@ -39,6 +43,22 @@ type Preview struct {
 	team *team.Team
 	// forbidden are the problems that come of who the actor is.
 	forbidden cluster.Problems
+}
+
+// Unchanged reports whether applying the spec would do nothing.
+func (p *Preview) Unchanged() bool {
+	return p.Route == nil && reflect.DeepEqual(p.current.Spec, p.Spec.Clone())
+}
+
+// IsEdit reports whether the cluster exists.
+func (p *Preview) IsEdit() bool { return p.current != nil && p.current.ID != "" }
+
+// Diff leads from the cluster's present spec to this one. It is empty for a new cluster.
+func (p *Preview) Diff() string {
+	if !p.IsEdit() {
+		return ""
+	}
+	return specDiff(&p.current.Spec, &p.Spec)
 }
 
 // CheckOffline fills in the defaults and finds the problems that need no account.
@@ -70,7 +90,7 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 		return p, err
 	}
 
-	if err = s.checkWithAccount(ctx, actor, &p, &permitted); err == nil && p.Priced && p.team != nil {
+	if err = s.checkWithAccount(ctx, actor, &p, &permitted, expect); err == nil && p.Priced && p.team != nil {
 		err = s.checkLimits(ctx, actor, &p)
 	}
 	p.Problems = doc.Report(p.Problems)
@@ -116,7 +136,7 @@ func (p *Preview) fail(location, format string, args ...any) {
 	p.add(problems)
 }
 
-func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitted *Preview) error {
+func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitted *Preview, expect Precondition) error {
 	project, err := s.engine.Project(p.Spec.Account)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !p.mayBuildIn(actor, project.Account()) {
 		p.checkRules(&permitted.Spec)
@@ -134,26 +154,43 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 	permitted.Spec.FillFrom(catalogue)
 
 	var warnings []string
-	if p.current.ID == "" {
-		warnings = p.resolveVersion(ctx, project)
+	if p.IsEdit() {
+		warnings = p.routeUpgrade(ctx, project.Releases(), expect.release)
+	} else {
+		warnings = p.resolveVersion(ctx, project.Releases())
 		if p.Rules.Lock(template.Version) != "" {
-			permitted.resolveVersion(ctx, project)
+			permitted.resolveVersion(ctx, project.Releases())
 		}
 	}
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
 	if p.current.ID != "" {
-		p.Version = p.current.Version
 		p.add(plan.CheckEdit(p.current, &p.Spec))
 		p.add(plan.CheckZone(p.current, &p.Spec, catalogue))
 	}
 	if p.Priced = !slices.ContainsFunc(p.Problems, func(pr cluster.Problem) bool { return affectsPrice.MatchString(pr.Location) }); p.Priced {
 		warnings = append(p.Warnings, warnings...)
-		p.Forecast = plan.Foresee(p.current, &p.Spec, catalogue, project.Provider().Listing())
+		p.foresee(prices{catalogue, project.Provider().Listing()})
 	}
 	p.Warnings = append(p.Warnings, warnings...)
 	p.checkGrant(actor, project.Account())
 	return nil
+}
+
+func (p *Preview) foresee(known prices) {
+	p.Forecast = plan.Foresee(p.current, &p.Spec, known.catalogue, known.listing)
+	if !p.IsEdit() {
+		return
+	}
+	p.Before = plan.Foresee(p.current, &p.current.Spec, known.catalogue, known.listing).Estimate.Bill
+	if p.Unchanged() {
+		p.Changes = nil // What is under way goes on either way.
+		return
+	}
+	p.Loss = lossOf(p.current, &p.Spec)
+	if p.Route != nil {
+		p.Changes = append(p.Changes, plan.UpgradeChanges(p.current, p.Route)...)
+	}
 }
 
 func (s *Service) suggestAccount(actor Actor, p *Preview) error {
@@ -172,50 +209,4 @@ func (s *Service) suggestAccount(actor Actor, p *Preview) error {
 	}
 	p.forbidAndAdvise("account", advice, "There is no cloud account %s.", cluster.Quote(p.Spec.Account))
 	return err
-}
-
-// resolveVersion turns the channel into a release. This happens once in a cluster's life.
-func (p *Preview) resolveVersion(ctx context.Context, project *engine.Project) (warnings []string) {
-	const location = "kubernetes.version"
-	asked := p.Spec.Kubernetes.Version
-	if pinned, ok := cluster.ParseVersion(asked); ok {
-		if p.Version = pinned; project.Releases().Missing(ctx, pinned) {
-			p.fail(location, "k3s has no release %s.", pinned)
-		}
-		return p.checkSupport()
-	}
-	channels, err := project.Releases().Channels(ctx)
-	if err != nil {
-		p.fail(location, "k3yard cannot %v. Try again, or pin a release such as v1.%d.5+k3s1.", err, addon.NewestMinor)
-		return nil
-	}
-	i := slices.IndexFunc(channels, func(c cluster.Channel) bool {
-		// Minors come newest first, so this is the newest that the add-ons support.
-		isDefault := c.Name == fmt.Sprintf("v1.%d", c.Latest.Minor()) && c.Latest.Minor() <= addon.NewestMinor
-		return c.Name == asked || asked == "" && isDefault
-	})
-	if i < 0 {
-		var names []string
-		for _, c := range channels[:min(len(channels), 7)] {
-			names = append(names, c.Name)
-		}
-		p.fail(location, "No such channel has a release. Use %s.", cluster.Either(append(names, "an exact release")))
-		return nil
-	}
-	p.Spec.Kubernetes.Version, p.Version = channels[i].Name, channels[i].Latest
-	return p.checkSupport()
-}
-
-func (p *Preview) checkSupport() (warnings []string) {
-	// oldestMinor is the first with the admission policies that hold members in.
-	const oldestMinor = 30
-	version := p.Version
-	if version.Minor() < oldestMinor {
-		p.fail("kubernetes.version", "k3yard needs Kubernetes 1.%d or later.", oldestMinor)
-		return nil
-	}
-	if minor := version.Minor(); minor >= addon.OldestMinor && minor <= addon.NewestMinor {
-		return nil
-	}
-	return []string{fmt.Sprintf("The pinned add-ons support Kubernetes 1.%d to 1.%d, and may not work on %s.", addon.OldestMinor, addon.NewestMinor, version)}
 }

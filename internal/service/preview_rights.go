@@ -142,11 +142,12 @@ func (p *Preview) mayBuildIn(actor Actor, account *cloud.Account) bool {
 	return mayUse(actor, account) || account.Name == p.current.Spec.Account
 }
 
-// checkGrant lets a cluster whose account was withdrawn be changed, but not grow.
+// checkGrant lets a cluster whose account was withdrawn be changed, but not order machines.
 func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
 	grows := slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
 		before, had := p.current.Spec.Group(group.Name)
-		return !had || group.Size() > before.Size() || !slices.Equal(group.ServerTypes, before.ServerTypes)
+		return !had || group.Size() > before.Size() || !slices.Equal(group.ServerTypes, before.ServerTypes) ||
+			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image
 	})
 	switch {
 	case p.team == nil || account.GrantedTo(p.team.Name):
@@ -155,7 +156,7 @@ func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
 	case p.current.ID == "":
 		p.forbid("account", "Account %s is not granted to team %s. An admin can grant it.", account.Name, p.team.Name)
 	case grows:
-		p.forbid("account", "Account %s is no longer granted to team %s, so the cluster cannot grow.", account.Name, p.team.Name)
+		p.forbid("account", "Account %s is no longer granted to team %s, so the cluster cannot grow or get other machines.", account.Name, p.team.Name)
 	}
 }
 

@@ -23,6 +23,7 @@ type Conditions struct {
 type applyRequest struct {
 	Named
 	Conditions
+	Consent
 	DryRun bool `query:"dryRun" doc:"Only say what would change, and at what price"`
 	// RawBody goes to the parser that the dashboard and validate use.
 	RawBody []byte `contentType:"application/yaml"`
@@ -42,9 +43,15 @@ func (h *handlers) routeApply() {
 		DefaultStatus: http.StatusAccepted, MaxBodyBytes: cluster.MaxSpecBytes, SkipValidateBody: true,
 	}, h.apply)
 
-	// Neither the request nor the answer has one Go type that huma could describe.
 	op := h.api.OpenAPI().Paths[path].Put
 	h.takesSpec(op)
+	h.answersAsEdit(op)
+	h.routeUpgrades()
+	h.routeSpecs()
+}
+
+// answersAsEdit describes an answer that has no one Go type.
+func (h *handlers) answersAsEdit(op *huma.Operation) {
 	op.Responses["202"].Content = map[string]*huma.MediaType{"application/json": h.described(reflect.TypeFor[Cluster]())}
 	op.Responses["200"] = &huma.Response{Description: "A dry run", Content: map[string]*huma.MediaType{"application/json": h.described(reflect.TypeFor[DryRun]())}}
 }
@@ -66,9 +73,14 @@ func (h *handlers) apply(ctx context.Context, actor service.Actor, in *applyRequ
 	if in.DryRun {
 		return h.dryRun(ctx, actor, doc, in.precondition())
 	}
-	c, err := h.service.ApplyCluster(ctx, actor, doc, in.precondition())
+	expect := in.precondition()
+	expect.Confirm = in.confirmation()
+	return accepted(h.service.ApplyCluster(ctx, actor, doc, expect))
+}
+
+func accepted(c service.ClusterInfo, err error) (*applyReply, error) {
 	if err != nil {
-		return nil, err
+		return nil, withAdvice(err)
 	}
 	return &applyReply{Status: http.StatusAccepted, ETag: entityTag(c), Body: toCluster(c)}, nil
 }

@@ -23,6 +23,8 @@ type Approval struct {
 	Version     string       `json:"version"`
 	Generation  int64        `json:"generation,omitempty" doc:"The one that an edit was made from"`
 	Diff        string       `json:"diff,omitempty" doc:"What an edit changes, in unified form"`
+	Destroys    []string     `json:"destroys,omitempty" doc:"As the requester has confirmed it"`
+	LostVolumes []string     `json:"lostVolumes,omitempty"`
 	Cost        Cost         `json:"cost"`
 	Overruns    []string     `json:"overruns" nullable:"false" doc:"As they were at the time of the request"`
 	RequestedBy string       `json:"requestedBy"`
@@ -41,6 +43,7 @@ type Rejection struct {
 type approvalRequest struct {
 	Named
 	Conditions
+	Consent
 	RawBody []byte `contentType:"application/yaml"`
 }
 
@@ -90,8 +93,10 @@ func (h *handlers) requestApproval(ctx context.Context, actor service.Actor, in 
 	if err != nil {
 		return nil, err
 	}
-	id, err := h.service.RequestApproval(ctx, actor, doc, in.precondition())
-	return h.approvalAfter(ctx, actor, id, err)
+	expect := in.precondition()
+	expect.Confirm = in.confirmation()
+	id, err := h.service.RequestApproval(ctx, actor, doc, expect)
+	return h.approvalAfter(ctx, actor, id, withAdvice(err))
 }
 
 func (h *handlers) listApprovals(ctx context.Context, actor service.Actor, in *approvalsRequest) (*reply[Page[Approval]], error) {
@@ -119,7 +124,8 @@ func (h *handlers) approvalAfter(ctx context.Context, actor service.Actor, id st
 func toApproval(a service.ApprovalInfo) Approval {
 	return Approval{
 		ID: a.ID, State: a.State, Spec: a.Spec, Version: string(a.Version), Generation: a.Generation, Diff: a.Diff, Overruns: a.Overruns,
-		Cost:        Cost{Currency: a.Bill.Currency, Monthly: a.Bill.Total.Monthly.StringFixed(2), MonthlyMax: a.MonthlyMax.StringFixed(2)},
+		Cost:     Cost{Currency: a.Bill.Currency, Monthly: a.Bill.Total.Monthly.StringFixed(2), MonthlyMax: a.MonthlyMax.StringFixed(2)},
+		Destroys: a.Destroys, LostVolumes: a.LostVolumes,
 		RequestedBy: a.RequestedBy, RequestedAt: a.RequestedAt, Expires: a.Expires, DecidedBy: a.DecidedBy, DecidedAt: a.DecidedAt, Reason: a.Reason,
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/service"
 )
 
@@ -96,16 +95,6 @@ type Cost struct {
 	MonthlyMax string `json:"monthlyMax,omitempty" doc:"If each machine still to be ordered gets its dearest choice"`
 }
 
-// DryRun is what applying a spec would do.
-type DryRun struct {
-	Changes  []plan.Change `json:"changes" nullable:"false"`
-	Cost     Cost          `json:"cost"`
-	Warnings []string      `json:"warnings" nullable:"false"`
-	Spec     cluster.Spec  `json:"spec" doc:"With every default filled in"`
-
-	NeedsApproval bool `json:"needsApproval" doc:"The spec is over a limit of its team. The warnings say by how much"`
-}
-
 func toCluster(c service.ClusterInfo) Cluster {
 	status := Status{
 		Phase: c.Status.Phase, Message: c.Status.Message, ObservedGeneration: c.Status.ObservedGeneration,
@@ -147,13 +136,4 @@ func addressText(address netip.Addr) string {
 		return ""
 	}
 	return address.String()
-}
-
-func toDryRun(p service.Preview) DryRun {
-	estimate := p.Estimate
-	return DryRun{
-		Changes: append([]plan.Change{}, p.Changes...), Warnings: append(append([]string{}, p.Allowance.Overruns...), p.Warnings...),
-		Spec: p.Spec, NeedsApproval: len(p.Allowance.Overruns) > 0,
-		Cost: Cost{Currency: estimate.Bill.Currency, Monthly: estimate.Bill.Total.Monthly.StringFixed(2), MonthlyMax: estimate.MonthlyMax.StringFixed(2)},
-	}
 }

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/service"
+)
+
+// DryRun is what applying a spec would do.
+type DryRun struct {
+	Changes  []plan.Change `json:"changes" nullable:"false"`
+	Cost     Forecast      `json:"cost"`
+	Warnings []string      `json:"warnings" nullable:"false"`
+	Spec     cluster.Spec  `json:"spec" doc:"With every default filled in"`
+	Diff     string        `json:"diff,omitempty" doc:"What an edit changes in the spec, in unified form"`
+
+	Version cluster.Version   `json:"version" doc:"The release that the cluster ends up with"`
+	Route   []cluster.Version `json:"route,omitempty" doc:"The releases that an upgrade goes through"`
+
+	Confirm     string   `json:"confirm,omitempty" doc:"Set if the edit destroys something. Send it as ?confirm= to agree to exactly this"`
+	LoseVolumes []string `json:"loseVolumes,omitempty" doc:"The local volumes that would be lost. Send them as ?loseVolumes="`
+
+	NeedsApproval bool `json:"needsApproval" doc:"The spec is over a limit of its team. The warnings say by how much"`
+}
+
+// Forecast is the cost once a change is complete.
+type Forecast struct {
+	Cost
+	MonthlyBefore string `json:"monthlyBefore,omitempty" doc:"Without the edit"`
+	MonthlyChange string `json:"monthlyChange,omitempty" doc:"Negative for a saving"`
+}
+
+func toDryRun(p service.Preview) DryRun {
+	bill := p.Estimate.Bill
+	cost := Forecast{Cost: Cost{Currency: bill.Currency, Monthly: bill.Total.Monthly.StringFixed(2), MonthlyMax: p.Estimate.MonthlyMax.StringFixed(2)}}
+	if before := p.Before.Total.Monthly; p.IsEdit() {
+		cost.MonthlyBefore, cost.MonthlyChange = before.StringFixed(2), bill.Total.Monthly.Round(2).Sub(before.Round(2)).StringFixed(2)
+	}
+	return DryRun{
+		Changes: append([]plan.Change{}, p.Changes...), Warnings: append(append([]string{}, p.Allowance.Overruns...), p.Warnings...),
+		Cost: cost, Spec: p.Spec, Diff: p.Diff(), Version: p.Version, Route: p.Route,
+		Confirm: p.Loss.Digest, LoseVolumes: p.Loss.Volumes, NeedsApproval: len(p.Allowance.Overruns) > 0,
+	}
+}
