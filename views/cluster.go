@@ -30,6 +30,7 @@ func Tabs() []Tab {
 		{"addons", "Add-ons", addonsTab},
 		{"access", "Access", accessTab},
 		{"spec", "Spec", specTab},
+		{"history", "History", historyTab},
 	}
 }
 

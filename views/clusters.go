@@ -29,6 +29,9 @@ type Cluster struct {
 	MayChange bool
 	// Access is filled in for the Access tab only.
 	Access Access
+	// Upgrades are the newer releases, for the overview. History is for its own tab.
+	Upgrades []cluster.Version
+	History  []*cluster.Revision
 }
 
 // Farewell is a cluster that was deleted recently.

@@ -20,6 +20,7 @@ const (
 	DoCheck    = "check"
 	DoSave     = "save"
 	DoAsk      = "ask"
+	DoMerge    = "merge"
 	DoShowYAML = "show-yaml"
 	DoShowForm = "show-form"
 )
@@ -39,6 +40,11 @@ type Editor struct {
 	Form specform.Form
 	// Fresh is the path of a pool that was just added.
 	Fresh string
+	// Notice says where the spec has come from, if the person did not type it.
+	Notice  string
+	Consent Consent
+	// Overtaken is nil while Generation is the present one.
+	Overtaken *Overtaken
 
 	// Teams are those that the person can build for. Accounts, Storages and Templates are the chosen one's.
 	Teams        []string
@@ -61,15 +67,9 @@ type Quote struct {
 	Bill       cluster.Bill
 	MonthlyMax decimal.Decimal
 	Warnings   []string
-	Changes    []Change
+	Effect     Effect
 	Rules      template.Rules
 	Allowance  Allowance
-}
-
-// Change is one thing that would be created, changed or destroyed.
-type Change struct {
-	Action, Resource, Name, Detail string
-	Destructive                    bool
 }
 
 func (e *Editor) url() string {

@@ -29,6 +29,12 @@ func heldKubeconfigView(k service.HeldKubeconfig) views.HeldKubeconfig {
 // tabView reads what only some tabs show.
 func (s *Server) tabView(r *request, c service.ClusterInfo, tab views.Tab) (views.Cluster, error) {
 	view := clusterView(c)
+	view.Upgrades = upgradeVersions(s.service.KnownUpgrades(c))
+	if tab.HasHistory() {
+		var err error
+		view.History, err = s.service.Specs(r.ctx(), r.actor, c.Name())
+		return view, err
+	}
 	if !tab.HasAccess() {
 		return view, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/service"
@@ -46,6 +47,10 @@ func (s *Server) showEditor(r *request) error {
 	switch {
 	case err != nil:
 		return err
+	case e.current != nil && r.QueryParam("from") != "":
+		if err := e.startFromEarlier(r.QueryParam("from")); err != nil {
+			return err
+		}
 	case e.current != nil:
 		e.Form = specform.FromSpec(e.current)
 	case len(e.Accounts) == 0:
@@ -77,6 +82,8 @@ func (s *Server) submitEditor(r *request) error {
 		return e.submit(e.apply)
 	case views.DoAsk:
 		return e.submit(e.askForApproval)
+	case views.DoMerge:
+		return e.merge()
 	case views.DoShowYAML:
 		err = e.switchToYAML()
 	case views.DoShowForm:
@@ -94,6 +101,7 @@ func (s *Server) submitEditor(r *request) error {
 func (e *editing) read() error {
 	posted := e.Request().PostForm
 	e.Checked = e.field("checked") != ""
+	e.Consent = views.Consent{Digest: e.field(views.ConfirmField), Volumes: strings.FieldsFunc(e.field(views.LoseVolumesField), func(r rune) bool { return r == ',' })}
 	e.Generation, _ = strconv.ParseInt(e.field("generation"), 10, 64)
 	if e.current != nil && e.Generation <= 0 {
 		return failure{http.StatusBadRequest, "The form does not say which version of the spec it edits. Reload the page."}
@@ -138,7 +146,7 @@ func (e *editing) precondition() service.Precondition {
 	if e.current == nil {
 		return service.Precondition{MustBeNew: true}
 	}
-	return service.Precondition{Generation: e.Generation}
+	return service.Precondition{Generation: e.Generation, Confirm: service.Confirmation{Digest: e.Consent.Digest, Volumes: e.Consent.Volumes}}
 }
 
 // apply carries out the spec, and returns the page to go on to.
@@ -171,7 +179,12 @@ func (e *editing) submit(send func(cluster.Document) (next string, err error)) e
 	if err := e.prepare(); err != nil {
 		return err
 	}
-	if _, byField := errors.AsType[cluster.Problems](err); byField || len(e.Quote.Problems) == 0 {
+	_, byField := errors.AsType[cluster.Problems](err)
+	switch unconfirmed, _ := errors.AsType[*service.UnconfirmedError](err); {
+	case unconfirmed != nil:
+		e.Consent.Refusal = consentAdvice(unconfirmed)
+	case e.Overtaken != nil && statusOf(err) == http.StatusPreconditionFailed:
+	case byField || len(e.Quote.Problems) == 0:
 		e.Quote.Problems = problems
 	}
 	return e.send(http.StatusUnprocessableEntity)

@@ -40,6 +40,9 @@ func (e *editing) prepare() error {
 	if err := e.quote(); err != nil {
 		return err
 	}
+	if _, err := e.findOthers(); err != nil {
+		return err
+	}
 	account := e.Quote.Spec.Account
 	site, _ := e.site(e.Quote.Spec.Team)
 	e.Teams, e.Templates = each(e.sites, func(s service.Site) string { return s.Team }), site.Templates
@@ -73,7 +76,7 @@ func (e *editing) quote() error {
 	e.Quote = views.Quote{
 		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
 		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax,
-		Changes: each(preview.Changes, changeView), Rules: preview.Rules,
+		Effect: effectView(&preview), Rules: preview.Rules,
 		Allowance: views.Allowance{
 			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed, Overruns: preview.Allowance.Overruns,
 		},
@@ -91,6 +94,25 @@ func (e *editing) pricePresets(account string) {
 	}
 }
 
+func effectView(p *service.Preview) views.Effect {
+	if !p.IsEdit() {
+		return views.Effect{}
+	}
+	return views.Effect{
+		Unchanged: p.Unchanged(), Changes: each(p.Changes, changeView), Before: p.Before, Diff: p.Diff(), Digest: p.Loss.Digest, Volumes: p.Loss.Volumes,
+	}
+}
+
 func changeView(c plan.Change) views.Change {
-	return views.Change{Action: string(c.Action), Resource: c.Resource, Name: c.Name, Detail: c.Detail, Destructive: c.Destructive}
+	return views.Change{Action: string(c.Action), Resource: c.Resource, Name: c.Name, Detail: c.Detail, Volumes: c.Volumes}
+}
+
+func consentAdvice(refusal *service.UnconfirmedError) string {
+	switch {
+	case refusal.Stale:
+		return "Nothing has been saved: this is no longer what you confirmed. Check what changes now."
+	case len(refusal.Volumes) > 0:
+		return "Nothing has been saved. Tick both boxes to confirm what is destroyed."
+	}
+	return "Nothing has been saved. Tick the box to confirm what is destroyed."
 }

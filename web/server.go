@@ -113,6 +113,8 @@ func (s *Server) routeSignedIn() {
 		get(path, s.showEditor)
 		s.router.POST(path, s.signedIn(s.submitEditor, maxEditorBytes))
 	}
+	get("/clusters/:name/upgrade", s.showUpgrade)
+	post("/clusters/:name/upgrade", s.startUpgrade)
 	post("/clusters/:name/pause", s.pauseCluster)
 	post("/clusters/:name/retry", s.retryCluster)
 	post("/clusters/:name/nodes/:node/replace", s.replaceNode)

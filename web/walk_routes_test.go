@@ -65,6 +65,9 @@ func clusterPages() []expectation {
 			{request: "GET /clusters/new?team={team}&account={account}&template={template}", verdicts: "iynyyyy"},
 			{request: "POST /clusters/new", verdicts: "iunyyyy", body: "do=save&" + yaml(newSpec)},
 			{request: "POST /clusters/{cluster}/edit", verdicts: ownCluster, body: "do=save&generation=1&" + yaml(editedSpec)},
+			{request: "GET /clusters/{cluster}/edit?from=1", verdicts: ownCluster},
+			{request: "GET /clusters/{cluster}/upgrade", verdicts: ownCluster},
+			{request: "POST /clusters/{cluster}/upgrade", verdicts: ownCluster, body: "generation=1&version=latest"},
 			{request: "POST /clusters/{cluster}/delete", verdicts: ownCluster, body: "id={clusterID}&confirm={cluster}&volumes=keep"},
 			{request: "POST /clusters/{cluster}/forget", verdicts: teamsAdmins, reaches: http.StatusConflict},
 			{request: "POST /clusters/{cluster}/nodes/{node}/replace", verdicts: ownCluster, reaches: http.StatusConflict},
@@ -73,7 +76,7 @@ func clusterPages() []expectation {
 			{request: "POST /clusters/{cluster}/kubeconfigs/{kubeconfig}/revoke", verdicts: ownCluster},
 			{request: "POST /profile/kubeconfigs", verdicts: "iuyyyyy"},
 		})
-	for _, tab := range []string{"", "/nodes", "/addons", "/access", "/spec"} {
+	for _, tab := range []string{"", "/nodes", "/addons", "/access", "/spec", "/history"} {
 		routes = append(routes, all(teamOnly, "GET /clusters/{cluster}"+tab, "GET /events/clusters/{cluster}"+tab+"?id={clusterID}")...)
 	}
 	return routes
