@@ -38,6 +38,7 @@ func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome
 	case isThrottled:
 		return outcome{job: j, trouble: throttled.Error(), resumeAt: throttled.Until}
 	case overdue || final(err):
+		r.haltVisits(j.step)
 		return outcome{job: j, block: r.explain(ctx, c, j.step, err)}
 	}
 	return outcome{job: j, trouble: r.redact(fmt.Sprintf("%v; trying again", err))}
@@ -66,6 +67,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.createPlacementGroup(ctx, step.Resource.Name)
 	case plan.CreateBalancer:
 		return r.createBalancer(ctx, c, step.Resource)
+	case plan.MendBalancer:
+		return provider.MendBalancer(ctx, step.Resource, step.Network, c.Balancer.PrivateIP)
 	case plan.CreateMachine:
 		return r.createMachine(ctx, step.Node.Name)
 	case plan.PowerOn:
@@ -81,8 +84,9 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 	case plan.SetSSHKeys:
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
-		return r.startK3s(ctx, step)
-	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess:
+		return r.startK3s(ctx, c, step)
+	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess,
+		plan.Cordon, plan.Uncordon:
 		return r.performInKube(ctx, step)
 	case plan.DropNode:
 		return r.dropNode(ctx, step.Node)
@@ -92,9 +96,44 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.recount(ctx)
 	case plan.Finish:
 		return r.finish(ctx)
-	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitGone:
+	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitGone, plan.AwaitHealth, plan.AwaitSeed:
 		<-ctx.Done()
 		return ctx.Err()
+	}
+	return r.performUpkeep(ctx, c, step)
+}
+
+// performUpkeep carries out the steps that only a running cluster has.
+func (r *runner) performUpkeep(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	switch step.Action {
+	case plan.ConfirmLost:
+		return r.confirmLost(ctx, step.Node)
+	case plan.Reset:
+		return r.reset(ctx, step)
+	case plan.AskConsent:
+		return askConsent(c, step.Node)
+	case plan.Drain:
+		return r.drain(ctx, c, step)
+	case plan.RemoveMember:
+		return r.removeMember(ctx, c, step.Node)
+	case plan.Upgrade, plan.Reboot, plan.Restart:
+		return r.visit(ctx, c, step)
+	case plan.CheckUp:
+		return r.checkUp(ctx, step.Node)
+	case plan.SeekPatch:
+		return r.seekPatch(ctx)
+	case plan.Safeguard, plan.TakeSnapshot, plan.StoreSnapshot, plan.DeleteSnapshot:
+		return r.onSnapshot(ctx, c, step)
+	case plan.ReportSeedLost:
+		return errSeedLost
+	case plan.FetchSnapshot:
+		return r.fetchSnapshot(ctx, step)
+	case plan.StopServer:
+		return r.stopServer(ctx, step)
+	case plan.ResetEtcd:
+		return r.resetEtcd(ctx, step)
+	case plan.Revive:
+		return r.revive(ctx, c, step)
 	}
 	return fmt.Errorf("unknown action %d", step.Action)
 }
@@ -109,6 +148,10 @@ func (r *runner) performInKube(ctx context.Context, step plan.Step) error {
 		return client.SetMetadata(ctx, step.Node.Name, step.Metadata)
 	case plan.RemoveNode:
 		return client.RemoveNode(ctx, step.Node.Name)
+	case plan.Cordon:
+		return client.Hold(ctx, step.Node.Name)
+	case plan.Uncordon:
+		return client.Release(ctx, step.Node.Name)
 	case plan.ApplyAddon:
 		return client.ApplyChart(ctx, step.Chart)
 	case plan.SetRoles:

@@ -26,6 +26,7 @@ const (
 type blockedError struct {
 	message, advice string
 	log             string
+	offer           cluster.Remedy
 }
 
 func (e *blockedError) Error() string { return e.message }
@@ -66,10 +67,13 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 			err = cmp.Or(r.kube.state().Err, err)
 		}
 		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), advice(c, step, err)), log: r.evidence(ctx, step)}
+		if step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0 || c.Restore.Underway() {
+			blocked.offer = cluster.Recover
+		}
 	}
 	return &cluster.Block{
 		Step: step.Title(), Node: step.Node.Name, LockedOut: errors.Is(err, cloud.ErrCredentials),
-		Message: r.redact(blocked.message), Advice: blocked.advice, Log: lastLines(r.redact(blocked.log)),
+		Message: r.redact(blocked.message), Advice: blocked.advice, Offer: blocked.offer, Log: lastLines(r.redact(blocked.log)),
 	}
 }
 
@@ -96,10 +100,22 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "Attach it to the cluster's network in the Hetzner Console, or delete it there and k3yard makes another."
 	case step.Action == plan.AwaitAddon:
 		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
-	case step.Node.Name != "" && c.Replaceable(&step.Node):
-		return replaceAdvice
+	case step.Action == plan.StopServer:
+		return "Retry, or start the restore again and give this server up."
+	case step.Action == plan.Safeguard:
+		return "The change waits for this snapshot. See that the servers have disk space, then retry."
+	case step.Node.Visit != nil:
+		return visitAdvice
 	case c.Deletion != nil:
 		return "Look at it in the Hetzner Console, then retry."
+	case c.Restore.Underway():
+		return otherSnapshotAdvice
+	case step.Node.Name != "" && !step.Node.Leaving():
+		return replaceAdvice
+	case step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0:
+		return "See the recovery guide for what the servers say."
+	case c.SettledGeneration > 0:
+		return "Retry when the cause is mended."
 	}
 	return "Retry, or delete the cluster."
 }
@@ -109,7 +125,7 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 	switch step.Action {
 	case plan.Install:
 		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
-	case plan.Start, plan.AwaitNode:
+	case plan.Start, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
 		log, _ = r.exec(ctx, step.Node, node.ServiceLog(step.Node.Role))
 	case plan.AwaitAddon:
 		if client, err := r.kube.awaitClient(ctx); err == nil {

@@ -68,7 +68,12 @@ func (b *board) reconcile(c *cluster.Cluster, steps []plan.Step, o *plan.Observa
 	for key, t := range b.tasks {
 		planned := slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Key == key })
 		restart := now != b.epoch && (t.cancel == nil || now.deleting != b.epoch.deleting)
-		if restart || !planned && (c.Paused || key.Decided(o)) {
+		// Another version of the step, or a restore, ends it whatever could be observed.
+		superseded := c.Restore.Underway() && key.InKube() ||
+			slices.ContainsFunc(steps, func(s plan.Step) bool {
+				return s.Action == key.Action && s.Node.Name != "" && s.Node.Name == t.step.Node.Name
+			})
+		if restart || !planned && (c.Paused || superseded || key.Decided(o)) {
 			b.drop(t)
 		}
 	}
@@ -144,6 +149,16 @@ func (b *board) finish(o outcome, now time.Time) (news bool) {
 		t.notBefore, t.deadline = o.resumeAt, o.resumeAt.Add(t.step.Deadline())
 	}
 	return news
+}
+
+// concerns reports whether any step is about the node.
+func (b *board) concerns(name string) bool {
+	for _, t := range b.tasks {
+		if t.step.Node.Name == name {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *board) efforts() []plan.Effort {

@@ -150,12 +150,18 @@ func (e *Engine) Forget(farewell *cluster.Farewell) error {
 
 // Kube waits for a client of the cluster's API, through a server that answers.
 func (e *Engine) Kube(ctx context.Context, c *cluster.Cluster) (*kube.Client, error) {
-	r, err := e.runner(c.Name())
+	r, err := e.runnerOf(c)
 	if err != nil {
 		return nil, err
 	}
-	if r.id != c.ID {
+	return r.kube.awaitClient(ctx)
+}
+
+// runnerOf fails if the cluster's name has passed to another.
+func (e *Engine) runnerOf(c *cluster.Cluster) (*runner, error) {
+	r, err := e.runner(c.Name())
+	if err == nil && r.id != c.ID {
 		return nil, store.ErrNotFound
 	}
-	return r.kube.awaitClient(ctx)
+	return r, err
 }

@@ -55,6 +55,9 @@ func (j *journal) outcome(o outcome, news bool) {
 func (j *journal) changes(before, after *cluster.Cluster) {
 	for _, n := range after.Nodes {
 		earlier := before.Node(n.Name)
+		if n.Departure != nil && n.Departure.Cause == cluster.Broken && earlier != nil && !earlier.Leaving() {
+			j.add(cluster.LogWarning, "Repair replaces "+after.ShortName(n.Name))
+		}
 		if earlier == nil || earlier.Phase == n.Phase {
 			continue
 		}
@@ -65,6 +68,11 @@ func (j *journal) changes(before, after *cluster.Cluster) {
 			j.add(cluster.LogWarning, name+" is not Ready")
 		case cluster.NodeMissing:
 			j.add(cluster.LogWarning, "The machine of "+name+" is gone")
+		}
+	}
+	for _, drift := range after.Status.Drift {
+		if !slices.ContainsFunc(before.Status.Drift, func(d cluster.Drift) bool { return d.What == drift.What && d.SeenAt.Equal(drift.SeenAt) }) {
+			j.add(cluster.LogWarning, drift.What)
 		}
 	}
 	for _, a := range after.Status.Addons {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 
@@ -83,13 +82,7 @@ func (w *kubeWatcher) watch(ctx context.Context, server cluster.Node) (answered 
 	// The watch ends well before its certificate does, and the next one mints another.
 	ctx, cancel := context.WithTimeout(ctx, kube.ClientLifetime/2)
 	defer cancel()
-	client, err := kube.NewClient(w.runner.secrets, func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := w.runner.connect(ctx, server)
-		if err != nil {
-			return nil, err
-		}
-		return conn.Dial(ctx, address)
-	})
+	client, err := clientThrough(w.runner.ssh, w.runner.secrets, server)
 	if err != nil {
 		return false, err
 	}

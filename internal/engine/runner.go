@@ -98,8 +98,9 @@ func (r *runner) run(ctx context.Context) {
 // between the two, and starts steps only once their intent is on disk.
 func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	var steps []plan.Step
+	var observed *plan.Observation
 	c, err := r.update(func(c *cluster.Cluster) error {
-		observed := r.observe()
+		observed = r.observe()
 		plan.Absorb(c, observed)
 		steps = plan.Next(c, observed)
 		r.board.reconcile(c, steps, observed)
@@ -115,7 +116,8 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	// Connections to workers are needed only while there is something to do there.
 	r.ssh.Keep(func(name string) bool {
 		n := c.Node(name)
-		return n != nil && c.Deletion == nil && !n.Discarded && (n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined) || n.KeysDigest != c.Spec.KeysDigest())
+		return n != nil && c.Deletion == nil && !n.Discarded &&
+			(n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined) || n.Checkup.At.IsZero() || r.board.concerns(name))
 	})
 	events.Signal(r.kube.poke)
 
@@ -124,7 +126,11 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 		r.start(ctx, t, c)
 	}
 	r.journal.flush()
-	return r.board.nextDue(now, now.Add(idlePass)), nil
+	next = r.board.nextDue(now, now.Add(idlePass))
+	if due := plan.NextDue(c, observed.Now); !due.IsZero() && due.Before(next) {
+		next = due
+	}
+	return next, nil
 }
 
 func (r *runner) observe() *plan.Observation {
@@ -165,7 +171,7 @@ func (r *runner) updateNode(name string, change func(*cluster.Cluster, *cluster.
 }
 
 func (r *runner) start(ctx context.Context, t *task, c *cluster.Cluster) {
-	if t.attempts == 0 {
+	if t.attempts == 0 && t.step.Action != plan.CheckUp {
 		r.journal.add(cluster.LogInfo, t.step.Title())
 	}
 	ctx, job := r.board.begin(ctx, t)

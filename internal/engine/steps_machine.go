@@ -13,9 +13,6 @@ import (
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
-// mostReplacements is how often a machine that the cloud fails to deliver is ordered anew.
-const mostReplacements = 3
-
 // addNodes stores each missing node's name, role and host key before anything is ordered.
 func (r *runner) addNodes(ctx context.Context) error {
 	catalogue, err := r.project.Catalogue(ctx)
@@ -63,7 +60,7 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 	if !possible || n.MachineID != "" {
 		return errOvertaken
 	}
-	if order.UserData, err = node.UserData(&c.Spec, n, c.Version, r.project.Account().Mirror, r.secrets); err != nil {
+	if order.UserData, err = node.UserData(&c.Spec, n, n.Release, r.project.Account().Mirror, r.secrets); err != nil {
 		return err
 	}
 	choices := plan.Choices(c, n, catalogue)
@@ -90,6 +87,12 @@ func soldOut(c *cluster.Cluster, n *cluster.Node, tried []cluster.Choice, catalo
 	group, ok := c.Spec.Group(n.Pool)
 	if !ok {
 		return errOvertaken
+	}
+	if n.Anchor != "" {
+		return &blockedError{
+			message: fmt.Sprintf("%s has to be in %s, where its pods' volumes are, and %s cannot be had there.", c.ShortName(n.Name), n.Anchor, cluster.Either(group.ServerTypes)),
+			advice:  fmt.Sprintf("Add a type that %s has to %s, or retry later.", n.Anchor, group.Title()),
+		}
 	}
 	message := fmt.Sprintf("%s cannot be ordered: %s is sold out in %s.",
 		c.ShortName(n.Name), strings.Join(group.ServerTypes, " as well as "), cluster.All(group.Locations))
@@ -121,7 +124,7 @@ func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
 	if gone, err := r.machineGone(ctx, lost); !gone {
 		return err
 	}
-	if lost.Replaces >= mostReplacements {
+	if lost.Replaces >= plan.MostReplacements {
 		return &blockedError{
 			message: fmt.Sprintf("Hetzner accepted %d orders for a node of pool %s, and each machine vanished.", lost.Replaces+1, lost.Pool),
 			advice:  "Look at the project's activity in the Hetzner Console. Retry later, or add another type or location.",
@@ -133,8 +136,9 @@ func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
 	}
 	_, err = r.updateNode(lost.Name, func(c *cluster.Cluster, n *cluster.Node) {
 		if group, ok := c.Spec.Group(n.Pool); ok && c.Replaceable(n) {
-			c.Forget(lost.Name)
+			n.Discarded = true
 			r.addNode(c, group, catalogue).Replaces = lost.Replaces + 1
+			c.Forget(lost.Name)
 		}
 	})
 	return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -24,8 +25,12 @@ const (
 	raiseEvery = 5 * time.Second
 )
 
+func target(n cluster.Node) remote.Target {
+	return remote.Target{Name: n.Name, Address: n.PublicIP, HostKeys: n.HostKeys}
+}
+
 func (r *runner) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
-	return r.ssh.Connect(ctx, remote.Target{Name: n.Name, Address: n.PublicIP, HostKeys: n.HostKeys})
+	return r.ssh.Connect(ctx, target(n))
 }
 
 func (r *runner) exec(ctx context.Context, n cluster.Node, command node.Command) (string, error) {
@@ -119,8 +124,8 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 	if err != nil {
 		return fmt.Errorf("run k3s: %w", err)
 	}
-	if installed := node.ParseVersion(output); installed != c.Version {
-		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", name, installed, c.Version), advice: "Check the mirror, then replace the machine."}
+	if installed := node.ParseVersion(output); installed != n.Release {
+		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", name, installed, n.Release), advice: "Check the mirror, then replace the machine."}
 	}
 	if err := r.awaitPrivateAddress(ctx, name, n); err != nil {
 		return err
@@ -162,43 +167,77 @@ func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster
 }
 
 // startK3s hands the node its secrets and configuration, and waits until k3s is up.
-func (r *runner) startK3s(ctx context.Context, step plan.Step) error {
+func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
 	n := step.Node
 	if step.Peer.IsValid() {
 		if _, err := r.exec(ctx, n, node.CheckPath(step.Peer)); err != nil {
 			return fmt.Errorf("send %s a full-size packet over the private network: %w", step.Peer, err)
 		}
 	}
-	c, err := r.update(func(c *cluster.Cluster) error {
+	setup := plan.SetupFor(c, &n, step.Join)
+	if err := r.clearTheWay(ctx, c, n, setup); err != nil {
+		return err
+	}
+	_, err := r.update(func(c *cluster.Cluster) error {
 		stored := c.Node(n.Name)
-		if stored == nil || stored.Discarded || c.Deletion != nil || !c.MayStart(stored) {
+		if stored == nil || stored.Discarded || stored.Reached(cluster.Started) || c.Deletion != nil || !c.MayStart(stored) || c.Founded != step.Join.IsValid() {
 			return errOvertaken
 		}
-		stored.Advance(cluster.Configured)
+		stored.Milestone, stored.Setup = cluster.Configured, setup
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	files, err := node.Files(c, &n, r.secrets, step.Join)
+	if err := r.writeFiles(ctx, c, n, step.Join); err != nil {
+		return err
+	}
+	if err := r.startService(ctx, n); err != nil {
+		return err
+	}
+	_, err = r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) {
+		n.Advance(cluster.Started)
+		c.Founded, n.Rejoining = true, false
+	})
+	return err
+}
+
+// clearTheWay wipes what a restore has outdated, or stops a k3s that is still trying an earlier configuration.
+func (r *runner) clearTheWay(ctx context.Context, c *cluster.Cluster, n cluster.Node, setup cluster.Setup) (err error) {
+	switch {
+	case n.Rejoining && !n.Reached(cluster.Configured):
+		if _, err = r.exec(ctx, n, node.WipeEtcd()); err == nil {
+			err = r.ensureRelease(ctx, c, n, n.Release)
+		}
+	case n.Reached(cluster.Configured) && n.Setup != setup:
+		_, err = r.exec(ctx, n, node.Stop(n.Role))
+	}
+	return err
+}
+
+func (r *runner) writeFiles(ctx context.Context, c *cluster.Cluster, n cluster.Node, join netip.Addr) error {
+	files, err := node.Files(c, &n, r.secrets, join)
 	if err != nil {
 		return err
 	}
+	return r.write(ctx, n, files)
+}
+
+func (r *runner) write(ctx context.Context, n cluster.Node, files []node.File) error {
 	for _, file := range files {
 		if _, err := r.exec(ctx, n, file.Write()); err != nil {
 			return fmt.Errorf("write %s: %w", file.Path, err)
 		}
 	}
-	if _, err := r.exec(ctx, n, node.Start(n.Role)); failedThere(err) {
+	return nil
+}
+
+func (r *runner) startService(ctx context.Context, n cluster.Node) error {
+	_, err := r.exec(ctx, n, node.Start(n.Role))
+	if failedThere(err) {
 		log, _ := r.exec(ctx, n, node.ServiceLog(n.Role))
 		return fmt.Errorf("k3s exited: %s", node.LastWords(log))
-	} else if err != nil {
-		return err
 	}
-	_, err = r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) {
-		n.Advance(cluster.Started)
-		c.Founded = true
-	})
 	return err
 }
 

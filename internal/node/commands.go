@@ -20,7 +20,7 @@ type Command struct {
 const (
 	hostKey     = "/etc/ssh/ssh_host_ed25519_key"
 	nextHostKey = "/etc/ssh/k3yard_next_host_key"
-	logLines    = "25"
+	logLines    = 25
 	// pingHeaders is what IPv4 and ICMP add to a ping's payload.
 	pingHeaders = 28
 )
@@ -55,7 +55,7 @@ func AwaitCloudInit() Command {
 
 // CloudInitLog prints the end of cloud-init's output.
 func CloudInitLog() Command {
-	return Command{Script: `tail -n ` + logLines + ` /var/log/cloud-init-output.log`}
+	return Command{Script: `tail -n ` + strconv.Itoa(logLines) + ` /var/log/cloud-init-output.log`}
 }
 
 // CheckInstallerFailed succeeds if the installer has failed at least once.
@@ -67,7 +67,7 @@ func InstallAgain() Command {
 }
 
 // PrintVersion prints what ParseVersion reads.
-func PrintVersion() Command { return Command{Script: `/usr/local/bin/k3s --version`} }
+func PrintVersion() Command { return Command{Script: k3s + ` --version`} }
 
 // ParseVersion finds the release in the output of k3s --version.
 func ParseVersion(output string) cluster.Version {
@@ -144,18 +144,18 @@ ping -c 1 -W 3 -M do -s "$size" "$peer"`}
 }
 
 // Start enables k3s, and ends when it has come up or exited.
-func Start(role cluster.Role) Command {
+func Start(role cluster.Role) Command { return enableAnd("start", role) }
+
+func enableAnd(verb string, role cluster.Role) Command {
 	return Command{Script: `set -eu
 systemctl daemon-reload
 systemctl enable ` + Unit(role) + `
 sync
-systemctl start ` + Unit(role)}
+systemctl ` + verb + ` ` + Unit(role)}
 }
 
 // ServiceLog prints the end of k3s's log.
-func ServiceLog(role cluster.Role) Command {
-	return Command{Script: `journalctl -u ` + Unit(role) + ` -n ` + logLines + ` --no-pager -o cat`}
-}
+func ServiceLog(role cluster.Role) Command { return LongLog(role, logLines) }
 
 // LastWords picks the line of k3s's log that says why it stopped. systemd's own
 // lines, which follow it, do not.

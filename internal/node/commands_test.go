@@ -28,7 +28,14 @@ func TestCommands(t *testing.T) {
 		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3")),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
 		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
-		"server log": node.ServiceLog(cluster.RoleControlPlane), "agent log": node.ServiceLog(cluster.RoleWorker),
+		"install": node.Install(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
+		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(),
+		"check up server": node.CheckUp(cluster.RoleControlPlane), "check up agent": node.CheckUp(cluster.RoleWorker),
+		"save snapshot": node.SaveSnapshot("name"), "read snapshot": node.ReadSnapshot("file"), "delete snapshot": node.DeleteSnapshot("file"),
+		"stage own snapshot": node.StageOwnSnapshot("file"), "stage snapshot": node.StageSnapshot("file"), "drop staged": node.DropStaged(),
+		"reset etcd": node.ResetEtcd("file"), "wipe etcd": node.WipeEtcd(), "check etcd data": node.CheckEtcdData(),
+		"check running": node.CheckRunning(cluster.RoleControlPlane),
+		"server log":    node.ServiceLog(cluster.RoleControlPlane), "agent log": node.ServiceLog(cluster.RoleWorker),
 	}
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(commands)) {

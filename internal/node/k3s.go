@@ -12,13 +12,16 @@ import (
 
 const (
 	configFile = "/etc/rancher/k3s/config.yaml"
-	tlsDir     = "/var/lib/rancher/k3s/server/tls"
+	tlsDir     = serverDir + "/tls"
 	// PrivateMTU is the largest packet that a Hetzner network carries.
 	PrivateMTU = 1450
 )
 
 //go:embed scripts/private-link.sh
 var privateLinkScript string
+
+//go:embed scripts/member-guard.sh
+var memberGuardScript string
 
 // File is a file on a machine. Only root can read it.
 type File struct {
@@ -46,12 +49,13 @@ type k3sConfig struct {
 	DisableCloudController bool     `yaml:"disable-cloud-controller,omitempty"`
 }
 
-// Files renders everything that k3s needs on a node. It joins through the given
-// private address; only the cluster's founder may have none. The configuration
-// comes last, so that k3s never finds it without the rest.
+// Files renders everything that k3s needs on a node. It joins through the given private
+// address, which only the founder, a restore's seed and a server that has etcd's data can
+// go without. The configuration comes last, so that k3s never finds it without the rest.
 func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip.Addr) ([]File, error) {
-	founding := !join.IsValid()
-	if founding && (c.Founder != n.Name || c.Founded) {
+	founding := !join.IsValid() && !c.Founded && c.Founder == n.Name
+	hasData := n.Role == cluster.RoleControlPlane && (n.Reached(cluster.Started) || c.Restore.Underway() && c.Restore.Seed == n.Name)
+	if !join.IsValid() && !founding && !hasData {
 		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
 	}
 	// A Hetzner network routes through the first address of its range.
@@ -59,12 +63,21 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 	files := []File{
 		{stateDir + "/private-link", fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, gateway, PrivateMTU)},
 		{stateDir + "/private-link.sh", []byte(privateLinkScript)},
-		{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf",
-			[]byte("[Service]\nExecStartPre=/bin/sh " + stateDir + "/private-link.sh\n")},
 	}
+	unit := "[Service]\nExecStartPre=/bin/sh " + stateDir + "/private-link.sh\n"
 	config := agentConfig(c, n, secrets)
 	if n.Role == cluster.RoleControlPlane {
 		config.makeServer(c, n, secrets)
+		files = append(files, File{stateDir + "/member-guard.sh", []byte(memberGuardScript)})
+		unit += "ExecStartPre=/bin/sh " + stateDir + "/member-guard.sh\n"
+	}
+	files = append(files, File{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf", []byte(unit)})
+	if group, ok := c.Spec.Group(n.Pool); ok {
+		settings, err := settingsFile(&c.Spec, group)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, settings)
 	}
 	if founding {
 		// Servers that join download the authorities, and must not be given them.
@@ -72,7 +85,7 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		files = append(files, authority("server-ca", secrets.ServerCA)...)
 		files = append(files, authority("client-ca", secrets.ClientCA)...)
 		files = append(files, authority("request-header-ca", secrets.RequestHeaderCA)...)
-	} else {
+	} else if join.IsValid() {
 		config.Server = "https://" + netip.AddrPortFrom(join, cluster.APIPort).String()
 	}
 	document, err := marshal(config)

@@ -49,28 +49,35 @@ type cloudFile struct {
 // UserData renders what a machine is given at its first boot. Pods can read it,
 // so it holds no cluster secret; its host key is replaced on first contact.
 func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirror string, secrets *pki.Secrets) (string, error) {
-	key, source := secrets.FirstHostKey(n.Name), release.Locate(mirror)
+	key := secrets.FirstHostKey(n.Name)
 	private, err := key.Private()
 	if err != nil {
 		return "", err
 	}
-	file := func(name, content string) cloudFile {
-		return cloudFile{Path: stateDir + "/" + name, Permissions: "0600", Content: content}
+	var files []cloudFile
+	for _, file := range InstallerFiles(n.Role, version, mirror) {
+		files = append(files, cloudFile{Path: file.Path, Permissions: "0600", Content: string(file.Content)})
 	}
 	document, err := marshal(cloudConfig{
 		DeleteHostKeys: true,
 		HostKeys:       hostKeys{Private: private, Public: key.Public()},
 		AuthorizedKeys: rootKeys(spec, secrets),
-		WriteFiles: []cloudFile{
-			file("installer-url", source.Installer+"\n"),
-			file("artifact-url", source.Artifacts+"\n"),
-			file("version", string(version)+"\n"),
-			file("role", subcommand(n.Role)+"\n"),
-			file("install.sh", installScript),
-		},
-		Run: [][]string{{"sh", stateDir + "/install.sh"}},
+		WriteFiles:     files,
+		Run:            [][]string{{"sh", stateDir + "/install.sh"}},
 	})
 	return "#cloud-config\n" + string(document), err
+}
+
+// InstallerFiles are the script that installs a release, and what it reads.
+func InstallerFiles(role cluster.Role, version cluster.Version, mirror string) []File {
+	source := release.Locate(mirror)
+	return []File{
+		{stateDir + "/installer-url", line(source.Installer)},
+		{stateDir + "/artifact-url", line(source.Artifacts)},
+		{stateDir + "/version", line(string(version))},
+		{stateDir + "/role", line(subcommand(role))},
+		{stateDir + "/install.sh", []byte(installScript)},
+	}
 }
 
 func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {

@@ -28,6 +28,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
 	checkAddonEdits(&ps, now, next)
 	checkRoomToReplace(&ps, c, next)
+	ps = ps.Merge(cluster.CheckSettingsEdit(now, next))
 	if c.Restore.Underway() && (now.ControlPlane.Size() != next.ControlPlane.Size() || !sameChoices(now.Groups()[0], next.Groups()[0]) && len(Destruction(c, next)) > 0) {
 		ps.Addf("controlPlane", "The cluster is being restored. Resize or replace its servers when that has ended.")
 	}

@@ -215,10 +215,13 @@ func (s Step) Deadline() time.Duration { return actions[s.Action].deadline + s.T
 // Background reports whether the step is upkeep that no operation waits for.
 func (k Key) Background() bool { return actions[k.Action].background }
 
+// InKube reports whether the step needs the Kubernetes API.
+func (k Key) InKube() bool { return actions[k.Action].inKube }
+
 // Decided reports whether the observation was enough to judge the step. If it
 // was not, the step's absence from a plan does not mean that it is done.
 func (k Key) Decided(o *Observation) bool {
-	if actions[k.Action].inKube {
+	if k.InKube() {
 		return o.Kube.Known
 	}
 	return o.Cloud.Known

@@ -4,9 +4,11 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -126,26 +128,48 @@ func (e *ExitError) LastLine() string {
 
 // Run runs a shell script and returns its standard output.
 func (c *Conn) Run(ctx context.Context, script string, input []byte) (string, error) {
-	session, err := c.client.NewSession()
-	if err != nil {
-		return "", fmt.Errorf("open an SSH session: %w", err)
+	var stdout tail
+	err := c.Stream(ctx, script, bytes.NewReader(input), &stdout)
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		exit.Output = string(stdout) + exit.Output
 	}
-	defer session.Close()
-	var stdout, stderr tail
-	session.Stdin, session.Stdout, session.Stderr = bytes.NewReader(input), &stdout, &stderr
+	if err != nil {
+		return "", err
+	}
+	return string(stdout), nil
+}
 
-	// OpenSSH keeps a closed session open until its command ends, so do not wait for that.
+// Stream is Run for input and output of any size. After the context has ended, they may still be in use.
+func (c *Conn) Stream(ctx context.Context, script string, stdin io.Reader, stdout io.Writer) error {
+	// OpenSSH keeps a closed session open until its command ends, and a hung machine
+	// opens none, so wait for neither.
 	ended := make(chan error, 1)
-	go func() { ended <- session.Run(script) }()
+	go func() { ended <- c.runSession(ctx, script, stdin, stdout) }()
 	select {
 	case <-ctx.Done():
-		return "", ctx.Err()
-	case err = <-ended:
+		return ctx.Err()
+	case err := <-ended:
+		return err
 	}
-	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
-		return "", &ExitError{Status: exit.ExitStatus(), Output: string(stdout) + string(stderr)}
+}
+
+func (c *Conn) runSession(ctx context.Context, script string, stdin io.Reader, stdout io.Writer) error {
+	session, err := c.client.NewSession()
+	if err != nil {
+		return fmt.Errorf("open an SSH session: %w", err)
 	}
-	return string(stdout), err
+	defer session.Close()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
+	var stderr tail
+	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, &stderr
+	err = session.Run(script)
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok && exit.Signal() == "" {
+		return &ExitError{Status: exit.ExitStatus(), Output: string(stderr)}
+	}
+	return cmp.Or(ctx.Err(), err)
 }
 
 // Dial connects to an address as seen from the machine.

@@ -67,5 +67,8 @@ func (p *Pool) Keep(wanted func(name string) bool) {
 	}
 }
 
+// Drop closes the connection to one machine.
+func (p *Pool) Drop(name string) { p.Keep(func(other string) bool { return other != name }) }
+
 // Close closes every connection.
 func (p *Pool) Close() { p.Keep(func(string) bool { return false }) }

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/kube"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+func askConsent(c *cluster.Cluster, n cluster.Node) error {
+	return &blockedError{
+		message: fmt.Sprintf("%s holds local volumes whose loss nobody has confirmed: %s.", c.ShortName(n.Name), cluster.All(n.UnconfirmedVolumes())),
+		advice:  "Move their data, or confirm that it may go with the machine.",
+		offer:   cluster.ConfirmVolumes,
+	}
+}
+
+// drain evicts round after round, until the node is empty or the spec's timeout has passed.
+func (r *runner) drain(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	name := step.Node.Name
+	drainCtx, cancel := context.WithTimeout(ctx, step.Timeout)
+	defer cancel()
+	err := poll(drainCtx, func() error {
+		client, err := r.kube.awaitClient(drainCtx)
+		if err != nil {
+			return err
+		}
+		if err := client.Hold(drainCtx, name); err != nil {
+			return err
+		}
+		if err := client.Drain(drainCtx, name, step.Force); err != nil || step.Node.Visit == nil || !step.Node.Visit.DrainOnly {
+			return err
+		}
+		return client.SetCordon(drainCtx, name, true)
+	})
+	if stuck, ok := errors.AsType[*kube.DrainError](err); ok && ctx.Err() == nil {
+		return &blockedError{
+			message: fmt.Sprintf("%s could not be drained within %s. %v", c.ShortName(name), cluster.FormatDuration(step.Timeout), stuck),
+			advice:  "Make room for these pods and retry, or force the drain, which deletes them.",
+			offer:   cluster.ForceDrain,
+		}
+	} else if err != nil {
+		return err
+	}
+	_, err = r.updateNode(name, func(_ *cluster.Cluster, n *cluster.Node) { plan.Drained(n) })
+	return err
+}
+
+// removeMember lets a server's machine go only once etcd no longer lists it.
+func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
+	vote, err := r.countVotes(ctx, c, n)
+	if err != nil {
+		return err
+	}
+	if vote.answering <= vote.others/2 {
+		return fmt.Errorf("only %d of the %d members that would remain answer", vote.answering, vote.others)
+	}
+	err = r.throughServer(vote.witness, func(client *kube.Client) error {
+		remove := func() error { return client.RemoveMember(ctx, n.Name, n.PrivateIP) }
+		if err := poll(ctx, remove); err != nil || n.Reached(cluster.Started) || n.Gone {
+			return err
+		}
+		// One that is still trying to join could add itself after all. If it does not answer, it cannot.
+		stopCtx, cancel := context.WithTimeout(ctx, evidenceTimeout)
+		defer cancel()
+		_, _ = r.exec(stopCtx, n, node.Stop(n.Role))
+		return poll(ctx, remove)
+	})
+	if err != nil {
+		return err
+	}
+	_, err = r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) {
+		n.Discarded = n.Departure != nil && n.Departure.Stage == cluster.Parting
+	})
+	return err
+}
+
+// confirmLost asks by id, since a listing can skip a machine.
+func (r *runner) confirmLost(ctx context.Context, n cluster.Node) error {
+	if gone, err := r.machineGone(ctx, n); !gone {
+		return err
+	}
+	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.Gone = true })
+	return err
+}

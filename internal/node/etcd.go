@@ -1,0 +1,118 @@
+package node
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	snapshotDir = serverDir + "/db/snapshots"
+	restoreDir  = stateDir + "/restore"
+	// ResetDone is what k3s logs after a reset that succeeded.
+	ResetDone = "membership has been reset"
+)
+
+func line(text string) []byte { return []byte(text + "\n") }
+
+// SaveSnapshot has k3s take a snapshot of that name, unless it has, and prints what ParseFile reads.
+func SaveSnapshot(name string) Command {
+	return Command{Input: line(name), Script: `set -eu
+read -r name
+look() {
+	file=
+	for candidate in ` + snapshotDir + `/"$name"-*[0-9]; do
+		[ ! -f "$candidate" ] || file=$candidate
+	done
+}
+look
+if [ -z "$file" ]; then
+	` + alone + k3s + ` etcd-snapshot save --name "$name" >&2
+	look
+fi
+if [ -z "$file" ]; then
+	echo "k3s left no file in ` + snapshotDir + `" >&2
+	exit 1
+fi
+` + describeFile}
+}
+
+const describeFile = `wc -c <"$file"
+sha256sum "$file"`
+
+// ParseFile reads a snapshot's size, checksum and file name.
+func ParseFile(output string) (cluster.Snapshot, error) {
+	var snapshot cluster.Snapshot
+	if _, err := fmt.Sscan(output, &snapshot.Size, &snapshot.SHA256, &snapshot.File); err != nil || snapshot.Size <= 0 {
+		return snapshot, fmt.Errorf("the snapshot's file is empty or unreadable: %s", cluster.Quote(strings.TrimSpace(output)))
+	}
+	snapshot.File = path.Base(snapshot.File)
+	return snapshot, nil
+}
+
+// ReadSnapshot prints a snapshot's file.
+func ReadSnapshot(file string) Command {
+	return Command{Input: line(file), Script: `set -eu
+read -r name
+cat "` + snapshotDir + `/$name"`}
+}
+
+// DeleteSnapshot goes through k3s, which then drops the file from its own list.
+func DeleteSnapshot(file string) Command {
+	return Command{Input: line(file), Script: `set -eu
+read -r name
+[ ! -e "` + snapshotDir + `/$name" ] || ` + alone + k3s + ` etcd-snapshot delete "$name" 2>&1
+[ ! -e "` + snapshotDir + `/$name" ]`}
+}
+
+// StageOwnSnapshot copies a file to where a restore reads it, out of reach of
+// k3s's pruning, and prints what ParseFile reads.
+func StageOwnSnapshot(file string) Command { return stage(file, `"`+snapshotDir+`/$name" `) }
+
+// StageSnapshot is StageOwnSnapshot for a file that follows the command's input.
+func StageSnapshot(file string) Command { return stage(file, "") }
+
+func stage(file, source string) Command {
+	return Command{Input: line(file), Script: `set -eu
+umask 077
+read -r name
+file=` + restoreDir + `/$name
+rm -rf ` + restoreDir + `
+mkdir -p ` + restoreDir + `
+cat ` + source + `>"$file"
+` + describeFile}
+}
+
+// DropStaged removes the staged file.
+func DropStaged() Command { return Command{Script: `rm -rf ` + restoreDir} }
+
+// ResetEtcd makes a stopped server the only member, with the staged snapshot's data, or
+// with its own if no file is named. k3s keeps what it replaces, in db/etcd-old-<time>.
+func ResetEtcd(file string) Command {
+	return Command{Input: line(file), Script: `set -eu
+read -r name
+set -- --cluster-reset
+[ -z "$name" ] || set -- "$@" "--cluster-reset-restore-path=` + restoreDir + `/$name"
+` + alone + `rm -f ` + serverDir + `/db/reset-flag
+` + alone + k3s + ` server "$@" 2>&1`}
+}
+
+// WipeEtcd lets a stopped server join as if it were new. Its snapshots and its volumes stay.
+func WipeEtcd() Command {
+	return Command{Script: `set -eu
+systemctl stop k3s
+rm -rf ` + serverDir + `/db/etcd ` + serverDir + `/db/reset-flag ` + tlsDir + ` ` + serverDir + `/cred
+sync`}
+}
+
+// CheckEtcdData succeeds on a server that has the data of a member of etcd.
+func CheckEtcdData() Command {
+	return Command{Script: `[ -e ` + serverDir + `/db/etcd/member/wal ] && [ ! -e ` + serverDir + `/db/etcd/tombstone ]`}
+}
+
+// CheckRunning succeeds while k3s is up.
+func CheckRunning(role cluster.Role) Command {
+	return Command{Script: `systemctl is-active ` + Unit(role)}
+}

@@ -1,0 +1,94 @@
+package node
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	k3s       = "/usr/local/bin/k3s"
+	agentDir  = "/var/lib/rancher/k3s/agent"
+	serverDir = "/var/lib/rancher/k3s/server"
+	// alone keeps a command from running beside its own earlier run, which outlives a k3yard that was killed.
+	alone = "flock " + stateDir + "/lock "
+
+	rebootRequired = "reboot-required"
+)
+
+// Install replaces k3s with the release that InstallerFiles named, and leaves the running
+// process as it is. The installer disables the unit, which a reboot must not find so.
+func Install(role cluster.Role) Command {
+	return Command{Script: `status=0
+` + alone + `sh ` + stateDir + `/install.sh 2>&1 || status=$?
+systemctl daemon-reload
+systemctl enable ` + Unit(role) + `
+exit "$status"`}
+}
+
+// Restart ends when k3s has come up again or exited. Pods keep running.
+func Restart(role cluster.Role) Command { return enableAnd("restart", role) }
+
+// Stop stops k3s until it is started again, whatever reboots come between.
+func Stop(role cluster.Role) Command {
+	return Command{Script: `set -eu
+systemctl disable ` + Unit(role) + `
+systemctl stop ` + Unit(role) + `
+sync`}
+}
+
+// RotateCertificates has k3s make new certificates, and starts it again even if that failed.
+func RotateCertificates(role cluster.Role) Command {
+	return Command{Script: `status=0
+systemctl stop ` + Unit(role) + `
+` + alone + k3s + ` certificate rotate 2>&1 || status=$?
+[ "$status" -eq 0 ] || systemctl start ` + Unit(role) + `
+exit "$status"`}
+}
+
+// Reboot may end with the connection, and without a status.
+func Reboot() Command { return Command{Script: "sync\nsystemctl reboot"} }
+
+// CheckKubelet succeeds if the kubelet answers. Its Node stays Ready for most of a minute after it has stopped.
+func CheckKubelet() Command { return Command{Script: `curl -fsS http://127.0.0.1:10248/healthz`} }
+
+// LongLog prints that many lines of k3s's log.
+func LongLog(role cluster.Role, lines int) Command {
+	return Command{Script: `journalctl -u ` + Unit(role) + ` -n ` + strconv.Itoa(lines) + ` --no-pager -o cat`}
+}
+
+// CheckUp prints what ParseCheckup reads. The certificates are public.
+func CheckUp(role cluster.Role) Command {
+	files := []string{agentDir + "/client-kubelet.crt", agentDir + "/serving-kubelet.crt"}
+	if role == cluster.RoleControlPlane {
+		for _, name := range []string{"client-admin", "serving-kube-apiserver", "client-kube-apiserver", "etcd/client", "etcd/server-client", "etcd/peer-server-client"} {
+			files = append(files, tlsDir+"/"+name+".crt")
+		}
+	}
+	return Command{Script: `set -eu
+cat /proc/sys/kernel/random/boot_id
+[ ! -e /run/reboot-required ] || echo ` + rebootRequired + `
+for file in ` + strings.Join(files, " ") + `; do
+	[ ! -f "$file" ] || cat "$file"
+done`}
+}
+
+// ParseCheckup reads all of a checkup but its time.
+func ParseCheckup(output string) (cluster.Checkup, error) {
+	bootID, rest, _ := strings.Cut(output, "\n")
+	if bootID == "" || len(bootID) > 64 {
+		return cluster.Checkup{}, errors.New("the machine did not print its boot id")
+	}
+	checkup := cluster.Checkup{BootID: bootID, RebootRequired: strings.HasPrefix(rest, rebootRequired+"\n")}
+	for block, more := pem.Decode([]byte(rest)); block != nil; block, more = pem.Decode(more) {
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		if err == nil && !certificate.IsCA && (checkup.CertificatesExpire.IsZero() || certificate.NotAfter.Before(checkup.CertificatesExpire)) {
+			checkup.CertificatesExpire = certificate.NotAfter.UTC()
+		}
+	}
+	return checkup, nil
+}
