@@ -104,7 +104,7 @@ func Load(root fs.FS, launch Launch) (*Config, error) {
 		Disable:      s.split("disable"),
 		settings:     s,
 	}
-	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readCritical(), c.checkReset(), c.refuseUnsupported())
+	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readCritical(), c.checkReset(), c.checkKubelet(), c.refuseUnsupported())
 	if err != nil {
 		return nil, err
 	}

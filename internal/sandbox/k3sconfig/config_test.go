@@ -75,6 +75,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		"token: ''":                        "--token is required",
 		"token-file: /missing":             "token-file",
 		"data-dir: /data":                  "does not support",
+		"kubelet-arg: [max-pods=many]":     "invalid argument",
 	} {
 		_, err := k3sconfig.Load(root(k3sconfig.File, joining, k3sconfig.File+".d/a.yaml", config), k3sconfig.Launch{Role: k3sconfig.Agent})
 		require.ErrorContains(t, err, problem, config)
