@@ -54,10 +54,11 @@ func (t Tab) streamURL(c Cluster, log []cluster.LogLine) string {
 
 func (c Cluster) usable() bool { return c.Deletion == nil && len(c.RunningServers()) > 0 }
 
-func (c Cluster) replaceable(name string) bool {
-	node := c.Node(name)
-	return node != nil && c.Replaceable(node)
+func (c Cluster) allows(node string, action cluster.NodeAction) bool {
+	return c.MayChange && c.Allows(node, action)
 }
+
+func (c Cluster) replaceable(node string) bool { return c.allows(node, cluster.ReplaceNode) }
 
 // notReady counts the nodes in each phase but Ready, such as "2 joining".
 func (c Cluster) notReady() string {

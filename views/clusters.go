@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -27,6 +28,9 @@ type Cluster struct {
 	// Role is the reader's in the cluster's team.
 	Role      team.Role
 	MayChange bool
+	// Allows says whether an action on a node would be accepted now. It must be set if MayChange is.
+	Allows            func(node string, action cluster.NodeAction) bool
+	AuthoritiesExpire time.Time
 	// Access is filled in for the Access tab only.
 	Access Access
 	// Upgrades are the newer releases, for the overview. History is for its own tab.

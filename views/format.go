@@ -49,7 +49,7 @@ func nodeLook(c *cluster.Cluster, phase cluster.NodePhase) look {
 		return lookBad
 	case cluster.NodePending:
 		return lookIdle
-	case cluster.NodeBooting, cluster.NodeInstalling, cluster.NodeJoining, cluster.NodeDeleting:
+	case cluster.NodeBooting, cluster.NodeInstalling, cluster.NodeJoining, cluster.NodeDraining, cluster.NodeUpdating, cluster.NodeDeleting:
 	}
 	return either(c.Paused, lookIdle, lookBusy)
 }

@@ -88,10 +88,6 @@ func (s *Server) retryCluster(r *request) error {
 	return acted(r, s.service.RetryCluster(r.ctx(), r.actor, r.name()))
 }
 
-func (s *Server) replaceNode(r *request) error {
-	return acted(r, s.service.ReplaceNode(r.ctx(), r.actor, r.name(), r.Param("node")))
-}
-
 // acted answers a button on the cluster's page, whose stream shows the effect.
 func acted(r *request, err error) error {
 	switch {

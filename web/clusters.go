@@ -12,7 +12,10 @@ import (
 )
 
 func clusterView(c service.ClusterInfo) views.Cluster {
-	return views.Cluster{Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities, Role: c.Rights.Role, MayChange: c.Rights.Change()}
+	return views.Cluster{
+		Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities, Role: c.Rights.Role, MayChange: c.Rights.Change(),
+		Allows: c.Allows, AuthoritiesExpire: c.AuthoritiesExpire,
+	}
 }
 
 func (s *Server) clusterList(r *request) (views.ClusterList, error) {

@@ -117,7 +117,7 @@ func (s *Server) routeSignedIn() {
 	post("/clusters/:name/upgrade", s.startUpgrade)
 	post("/clusters/:name/pause", s.pauseCluster)
 	post("/clusters/:name/retry", s.retryCluster)
-	post("/clusters/:name/nodes/:node/replace", s.replaceNode)
+	s.routeNodes()
 	get("/clusters/:name/delete", s.showDeletion)
 	post("/clusters/:name/delete", s.deleteCluster)
 	post("/clusters/:name/forget", s.forgetCluster)

@@ -22,7 +22,7 @@ const (
 )
 
 func expectations() []expectation {
-	return slices.Concat(openRoutes(), backupRoutes(), clusterPages(), teamPages(), adminPages(), clusterAPI(), teamAPI(), adminAPI())
+	return slices.Concat(openRoutes(), backupRoutes(), clusterPages(), nodeRoutes(), teamPages(), adminPages(), clusterAPI(), teamAPI(), adminAPI())
 }
 
 func all(verdicts string, requests ...string) []expectation {
@@ -70,7 +70,6 @@ func clusterPages() []expectation {
 			{request: "POST /clusters/{cluster}/upgrade", verdicts: ownCluster, body: "generation=1&version=latest"},
 			{request: "POST /clusters/{cluster}/delete", verdicts: ownCluster, body: "id={clusterID}&confirm={cluster}&volumes=keep"},
 			{request: "POST /clusters/{cluster}/forget", verdicts: teamsAdmins, reaches: http.StatusConflict},
-			{request: "POST /clusters/{cluster}/nodes/{node}/replace", verdicts: ownCluster, reaches: http.StatusConflict},
 			{request: "POST /clusters/{cluster}/kubeconfig", verdicts: teamOnly, body: "type=personal"},
 			{request: "POST /clusters/{cluster}/kubeconfig?direct", verdicts: teamOwners, body: "type=direct&ttl=99h", reaches: http.StatusUnprocessableEntity},
 			{request: "POST /clusters/{cluster}/kubeconfigs/{kubeconfig}/revoke", verdicts: ownCluster},
@@ -160,7 +159,6 @@ func clusterAPI() []expectation {
 			{request: "POST /clusters/{fresh}/approvals", verdicts: "iunyyyy", body: `{"team": "{team}", "account": "{account}", "template": "production"}`},
 			{request: "POST /clusters/{cluster}/extend", verdicts: ownCluster, body: "{}"},
 			{request: "POST /clusters/{cluster}/forget", verdicts: teamsAdmins, reaches: http.StatusConflict},
-			{request: "POST /clusters/{cluster}/nodes/{node}/replace", verdicts: ownCluster, reaches: http.StatusConflict},
 			{request: "POST /clusters/{cluster}/kubeconfigs", verdicts: teamOnly, body: "{}"},
 			{request: "POST /clusters/{cluster}/kubeconfigs?direct", verdicts: teamOwners, body: `{"type": "direct", "ttl": "99h"}`, reaches: http.StatusUnprocessableEntity},
 			{request: "DELETE /clusters/{cluster}/kubeconfigs/{kubeconfig}", verdicts: ownCluster},

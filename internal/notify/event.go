@@ -11,6 +11,7 @@ const (
 	Ready          Kind = "ready"
 	Blocked        Kind = "blocked"
 	Degraded       Kind = "degraded"
+	Warning        Kind = "warning"
 	Expiring       Kind = "expiring"
 	ApprovalWanted Kind = "approval-wanted"
 	Overspending   Kind = "overspending"
@@ -19,7 +20,9 @@ const (
 )
 
 // Kinds lists those that a webhook can choose from.
-func Kinds() []Kind { return []Kind{Ready, Blocked, Degraded, Expiring, ApprovalWanted, Overspending} }
+func Kinds() []Kind {
+	return []Kind{Ready, Blocked, Degraded, Warning, Expiring, ApprovalWanted, Overspending}
+}
 
 // Event is something that people may want to hear of.
 type Event struct {

@@ -3,13 +3,11 @@ package service
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
-	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -104,7 +102,11 @@ func (s *Service) PauseCluster(_ context.Context, actor Actor, name string) erro
 		return err
 	}
 	owner := actor.Role(allowed.Spec.Team) == team.Owner
-	_, err = s.update(actor, allowed, deed{action: action, text: "cancelled the work"}, func(c *cluster.Cluster) error {
+	d := deed{action: action, text: "paused the cluster"}
+	if allowed.Status.Operation.EndedAt.IsZero() {
+		d.text = "cancelled the work"
+	}
+	_, err = s.update(actor, allowed, d, func(c *cluster.Cluster) error {
 		if !owner && c.Deletion != nil && c.Deletion.Expired {
 			return refuse(Forbidden, "%s has expired. Only an owner of the team may halt its deletion.", name)
 		}
@@ -120,86 +122,8 @@ func (s *Service) PauseCluster(_ context.Context, actor Actor, name string) erro
 // RetryCluster resumes a paused cluster, and tries each blocked step again.
 func (s *Service) RetryCluster(_ context.Context, actor Actor, name string) error {
 	_, err := s.change(actor, name, deed{action: "cluster.retry", text: "asked to try again"}, func(c *cluster.Cluster) error {
-		resume(c)
+		plan.Resume(c, now())
 		return nil
 	})
 	return err
-}
-
-func resume(c *cluster.Cluster) {
-	c.Paused, c.PausedByOwner = false, false
-	c.Retries++
-	for i := range c.Nodes {
-		c.Nodes[i].Replaces = 0
-	}
-	if operation := c.Status.Operation; operation.EndedAt.IsZero() {
-		plan.Begin(c, operation.Kind, now())
-	}
-}
-
-// ReplaceNode throws away a machine that never joined, and orders another.
-func (s *Service) ReplaceNode(ctx context.Context, actor Actor, name, nodeName string) error {
-	const action = "cluster.replace-node"
-	c, err := s.changeable(actor, name, action)
-	if err != nil {
-		return err
-	}
-	project, err := s.engine.Project(c.Spec.Account)
-	if err != nil {
-		return err
-	}
-	refusal := audit.Entry{Action: action, Team: c.Spec.Team, Target: name}
-	if !actor.Admin && !project.Account().GrantedTo(c.Spec.Team) {
-		return s.deny(actor, refusal, "Account %s is no longer granted to team %s, so only an admin can order a machine in it.", c.Spec.Account, c.Spec.Team)
-	}
-	if project.LastCatalogue() == nil {
-		if _, err := readCatalogue(ctx, project); err != nil {
-			return err
-		}
-	}
-	s.books.limits.Lock()
-	defer s.books.limits.Unlock()
-	overruns, err := s.replacementOverruns(name, nodeName)
-	if err != nil {
-		return err
-	} else if len(overruns) > 0 {
-		refusal.Refused, refusal.Detail = true, strings.Join(overruns, " ")
-		s.record(actor, refusal)
-		return refuse(Conflict, "The new machine may be of a dearer type. %s Name cheaper types, or ask an admin for a larger budget.", refusal.Detail)
-	}
-	_, err = s.update(actor, c, deed{action: action, text: "asked to replace " + nodeName}, func(c *cluster.Cluster) error {
-		if err := discard(c, nodeName); err != nil {
-			return err
-		}
-		resume(c)
-		return nil
-	})
-	return err
-}
-
-// replacementOverruns prices a cluster with one node ordered anew. The caller holds the lock on limits.
-func (s *Service) replacementOverruns(name, nodeName string) ([]string, error) {
-	c, err := s.store.Cluster(name)
-	if err != nil {
-		return nil, missing(err, "cluster", name)
-	}
-	future := *c
-	future.Nodes = slices.Clone(c.Nodes)
-	if err := discard(&future, nodeName); err != nil {
-		return nil, err
-	}
-	_, allowance, err := s.allowance(c.Spec.Team, c, &future, &c.Spec)
-	return allowance.Overruns, err
-}
-
-func discard(c *cluster.Cluster, nodeName string) error {
-	n := c.Node(nodeName)
-	switch {
-	case n == nil:
-		return missing(store.ErrNotFound, "node", nodeName)
-	case !c.Replaceable(n):
-		return refuse(Conflict, "A worker can be replaced only if it has never been Ready or its machine is gone, and a server only before it is told to join.")
-	}
-	n.Discarded = true
-	return nil
 }

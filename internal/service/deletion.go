@@ -70,7 +70,7 @@ func (s *Service) DeleteCluster(ctx context.Context, actor Actor, name string, v
 		}
 		stored.Deletion.Volumes = cmp.Or(volumes, stored.Deletion.Volumes)
 		plan.Begin(stored, cluster.Deleting, now())
-		resume(stored)
+		plan.Resume(stored, now())
 		return nil
 	})
 	return err

@@ -62,7 +62,7 @@ func (s *Service) stepExpiry(seen *cluster.Cluster, at, upSince time.Time) error
 			c.Deletion = cmp.Or(c.Deletion, &cluster.Deletion{Volumes: c.Spec.VolumesAtExpiry(), By: itself.Name})
 			c.Deletion.Expired = true
 			plan.Begin(c, cluster.Deleting, now())
-			resume(c)
+			plan.Resume(c, now())
 		}
 		return nil
 	})

@@ -218,7 +218,9 @@ func TestReplacingANodeIsHeldToTheBudgetAndTheGrant(t *testing.T) {
 	worker := y.awaitMachine("shop", "web")
 	require.NoError(t, y.PauseCluster(t.Context(), y.member, "shop"))
 	y.build(y.member, fmt.Sprintf(pool, "cx33, cx23"))
-	replace := func() error { return y.ReplaceNode(t.Context(), y.member, "shop", worker) }
+	replace := func() error {
+		return y.ActOnNode(t.Context(), y.member, "shop", NodeRequest{Node: worker, Action: cluster.ReplaceNode})
+	}
 
 	require.ErrorContains(t, replace(), "€2.98 over the team's monthly budget")
 	y.limitWeb(budgetOf("15"))

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -46,47 +45,6 @@ func (s *Service) notify(event notify.Event) {
 		s.log.Error("cannot queue a notification", "kind", event.Kind, "error", err)
 	}
 	s.notifications.wake()
-}
-
-func (s *Service) announcePhases(clusters []*cluster.Cluster) error {
-	before, err := s.store.Announced()
-	if err != nil {
-		return err
-	}
-	after := store.Announcements{}
-	var news []notify.Event
-	for _, c := range clusters {
-		if last, known := before[c.ID]; known {
-			after[c.ID] = last
-		}
-		if state, kind := phaseNews(c); kind != "" && state != before[c.ID] {
-			after[c.ID] = state
-			text := cut(c.Name()+" is "+string(state.Phase)+". "+c.Status.Message, maxEventText)
-			news = append(news, notify.Event{Kind: kind, Time: now(), Team: c.Spec.Team, Cluster: c.Name(), Text: text})
-		}
-	}
-	if maps.Equal(before, after) {
-		return nil
-	}
-	defer s.notifications.wake()
-	return s.store.Announce(after, news)
-}
-
-// phaseNews has no kind for the phases in between. A blocked cluster passes
-// through one after each restart, so they cannot be what makes a state new:
-// an edit or a retry does.
-func phaseNews(c *cluster.Cluster) (store.Announcement, notify.Kind) {
-	state := store.Announcement{Phase: c.Status.Phase, Generation: c.Generation}
-	switch {
-	case state.Phase == cluster.Ready:
-		return state, notify.Ready
-	case state.Phase == cluster.Degraded:
-		return state, notify.Degraded
-	case state.Phase == cluster.Blocked && !c.Paused:
-		state.Retries = c.Retries
-		return state, notify.Blocked
-	}
-	return state, ""
 }
 
 // keepCouriers runs a goroutine for each webhook, so that a slow receiver holds up no other.

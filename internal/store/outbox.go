@@ -22,9 +22,13 @@ type Announcement struct {
 	Phase      cluster.Phase `json:"phase"`
 	Generation int64         `json:"generation"`
 	Retries    int           `json:"retries,omitempty"`
+	// Decision is the node and the offer of a block that asks for one.
+	Decision string `json:"decision,omitempty"`
+	// Version is the release that the cluster was last announced Ready with.
+	Version cluster.Version `json:"version,omitempty"`
 }
 
-// Announcements is by cluster id.
+// Announcements is by cluster id, and for a warning by that id and its topic.
 type Announcements map[string]Announcement
 
 const announced table[Announcements] = "announced"

@@ -72,7 +72,7 @@ type Node struct {
 
 // Leaving is the removal of a node.
 type Leaving struct {
-	Cause            cluster.Cause          `json:"cause" enum:"surplus,outdated,asked,broken"`
+	Cause            cluster.Cause          `json:"cause" enum:"surplus,outdated,asked,broken,abandoned"`
 	Stage            cluster.DepartureStage `json:"stage" enum:"queued,yielding,draining,parting"`
 	Forced           bool                   `json:"forced"`
 	ConfirmedVolumes []string               `json:"confirmedVolumes,omitempty"`

@@ -20,11 +20,6 @@ type deleteRequest struct {
 	Volumes string `query:"volumes" doc:"keep or delete; required if the cluster has volumes"`
 }
 
-type nodeRequest struct {
-	Named
-	Node string `path:"node"`
-}
-
 type logRequest struct {
 	Named
 	After uint64 `query:"after" doc:"The seq of the last line that the caller has"`
@@ -41,7 +36,7 @@ func (h *handlers) routeClusters() {
 	route(h, action("delete-cluster", http.MethodDelete, "", "Delete a cluster"), func(ctx context.Context, actor service.Actor, in *deleteRequest) (*struct{}, error) {
 		return nil, h.service.DeleteCluster(ctx, actor, in.Name, cluster.VolumeChoice(in.Volumes))
 	})
-	route(h, action("pause-cluster", http.MethodPost, "/pause", "Cancel what is under way"), func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
+	route(h, action("pause-cluster", http.MethodPost, "/pause", "Cancel what is under way, and only observe from then on"), func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.PauseCluster(ctx, actor, in.Name)
 	})
 	route(h, action("retry-cluster", http.MethodPost, "/retry", "Resume, and try blocked steps again"), func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
@@ -52,10 +47,7 @@ func (h *handlers) routeClusters() {
 	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.ForgetCluster(ctx, actor, in.Name)
 	})
-	route(h, action("replace-node", http.MethodPost, "/nodes/{node}/replace", "Replace a machine that never joined"),
-		func(ctx context.Context, actor service.Actor, in *nodeRequest) (*struct{}, error) {
-			return nil, h.service.ReplaceNode(ctx, actor, in.Name, in.Node)
-		})
+	h.routeNodes()
 }
 
 func (h *handlers) listClusters(ctx context.Context, actor service.Actor, in *Paging) (*reply[Page[Cluster]], error) {

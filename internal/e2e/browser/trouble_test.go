@@ -59,7 +59,8 @@ func TestAFailedMachineShowsItsLogAndCanBeReplaced(t *testing.T) {
 	b.audit("failed-machine")
 	failed := b.text(".node code")
 
-	b.press("Replace machine")
+	b.follow("Replace machine")
+	b.press("Replace the machine")
 	b.sees("#phase", "Ready")
 	b.counts(".node", 1)
 	assert.NotEqual(t, failed, b.text(".node code"))
