@@ -39,7 +39,7 @@ func (r *runner) drain(ctx context.Context, c *cluster.Cluster, step plan.Step) 
 	})
 	if stuck, ok := errors.AsType[*kube.DrainError](err); ok && ctx.Err() == nil {
 		return &blockedError{
-			message: fmt.Sprintf("%s could not be drained within %s. %v", c.ShortName(name), cluster.FormatDuration(step.Timeout), stuck),
+			message: fmt.Sprintf("%s could not be drained within %s: %v.", c.ShortName(name), cluster.FormatDuration(step.Timeout), stuck),
 			advice:  "Make room for these pods and retry, or force the drain, which deletes them.",
 			offer:   cluster.ForceDrain,
 		}

@@ -78,7 +78,7 @@ func AskToReplace(c *cluster.Cluster, name string, volumes []string, now time.Ti
 	if departing(n) {
 		departure.Stage = n.Departure.Stage
 	}
-	if n.Departure, c.Safeguard = departure, ""; n.Visit != nil && (!n.Visit.Begun() || n.Visit.Failed) {
+	if n.Departure = departure; n.Visit != nil && (!n.Visit.Begun() || n.Visit.Failed) {
 		n.Visit = nil
 	}
 	Begin(c, cluster.Updating, now)

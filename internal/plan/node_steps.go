@@ -72,5 +72,5 @@ func (s situation) startStep(n *cluster.Node) (Step, bool) {
 
 func (s situation) balancerAddressed() bool {
 	balancer, exists := s.balancer()
-	return exists && balancer.State != cloud.Deleting && s.Balancer.PublicIP.IsValid() && s.Balancer.PrivateIP.IsValid()
+	return exists && balancer.State == cloud.Available && s.Balancer.PublicIP.IsValid() && s.Balancer.PrivateIP.IsValid()
 }

@@ -18,6 +18,7 @@ const threeAndOne = "controlPlane: {count: 3}\npools: [{name: web}]\n"
 func ready(t *testing.T, keys string) *world {
 	w := newWorld(t, keys)
 	w.settle()
+	w.settle() // The first snapshot follows Ready.
 	require.Equal(t, cluster.Ready, w.Status.Phase)
 	return w
 }
@@ -39,8 +40,9 @@ func TestASingleNodeIsBuiltInOrder(t *testing.T) {
 		{"Connecting to control-1"},
 		{"Installing k3s on control-1"},
 		{"Starting k3s on control-1"},
-		{"Labelling control-1", "Applying hcloud-ccm", "Applying hcloud-csi", "Setting the team's roles", "Opening namespace default to members"},
+		{"Labelling control-1", "Applying hcloud-ccm", "Applying hcloud-csi", "Setting the team's roles", "Opening namespace default to members", "Checking up on control-1"},
 	}, w.settle())
+	assert.Equal(t, [][]string{{"Taking snapshot scheduled-1"}}, w.settle())
 	assert.Equal(t, cluster.Ready, w.Status.Phase)
 	assert.Equal(t, 100, w.Status.Operation.Percent)
 }
@@ -63,7 +65,7 @@ func TestStepsOnceTheMachinesAreInstalled(t *testing.T) {
 		"founder is being replaced": {func(w *world) { w.Nodes[0].Discarded = true }, []string{"Naming the nodes", "Deleting server control-1"}},
 		"one server joins":          {found, []string{"Starting k3s on control-2", "Starting k3s on web-4", awaitAPI}},
 		"a server keeps its turn":   {func(w *world) { found(w); w.Nodes[2].Advance(cluster.Configured) }, []string{"Starting k3s on control-3", "Starting k3s on web-4", awaitAPI}},
-		"the only member is gone":   {func(w *world) { found(w); w.lose(w.Nodes[0]) }, []string{awaitAPI}},
+		"the only member is gone":   {func(w *world) { found(w); w.lose(w.Nodes[0]) }, []string{"Checking that control-1 is gone", awaitAPI}},
 		"an edit drops the pool":    {func(w *world) { w.edit("controlPlane: {count: 3}") }, []string{"Deleting server web-4", "Starting k3s on control-1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -92,10 +94,10 @@ func TestStepsOnceReady(t *testing.T) {
 		"network renamed":      {func(w *world) { w.find(cloud.Network, "").Name = "x" }, cluster.Ready, nil},
 		"balancer renamed":     {func(w *world) { w.find(cloud.Balancer, "").Name = "x" }, cluster.Ready, nil},
 		"network unlabelled":   {func(w *world) { w.find(cloud.Network, "").Owner = "" }, cluster.Ready, []string{"Looking for the network"}},
-		"balancer deleted":     {func(w *world) { w.remove(w.find(cloud.Balancer, "").Ref()) }, cluster.Ready, []string{"Looking for the API load balancer"}},
+		"balancer deleted":     {func(w *world) { w.remove(w.find(cloud.Balancer, "").Ref()) }, cluster.Ready, []string{"Creating the API load balancer"}},
 		"rules wiped":          {func(w *world) { w.find(cloud.Firewall, "").Rules = nil }, cluster.Ready, []string{"Setting the firewall's rules"}},
 		"label removed":        {func(w *world) { w.kube.Nodes[0].Has.Labels = nil }, cluster.Ready, []string{"Labelling control-1"}},
-		"founder deleted":      {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, nil},
+		"founder deleted":      {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, []string{"Checking that control-1 is gone"}},
 		"server switched off":  {func(w *world) { w.find(cloud.Machine, "").State, w.kube.Nodes[0].Ready = cloud.Off, false }, cluster.Degraded, nil},
 		"server has no vote":   {func(w *world) { w.kube.Nodes[0].Voter = false }, cluster.Degraded, nil},
 		"node uninitialised":   {func(w *world) { w.kube.Nodes[0].Uninitialised = true }, cluster.Degraded, nil},

@@ -79,36 +79,27 @@ func TestAnEditsPreviewListsOnlyWhatChanges(t *testing.T) {
 
 	next := clustertest.Spec(t, "pools: [{name: web, count: 2, labels: {a: b}}]\nnetwork: {allow: {api: 192.0.2.1}}")
 	assert.Equal(t, []string{
-		"update firewall shop allow-lists", "update pool web labels, annotations and taints", "create server web-2 cx23 in fsn1",
+		"update firewall shop allow-lists", "update pool web from 1 to 2 nodes", "update pool web labels, annotations and taints", "create server web-2 cx23 in fsn1",
 	}, changes(plan.Foresee(w.Cluster, &next, w.catalogue, w.listing())))
 	assert.Len(t, w.Nodes, 2, "the record is not touched")
 }
 
-func TestEditsThatWouldDisturbAMachineAreRefused(t *testing.T) {
+func TestEditsThatCanNeverBeMadeAreRefused(t *testing.T) {
 	const web = "pools: [{name: web, count: 2}]\n"
 	built, unbuilt := ready(t, web), newWorld(t, web)
-	for _, c := range []struct {
-		keys, location string
-		evenUnbuilt    bool
-	}{
-		{keys: "pools: [{name: web, count: 5, serverTypes: [cx33, cx23], taints: 'a:NoSchedule'}, {name: more}]\nprotect: true"},
-		{keys: web + "kubernetes: {version: v1.36.5+k3s1}\naddons: {cert-manager: {enabled: true}}"},
-		{keys: web + "kubernetes: {version: latest}", location: "kubernetes.version", evenUnbuilt: true},
-		{keys: web + "network: {pods: 10.50.0.0/16}", location: "network.pods", evenUnbuilt: true},
-		{keys: web + "controlPlane: {count: 3}", location: "controlPlane.count", evenUnbuilt: true},
-		{keys: web + "addons: {hcloud-csi: {enabled: false}}", location: "addons.hcloud-csi.enabled", evenUnbuilt: true},
-		{keys: "pools: []", location: "pools"},
-		{keys: "pools: [{name: web, count: 1}]", location: "pools[0].count"},
-		{keys: "pools: [{name: web, count: 2, serverTypes: cx33}]", location: "pools[0].serverTypes"},
-		{keys: "pools: [{name: web, count: 2, image: debian-13}]", location: "pools[0].image"},
+	for keys, location := range map[string]string{
+		"pools: [{name: web, count: 5, serverTypes: cx33, taints: 'a:NoSchedule'}, {name: more}]\nprotect: true": "",
+		"pools: []\ncontrolPlane: {count: 3}\naddons: {cert-manager: {enabled: true}}":                           "",
+		web + "network: {pods: 10.50.0.0/16}":                                                                    "network.pods",
+		web + "addons: {hcloud-csi: {enabled: false}}":                                                           "addons.hcloud-csi.enabled",
+		"pools: [{name: web, count: 99, serverTypes: cx33}]":                                                     "pools[0].count",
 	} {
-		next := clustertest.Spec(t, c.keys)
+		next := clustertest.Spec(t, keys)
 		var locations []string
 		for _, problem := range plan.CheckEdit(built.Cluster, &next) {
 			locations = append(locations, problem.Location)
 		}
-		assert.Equal(t, c.location, strings.Join(locations, " "), c.keys)
-		assert.Equal(t, c.evenUnbuilt, len(plan.CheckEdit(unbuilt.Cluster, &next)) > 0, c.keys)
+		assert.Equal(t, location, strings.Join(locations, " "), keys)
 	}
 	overseas := clustertest.Spec(t, "controlPlane: {locations: ash}")
 	assert.ErrorContains(t, plan.CheckZone(unbuilt.Cluster, &overseas, unbuilt.catalogue).Err(), "Use fsn1, nbg1 or hel1.")

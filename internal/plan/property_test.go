@@ -51,7 +51,7 @@ func (c *chaos) run(passes int) {
 		c.requireSafe(steps)
 		for _, step := range steps {
 			if step.Action == plan.Start && c.oneIn(2, "stops half-way") {
-				c.Node(step.Node.Name).Advance(cluster.Configured)
+				c.configure(step)
 			} else if !c.oneIn(5, "fails") {
 				c.take(step)
 			}

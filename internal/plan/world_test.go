@@ -25,15 +25,22 @@ type world struct {
 	// cloudDown and kubeDown make the observations unknown.
 	cloudDown, kubeDown bool
 	serial              int
+	elapsed             time.Duration
+	hosts               map[string]*host
+	// saved holds the Nodes in each snapshot.
+	saved map[string][]cluster.KubeNode
 }
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newWorld(t require.TestingT, keys string) *world {
-	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue()}
+	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue(), hosts: map[string]*host{}, saved: map[string][]cluster.KubeNode{}}
+	w.CreatedAt = now
 	plan.Begin(w.Cluster, cluster.Creating, now)
 	return w
 }
+
+func (w *world) now() time.Time { return now.Add(w.elapsed) }
 
 func (w *world) listing() cloud.Listing {
 	if w.cloudDown {
@@ -44,8 +51,10 @@ func (w *world) listing() cloud.Listing {
 
 // pass is one turn of the engine's loop.
 func (w *world) pass() []plan.Step {
-	o := &plan.Observation{Now: now, Cloud: w.listing(), Catalogue: w.catalogue, Token: "token"}
-	if w.Founded && !w.kubeDown {
+	o := &plan.Observation{Now: w.now(), Cloud: w.listing(), Catalogue: w.catalogue, Token: "token"}
+	if w.Founded && !w.quorum() {
+		o.Kube.Err = errNoQuorum
+	} else if w.Founded && !w.kubeDown {
 		o.Kube = w.kube
 		o.Kube.Known = true
 	}
@@ -61,7 +70,7 @@ func (w *world) pass() []plan.Step {
 
 // runUntil takes every step until a plan holds the action, and returns the earlier plans.
 func (w *world) runUntil(action plan.Action) (earlier [][]string) {
-	for range 40 {
+	for range 200 {
 		steps := w.pass()
 		if len(steps) == 0 || slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Action == action }) {
 			return earlier
@@ -117,7 +126,13 @@ func (w *world) remove(ref cloud.Ref) {
 	}
 }
 
-func (w *world) lose(n cluster.Node) { w.remove(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID}) }
+func (w *world) lose(n cluster.Node) {
+	w.remove(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID})
+	if h := w.hosts[n.Name]; h != nil {
+		h.gone = true
+		w.fail(n.Name)
+	}
+}
 
 func (w *world) take(step plan.Step) {
 	var none cloud.Resource
@@ -142,14 +157,14 @@ func (w *world) take(step plan.Step) {
 	case plan.Install:
 		n.Advance(cluster.Installed)
 	case plan.Start:
-		n.Advance(cluster.Started)
-		w.Founded = true
-		w.kube.Nodes = append(w.kube.Nodes, cluster.KubeNode{Name: n.Name, Ready: true, Voter: n.Role == cluster.RoleControlPlane, Version: string(w.Version)})
+		w.start(step)
+	case plan.SetRules:
+		w.find(cloud.Firewall, step.Resource.ID).Rules = plan.Rules(&w.Spec)
 	case plan.SetMetadata:
-		seen := &w.kube.Nodes[slices.IndexFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })]
+		seen := w.seen(step.Node.Name)
 		seen.Has, seen.Kept = step.Metadata, step.Metadata
 	case plan.RemoveNode:
-		w.kube.Nodes = slices.DeleteFunc(w.kube.Nodes, func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
+		w.kube.Nodes = slices.DeleteFunc(slices.Clone(w.kube.Nodes), func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
 	case plan.ApplyAddon:
 		w.kube.Charts = slices.Insert(w.kube.Charts, 0, cluster.KubeChart{Name: step.Chart.Name, Digest: step.Chart.Digest(), Installed: true})
 	case plan.SetRoles:
@@ -159,9 +174,12 @@ func (w *world) take(step plan.Step) {
 	case plan.ReplaceLost, plan.DropNode:
 		w.Forget(step.Node.Name)
 	case plan.Delete:
+		w.lose(step.Node)
 		w.remove(step.Resource.Ref())
 	case plan.Recount:
 		w.Deletion.Recounted = true
+	default:
+		w.takeUpkeep(step)
 	}
 }
 
@@ -169,7 +187,8 @@ func (w *world) addNodes() {
 	for _, group := range w.Spec.Groups() {
 		for len(w.Members(group.Name)) < group.Size() {
 			suffix := strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1)
-			w.Nodes = append(w.Nodes, plan.NewNode(w.Cluster, group, suffix, w.catalogue, w.listing()))
+			n := plan.NewNode(w.Cluster, group, suffix, w.catalogue, w.listing())
+			w.Nodes = append(w.Nodes, n)
 		}
 	}
 }
@@ -177,11 +196,13 @@ func (w *world) addNodes() {
 func (w *world) createMachine(n *cluster.Node) {
 	order, possible := plan.MachineOrder(w.Cluster, n, w.listing())
 	require.True(w.t, possible)
+	plan.Aim(w.Cluster, n, w.catalogue)
 	choice := plan.Choices(w.Cluster, n, w.catalogue)[0]
 	offer, _ := w.catalogue.Offer(choice.ServerType, choice.Location)
 	machine := w.create(cloud.Resource{
 		Kind: cloud.Machine, Name: n.Name, Type: choice.ServerType, Location: choice.Location, Price: offer.Price, FirewallIDs: []string{order.Firewall.ID},
 	}, order.Network)
+	plan.Assign(w.Cluster, n, machine)
 	for _, holder := range []cloud.Resource{order.Network, order.Firewall, order.PlacementGroup} {
 		require.Equal(w.t, w.ID, holder.Owner)
 		stored := w.find(holder.Kind, holder.ID)
@@ -190,11 +211,7 @@ func (w *world) createMachine(n *cluster.Node) {
 }
 
 // edit applies another spec, as the service does.
-func (w *world) edit(keys string) {
-	w.Spec = clustertest.Spec(w.t, keys)
-	w.Generation++
-	plan.Begin(w.Cluster, cluster.Updating, now)
-}
+func (w *world) edit(keys string) { plan.Commit(w.Cluster, clustertest.Spec(w.t, keys), nil, w.now()) }
 
 func (w *world) askToDelete(volumes cluster.VolumeChoice) {
 	w.Deletion = &cluster.Deletion{Volumes: volumes}
