@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
@@ -60,7 +62,7 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 		return fmt.Errorf("only %d of the %d members that would remain answer", vote.answering, vote.others)
 	}
 	err = r.throughServer(vote.witness, func(client *kube.Client) error {
-		remove := func() error { return client.RemoveMember(ctx, n.Name, n.PrivateIP) }
+		remove := func() error { return client.RemoveMember(ctx, n.Name, memberAddress(c, n)) }
 		if err := poll(ctx, remove); err != nil || n.Reached(cluster.Started) || n.Gone {
 			return err
 		}
@@ -77,6 +79,16 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 		n.Discarded = n.Departure != nil && n.Departure.Stage == cluster.Parting
 	})
 	return err
+}
+
+// memberAddress is invalid once the cloud has given a lost server's address to another that may be a member.
+func memberAddress(c *cluster.Cluster, n cluster.Node) netip.Addr {
+	if slices.ContainsFunc(c.Servers(), func(other cluster.Node) bool {
+		return other.Name != n.Name && other.PrivateIP == n.PrivateIP && other.Reached(cluster.Configured)
+	}) {
+		return netip.Addr{}
+	}
+	return n.PrivateIP
 }
 
 // confirmLost asks by id, since a listing can skip a machine.

@@ -82,7 +82,7 @@ func (r *runner) beginVisit(ctx context.Context, c *cluster.Cluster, n cluster.N
 }
 
 func (r *runner) installedRelease(ctx context.Context, n cluster.Node) (cluster.Version, error) {
-	output, err := r.exec(ctx, n, node.PrintVersion())
+	output, err := r.exec(ctx, n, node.PrintInstalled())
 	if failedThere(err) {
 		return "", nil // A binary that does not run is one to replace.
 	}
@@ -117,6 +117,7 @@ func (r *runner) bounce(ctx context.Context, c *cluster.Cluster, n cluster.Node)
 		if _, err := r.exec(ctx, n, node.RotateCertificates(n.Role)); err != nil {
 			return fmt.Errorf("rotate the certificates: %w", err)
 		}
+		start = node.Start(n.Role)
 	}
 	if n.Visit.Reboot {
 		rebooted, err := r.rebootOnce(ctx, n)

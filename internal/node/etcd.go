@@ -96,7 +96,10 @@ read -r name
 set -- --cluster-reset
 [ -z "$name" ] || set -- "$@" "--cluster-reset-restore-path=` + restoreDir + `/$name"
 ` + alone + `rm -f ` + serverDir + `/db/reset-flag
-` + alone + k3s + ` server "$@" 2>&1`}
+status=0
+` + alone + k3s + ` server "$@" >` + lastOutput + ` 2>&1 || status=$?
+cat ` + lastOutput + `
+exit "$status"`}
 }
 
 // WipeEtcd lets a stopped server join as if it were new. Its snapshots and its volumes stay.

@@ -16,6 +16,8 @@ const (
 	serverDir = "/var/lib/rancher/k3s/server"
 	// alone keeps a command from running beside its own earlier run, which outlives a k3yard that was killed.
 	alone = "flock " + stateDir + "/lock "
+	// lastOutput takes what such a command prints. Writing to a connection that has broken would kill it half-way.
+	lastOutput = stateDir + "/last-output"
 
 	rebootRequired = "reboot-required"
 )
@@ -24,10 +26,18 @@ const (
 // process as it is. The installer disables the unit, which a reboot must not find so.
 func Install(role cluster.Role) Command {
 	return Command{Script: `status=0
-` + alone + `sh ` + stateDir + `/install.sh 2>&1 || status=$?
+` + alone + `sh ` + stateDir + `/install.sh >` + lastOutput + ` 2>&1 || status=$?
 systemctl daemon-reload
-systemctl enable ` + Unit(role) + `
+systemctl enable ` + Unit(role) + ` >/dev/null 2>&1
+cat ` + lastOutput + `
 exit "$status"`}
+}
+
+// PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails after one that broke off.
+func PrintInstalled() Command {
+	return Command{Script: `set -eu
+` + alone + `cat ` + stateDir + `/installed
+` + PrintVersion().Script}
 }
 
 // Restart ends when k3s has come up again or exited. Pods keep running.
@@ -41,12 +51,14 @@ systemctl stop ` + Unit(role) + `
 sync`}
 }
 
-// RotateCertificates has k3s make new certificates, and starts it again even if that failed.
+// RotateCertificates has k3s make new certificates, and starts it again whatever comes of that.
 func RotateCertificates(role cluster.Role) Command {
 	return Command{Script: `status=0
 systemctl stop ` + Unit(role) + `
-` + alone + k3s + ` certificate rotate 2>&1 || status=$?
-[ "$status" -eq 0 ] || systemctl start ` + Unit(role) + `
+` + alone + k3s + ` certificate rotate >` + lastOutput + ` 2>&1 || status=$?
+systemctl daemon-reload
+systemctl start ` + Unit(role) + ` >/dev/null 2>&1
+cat ` + lastOutput + `
 exit "$status"`}
 }
 

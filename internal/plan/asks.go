@@ -197,6 +197,8 @@ func Withdraw(c *cluster.Cluster, name string) error {
 		return refusef("Nothing has been asked for %s.", short)
 	case at(n, cluster.Parting) || n.Leaving() && !hasRoomFor(c, n):
 		return refusef("The successor of %s has been started, so the replacement has to be finished.", short)
+	case !allowed(&c.Spec, n):
+		return refusef("The spec no longer allows the machine of %s, so the replacement has to be finished.", short)
 	default:
 		n.Departure, n.Succeeded = nil, false
 	}

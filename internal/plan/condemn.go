@@ -134,6 +134,11 @@ func fits(n *cluster.Node, group cluster.Group) bool {
 		(slices.Contains(group.Locations, n.Location) || n.Anchor == n.Location)
 }
 
+func allowed(spec *cluster.Spec, n *cluster.Node) bool {
+	group, ok := spec.Group(n.Pool)
+	return ok && fits(n, group)
+}
+
 func sameChoices(a, b cluster.Group) bool {
 	return a.Image == b.Image && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations)
 }

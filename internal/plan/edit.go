@@ -29,7 +29,8 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	checkAddonEdits(&ps, now, next)
 	checkRoomToReplace(&ps, c, next)
 	ps = ps.Merge(cluster.CheckSettingsEdit(now, next))
-	if c.Restore.Underway() && (now.ControlPlane.Size() != next.ControlPlane.Size() || !sameChoices(now.Groups()[0], next.Groups()[0]) && len(Destruction(c, next)) > 0) {
+	replacesServer := slices.ContainsFunc(c.Servers(), func(n cluster.Node) bool { return n.HasRun() && allowed(now, &n) && !allowed(next, &n) })
+	if c.Restore.Underway() && (now.ControlPlane.Size() != next.ControlPlane.Size() || replacesServer) {
 		ps.Addf("controlPlane", "The cluster is being restored. Resize or replace its servers when that has ended.")
 	}
 	return ps

@@ -59,7 +59,9 @@ func checkRestore(c *cluster.Cluster, asked cluster.Restore) error {
 func abandon(c *cluster.Cluster, n *cluster.Node) {
 	if !slices.Contains(c.Restore.Abandoned, n.Name) && !n.Discarded {
 		c.Restore.Abandoned = append(c.Restore.Abandoned, n.Name)
-		if !n.Leaving() {
+		if at(n, cluster.Queued) {
+			n.Departure.Stage = cluster.Yielding
+		} else if !departing(n) {
 			n.Departure = &cluster.Departure{Cause: cluster.Abandoned, Stage: cluster.Yielding}
 		}
 	}
