@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -45,4 +46,13 @@ func NewArchive(c *cluster.Cluster, farewell *cluster.Farewell) *Archive {
 		a.Nodes = append(a.Nodes, node.Name)
 	}
 	return a
+}
+
+// SuggestedSpec is the cluster's last spec, held to its last release: a channel may have moved on by years.
+func (a *Archive) SuggestedSpec() cluster.Spec {
+	spec := a.Spec.Clone()
+	if spec.Kubernetes.Version != fmt.Sprintf("v1.%d", a.Release.Minor()) {
+		spec.Kubernetes.Version = string(a.Release)
+	}
+	return spec
 }
