@@ -28,6 +28,7 @@ func Tabs() []Tab {
 		{"", "Overview", overviewTab},
 		{"nodes", "Nodes", nodesTab},
 		{"addons", "Add-ons", addonsTab},
+		{"backups", "Backups", backupsTab},
 		{"access", "Access", accessTab},
 		{"spec", "Spec", specTab},
 		{"history", "History", historyTab},

@@ -49,7 +49,7 @@ func (p Page) sections() []section {
 		shown = append(shown, peopleSection, accountsSection)
 	}
 	if p.Owner {
-		shown = append(shown, auditSection)
+		shown = append(shown, backupsSection, auditSection)
 	}
 	if p.Admin {
 		shown = append(shown, settingsSection)

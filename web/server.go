@@ -69,6 +69,7 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeExpiry()
 	s.routeWebhooks()
 	s.routeAudit()
+	s.routeBackups()
 	return s
 }
 

@@ -41,12 +41,13 @@ const (
 	NamespaceSecrets SecretKind = "namespace-secrets"
 	DirectKubeconfig SecretKind = "direct-kubeconfig"
 	TeamToken        SecretKind = "team-token"
+	StorageKeys      SecretKind = "storage-keys"
 	WebhookSecret    SecretKind = "webhook-secret"
 )
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, JoinTokens, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, WebhookSecret}
+	return []SecretKind{CloudToken, JoinTokens, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.

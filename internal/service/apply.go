@@ -137,6 +137,9 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 	setExpiry(c, nil)
 	c.Status.Billing.Currency = p.Estimate.Bill.Currency
 	plan.Begin(c, cluster.Creating, now())
+	if p.origin != nil {
+		p.origin.bequeath(c, secrets)
+	}
 	if err := s.store.CreateCluster(c, secrets); errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound) {
 		return nil, errRaced
 	} else if err != nil {

@@ -18,7 +18,7 @@ func (s *Service) Archives(_ context.Context, actor Actor) ([]*storage.Archive, 
 	}
 	all, err := s.store.Archives()
 	for _, a := range all {
-		a.Snapshots = newestFirst(a.Snapshots)
+		a.Snapshots = cluster.NewestFirst(a.Snapshots)
 	}
 	return slices.DeleteFunc(all, func(a *storage.Archive) bool { return actor.Role(a.Spec.Team) != team.Owner }), err
 }
@@ -44,7 +44,7 @@ func (s *Service) archive(actor Actor, id string, action audit.Action) (*storage
 	case role != team.Owner:
 		return nil, s.deny(actor, audit.Entry{Action: action, Team: a.Spec.Team, Target: a.Spec.Name}, "Only the team's owners may do this.")
 	}
-	a.Snapshots = newestFirst(a.Snapshots)
+	a.Snapshots = cluster.NewestFirst(a.Snapshots)
 	return a, nil
 }
 

@@ -120,6 +120,7 @@ func (s *Service) exposedTokens(user *auth.User, d *Departure) ([]auth.Exposure,
 // enteredSecrets gives the kind of secret that each deed sets or ends, under the name that is its target.
 var enteredSecrets = map[audit.Action]auth.SecretKind{
 	"account.add": auth.CloudToken, "account.replace-token": auth.CloudToken,
+	"storage.add": auth.StorageKeys, "storage.replace-keys": auth.StorageKeys,
 	"webhook.add": auth.WebhookSecret, "webhook.remove": auth.WebhookSecret,
 }
 

@@ -43,6 +43,8 @@ type Preview struct {
 	team *team.Team
 	// forbidden are the problems that come of who the actor is.
 	forbidden cluster.Problems
+	// origin is set for a cluster that is rebuilt from an archive.
+	origin *origin
 }
 
 // Unchanged reports whether applying the spec would do nothing.

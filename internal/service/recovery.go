@@ -111,7 +111,7 @@ func adviseSurvivor(servers []Server) RecoveryOption {
 }
 
 func adviseSnapshot(servers []Server, snapshots []cluster.Snapshot) RecoveryOption {
-	for _, snapshot := range newestFirst(snapshots) {
+	for _, snapshot := range cluster.NewestFirst(snapshots) {
 		if snapshot.Usable() && withinReach(snapshot, servers) {
 			return RecoveryOption{
 				Way: RestoreSnapshot, Possible: true, Snapshot: snapshot,

@@ -1,10 +1,8 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -21,17 +19,7 @@ func (s *Service) Snapshots(_ context.Context, actor Actor, name string) ([]clus
 	if err != nil {
 		return nil, err
 	}
-	return newestFirst(c.Snapshots), nil
-}
-
-// newestFirst starts with those that are still to be taken.
-func newestFirst(snapshots []cluster.Snapshot) []cluster.Snapshot {
-	return slices.SortedFunc(slices.Values(snapshots), func(a, b cluster.Snapshot) int {
-		if a.Taken() != b.Taken() {
-			return a.TakenAt.Compare(b.TakenAt)
-		}
-		return cmp.Or(b.TakenAt.Compare(a.TakenAt), cmp.Compare(a.ID, b.ID))
-	})
+	return cluster.NewestFirst(c.Snapshots), nil
 }
 
 // TakeSnapshot asks for a snapshot that stays until a person deletes it. The engine takes it.

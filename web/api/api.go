@@ -57,6 +57,9 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeWebhooks()
 	h.routeAudit()
 	h.routeStorages()
+	h.routeSnapshots()
+	h.routeRestore()
+	h.routeArchives()
 	mux.HandleFunc("/", noSuchRoute(mux))
 	return mux
 }

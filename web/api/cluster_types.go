@@ -28,6 +28,7 @@ type Status struct {
 	Percent            int               `json:"percent" doc:"The progress of the present or last operation"`
 	Version            string            `json:"version" doc:"The release that every node runs, or is being brought to"`
 	Upgrade            *Upgrade          `json:"upgrade,omitempty" doc:"Present until every node has the last release"`
+	Restore            *Restore          `json:"restore,omitempty" doc:"Present until a restore or a recovery has ended"`
 	Endpoint           string            `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API"`
 	Cost               Cost              `json:"cost" doc:"What exists now"`
 	Notes              []string          `json:"notes,omitempty"`
@@ -103,6 +104,7 @@ func toCluster(c service.ClusterInfo) Cluster {
 		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Warnings: c.Status.Warnings, Drift: c.Status.Drift, Nodes: []Node{},
 		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}
+	status.Restore = toRestore(c.Restore)
 	if endpoint := c.Endpoint(); endpoint.IsValid() {
 		status.Endpoint = "https://" + endpoint.String()
 	}
