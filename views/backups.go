@@ -35,6 +35,10 @@ func (c Cluster) warningsAbout(topics ...cluster.Topic) []cluster.Warning {
 	return slices.DeleteFunc(slices.Clone(c.Status.Warnings), func(w cluster.Warning) bool { return !slices.Contains(topics, w.Topic) })
 }
 
+func (c Cluster) snapshotFailed() bool {
+	return slices.ContainsFunc(c.Snapshots, func(s cluster.Snapshot) bool { return s.Failure != "" })
+}
+
 func schedule(b cluster.Backups) string {
 	if b.Interval() == 0 {
 		return "None. k3s still takes two local snapshots a day."
@@ -102,10 +106,6 @@ func (c Cluster) restoreSteps() []restoreStep {
 		}
 	}
 	return steps
-}
-
-func withdrawable(r *cluster.Restore) bool {
-	return r.Stage == cluster.Saving || r.Stage == cluster.Fetching
 }
 
 // Server is how one control-plane server answered just now.

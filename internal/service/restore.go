@@ -189,13 +189,16 @@ const volumesNotCovered = "A snapshot does not cover the contents of volumes. Th
 func (p RestorePreview) consequences(c *cluster.Cluster, servers []Server) []string {
 	var all []string
 	say := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
+	if c.Restore.Underway() {
+		say("This takes the place of the restore that is under way.")
+	}
 	if p.Survivor != "" {
 		say("%s becomes the only member of etcd, with the data that it holds. Changes that had not reached it are lost.", p.Survivor)
 		say("The contents of volumes stay as they are.")
 	} else {
 		say("Every Kubernetes object goes back to %s. Everything that was created or changed since then is lost.", snapshotTime(p.Snapshot))
 		if apiAnswers(servers) {
-			say("A snapshot of the present state is taken first, so that you can return to it.")
+			say("A snapshot of the present state is taken first, so that you can return to it. If that fails, the restore goes on without one.")
 		} else {
 			say("The API does not answer, so no snapshot of the present state can be taken first.")
 		}

@@ -26,7 +26,7 @@ func (s *Service) Snapshots(_ context.Context, actor Actor, name string) ([]clus
 func (s *Service) TakeSnapshot(_ context.Context, actor Actor, name string) (cluster.Snapshot, error) {
 	var id string
 	c, err := s.change(actor, name, deed{action: "snapshot.take", text: "asked for a snapshot"}, func(c *cluster.Cluster) (err error) {
-		id, err = plan.AskForSnapshot(c, "Asked for by "+actor.Name)
+		id, err = plan.AskForSnapshot(c, "asked for by "+actor.Name)
 		return conflictIfRefused(err)
 	})
 	if err != nil {

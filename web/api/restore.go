@@ -14,9 +14,10 @@ import (
 
 // Restore is a restore or a recovery that is under way.
 type Restore struct {
-	Stage    cluster.RestoreStage `json:"stage" enum:"saving,fetching,stopping,resetting,reviving,rejoining" doc:"It can be withdrawn until fetching has ended"`
-	Snapshot string               `json:"snapshot,omitempty" doc:"Absent for a recovery from a survivor's own data"`
-	Seed     string               `json:"seed,omitempty" doc:"The server that becomes etcd's first member"`
+	Stage     cluster.RestoreStage `json:"stage" enum:"saving,fetching,stopping,resetting,reviving,rejoining"`
+	Committed bool                 `json:"committed" doc:"It can no longer be withdrawn"`
+	Snapshot  string               `json:"snapshot,omitempty" doc:"Absent for a recovery from a survivor's own data"`
+	Seed      string               `json:"seed,omitempty" doc:"The server that becomes etcd's first member"`
 }
 
 // Consent holds the two ways to ask for a restore.
@@ -142,7 +143,7 @@ func toRestore(r *cluster.Restore) *Restore {
 	if r == nil {
 		return nil
 	}
-	return &Restore{Stage: r.Stage, Snapshot: r.Snapshot.ID, Seed: r.Seed}
+	return &Restore{Stage: r.Stage, Committed: r.Committed, Snapshot: r.Snapshot.ID, Seed: r.Seed}
 }
 
 func toServerStates(servers []service.Server) []ServerState {
