@@ -34,19 +34,19 @@ type Restore struct {
 }
 
 // AddStorage adds a storage for the default team.
-func (c Client) AddStorage(ctx context.Context, storage Storage) error {
+func (c *Client) AddStorage(ctx context.Context, storage Storage) error {
 	return c.Call(ctx, http.MethodPost, "/storages", storage, http.StatusCreated, nil)
 }
 
 // Snapshots lists a cluster's snapshots, newest first.
-func (c Client) Snapshots(ctx context.Context, cluster string) ([]Snapshot, error) {
+func (c *Client) Snapshots(ctx context.Context, cluster string) ([]Snapshot, error) {
 	var page struct{ Items []Snapshot }
 	err := c.Call(ctx, http.MethodGet, "/clusters/"+cluster+"/snapshots", nil, http.StatusOK, &page)
 	return page.Items, err
 }
 
 // StoreSnapshot takes a snapshot, and waits until its copy is in S3.
-func (c Client) StoreSnapshot(ctx context.Context, cluster string) (snapshot Snapshot, err error) {
+func (c *Client) StoreSnapshot(ctx context.Context, cluster string) (snapshot Snapshot, err error) {
 	if err := c.Call(ctx, http.MethodPost, "/clusters/"+cluster+"/snapshots", nil, http.StatusAccepted, &snapshot); err != nil {
 		return snapshot, err
 	}
@@ -67,6 +67,6 @@ func (c Client) StoreSnapshot(ctx context.Context, cluster string) (snapshot Sna
 }
 
 // Restore confirms a restore.
-func (c Client) Restore(ctx context.Context, cluster string, restore Restore) error {
+func (c *Client) Restore(ctx context.Context, cluster string, restore Restore) error {
 	return c.Call(ctx, http.MethodPost, "/clusters/"+cluster+"/restore?confirm=true", restore, http.StatusAccepted, nil)
 }
