@@ -20,8 +20,8 @@ type Restore struct {
 	Seed      string               `json:"seed,omitempty" doc:"The server that becomes etcd's first member"`
 }
 
-// Consent holds the two ways to ask for a restore.
-type Consent struct {
+// RestoreMode holds the two ways to ask for a restore.
+type RestoreMode struct {
 	DryRun  bool `query:"dryRun" doc:"Only say what would happen"`
 	Confirm bool `query:"confirm" doc:"Without this, the answer is 409"`
 }
@@ -77,13 +77,13 @@ type RecoveryOption struct {
 
 type restoreRequest struct {
 	Named
-	Consent
+	RestoreMode
 	Body NewRestore
 }
 
 type recoverRequest struct {
 	Named
-	Consent
+	RestoreMode
 	Body NewRecovery
 }
 
@@ -98,7 +98,7 @@ func (h *handlers) routeRestore() {
 	}
 	route(h, op("restore-cluster", http.MethodPost, "/restore", "Restore a snapshot", http.StatusAccepted),
 		func(ctx context.Context, actor service.Actor, in *restoreRequest) (*restoreReply, error) {
-			return h.restore(ctx, actor, in.Name, in.Consent, service.RestoreRequest{Snapshot: in.Body.Snapshot, Abandon: in.Body.Abandon})
+			return h.restore(ctx, actor, in.Name, in.RestoreMode, service.RestoreRequest{Snapshot: in.Body.Snapshot, Abandon: in.Body.Abandon})
 		})
 	route(h, op("withdraw-restore", http.MethodDelete, "/restore", "Withdraw a restore that has stopped nothing yet", http.StatusAccepted),
 		func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
@@ -114,7 +114,7 @@ func (h *handlers) routeRestore() {
 			if strings.TrimSpace(in.Body.Survivor) == "" {
 				return nil, cluster.Problems{{Location: "survivor", Message: "Name the server whose data is kept."}}
 			}
-			return h.restore(ctx, actor, in.Name, in.Consent, service.RestoreRequest{Survivor: in.Body.Survivor, Abandon: in.Body.Abandon})
+			return h.restore(ctx, actor, in.Name, in.RestoreMode, service.RestoreRequest{Survivor: in.Body.Survivor, Abandon: in.Body.Abandon})
 		})
 	h.describeDryRun("/clusters/{name}/restore", reflect.TypeFor[RestorePlan]())
 	h.describeDryRun("/clusters/{name}/recover", reflect.TypeFor[RestorePlan]())
@@ -126,9 +126,9 @@ func (h *handlers) describeDryRun(path string, answer reflect.Type) {
 	}
 }
 
-func (h *handlers) restore(ctx context.Context, actor service.Actor, name string, consent Consent, request service.RestoreRequest) (*restoreReply, error) {
+func (h *handlers) restore(ctx context.Context, actor service.Actor, name string, mode RestoreMode, request service.RestoreRequest) (*restoreReply, error) {
 	act, status := h.service.Restore, http.StatusAccepted
-	if request.Confirmed = consent.Confirm; consent.DryRun {
+	if request.Confirmed = mode.Confirm; mode.DryRun {
 		act, status = h.service.PreviewRestore, http.StatusOK
 	}
 	p, err := act(ctx, actor, name, request)
