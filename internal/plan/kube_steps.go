@@ -72,11 +72,20 @@ func (s situation) metadata(n *cluster.Node, seen cluster.KubeNode) cluster.Meta
 	if !s.Spec.Manages(cluster.Taints) {
 		// controlPlane.dedicated is no field of these, and keeps its say.
 		reserving := slices.DeleteFunc(slices.Clone(want.Taints), func(t cluster.Taint) bool { return !isServer(n) || !t.Reserves() })
-		want.Taints = append(slices.DeleteFunc(slices.Clone(seen.Kept.Taints), func(t cluster.Taint) bool {
-			return !slices.Contains(seen.Has.Taints, t) || isServer(n) && t.Reserves()
-		}), reserving...)
+		want.Taints = append(slices.DeleteFunc(keptTaintsAsTheyStand(seen), func(t cluster.Taint) bool { return isServer(n) && t.Reserves() }), reserving...)
 	}
 	return want
+}
+
+// keptTaintsAsTheyStand are the taints that k3yard once set, with the values that they have now.
+func keptTaintsAsTheyStand(seen cluster.KubeNode) []cluster.Taint {
+	var taints []cluster.Taint
+	for _, kept := range seen.Kept.Taints {
+		if i := slices.IndexFunc(seen.Has.Taints, kept.SameSlot); i >= 0 {
+			taints = append(taints, seen.Has.Taints[i])
+		}
+	}
+	return taints
 }
 
 // mayReserve holds a server's taint back until a worker can take the pods that it evicts.
