@@ -49,7 +49,7 @@ type Preview struct {
 
 // Unchanged reports whether applying the spec would do nothing.
 func (p *Preview) Unchanged() bool {
-	return p.Route == nil && reflect.DeepEqual(p.current.Spec, p.Spec.Clone())
+	return p.Route == nil && reflect.DeepEqual(p.current.Spec.WithDefaults(), p.Spec.Clone())
 }
 
 // IsEdit reports whether the cluster exists.

@@ -78,3 +78,16 @@ func TestProductionIsNoWayAroundATeamsLongestLifetime(t *testing.T) {
 	assert.False(t, protected(y.member, ""))
 	assert.True(t, protected(y.owner, ""))
 }
+
+func TestASpecStoredWithoutUpkeepIsNotChangedByApplyingItAgain(t *testing.T) {
+	y := newSpecYard(t)
+	made := y.build(y.member, "")
+	_, _, err := y.store.UpdateCluster("shop", func(c *cluster.Cluster) error {
+		s := &c.Spec
+		s.ManagedFields, s.ControlPlane.Repair = nil, nil
+		s.Drain, s.Repair, s.Upgrades, s.Backups = cluster.Drain{}, cluster.Repair{}, cluster.Upgrades{}, cluster.Backups{}
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, made.Generation, y.build(y.member, "").Generation)
+}
