@@ -104,7 +104,7 @@ func (s situation) absorbKube() {
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		s.absorbVolumes(n)
-		seen, ok := s.Kube.Node(n.Name)
+		seen, ok := s.kubeNode(n.Name)
 		if !ok || !n.Reached(cluster.Configured) || s.Restore.Underway() {
 			continue
 		}

@@ -55,7 +55,7 @@ func Resume(c *cluster.Cluster, now time.Time) {
 
 // AskToReplace gives a node a successor. Volumes are the local ones whose loss the person has confirmed.
 func AskToReplace(c *cluster.Cluster, name string, volumes []string, now time.Time) error {
-	if n := c.Node(name); n != nil && c.Replaceable(n) && len(n.LocalVolumes) == 0 {
+	if n := c.Node(name); n != nil && c.Replaceable(n) && len(n.LocalVolumes) == 0 && (!n.Reached(cluster.Started) || n.Phase == cluster.NodeMissing) {
 		n.Discarded = true
 		Begin(c, cluster.Updating, now)
 		return nil

@@ -71,7 +71,7 @@ func (s situation) mayDrain(n *cluster.Node) bool {
 		return s.mayPart(n) && !s.reliedOn(n.PrivateIP) && !s.some(func(other *cluster.Node) bool {
 			return isServer(other) && at(other, cluster.Draining, cluster.Parting)
 		})
-	case n.Gone:
+	case n.Gone || !n.Reached(cluster.Joined):
 		return true
 	case !s.complete(n.Role, cluster.Joined):
 		return false
@@ -87,7 +87,7 @@ func (s situation) mayDrain(n *cluster.Node) bool {
 // outOfService counts the other nodes of a node's role that k3yard is draining or working on.
 func (s situation) outOfService(n *cluster.Node) int {
 	return len(s.nodes(func(other *cluster.Node) bool {
-		seen, _ := s.Kube.Node(other.Name)
+		seen, _ := s.kubeNode(other.Name)
 		visited := other.Visit != nil && other.Visit.Stage != cluster.Booked && !other.Visit.DrainOnly
 		return other.Role == n.Role && other.Name != n.Name &&
 			(visited || at(other, cluster.Draining, cluster.Parting) || seen.Held && !s.held(other))
@@ -130,7 +130,7 @@ func (s situation) drainStep(n *cluster.Node, force bool) Step {
 func (s situation) cordonSteps() []Step {
 	var steps []Step
 	for _, n := range s.nodes(anyKind) {
-		switch seen, ok := s.Kube.Node(n.Name); {
+		switch seen, ok := s.kubeNode(n.Name); {
 		case ok && !seen.Cordoned && s.held(n):
 			steps = append(steps, s.nodeStep(Cordon, n))
 		case seen.Held && !s.held(n):

@@ -9,7 +9,7 @@ import (
 
 // healthy reports whether Kubernetes shows the node fit for work.
 func (s situation) healthy(n *cluster.Node) bool {
-	seen, ok := s.Kube.Node(n.Name)
+	seen, ok := s.kubeNode(n.Name)
 	// A Node outlives its machine as Ready for most of a minute, and a restore brings back old ones.
 	_, exists := s.machine(n)
 	return (exists || !s.Cloud.Known) && !n.Gone && !n.Rejoining && s.Kube.Known && ok && seen.Ready && !seen.Uninitialised &&
@@ -18,7 +18,7 @@ func (s situation) healthy(n *cluster.Node) bool {
 
 // ready is healthy, at the release that the node was given.
 func (s situation) ready(n *cluster.Node) bool {
-	seen, _ := s.Kube.Node(n.Name)
+	seen, _ := s.kubeNode(n.Name)
 	return s.healthy(n) && cluster.Version(seen.Version).Kubernetes() == cmp.Or(n.Release, s.Version).Kubernetes()
 }
 

@@ -27,14 +27,14 @@ func (s situation) kubeSteps() []Step {
 func (s situation) kubeNodeSteps() []Step {
 	var steps []Step
 	for _, name := range s.RetiredNames {
-		if _, lingers := s.Kube.Node(name); lingers {
+		if _, lingers := s.kubeNode(name); lingers {
 			steps = append(steps, s.nodeStep(RemoveNode, &cluster.Node{Name: name}))
 		}
 	}
 	// A node that has been Ready is waited for only by work that it holds up.
 	waitForAll := s.SettledGeneration == 0 || !s.settled() && s.workPending()
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Configured) }) {
-		if seen, ok := s.Kube.Node(n.Name); ok && !n.Leaving() && !seen.Satisfies(s.metadata(n, seen)) {
+		if seen, ok := s.kubeNode(n.Name); ok && !n.Leaving() && !seen.Satisfies(s.metadata(n, seen)) {
 			next := s.nodeStep(SetMetadata, n)
 			next.Metadata = s.metadata(n, seen)
 			steps = append(steps, next)
@@ -90,7 +90,7 @@ func keptTaintsAsTheyStand(seen cluster.KubeNode) []cluster.Taint {
 
 // mayReserve holds a server's taint back until a worker can take the pods that it evicts.
 func (s situation) mayReserve(server *cluster.Node) bool {
-	seen, _ := s.Kube.Node(server.Name)
+	seen, _ := s.kubeNode(server.Name)
 	return slices.ContainsFunc(seen.Has.Taints, cluster.Taint.Reserves) || s.anyNode(func(n cluster.Node) bool {
 		group, ok := s.Spec.Group(n.Pool)
 		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n) && !n.Leaving()

@@ -45,10 +45,31 @@ type situation struct {
 	*Observation
 	// owned carries the cluster's label.
 	owned cloud.Resources
+	// machines and kubeNodes index the observation, by id and by name.
+	machines  map[string]*cloud.Resource
+	kubeNodes map[string]*cluster.KubeNode
 }
 
 func survey(c *cluster.Cluster, o *Observation) situation {
-	return situation{Cluster: c, Observation: o, owned: Owned(c, o.Cloud)}
+	s := situation{Cluster: c, Observation: o, owned: Owned(c, o.Cloud), machines: map[string]*cloud.Resource{}, kubeNodes: map[string]*cluster.KubeNode{}}
+	for i := range o.Cloud.Resources {
+		if r := &o.Cloud.Resources[i]; r.Kind == cloud.Machine {
+			s.machines[r.ID] = r
+		}
+	}
+	for i := range o.Kube.Nodes {
+		s.kubeNodes[o.Kube.Nodes[i].Name] = &o.Kube.Nodes[i]
+	}
+	return s
+}
+
+func (s situation) kubeNode(name string) (cluster.KubeNode, bool) { return deref(s.kubeNodes[name]) }
+
+func deref[T any](pointer *T) (value T, ok bool) {
+	if pointer == nil {
+		return value, false
+	}
+	return *pointer, true
 }
 
 // Owned lists the resources that carry the cluster's label.
@@ -77,7 +98,7 @@ func (s situation) base(kind cloud.Kind) (cloud.Resource, bool) {
 
 func (s situation) machine(n *cluster.Node) (cloud.Resource, bool) {
 	if n.MachineID != "" {
-		return s.Cloud.Resources.Find(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID})
+		return deref(s.machines[n.MachineID])
 	}
 	return s.owned.Named(cloud.Machine, n.Name)
 }

@@ -77,7 +77,7 @@ func (s situation) advanceVisits() {
 // work if the spec has changed under a node that does not come up.
 func (s situation) reviewVisit(n *cluster.Node) {
 	visit := n.Visit
-	seen, _ := s.Kube.Node(n.Name)
+	seen, _ := s.kubeNode(n.Name)
 	rebooted := !visit.Reboot || seen.BootID != visit.BootID
 	switch {
 	case n.Gone:
