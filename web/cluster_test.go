@@ -108,7 +108,7 @@ func TestTheEditorChangesOnlyTheClusterAndGenerationThatItOpened(t *testing.T) {
 
 	stale := save("/clusters/shop/edit", "1", "name: shop\nprotect: false # typed")
 	assert.Equal(t, http.StatusUnprocessableEntity, stale.status)
-	assert.Contains(t, stale.text(), "Someone has changed shop")
+	assert.Contains(t, stale.text(), "changed shop while you were editing")
 	assert.Contains(t, stale.text(), "# typed")
 	for name, protected := range map[string]bool{"shop": true, "blog": false} {
 		stored, err := s.db.Cluster(name)

@@ -21,6 +21,15 @@ const release34, release35, release36, release37 cluster.Version = "v1.34.12+k3s
 
 func shopAt(version string) string { return shopSpec + "kubernetes: {version: " + version + "}\n" }
 
+func runs(version cluster.Version) func(*cluster.Cluster) {
+	return func(c *cluster.Cluster) {
+		c.Version = version
+		for i := range c.Nodes {
+			c.Nodes[i].Release = version
+		}
+	}
+}
+
 func (y *yard) upgradeShop(actor Actor, version string) error {
 	return second(y.UpgradeCluster(y.t.Context(), actor, "shop", UpgradeRequest{Version: version}, Precondition{}))
 }
@@ -28,7 +37,7 @@ func (y *yard) upgradeShop(actor Actor, version string) error {
 func TestOnlyAChangedVersionIsResolvedAndRouted(t *testing.T) {
 	y := newYard(t)
 	y.stillShop(y.admin, shopAt("v1.34.3+k3s1"))
-	y.tamper(func(c *cluster.Cluster) { c.Version = release34 })
+	y.tamper(runs(release34))
 	p := y.foreseen(y.admin, shopAt("v1.34.3+k3s1"))
 	assert.True(t, p.Unchanged(), "a patch has moved the cluster past its spec")
 
@@ -43,7 +52,7 @@ func TestOnlyAChangedVersionIsResolvedAndRouted(t *testing.T) {
 func TestAnUpgradeFollowsAChannelThatAnEditLeavesAlone(t *testing.T) {
 	y := newYard(t)
 	y.stillShop(y.admin, shopAt("stable"))
-	y.tamper(func(c *cluster.Cluster) { c.Version = release36 })
+	y.tamper(runs(release36))
 	require.NoError(t, second(y.apply(y.admin, shopAt("stable")+"protect: true")))
 	assert.Equal(t, release36, y.storedShop().Target())
 

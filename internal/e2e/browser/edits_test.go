@@ -1,10 +1,14 @@
 package browser
 
 import (
+	"context"
+	"errors"
 	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/k3yard/k3yard/internal/e2e/scenario"
 )
 
 const (
@@ -59,6 +63,42 @@ func TestAPoolShrinksOnlyWithATickAndComesBackFromTheHistory(t *testing.T) {
 	b.sees("#changes-created", "Created: 1")
 	b.press("Save changes")
 	b.sees("#stats", "3 of 3")
+}
+
+func TestLocalVolumesHaveABoxOfTheirOwn(t *testing.T) {
+	b, dashboard := signedIn(t)
+	b.createFromYAML(editedShop)
+	b.sees("#phase", "Ready")
+	c, err := dashboard.Cluster(t.Context(), "shop")
+	b.must(err)
+	kubeconfig, err := dashboard.DirectKubeconfig(t.Context(), "shop")
+	b.must(err)
+	kubectl, err := scenario.NewKubectl(scenario.Place{}, "kubectl", t.TempDir(), kubeconfig.Text)
+	b.must(err)
+
+	b.follow("Edit")
+	b.set(poolCount, "0")
+	b.must(b.Locator(consentBox).Check())
+	b.must(kubectl.MakeLocalVolume(t.Context(), "disk", c.Status.Nodes[len(c.Status.Nodes)-1].Name))
+	eventually(t, func(ctx context.Context) error {
+		shown, err := dashboard.PreviewCluster(ctx, "shop", "{account: sandbox, pools: []}")
+		if err == nil && len(shown.LoseVolumes) == 0 {
+			return errors.New("the volume has not been seen")
+		}
+		return err
+	})
+	b.press("Save changes")
+	b.sees("#problems", "Nothing has been saved")
+	b.sees("#changes-destroyed", "Holds the data of default/disk")
+	b.must(expect.Locator(b.Locator(consentBox)).Not().ToBeChecked())
+	b.audit("edit-volumes")
+
+	b.must(b.Locator(consentBox).Check())
+	b.press("Save changes")
+	b.sees("#problems", "Tick both boxes")
+	b.must(b.labelled("Lose the data of default/disk for good").Check())
+	b.press("Save changes")
+	b.counts(".topology .node", 1)
 }
 
 func TestTheLaterOfTwoEditorsLosesNothing(t *testing.T) {

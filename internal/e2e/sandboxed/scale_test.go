@@ -53,7 +53,9 @@ func TestTheControlPlaneGoesFromOneToThreeToFiveToOne(t *testing.T) {
 	require.NoError(t, w.shopKubectl().WriteNote(w.ctx, "note", "kept"))
 	assert.Equal(t, []string{"api"}, w.previewEdit(controlPlaneOf(3)+oneWorker).Names("create", "load balancer"))
 	w.editTo(controlPlaneOf(3)+oneWorker, 0)
-	// A lone server is without quorum whenever it restarts.
+	for _, incident := range w.box.Machines().Incidents() {
+		assert.Equal(t, 1, incident.Voters, "only a lone server may restart without a majority beside it")
+	}
 	require.NoError(t, w.box.Machines().ClearIncidents())
 	assert.Len(t, w.editTo(controlPlaneOf(5)+oneWorker, 0).pool("control"), 5)
 
