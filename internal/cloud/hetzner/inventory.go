@@ -75,7 +75,23 @@ func (inv *inventory) snapshot() cloud.Listing {
 			}
 		})
 	}
+	inv.vacate(listing.Resources)
 	return listing
+}
+
+// vacate takes the machines that k3yard has seen deleted out of their placement groups, which are listed far less often.
+func (inv *inventory) vacate(resources cloud.Resources) {
+	inv.with(cloud.Machine, func(machines *shelf) {
+		gone := func(member cloud.Ref) bool {
+			_, listed := resources.Find(member)
+			return !listed && !machines.deleting[member.ID].IsZero()
+		}
+		for i, r := range resources {
+			if r.Kind == cloud.PlacementGroup {
+				resources[i].Users = slices.DeleteFunc(slices.Clone(r.Users), gone)
+			}
+		}
+	})
 }
 
 func (inv *inventory) put(r cloud.Resource) {
