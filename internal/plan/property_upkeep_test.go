@@ -243,9 +243,9 @@ func TestRunningIsSafeAndConvergesOnceFaultsStop(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := &life{t: t, world: newWorld(t, drawKeys(t)), expendable: map[string]bool{}, confirmed: map[string]bool{}}
 		l.settle()
-		for range rapid.IntRange(1, 12).Draw(t, "events") {
+		for range rapid.IntRange(1, 20).Draw(t, "events") {
 			l.happen()
-			for range rapid.IntRange(0, 12).Draw(t, "turns") {
+			for range rapid.IntRange(0, 10).Draw(t, "turns") {
 				l.turn(true)
 			}
 		}
