@@ -20,6 +20,8 @@ const (
 	checkRetries  = 2
 )
 
+const faultDetached = "it is detached from the cluster's network"
+
 func controlPlaneSelector(owner string) string {
 	return fmt.Sprintf("%s=%s,%s=%s", cloud.OwnerLabel, owner, cloud.RoleLabel, cluster.RoleControlPlane)
 }
@@ -73,7 +75,7 @@ func controlPlaneTarget(b *hcloud.LoadBalancer) *hcloud.LoadBalancerTarget {
 func balancerFaults(b *hcloud.LoadBalancer) []string {
 	var faults []string
 	if len(b.PrivateNet) == 0 {
-		faults = append(faults, "it is detached from the cluster's network")
+		faults = append(faults, faultDetached)
 	}
 	if !b.PublicNet.Enabled {
 		faults = append(faults, "its public interface is off")
@@ -87,6 +89,19 @@ func balancerFaults(b *hcloud.LoadBalancer) []string {
 		faults = append(faults, fmt.Sprintf("its service on port %d %s", cluster.APIPort, fault))
 	}
 	return faults
+}
+
+// markMovedBalancers adds the fault that a balancer alone does not show: being in another network than its owner's.
+func markMovedBalancers(all cloud.Resources) {
+	for i, r := range all {
+		if r.Kind != cloud.Balancer || r.Owner == "" || r.ServiceUID != "" || len(r.Links) == 0 {
+			continue
+		}
+		own := all.Where(func(n cloud.Resource) bool { return n.Kind == cloud.Network && n.Owner == r.Owner })
+		if len(own) > 0 && !slices.ContainsFunc(own, func(n cloud.Resource) bool { return n.ID == r.Links[0].NetworkID }) {
+			all[i].Faults = slices.Concat([]string{faultDetached}, r.Faults)
+		}
+	}
 }
 
 func serviceFaults(s *hcloud.LoadBalancerService) []string {

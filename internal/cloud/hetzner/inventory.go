@@ -76,6 +76,7 @@ func (inv *inventory) snapshot() cloud.Listing {
 		})
 	}
 	inv.vacate(listing.Resources)
+	markMovedBalancers(listing.Resources)
 	return listing
 }
 

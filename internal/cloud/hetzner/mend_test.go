@@ -170,6 +170,7 @@ func TestABalancerRejoinsItsNetworkAtItsFormerAddress(t *testing.T) {
 	s.detach(b)
 	other := &hcloud.Network{ID: numericID(s.addNetwork("other"))}
 	s.done(s.console.LoadBalancer.AttachToNetwork(t.Context(), b, hcloud.LoadBalancerAttachToNetworkOpts{Network: other}))
+	assert.Equal(t, []string{faultDetached}, s.listed(cloud.Balancer, "api").Faults)
 
 	former := netip.MustParseAddr("10.0.0.77")
 	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.network, former))
