@@ -21,7 +21,7 @@ func TestAnAdminFindsAnOrphanAndDeletesIt(t *testing.T) {
 	b.audit("orphans-none")
 
 	for path, body := range map[string]string{
-		"/v1/volumes": `"name": "<b>data", "size": 20, "location": "fsn1"`,
+		"/v1/volumes": `"name": "pvc-4f1c", "size": 20, "location": "fsn1"`,
 		"/v1/servers": `"name": "old-k7x2-web-a1b2c", "server_type": "cx23", "image": "debian-13", "location": "nbg1"`,
 	} {
 		reply, err := p.Send(t.Context(), http.MethodPost, path, http.Header{"Content-Type": {"application/json"}},
@@ -37,7 +37,7 @@ func TestAnAdminFindsAnOrphanAndDeletesIt(t *testing.T) {
 	p.clearFaults()
 	b.follow("Look again")
 	b.sees("#orphans", "Another k3yard may own")
-	b.sees("#orphans", "<b>data")
+	b.sees("#orphans", "pvc-4f1c")
 	b.audit("orphans")
 
 	b.follow("Delete the server old-k7x2-web-a1b2c")
