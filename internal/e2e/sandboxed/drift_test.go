@@ -60,9 +60,9 @@ func TestAFirewallThatWasTakenOffIsAppliedAgain(t *testing.T) {
 	w.eventually("the firewall", func() bool { return len(w.server(name).PublicNet.Firewalls) == 1 })
 }
 
-func TestAWorkerWhoseMachineIsGoneIsReplacedOnlyOnRequest(t *testing.T) {
+func TestAWorkerWhoseMachineIsGoneIsReplacedOnRequestWhereRepairIsOff(t *testing.T) {
 	w := start(t)
-	lost := w.create(oneServer + oneWorker).worker().Name
+	lost := w.create(oneServer + "pools: [{name: web, count: 1, serverTypes: [cx33], locations: [fsn1], repair: false}]").worker().Name
 	w.finish(got(w.console().Server.DeleteWithResult(w.ctx, w.server(lost)))(w).Action)
 	w.restart()
 	w.await("the loss to show", func(c cluster) bool { return c.nodesIn("Missing") == 1 && c.Status.Phase == "Degraded" })

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/stretchr/testify/assert"
@@ -93,7 +94,10 @@ func TestABalancersDeletedServiceIsPutBackBesideOthers(t *testing.T) {
 	assert.Empty(t, w.findings().Drift)
 	balancer, console := w.soleBalancer(), w.console().LoadBalancer
 	w.finish(got(console.AddService(w.ctx, balancer, hcloud.LoadBalancerAddServiceOpts{
-		Protocol: hcloud.LoadBalancerServiceProtocolTCP, ListenPort: new(80), DestinationPort: new(30080),
+		Protocol: hcloud.LoadBalancerServiceProtocolTCP, ListenPort: new(80), DestinationPort: new(30080), Proxyprotocol: new(false),
+		HealthCheck: &hcloud.LoadBalancerAddServiceOptsHealthCheck{
+			Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(30080), Interval: new(time.Minute), Timeout: new(time.Second), Retries: new(1),
+		},
 	}))(w))
 	w.finish(got(console.DeleteService(w.ctx, balancer, 6443))(w))
 	w.relist()
@@ -129,7 +133,7 @@ func TestADeletedBalancerIsMadeAgainAndTheNodesLearnItsAddresses(t *testing.T) {
 
 func TestDriftIsShownButNotMendedWhileTheClusterIsPaused(t *testing.T) {
 	w := start(t)
-	w.create(threeServers + quickRepair)
+	w.create(threeServers)
 	w.ask("pause")
 	w.moveSSHRule()
 	w.finish(got(w.console().LoadBalancer.DeleteService(w.ctx, w.soleBalancer(), 6443))(w))
