@@ -54,7 +54,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 	case plan.ReportMissing:
 		return r.confirmMissing(ctx, step)
 	case plan.AddNodes:
-		return r.addNodes(ctx)
+		return r.addNodes(ctx, c)
 	case plan.CreateNetwork:
 		return r.createNetwork(ctx, c)
 	case plan.CreateFirewall:

@@ -14,7 +14,13 @@ import (
 )
 
 // addNodes stores each missing node's name, role and host key before anything is ordered.
-func (r *runner) addNodes(ctx context.Context) error {
+func (r *runner) addNodes(ctx context.Context, c *cluster.Cluster) error {
+	// Volumes are listed seldom, and one that was attached just now decides where a successor goes.
+	if slices.ContainsFunc(c.Nodes, func(n cluster.Node) bool { return plan.AwaitsSuccessor(n) && n.Reached(cluster.Joined) && !n.Gone }) {
+		if _, err := r.project.Recount(ctx); err != nil {
+			return err
+		}
+	}
 	catalogue, err := r.project.Catalogue(ctx)
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (s situation) absorbCloud() {
 		if link := machine.Link(network.ID); link.IP.IsValid() && !n.Reached(cluster.Configured) {
 			n.PrivateIP, n.PrivateMAC = link.IP, link.MAC
 		}
-		s.absorbAnchor(n, machine)
+		s.absorbAnchor(n)
 	}
 	switch balancer, exists := s.balancer(); {
 	case !exists && !s.Spec.HasBalancer():
@@ -77,13 +77,10 @@ func (s situation) absorbCloud() {
 
 // absorbAnchor lets go of a location only while the node is in service: volumes that left
 // it for a drain or a failure need a place to come back to.
-func (s situation) absorbAnchor(n *cluster.Node, machine cloud.Resource) {
-	attached := slices.ContainsFunc(s.Cloud.Resources, func(r cloud.Resource) bool {
-		return r.Kind == cloud.Volume && slices.Contains(r.Users, machine.Ref())
-	})
+func (s situation) absorbAnchor(n *cluster.Node) {
 	switch {
 	case n.Leaving():
-	case attached:
+	case hasCloudVolumes(n, s.Cloud):
 		n.Anchor = n.Location
 	case n.Reached(cluster.Joined) && s.healthy(n) && !n.Cordoned:
 		n.Anchor = ""

@@ -20,24 +20,34 @@ func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *
 		// If the keys change before the order, they are written again, to no harm.
 		KeysDigest: c.Spec.KeysDigest(), Release: oldestServerRelease(c),
 	}
-	succeed(c, &n)
+	succeed(c, &n, listing)
 	Aim(c, &n, catalogue)
 	return n
 }
 
 // succeed gives a new node the place of one that is being replaced, if there is one.
-func succeed(c *cluster.Cluster, n *cluster.Node) {
-	i := slices.IndexFunc(c.Nodes, func(old cluster.Node) bool {
-		return old.Pool == n.Pool && old.Leaving() && !old.Succeeded && (old.Departure == nil || old.Departure.Cause != cluster.Surplus)
-	})
+func succeed(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) {
+	i := slices.IndexFunc(c.Nodes, func(old cluster.Node) bool { return old.Pool == n.Pool && AwaitsSuccessor(old) })
 	if i < 0 {
 		return
 	}
 	old := &c.Nodes[i]
-	old.Succeeded, n.Anchor = true, old.Anchor
+	if old.Succeeded, n.Anchor = true, old.Anchor; hasCloudVolumes(old, listing) {
+		n.Anchor = old.Location
+	}
 	if old.Departure != nil && old.Departure.Cause == cluster.Broken {
 		n.Replaces = old.Replaces + 1
 	}
+}
+
+// AwaitsSuccessor is true of a node whose place a new one is to take.
+func AwaitsSuccessor(n cluster.Node) bool {
+	return n.Leaving() && !n.Succeeded && (n.Departure == nil || n.Departure.Cause != cluster.Surplus)
+}
+
+func hasCloudVolumes(n *cluster.Node, listing cloud.Listing) bool {
+	machine := cloud.Ref{Kind: cloud.Machine, ID: n.MachineID}
+	return slices.ContainsFunc(listing.Resources, func(r cloud.Resource) bool { return r.Kind == cloud.Volume && slices.Contains(r.Users, machine) })
 }
 
 // groupOf is a node's group, narrowed to the location that the node is anchored in.
