@@ -85,12 +85,14 @@ func parseSwitch(text string) (on, ok bool) {
 
 func (d *Document) decodeList(n *yaml.Node, into reflect.Value, path string) {
 	items := n.Content
-	if n.Kind == yaml.ScalarNode && into.Type().Elem().Kind() == reflect.String {
+	switch {
+	case n.Kind == yaml.SequenceNode:
+	case n.Kind == yaml.ScalarNode && into.Type().Elem().Kind() == reflect.String:
 		items = []*yaml.Node{n}
-	} else if n.Kind != yaml.SequenceNode && into.Type() == reflect.TypeFor[Setting]() {
+	case into.Type() == reflect.TypeFor[Setting]():
 		d.failf(n, path, `Expected a value or a list. Write an argument as "name=value".`)
 		return
-	} else if n.Kind != yaml.SequenceNode {
+	default:
 		d.failf(n, path, `Expected a list. Start each item with "- ".`)
 		return
 	}

@@ -47,7 +47,7 @@ func TestConflictsAreNamedAndTakeTheChosenSide(t *testing.T) {
 	assert.Equal(t, []Conflict{
 		{Path: "pools.web.count", Mine: "3", Theirs: "5", Chosen: Theirs},
 		{Path: "pools.new.count", Mine: "1", Theirs: "2"},
-		{Path: "pools.old", Theirs: "name: old\ncount: 2", Chosen: Theirs},
+		{Path: "pools.old", Theirs: "name: old\ncount: 2\nrepair: true", Chosen: Theirs},
 	}, conflicts)
 	assert.Equal(t, *edited(t, "pools: [{name: web, count: 5}, {name: new, count: 1}, {name: old, count: 2}]"), merged)
 }
