@@ -207,7 +207,7 @@ func TestLostQuorumIsRecoveredFromTheSurvivor(t *testing.T) {
 
 	const path = "/clusters/shop/recover"
 	w.refused(http.MethodPost, path+"?confirm=true", recoveryRequest{Survivor: silent}, http.StatusConflict)
-	assert.Contains(t, string(w.refused(http.MethodPost, path+"?confirm=true", recoveryRequest{Survivor: survivor}, http.StatusConflict).Body), silent)
+	assert.Contains(t, w.refused(http.MethodPost, path+"?confirm=true", recoveryRequest{Survivor: survivor}, http.StatusConflict).Detail, silent)
 	w.call(http.MethodPost, path+"?confirm=true", recoveryRequest{Survivor: survivor, Abandon: []string{silent}}, http.StatusAccepted, nil)
 
 	after := w.awaitRestored("latest")
