@@ -3,6 +3,7 @@ package sandboxed
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -134,7 +135,7 @@ func TestSnapshotsAreScheduledCopiedToS3AndPruned(t *testing.T) {
 	w.call(http.MethodDelete, "/clusters/shop/snapshots/"+manual.ID, nil, http.StatusAccepted, nil)
 	w.assertCopiesAre(server, w.awaitSnapshots("scheduled", "scheduled"))
 
-	file := must(w.box.Machines().TakeScheduledSnapshot(server))(w)
+	file := path.Base(must(w.box.Machines().TakeScheduledSnapshot(server))(w))
 	w.eventually("k3s's own snapshot to be listed", func() bool {
 		return slices.ContainsFunc(must(w.k3yard.Snapshots(w.ctx, shop))(w), func(s scenario.Snapshot) bool { return s.Kind == "k3s" && s.File == file })
 	})
