@@ -26,7 +26,9 @@ func (c *company) addBackups(box *sandboxtest.Server) {
 	})
 	c.must(err)
 	former.ID, former.Spec.Name = "formerid", "zebra-former"
-	c.must(c.db.CreateCluster(former, &pki.Secrets{}))
+	secrets, err := pki.NewSecrets(former.Name())
+	c.must(err)
+	c.must(c.db.CreateCluster(former, secrets))
 	c.must(c.db.RemoveCluster(&cluster.Farewell{ID: former.ID, Name: former.Name(), Team: former.Spec.Team}))
 }
 
