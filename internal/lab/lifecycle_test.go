@@ -5,7 +5,6 @@ package lab
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -29,21 +28,13 @@ const etcdctl = `cd /var/lib/rancher/k3s/server/tls/etcd &&
 		--endpoints=https://127.0.0.1:2379 --dial-timeout=30s --command-timeout=30s `
 
 func TestClusterLifecycleOnRealMachines(t *testing.T) {
+	t.Parallel()
 	ctx := testContext(t)
-	binary, err := scenario.Binary(ctx, t.TempDir())
-	require.NoError(t, err)
 	l := startLab(ctx, t)
-	dashboard, err := scenario.StartDashboard(ctx, scenario.Options{Binary: binary, DataDir: t.TempDir(), Place: l.Place()})
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		dashboard.Kill()
-		if t.Failed() {
-			t.Logf("k3yard's log:\n%s", dashboard.Output())
-		}
-	})
+	api := startDashboard(ctx, t, l)
 
 	scenario.Lifecycle{
-		API: dashboard.Client, Account: l.Account(), Name: "lab",
+		API: api, Account: l.Account(), Name: "lab",
 		Place: l.Place(), Kubectl: l.Kubectl(), Image: PodImage,
 		Inspect: func(cluster scenario.Cluster, kubectl scenario.Kubectl) {
 			i := inspection{l, cluster.Status.Nodes, kubectl}
@@ -53,7 +44,7 @@ func TestClusterLifecycleOnRealMachines(t *testing.T) {
 			t.Run("the first host key no longer answers", func(t *testing.T) { i.hostKeysAreNew(ctx, t) })
 			t.Run("the firewall hides the kubelets", i.kubeletsAreHidden)
 			t.Run("port 6443 carries tokens, impersonation and streams", i.apiPortIsTransparent)
-			t.Run("the gateway", func(t *testing.T) { tryGateway(ctx, t, l, dashboard.Client, cluster) })
+			t.Run("the gateway", func(t *testing.T) { tryGateway(ctx, t, l, api, cluster) })
 		},
 	}.Run(ctx, t)
 
@@ -89,6 +80,20 @@ func startLab(ctx context.Context, t *testing.T) *Lab {
 	return l
 }
 
+func startDashboard(ctx context.Context, t *testing.T, l *Lab) *scenario.Client {
+	binary, err := scenario.Binary(ctx, t.TempDir())
+	require.NoError(t, err)
+	dashboard, err := scenario.StartDashboard(ctx, scenario.Options{Binary: binary, DataDir: t.TempDir(), Place: l.Place()})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		dashboard.Kill()
+		if t.Failed() {
+			t.Logf("k3yard's log:\n%s", dashboard.Output())
+		}
+	})
+	return dashboard.Client
+}
+
 // inspection looks at a Ready cluster from angles that only the lab has.
 type inspection struct {
 	lab     *Lab
@@ -97,7 +102,7 @@ type inspection struct {
 }
 
 func (i inspection) servers() []scenario.Node {
-	return slices.DeleteFunc(slices.Clone(i.nodes), func(n scenario.Node) bool { return n.Role != "control-plane" })
+	return withRole(i.nodes, "control-plane")
 }
 
 func (i inspection) shell(t *testing.T, node scenario.Node, script string) string {
@@ -111,26 +116,8 @@ func (i inspection) userDataIsValid(t *testing.T) {
 }
 
 func (i inspection) etcdHasThreeVoters(t *testing.T) {
-	var want []string
-	for _, server := range i.servers() {
-		want = append(want, "https://"+net.JoinHostPort(server.PrivateIP, "2380"))
-	}
-	require.Len(t, want, 3)
-	for _, server := range i.servers() {
-		var list struct {
-			Members []struct {
-				PeerURLs  []string
-				IsLearner bool
-			}
-		}
-		require.NoError(t, json.Unmarshal([]byte(i.shell(t, server, etcdctl+"member list --write-out=json")), &list))
-		var voters []string
-		for _, member := range list.Members {
-			assert.False(t, member.IsLearner)
-			voters = append(voters, member.PeerURLs...)
-		}
-		assert.ElementsMatch(t, want, voters, "as %s sees it", server.Name)
-	}
+	require.Len(t, i.servers(), 3)
+	etcdOf(t, i.lab, i.servers())
 }
 
 func (i inspection) secretsAreEncrypted(ctx context.Context, t *testing.T) {

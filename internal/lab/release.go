@@ -29,7 +29,7 @@ func buildReleases(ctx context.Context, dir string, kubernetes []string) (mirror
 	}}
 	var version string
 	for _, plain := range kubernetes {
-		version = plain + "+k3s1"
+		version = releaseOf(plain)
 		binary, err := buildK3s(ctx, dir, version)
 		if err != nil {
 			return config, err
@@ -41,6 +41,8 @@ func buildReleases(ctx context.Context, dir string, kubernetes []string) (mirror
 	config.Channels = append(config.Channels, mirror.Channel{ID: "stable", Name: "stable", Latest: version})
 	return config, nil
 }
+
+func releaseOf(kubernetes string) string { return kubernetes + "+k3s1" }
 
 func buildK3s(ctx context.Context, dir, version string) ([]byte, error) {
 	binary := filepath.Join(dir, "k3s-"+version)
