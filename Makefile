@@ -3,9 +3,9 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 BROWSER_TESTS := internal/e2e/browser
 
 # The end-to-end tests run this binary instead of each building their own.
-test lab live: export K3YARD_BIN := $(CURDIR)/bin/k3yard
+test lab lab-all live: export K3YARD_BIN := $(CURDIR)/bin/k3yard
 
-.PHONY: run build generate test test-tools lint lab live screenshots clean
+.PHONY: run build generate test test-tools lint lab lab-all live screenshots clean
 
 run: build ## Start the dashboard with the sandbox account; ARGS adds flags
 	bin/k3yard serve --sandbox $(ARGS)
@@ -39,7 +39,11 @@ $(GOLANGCI_LINT):
 
 lab: build ## Build a cluster on real machines in namespaces (Debian, as root)
 	internal/lab/setup.sh
-	go test -tags lab -count=1 -timeout 15m ./internal/lab/...
+	go test -tags lab -count=1 -timeout 20m -skip '^TestFurther' ./internal/lab/...
+
+lab-all: build ## The lab with its further scenarios: reboots, other restores, lost quorum
+	internal/lab/setup.sh
+	go test -tags lab -count=1 -timeout 40m ./internal/lab/...
 
 live: build ## Build a cluster on real Hetzner; needs K3YARD_LIVE_TOKEN and costs money
 	go test -tags live -count=1 -timeout 35m -v ./internal/e2e/live

@@ -61,15 +61,20 @@ func (l *Lab) StartS3(ctx context.Context) (Bucket, error) {
 	if l.s3, err = scenario.StartProcess(cmd); err != nil {
 		return b, err
 	}
-	return b, scenario.Wait(ctx, 200*time.Millisecond, func() error {
+	// In this order: the S3 side remembers a bucket that it was asked for too early as missing.
+	if err := l.awaitS3(ctx, http.MethodPost, filerURL+b.Name+"/", http.StatusCreated); err != nil {
+		return b, err
+	}
+	return b, l.awaitS3(ctx, http.MethodGet, b.Endpoint+"/"+b.Name, http.StatusForbidden)
+}
+
+func (l *Lab) awaitS3(ctx context.Context, method, url string, status int) error {
+	return scenario.Wait(ctx, 200*time.Millisecond, func() error {
 		if l.s3.Exited() {
-			output, err := os.ReadFile(log.Name())
+			output, err := os.ReadFile(filepath.Join(l.record.dir, "s3", "log"))
 			return scenario.Hopeless(errors.Join(fmt.Errorf("SeaweedFS exited: %s", output), err))
 		}
-		if err := l.expect(ctx, http.MethodGet, b.Endpoint+"/"+b.Name, http.StatusForbidden); err != nil {
-			return err
-		}
-		return l.expect(ctx, http.MethodPost, filerURL+b.Name+"/", http.StatusCreated)
+		return l.expect(ctx, method, url, status)
 	})
 }
 

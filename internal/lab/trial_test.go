@@ -51,10 +51,9 @@ func startTrial(t *testing.T) *trial {
 func (r *trial) addStorage(t *testing.T) {
 	bucket, err := r.lab.StartS3(r.ctx)
 	require.NoError(t, err)
-	storage := map[string]string{
-		"name": "lab", "endpoint": bucket.Endpoint, "bucket": bucket.Name, "accessKey": bucket.AccessKey, "secretKey": bucket.SecretKey,
-	}
-	require.NoError(t, r.api.Call(r.ctx, http.MethodPost, "/storages", storage, http.StatusCreated, nil))
+	require.NoError(t, r.api.AddStorage(r.ctx, scenario.Storage{
+		Name: "lab", Endpoint: bucket.Endpoint, Bucket: bucket.Name, AccessKey: bucket.AccessKey, SecretKey: bucket.SecretKey,
+	}))
 }
 
 // stage ends the test if it fails, since the next one builds on it.

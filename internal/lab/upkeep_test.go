@@ -35,6 +35,7 @@ func TestClusterIsDrainedUpgradedAndRestored(t *testing.T) {
 	})
 	r.stage(t, "a budget holds a drain", func(t *testing.T) { r.budgetHoldsDrain(t, fmt.Sprintf(upkeepSpec, releaseOf(older), "")) })
 	r.stage(t, "upgrades to the next minor", func(t *testing.T) { r.upgrades(t, newer) })
+	r.stage(t, "restores from S3 after every server is deleted", r.restoresOntoNewMachines)
 }
 
 // budgetHoldsDrain removes the pool "spare" from under the only pod of a Deployment.
