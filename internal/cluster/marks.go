@@ -73,6 +73,8 @@ type Visit struct {
 	// DrainOnly changes nothing on the machine, and leaves the node cordoned.
 	DrainOnly bool `json:"drainOnly,omitempty"`
 	Reboot    bool `json:"reboot,omitempty"`
+	// InWindow marks a reboot that nobody asked for. It is given up when the window closes.
+	InWindow bool `json:"inWindow,omitempty"`
 	// Rotate replaces the certificates whatever their age.
 	Rotate bool `json:"rotate,omitempty"`
 	// Drained says that the node is kept cordoned until the visit ends.

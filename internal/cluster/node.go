@@ -85,6 +85,8 @@ type Node struct {
 	Setup   Setup   `json:"setup,omitzero"`
 	// RestartedAt is when a visit last restarted k3s.
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
+	// RebootBookedAt keeps unasked reboots to one try in each window.
+	RebootBookedAt time.Time `json:"rebootBookedAt,omitzero"`
 
 	Visit     *Visit     `json:"visit,omitempty"`
 	Departure *Departure `json:"departure,omitempty"`

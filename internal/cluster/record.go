@@ -179,10 +179,16 @@ func (c *Cluster) Target() Version {
 	return c.Version
 }
 
+// Fronted reports whether the API is reached through its balancer. A server that began
+// alone is reached directly until its certificate names one.
+func (c *Cluster) Fronted() bool {
+	return c.Spec.HasBalancer() && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return !n.Setup.Balancer.PublicIP.IsValid() })
+}
+
 // Endpoint is the API's public address. It is invalid until it is known.
 func (c *Cluster) Endpoint() netip.AddrPort {
 	address := c.Balancer.PublicIP
-	if servers := append(c.RunningServers(), c.Members(ControlPool)...); !c.Spec.HasBalancer() && len(servers) > 0 {
+	if servers := append(c.RunningServers(), c.Members(ControlPool)...); !c.Fronted() && len(servers) > 0 {
 		address = servers[0].PublicIP
 	}
 	return netip.AddrPortFrom(address, APIPort)

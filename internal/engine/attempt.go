@@ -58,9 +58,9 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 	case plan.CreateNetwork:
 		return r.createNetwork(ctx, c)
 	case plan.CreateFirewall:
-		return provider.CreateFirewall(ctx, order, plan.Rules(&c.Spec))
+		return provider.CreateFirewall(ctx, order, plan.Rules(c))
 	case plan.SetRules:
-		return provider.SetRules(ctx, step.Resource, plan.Rules(&c.Spec))
+		return provider.SetRules(ctx, step.Resource, plan.Rules(c))
 	case plan.CreateSSHKey:
 		return provider.CreateSSHKey(ctx, order, r.secrets.LoginKey().Public())
 	case plan.CreatePlacementGroup:
@@ -127,7 +127,7 @@ func (r *runner) performUpkeep(ctx context.Context, c *cluster.Cluster, step pla
 	case plan.ReportSeedLost:
 		return errSeedLost
 	case plan.FetchSnapshot:
-		return r.fetchSnapshot(ctx, step)
+		return r.fetchSnapshot(ctx, c, step)
 	case plan.StopServer:
 		return r.stopServer(ctx, step)
 	case plan.ResetEtcd:

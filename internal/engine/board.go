@@ -69,7 +69,7 @@ func (b *board) reconcile(c *cluster.Cluster, steps []plan.Step, o *plan.Observa
 		planned := slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Key == key })
 		restart := now != b.epoch && (t.cancel == nil || now.deleting != b.epoch.deleting)
 		// Another version of the step, or a restore, ends it whatever could be observed.
-		superseded := c.Restore.Underway() && key.InKube() ||
+		superseded := c.Restore.Underway() && (key.InKube() || t.step.Node.Reached(cluster.Installed)) ||
 			slices.ContainsFunc(steps, func(s plan.Step) bool {
 				return s.Action == key.Action && s.Node.Name != "" && s.Node.Name == t.step.Node.Name
 			})

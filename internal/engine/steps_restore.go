@@ -34,7 +34,7 @@ func (r *runner) checkpoint(step plan.Step, stage cluster.RestoreStage, change f
 }
 
 // fetchSnapshot puts a checked copy on the seed, before any server is stopped.
-func (r *runner) fetchSnapshot(ctx context.Context, step plan.Step) error {
+func (r *runner) fetchSnapshot(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
 	snapshot := step.Snapshot
 	var err error
 	if snapshot.Node == step.Node.Name {
@@ -46,6 +46,10 @@ func (r *runner) fetchSnapshot(ctx context.Context, step plan.Step) error {
 		err = checkStaged(snapshot, "in storage "+snapshot.Storage, output, failure)
 	}
 	if err != nil {
+		return err
+	}
+	// A visit that failed may have left another binary there.
+	if err := r.ensureRelease(ctx, c, step.Node, step.Node.Release); err != nil {
 		return err
 	}
 	_, err = r.checkpoint(step, cluster.Fetching, func(c *cluster.Cluster, _ *cluster.Node) { plan.Fetched(c) })
@@ -109,7 +113,6 @@ func (r *runner) resetEtcd(ctx context.Context, step plan.Step) error {
 	if err != nil {
 		return err
 	}
-	// A visit that failed may have left another binary there.
 	seed := step.Node
 	if err := r.ensureRelease(ctx, c, seed, seed.Release); err != nil {
 		return err

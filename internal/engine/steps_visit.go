@@ -82,7 +82,7 @@ func (r *runner) beginVisit(ctx context.Context, c *cluster.Cluster, n cluster.N
 }
 
 func (r *runner) installedRelease(ctx context.Context, n cluster.Node) (cluster.Version, error) {
-	output, err := r.exec(ctx, n, node.PrintInstalled())
+	output, err := r.exec(ctx, n, node.PrintInstalled(n.Role))
 	if failedThere(err) {
 		return "", nil // A binary that does not run is one to replace.
 	}

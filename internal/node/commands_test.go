@@ -28,7 +28,7 @@ func TestCommands(t *testing.T) {
 		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3")),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
 		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
-		"install": node.Install(cluster.RoleWorker), "print installed": node.PrintInstalled(), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
+		"install": node.Install(cluster.RoleWorker), "print installed": node.PrintInstalled(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
 		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(),
 		"check up server": node.CheckUp(cluster.RoleControlPlane), "check up agent": node.CheckUp(cluster.RoleWorker),
 		"save snapshot": node.SaveSnapshot("name"), "read snapshot": node.ReadSnapshot("file"), "delete snapshot": node.DeleteSnapshot("file"),

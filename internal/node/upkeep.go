@@ -33,10 +33,10 @@ cat ` + lastOutput + `
 exit "$status"`}
 }
 
-// PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails after one that broke off.
-func PrintInstalled() Command {
+// PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails if one has left no unit.
+func PrintInstalled(role cluster.Role) Command {
 	return Command{Script: `set -eu
-` + alone + `cat ` + stateDir + `/installed
+` + alone + `cat /etc/systemd/system/` + Unit(role) + `.service >/dev/null
 ` + PrintVersion().Script}
 }
 

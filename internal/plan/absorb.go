@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -23,7 +22,9 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 		return
 	}
 	for _, n := range s.nodes(anyKind) {
-		n.Release = cmp.Or(n.Release, c.Version)
+		if n.Release == "" {
+			s.backfill(n)
+		}
 		s.absorbAilment(n)
 	}
 	s.absorbSnapshots()
@@ -32,6 +33,15 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 	if !c.Paused && c.Founded {
 		s.decide()
 	}
+}
+
+// backfill notes what a node in a record of format 1 was given, so that it is not restarted for it.
+func (s situation) backfill(n *cluster.Node) {
+	join := s.Balancer.PrivateIP
+	if servers := s.RunningServers(); !s.Spec.HasBalancer() && len(servers) > 0 {
+		join = servers[0].PrivateIP
+	}
+	n.Release, n.Setup = s.Version, SetupFor(s.Cluster, n, join)
 }
 
 func (s situation) decide() {
@@ -106,6 +116,10 @@ func (s situation) absorbKube() {
 			continue
 		}
 		n.Version, n.Cordoned = seen.Version, seen.Cordoned
+		// Whoever upgraded it, a restart must not take it back.
+		if running, ok := cluster.ParseVersion(seen.Version); ok && n.Release != "" && running.Compare(n.Release) > 0 && n.Visit == nil && s.healthy(n) {
+			n.Release = running
+		}
 		// A start that outlasted its step, or k3yard itself, shows here.
 		if s.ready(n) && s.Cloud.Known && !n.Reached(cluster.Joined) {
 			n.Milestone, n.JoinedAt = cluster.Joined, s.Now

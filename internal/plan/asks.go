@@ -88,7 +88,7 @@ func AskToReplace(c *cluster.Cluster, name string, volumes []string, now time.Ti
 // answers goes by the last status, which is what the person saw.
 func answers(n *cluster.Node) bool {
 	failed := n.Visit.Begun() && n.Visit.Failed
-	return !n.Gone && !failed && !slices.Contains([]cluster.NodePhase{cluster.NodeNotReady, cluster.NodeUnknown, cluster.NodeMissing}, n.Phase)
+	return !n.Gone && !failed && !ailing(n) && !slices.Contains([]cluster.NodePhase{cluster.NodeNotReady, cluster.NodeUnknown, cluster.NodeMissing}, n.Phase)
 }
 
 func requireNamed(c *cluster.Cluster, n *cluster.Node, volumes []string) error {
@@ -181,17 +181,20 @@ func ForceDrain(c *cluster.Cluster, name string) error {
 	return nil
 }
 
-// Withdraw takes back the drain, reboot, renewal or replacement that was asked for a node.
+// Withdraw takes back the drain, reboot, renewal or replacement that was asked for a node, or the
+// repair of one that has recovered.
 func Withdraw(c *cluster.Cluster, name string) error {
 	n, err := askedNode(c, name)
 	switch short := c.ShortName(name); {
 	case err != nil:
 		return err
+	case n.Ailment != nil && n.Ailment.Asked && n.Ailment.ResetAt.IsZero():
+		n.Ailment = nil
 	case n.Visit.Begun():
 		return refusef("k3s on %s is being restarted, which has to be finished.", short)
 	case n.Visit != nil && (n.Visit.DrainOnly || n.Visit.Reboot || n.Visit.Rotate):
 		n.Visit = nil
-	case n.Visit != nil || departing(n) && n.Departure.Cause != cluster.Asked:
+	case n.Visit != nil || departing(n) && n.Departure.Cause != cluster.Asked && (n.Departure.Cause != cluster.Broken || !answers(n)):
 		return refusef("No request stands behind the work on %s. Change the spec, or pause the cluster.", short)
 	case !departing(n):
 		return refusef("Nothing has been asked for %s.", short)

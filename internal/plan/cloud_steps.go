@@ -44,7 +44,7 @@ func (s situation) baseSteps() []Step {
 	}
 	if firewall, exists := s.base(cloud.Firewall); !exists {
 		steps = append(steps, step(CreateFirewall, ""))
-	} else if !sameRules(firewall.Rules, Rules(&s.Spec)) {
+	} else if !sameRules(firewall.Rules, Rules(s.Cluster)) {
 		steps = append(steps, step(SetRules, "").on(firewall))
 	}
 	if _, exists := s.base(cloud.SSHKey); !exists {
@@ -171,12 +171,14 @@ func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (c
 
 // Rules is what the firewall lets in. Everything between nodes, and from the
 // load balancer, travels on the private network, which firewalls do not touch.
-func Rules(spec *cluster.Spec) []cloud.Rule {
+func Rules(c *cluster.Cluster) []cloud.Rule { return rulesFor(&c.Spec, c.Fronted()) }
+
+func rulesFor(spec *cluster.Spec, fronted bool) []cloud.Rule {
 	rules := []cloud.Rule{
 		{Name: "SSH", Protocol: "tcp", Port: "22", Sources: prefixes(spec.Network.Allow.SSH)},
 		{Name: "ICMP", Protocol: "icmp", Sources: prefixes([]string{"0.0.0.0/0", "::/0"})},
 	}
-	if !spec.HasBalancer() {
+	if !fronted {
 		rules = append(rules, cloud.Rule{Name: "Kubernetes API", Protocol: "tcp", Port: strconv.Itoa(cluster.APIPort), Sources: prefixes(spec.Network.Allow.API)})
 	}
 	return rules

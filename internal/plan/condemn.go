@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -37,12 +38,20 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 		if n.Departure != nil && n.Departure.Cause == cluster.Outdated {
 			detail += ", once its successor is Ready"
 		}
+		if sole := SoleCopies(c, n.Name); len(sole) > 0 {
+			detail += ", with the only copy of snapshot " + cluster.All(sole)
+		}
 		changes = append(changes, Change{
 			Action: ChangeDestroy, Resource: string(cloud.Machine), Name: c.ShortName(n.Name), Detail: detail, Destructive: true, Volumes: n.LocalVolumes,
 		})
 	}
 	if c.Spec.HasBalancer() && !next.HasBalancer() && c.Balancer.PublicIP.IsValid() {
 		changes = append(changes, Change{Action: ChangeDestroy, Resource: string(cloud.Balancer), Name: "api", Detail: "with the API's address", Destructive: true})
+	}
+	if kept := next.Backups.Kept(); kept < c.Spec.Backups.Kept() && len(usable(c, ofKind(cluster.Scheduled))) > kept {
+		changes = append(changes, Change{
+			Action: ChangeDestroy, Resource: "snapshots", Name: "scheduled", Detail: fmt.Sprintf("all but the newest %d, in S3 too", kept), Destructive: true,
+		})
 	}
 	return changes
 }

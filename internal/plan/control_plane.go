@@ -68,8 +68,15 @@ func (s situation) nextServer() string {
 	return waiting[0].Name
 }
 
+// waitsToJoin is false for a server that would make the number of voters even for long,
+// because the one after it has no machine ready.
 func (s situation) waitsToJoin(n *cluster.Node) bool {
-	return isServer(n) && n.Milestone == cluster.Installed && !n.Leaving() && s.running(n)
+	return isNewcomer(n) && s.running(n) &&
+		(s.SettledGeneration == 0 || len(s.nodes(isVoter))%2 == 0 || len(s.nodes(isNewcomer)) > 1 || s.complete(cluster.RoleControlPlane, cluster.Installed))
+}
+
+func isNewcomer(n *cluster.Node) bool {
+	return isServer(n) && n.Milestone == cluster.Installed && !n.Leaving()
 }
 
 // mayPart reports whether a server can leave etcd now. etcd admits no member while

@@ -68,7 +68,7 @@ func (s situation) mayDrain(n *cluster.Node) bool {
 	case isServer(n) && s.down(n):
 		return s.mayPart(n)
 	case isServer(n):
-		return s.mayPart(n) && !s.reliedOn(n.PrivateIP) && !s.some(func(other *cluster.Node) bool {
+		return s.mayPart(n) && !s.reliedOn(n.PrivateIP) && !s.uploading(n) && !s.some(func(other *cluster.Node) bool {
 			return isServer(other) && at(other, cluster.Draining, cluster.Parting)
 		})
 	case n.Gone || !n.Reached(cluster.Joined):

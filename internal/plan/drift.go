@@ -20,7 +20,7 @@ func (s situation) drift() []string {
 	switch {
 	case !exists:
 		found = append(found, "The firewall is gone.")
-	case !sameRules(firewall.Rules, Rules(&s.Spec)):
+	case !sameRules(firewall.Rules, Rules(s.Cluster)):
 		found = append(found, "The firewall's rules were changed.")
 	}
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Started) && s.running(n) }) {

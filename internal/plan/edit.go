@@ -127,7 +127,7 @@ func updates(now, next *cluster.Spec) []Change {
 		func(kind cluster.MetadataKind) bool { return now.Manages(kind) != next.Manages(kind) }) {
 		update("cluster", next.Name, "which of labels, taints and annotations are kept")
 	}
-	if !sameRules(Rules(now), Rules(next)) {
+	if !sameRules(rulesFor(now, now.HasBalancer()), rulesFor(next, next.HasBalancer())) {
 		update(string(cloud.Firewall), next.Name, "allow-lists")
 	}
 	for _, before := range now.Groups() {

@@ -163,6 +163,9 @@ func (f *forecaster) warnOfMoves(current *cluster.Cluster) {
 		if isServer(&n) && (n.Discarded && !doomed(before) && !f.Spec.HasBalancer() || current.Spec.HasBalancer() != f.Spec.HasBalancer()) {
 			f.warn("The API's address changes. Personal kubeconfigs keep working; direct ones have to be downloaded again.")
 		}
+		if isServer(&n) && n.Discarded && !doomed(before) && f.Spec.Backups.Storage == "" {
+			f.warn("The snapshots on a server go with it. To keep them, name a storage in backups.storage.")
+		}
 		switch name := f.ShortName(n.Name); {
 		case n.Anchor == "" || doomed(before):
 		case departing(&n) && n.Departure.Cause == cluster.Surplus:

@@ -20,7 +20,7 @@ const (
 // k3yard did not see, or in which it worked on the node, does not count.
 func (s situation) absorbAilment(n *cluster.Node) {
 	switch ailment := n.Ailment; {
-	case ailment != nil && ailment.Asked && ailment.ResetAt.IsZero() && !n.Gone:
+	case ailment != nil && ailment.Asked && ailment.ResetAt.IsZero() && !n.Gone && (!s.sighted() || !s.healthy(n) || n.Visit.Begun()):
 	case s.sighted() && s.healthy(n):
 		if n.Ailment = nil; n.Reached(cluster.Joined) && s.Now.Sub(n.JoinedAt) > probation {
 			n.Replaces = 0
@@ -93,14 +93,14 @@ func (s situation) whyNotRepair(n *cluster.Node) string {
 	return ""
 }
 
-// repairingAnother keeps repair to one node at a time. A broken server does not wait for
-// another's successor, which cannot join until this one is out of etcd.
+// repairingAnother keeps repair to one node at a time. A broken server waits neither for a
+// worker's drain nor for a successor, which may be unable to join until it is out of etcd.
 func (s situation) repairingAnother(n *cluster.Node) bool {
 	return s.anyNode(func(other cluster.Node) bool {
 		rebooting := mendable(&other) && other.Ailment.Reset && (other.Ailment.ResetAt.IsZero() || s.Now.Before(s.repairDue(&other)))
 		succeeding := other.Replaces > 0 && !other.Reached(cluster.Joined) && !other.Leaving() && !other.Gone && !isServer(n)
 		leaving := other.Departure != nil && other.Departure.Cause == cluster.Broken
-		return other.Name != n.Name && (rebooting || succeeding || leaving)
+		return other.Name != n.Name && (rebooting || succeeding || leaving && (isServer(&other) || !isServer(n)))
 	})
 }
 

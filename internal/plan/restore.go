@@ -97,7 +97,7 @@ func Rebuild(c *cluster.Cluster, snapshot cluster.Snapshot, formerNodes []string
 func (s situation) advanceRestore() {
 	restore := s.Restore
 	if !restore.Underway() {
-		if restore != nil && !s.some(func(n *cluster.Node) bool { return n.Rejoining || n.Setup.Settings == restoredSettings }) {
+		if restore != nil && s.complete(cluster.RoleControlPlane, cluster.Started) {
 			s.Restore = nil
 		}
 		return
@@ -215,9 +215,22 @@ func Revived(c *cluster.Cluster) {
 			n.Discarded = true
 		case isServer(n) && n.HasRun():
 			n.Milestone, n.Rejoining = cluster.Installed, true
+		case n.Gone && !departing(n) && len(n.LocalVolumes) == 0:
+			// Repair would leave it to a person, since so much has failed together.
+			n.Departure = &cluster.Departure{Cause: cluster.Abandoned, Stage: cluster.Yielding}
 		case n.Reached(cluster.Started) && !n.Leaving():
 			n.Setup.Settings, n.Visit = restoredSettings, &cluster.Visit{Stage: cluster.Cleared, Release: n.Release}
 		}
 	}
+	trimServers(c)
 	restore.Stage, c.Safeguard = cluster.Rejoining, ""
+}
+
+// trimServers gives up the successors that an earlier attempt ordered for servers that have since come back.
+func trimServers(c *cluster.Cluster) {
+	spare := survey(c, &Observation{}).nodes(func(n *cluster.Node) bool { return isServer(n) && !n.Leaving() && n.Name != c.Restore.Seed })
+	slices.SortStableFunc(spare, func(a, b *cluster.Node) int { return firstIf(a.JoinedAt.IsZero(), b.JoinedAt.IsZero()) })
+	for _, n := range spare[:max(0, len(c.Members(cluster.ControlPool))-c.Spec.ControlPlane.Size())] {
+		n.Departure, n.Discarded = &cluster.Departure{Cause: cluster.Surplus, Stage: cluster.Yielding}, !n.HasRun()
+	}
 }

@@ -107,11 +107,29 @@ func (s situation) mirrorSnapshotsByK3s() {
 func newestFirst(a, b cluster.Snapshot) int { return b.TakenAt.Compare(a.TakenAt) }
 
 // usable lists the snapshots that a restore could use, newest first.
-func (s situation) usable(match func(cluster.Snapshot) bool) []cluster.Snapshot {
-	found := slices.DeleteFunc(slices.Clone(s.Snapshots), func(snapshot cluster.Snapshot) bool { return !snapshot.Usable() || !match(snapshot) })
+func usable(c *cluster.Cluster, match func(cluster.Snapshot) bool) []cluster.Snapshot {
+	found := slices.DeleteFunc(slices.Clone(c.Snapshots), func(snapshot cluster.Snapshot) bool { return !snapshot.Usable() || !match(snapshot) })
 	slices.Reverse(found)
 	slices.SortStableFunc(found, newestFirst)
 	return found
+}
+
+// SoleCopies names the snapshots that people asked for and that would go with a server.
+func SoleCopies(c *cluster.Cluster, server string) []string {
+	var ids []string
+	for _, snapshot := range usable(c, ofKind(cluster.Manual)) {
+		if snapshot.Node == server && !snapshot.Stored() {
+			ids = append(ids, snapshot.ID)
+		}
+	}
+	return ids
+}
+
+// uploading reports whether a server holds a snapshot that is on its way to S3.
+func (s situation) uploading(server *cluster.Node) bool {
+	return s.Spec.Backups.Storage != "" && slices.ContainsFunc(s.Snapshots, func(snapshot cluster.Snapshot) bool {
+		return snapshot.Usable() && snapshot.Node == server.Name && snapshot.Kind != cluster.ByK3s && !snapshot.Stored() && snapshot.Failure == ""
+	})
 }
 
 func ofKind(kind cluster.SnapshotKind) func(cluster.Snapshot) bool {
@@ -147,7 +165,7 @@ func (s situation) scheduleSnapshot() {
 	if interval == 0 || s.SettledGeneration == 0 || !s.Kube.Known || waiting {
 		return
 	}
-	if taken := s.usable(ofKind(cluster.Scheduled)); len(taken) == 0 || s.Now.Sub(taken[0].TakenAt) >= interval {
+	if taken := usable(s.Cluster, ofKind(cluster.Scheduled)); len(taken) == 0 || s.Now.Sub(taken[0].TakenAt) >= interval {
 		request(s.Cluster, cluster.Scheduled, "")
 	}
 }
@@ -155,7 +173,7 @@ func (s situation) scheduleSnapshot() {
 // prune counts the copies in S3 apart, so that a failing bucket never costs the last ones there.
 func (s situation) prune(kind cluster.SnapshotKind, kept int) {
 	stored := 0
-	for i, snapshot := range s.usable(ofKind(kind)) {
+	for i, snapshot := range usable(s.Cluster, ofKind(kind)) {
 		if snapshot.Stored() {
 			stored++
 		}

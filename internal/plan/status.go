@@ -113,7 +113,7 @@ func (s situation) faults() []string {
 		for _, n := range members {
 			if n.Phase == cluster.NodeMissing {
 				faults = append(faults, "The machine of "+s.ShortName(n.Name)+" is gone.")
-			} else if s.healthy(&n) && !s.ready(&n) {
+			} else if s.healthy(&n) && (!s.ready(&n) || n.Release.Compare(s.Version) > 0) {
 				faults = append(faults, fmt.Sprintf("%s runs %s, which k3yard did not install.", s.ShortName(n.Name), n.Version))
 			} else if !s.ready(&n) {
 				faults = append(faults, s.ShortName(n.Name)+" is not Ready.")

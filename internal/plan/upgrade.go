@@ -43,6 +43,11 @@ func NewestRelease(c *cluster.Cluster) cluster.Version {
 	return slices.MaxFunc(releases, cluster.Version.Compare)
 }
 
+// reached is how far k3yard has brought the cluster. A node that someone else took further does not move it.
+func reached(c *cluster.Cluster) cluster.Version {
+	return slices.MinFunc([]cluster.Version{NewestRelease(c), c.Version}, cluster.Version.Compare)
+}
+
 func latestOf(channels []cluster.Channel, minor int) (cluster.Version, bool) {
 	i := slices.IndexFunc(channels, func(c cluster.Channel) bool {
 		return c.Name == fmt.Sprintf("v1.%d", minor) && c.Latest.Minor() == minor
@@ -55,10 +60,10 @@ func latestOf(channels []cluster.Channel, minor int) (cluster.Version, bool) {
 
 // Route lists the releases that lead to the target, which is the last: the latest of each minor on the way.
 func Route(c *cluster.Cluster, target cluster.Version, channels []cluster.Channel) ([]cluster.Version, error) {
-	from := NewestRelease(c)
-	if target.Compare(from) < 0 {
-		return nil, refusef("%s is older than %s, which the cluster runs, and Kubernetes cannot be downgraded.", target, from)
+	if newest := NewestRelease(c); target.Compare(newest) < 0 {
+		return nil, refusef("%s is older than %s, which the cluster runs, and Kubernetes cannot be downgraded.", target, newest)
 	}
+	from := reached(c)
 	first := from.Minor() + 1
 	crossesBridge := from.Compare(etcdBridge) < 0 && target.Minor() > etcdBridge.Minor()
 	if crossesBridge {
@@ -112,7 +117,7 @@ func UpgradeChanges(c *cluster.Cluster, route []cluster.Version) []Change {
 
 // reroute first finishes, or takes back, the release that is under way.
 func reroute(c *cluster.Cluster, route []cluster.Version) {
-	c.Version = NewestRelease(c)
+	c.Version = reached(c)
 	c.Route = slices.DeleteFunc(slices.Clone(route), func(release cluster.Version) bool { return release.Compare(c.Version) <= 0 })
 	for _, n := range c.Nodes {
 		if n.Visit != nil && n.Visit.Release.Compare(c.Version) > 0 {
@@ -124,7 +129,7 @@ func reroute(c *cluster.Cluster, route []cluster.Version) {
 // readyForNextRelease is true when the whole cluster is healthy at the present one.
 func (s situation) readyForNextRelease() bool {
 	return len(s.Route) > 0 && s.sighted() && s.Restore == nil && s.controlPlaneWhole() && s.complete(cluster.RoleWorker, cluster.Joined) &&
-		!s.some(func(n *cluster.Node) bool { return n.Release != s.Version || !s.healthy(n) || n.Visit != nil })
+		!s.some(func(n *cluster.Node) bool { return n.Release.Compare(s.Version) < 0 || !s.healthy(n) || n.Visit != nil })
 }
 
 func (s situation) advanceUpgrade() {

@@ -251,3 +251,69 @@ func TestARestoreDestroysNothingUntilTheSeedIsUp(t *testing.T) {
 	}, w.story("Putting", "Resetting", "Starting", "Deleting server", "Restarting"))
 	assert.Equal(t, cluster.Ready, w.Status.Phase)
 }
+
+func TestAReleaseThatSomeoneElseInstalledIsNeitherUndoneNorFollowed(t *testing.T) {
+	w := ready(t, "pools: [{name: web}]")
+	worker := w.Nodes[1].Name
+	w.hosts[worker].release = "v1.38.0+k3s1"
+	w.comeUp(worker)
+	w.edit("pools: [{name: web, settings: {debug: true}}]")
+	assert.Equal(t, []string{"Restarting k3s on web-2"}, w.story("Restarting", "Upgrading"))
+	assert.Equal(t, cluster.Version("v1.38.0+k3s1"), w.hosts[worker].release)
+	assert.Contains(t, w.Status.Message, "which k3yard did not install")
+
+	require.NoError(t, w.upgrade("v1.38.1+k3s1"))
+	assert.Equal(t, []string{"Upgrading control-1", "Upgrading control-1", "Upgrading web-2"}, w.story("Upgrading"))
+}
+
+func TestALoneServerKeepsItsAddressAndItsQuorumUntilTwoMoreAreThere(t *testing.T) {
+	w := ready(t, "")
+	address := w.Endpoint()
+	w.edit("controlPlane: {count: 3}")
+	for range 10 {
+		for _, step := range w.pass() {
+			if step.Title() != "Ordering control-3" {
+				w.take(step)
+			}
+		}
+	}
+	members, _ := w.etcd()
+	assert.Equal(t, 1, members)
+	assert.Equal(t, address, w.Endpoint())
+	assert.Len(t, w.find(cloud.Firewall, "").Rules, 3, "the API's port is open")
+	w.settle()
+	assert.Equal(t, w.find(cloud.Balancer, "").PublicIP, w.Endpoint().Addr())
+	assert.Len(t, w.find(cloud.Firewall, "").Rules, 2)
+}
+
+func TestAPreviewNamesTheSnapshotsThatWouldGo(t *testing.T) {
+	w := ready(t, "backups: {every: 1h}")
+	_, err := plan.AskForSnapshot(w.Cluster, "")
+	require.NoError(t, err)
+	w.elapsed += time.Hour
+	w.settle()
+	next := clustertest.Spec(t, "backups: {keep: 1}\ncontrolPlane: {serverTypes: cx33}")
+	assert.Equal(t, []string{
+		"destroy server control-1 cx23 in fsn1, once its successor is Ready, with the only copy of snapshot manual-2",
+		"destroy snapshots scheduled all but the newest 1, in S3 too",
+	}, changes(plan.Forecast{Changes: plan.Destruction(w.Cluster, &next)}))
+}
+
+func TestARebootThatMissesItsWindowIsGivenUp(t *testing.T) {
+	w := ready(t, "pools: [{name: web}]\nupgrades: {reboots: true, window: {start: '00:00', duration: 1h}}")
+	w.Nodes[1].Checkup.RebootRequired = true
+	w.take(w.pass()[0])
+	require.Equal(t, []string{"Draining web-2"}, titles(w.pass()))
+	w.elapsed = 2 * time.Hour
+	assert.Equal(t, []string{"Uncordoning web-2"}, w.story("Uncordoning", "Draining", "Rebooting"))
+}
+
+func TestARecordOfFormat1RestartsNothing(t *testing.T) {
+	for _, keys := range []string{threeAndOne, "pools: [{name: web}]"} {
+		w := ready(t, keys)
+		for i := range w.Nodes {
+			w.Nodes[i].Release, w.Nodes[i].Setup = "", cluster.Setup{}
+		}
+		assert.Empty(t, w.settle())
+	}
+}

@@ -78,6 +78,7 @@ func (s situation) advanceVisits() {
 func (s situation) reviewVisit(n *cluster.Node) {
 	visit := n.Visit
 	seen, _ := s.kubeNode(n.Name)
+	_, open := s.Spec.Upgrades.Window.OpenSince(s.Now)
 	rebooted := !visit.Reboot || seen.BootID != visit.BootID
 	switch {
 	case n.Gone:
@@ -87,7 +88,7 @@ func (s situation) reviewVisit(n *cluster.Node) {
 	case visit.Stage == cluster.Checking && s.misconfigured(n):
 		visit.Stage = cluster.Working
 	case visit.Begun():
-	case n.Leaving():
+	case n.Leaving(), visit.InWindow && (!open || !s.Spec.Upgrades.AppliesReboots()):
 		n.Visit = nil
 	case !visit.DrainOnly && !visit.Reboot && !visit.Rotate && !s.expiring(n) && visit.Release == n.Release && s.Cloud.Known && !s.misconfigured(n):
 		n.Visit = nil
@@ -99,15 +100,15 @@ func (s situation) expiring(n *cluster.Node) bool {
 	return !expires.IsZero() && expires.Sub(s.Now) < renewAhead
 }
 
-// bookUpkeep asks for the restarts that no person does. It books one reboot at a time,
-// so that none begins after the window has closed.
+// bookUpkeep asks for the restarts that no person does. It books one reboot at a time.
 func (s situation) bookUpkeep() {
 	opened, open := s.Spec.Upgrades.Window.OpenSince(s.Now)
 	mayReboot := open && s.Spec.Upgrades.AppliesReboots() && !s.workPending() && !s.some(func(n *cluster.Node) bool { return !s.healthy(n) })
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Visit == nil && !departing(n) && s.healthy(n) }) {
 		switch {
-		case mayReboot && n.Checkup.RebootRequired && n.RestartedAt.Before(opened):
-			n.Visit, mayReboot = &cluster.Visit{Stage: cluster.Booked, Release: n.Release, Reboot: true}, false
+		case mayReboot && n.Checkup.RebootRequired && n.RebootBookedAt.Before(opened):
+			n.Visit = &cluster.Visit{Stage: cluster.Booked, Release: n.Release, Reboot: true, InWindow: true}
+			n.RebootBookedAt, mayReboot = s.Now, false
 		case s.expiring(n) && s.Now.Sub(n.RestartedAt) > renewAtMostEvery:
 			n.Visit = &cluster.Visit{Stage: cluster.Booked, Release: n.Release}
 		}

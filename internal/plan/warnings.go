@@ -45,7 +45,7 @@ func (s situation) shortNames(match func(*cluster.Node) bool) []string {
 
 func (s situation) recoveryWarnings() []string {
 	restarting := s.some(func(n *cluster.Node) bool { return isServer(n) && n.Visit.Begun() && !n.Visit.Failed })
-	if s.Kube.Err == nil || s.Restore != nil || restarting {
+	if s.Kube.Err == nil || s.Restore.Underway() || restarting {
 		return nil
 	}
 	return []string{"The control plane does not answer, so nothing is repaired. If it has lost its quorum, it can be recovered."}
@@ -58,7 +58,11 @@ func (s situation) repairWarnings() []string {
 	var reasons []string
 	affected := map[string][]string{}
 	for _, n := range s.nodes(mendable) {
-		if reason := s.whyNotRepair(n); reason != "" {
+		reason := s.whyNotRepair(n)
+		if reason == "" && s.repairingAnother(n) {
+			reason = "it repairs one node at a time, and is at work on another"
+		}
+		if reason != "" {
 			reasons = union(reasons, []string{reason})
 			affected[reason] = append(affected[reason], s.ShortName(n.Name))
 		}
@@ -71,8 +75,8 @@ func (s situation) repairWarnings() []string {
 
 func (s situation) backupWarnings() []string {
 	var warnings []string
-	good, where := s.usable(func(cluster.Snapshot) bool { return true }), ""
-	stored := s.usable(cluster.Snapshot.Stored)
+	good, where := usable(s.Cluster, func(cluster.Snapshot) bool { return true }), ""
+	stored := usable(s.Cluster, cluster.Snapshot.Stored)
 	if s.Spec.Backups.Storage != "" {
 		good, where = stored, " in S3"
 	}

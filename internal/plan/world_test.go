@@ -143,7 +143,7 @@ func (w *world) take(step plan.Step) {
 	case plan.CreateNetwork:
 		w.create(cloud.Resource{Kind: cloud.Network, Name: w.Prefix()}, none)
 	case plan.CreateFirewall:
-		w.create(cloud.Resource{Kind: cloud.Firewall, Name: w.Prefix(), Rules: plan.Rules(&w.Spec)}, none)
+		w.create(cloud.Resource{Kind: cloud.Firewall, Name: w.Prefix(), Rules: plan.Rules(w.Cluster)}, none)
 	case plan.CreateSSHKey:
 		w.create(cloud.Resource{Kind: cloud.SSHKey, Name: w.Prefix()}, none)
 	case plan.CreatePlacementGroup:
@@ -159,7 +159,7 @@ func (w *world) take(step plan.Step) {
 	case plan.Start:
 		w.start(step)
 	case plan.SetRules:
-		w.find(cloud.Firewall, step.Resource.ID).Rules = plan.Rules(&w.Spec)
+		w.find(cloud.Firewall, step.Resource.ID).Rules = plan.Rules(w.Cluster)
 	case plan.SetMetadata:
 		seen := w.seen(step.Node.Name)
 		seen.Has, seen.Kept = step.Metadata, step.Metadata

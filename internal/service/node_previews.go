@@ -124,6 +124,10 @@ func (f *forecast) tellOfReplacement() (evicts bool) {
 	f.say("The machine of %s (%s in %s) is destroyed, with its addresses and all that is on its disk.", f.node.Name, f.node.ServerType, f.node.Location)
 	if f.node.Role == cluster.RoleControlPlane && !f.Spec.HasBalancer() {
 		f.warn("The API endpoint moves to the new machine, so direct kubeconfigs have to be downloaded again.")
+		f.say("k3s is restarted on each worker, to point it there. Pods keep running.")
+	}
+	if sole := plan.SoleCopies(f.Cluster, f.node.Name); len(sole) > 0 {
+		f.warn("The only copy of snapshot %s goes with this machine.", cluster.All(sole))
 	}
 	return true
 }
