@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
 )
 
 const waitsForResume = "The cluster is paused and stays so. This happens only once it is resumed."
