@@ -27,8 +27,8 @@ const etcdctl = `cd /var/lib/rancher/k3s/server/tls/etcd &&
 	etcdctl --cacert=server-ca.crt --cert=client.crt --key=client.key \
 		--endpoints=https://127.0.0.1:2379 --dial-timeout=30s --command-timeout=30s `
 
+// It cannot run in parallel, since it sets variables for kubectl.
 func TestClusterLifecycleOnRealMachines(t *testing.T) {
-	t.Parallel()
 	ctx := testContext(t)
 	l := startLab(ctx, t)
 	api := startDashboard(ctx, t, l)
