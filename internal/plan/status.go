@@ -156,7 +156,7 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 		return cluster.NodeDeleting
 	case at(n, cluster.Draining) || n.Visit != nil && n.Visit.Stage == cluster.Emptying:
 		return cluster.NodeDraining
-	case n.Visit.Begun():
+	case n.Visit.Begun() || n.Visit != nil && n.Visit.Drained && s.healthy(n):
 		return cluster.NodeUpdating
 	case n.MachineID == "":
 		return cluster.NodePending
