@@ -119,7 +119,7 @@ func (c *company) document(spec string) cluster.Document {
 	return doc
 }
 
-// addCluster records a running server and pauses the cluster, so that no walk waits for one to be built.
+// addCluster records a server whose machine is gone and pauses the cluster, so that no walk waits for one to be built.
 func (c *company) addCluster(who, spec string) (id string) {
 	made, err := c.service.ApplyCluster(c.t.Context(), c.actors[who], c.document(spec), service.Precondition{})
 	c.must(err)
@@ -127,7 +127,7 @@ func (c *company) addCluster(who, spec string) (id string) {
 		stored.Paused, stored.Founded = true, true
 		stored.Nodes = []cluster.Node{{
 			Name: "zebra-node", Pool: cluster.ControlPool, Role: cluster.RoleControlPlane, Milestone: cluster.Joined,
-			MachineID: "1", PublicIP: netip.MustParseAddr("127.0.0.2"),
+			MachineID: "1", Gone: true, PublicIP: netip.MustParseAddr("127.0.0.2"),
 		}}
 		return nil
 	})

@@ -113,6 +113,8 @@ type Checkup struct {
 type Ailment struct {
 	// Since is when k3yard saw it so. It is zero while k3yard cannot see, and then starts again.
 	Since time.Time `json:"since,omitzero"`
+	// Sought says that the cloud has been asked whether the machine still exists.
+	Sought bool `json:"sought,omitempty"`
 	// Asked says that a person wants the reboot.
 	Asked bool `json:"asked,omitempty"`
 	// Reset says that a reboot has been decided on, and ResetAt when that was done.

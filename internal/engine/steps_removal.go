@@ -93,9 +93,14 @@ func memberAddress(c *cluster.Cluster, n cluster.Node) netip.Addr {
 
 // confirmLost asks by id, since a listing can skip a machine.
 func (r *runner) confirmLost(ctx context.Context, n cluster.Node) error {
-	if gone, err := r.machineGone(ctx, n); !gone {
+	gone, err := r.machineGone(ctx, n)
+	if err != nil {
 		return err
 	}
-	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.Gone = true })
+	_, err = r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) {
+		if n.Gone = gone; n.Ailment != nil {
+			n.Ailment.Sought = true
+		}
+	})
 	return err
 }

@@ -156,7 +156,10 @@ func AskToRenew(c *cluster.Cluster, now time.Time) error {
 		return err
 	}
 	s := survey(c, &Observation{})
-	if c.SettledGeneration == 0 || s.some(func(n *cluster.Node) bool { return n.Visit != nil }) {
+	if c.SettledGeneration == 0 {
+		return refusef("The cluster has not been Ready yet, and its certificates are new.")
+	}
+	if s.some(func(n *cluster.Node) bool { return n.Visit != nil }) {
 		return refusef("k3yard is working on the nodes. Ask again when that has ended.")
 	}
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Joined) && !departing(n) && !n.Gone }) {

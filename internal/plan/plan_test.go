@@ -65,7 +65,7 @@ func TestStepsOnceTheMachinesAreInstalled(t *testing.T) {
 		"founder is being replaced": {func(w *world) { w.Nodes[0].Discarded = true }, []string{"Naming the nodes", "Deleting server control-1"}},
 		"one server joins":          {found, []string{"Starting k3s on control-2", "Starting k3s on web-4", awaitAPI}},
 		"a server keeps its turn":   {func(w *world) { found(w); w.Nodes[2].Advance(cluster.Configured) }, []string{"Starting k3s on control-3", "Starting k3s on web-4", awaitAPI}},
-		"the only member is gone":   {func(w *world) { found(w); w.lose(w.Nodes[0]) }, []string{"Checking that control-1 is gone", awaitAPI}},
+		"the only member is gone":   {func(w *world) { found(w); w.lose(w.Nodes[0]) }, []string{"Checking whether control-1 still exists", awaitAPI}},
 		"an edit drops the pool":    {func(w *world) { w.edit("controlPlane: {count: 3}") }, []string{"Deleting server web-4", "Starting k3s on control-1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -97,10 +97,10 @@ func TestStepsOnceReady(t *testing.T) {
 		"balancer deleted":     {func(w *world) { w.remove(w.find(cloud.Balancer, "").Ref()) }, cluster.Ready, []string{"Creating the API load balancer"}},
 		"rules wiped":          {func(w *world) { w.find(cloud.Firewall, "").Rules = nil }, cluster.Ready, []string{"Setting the firewall's rules"}},
 		"label removed":        {func(w *world) { w.kube.Nodes[0].Has.Labels = nil }, cluster.Ready, []string{"Labelling control-1"}},
-		"founder deleted":      {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, []string{"Checking that control-1 is gone"}},
-		"server switched off":  {func(w *world) { w.find(cloud.Machine, "").State, w.kube.Nodes[0].Ready = cloud.Off, false }, cluster.Degraded, nil},
-		"server has no vote":   {func(w *world) { w.kube.Nodes[0].Voter = false }, cluster.Degraded, nil},
-		"node uninitialised":   {func(w *world) { w.kube.Nodes[0].Uninitialised = true }, cluster.Degraded, nil},
+		"founder deleted":      {func(w *world) { w.lose(w.Nodes[0]) }, cluster.Degraded, []string{"Checking whether control-1 still exists"}},
+		"server switched off":  {func(w *world) { w.find(cloud.Machine, "").State, w.kube.Nodes[0].Ready = cloud.Off, false }, cluster.Degraded, []string{"Checking whether control-1 still exists"}},
+		"server has no vote":   {func(w *world) { w.kube.Nodes[0].Voter = false }, cluster.Degraded, []string{"Checking whether control-1 still exists"}},
+		"node uninitialised":   {func(w *world) { w.kube.Nodes[0].Uninitialised = true }, cluster.Degraded, []string{"Checking whether control-1 still exists"}},
 		"another version":      {func(w *world) { w.kube.Nodes[0].Version = "v1.35.0+k3s1" }, cluster.Degraded, nil},
 		"add-on switched on":   {func(w *world) { w.edit(threeAndOne + "addons: {cert-manager: {enabled: true}}") }, cluster.Updating, []string{"Applying cert-manager"}},
 		"pool grown":           {func(w *world) { w.edit("controlPlane: {count: 3}\npools: [{name: web, count: 2}]") }, cluster.Updating, []string{"Naming the nodes"}},

@@ -104,11 +104,16 @@ func (s situation) repairingAnother(n *cluster.Node) bool {
 	})
 }
 
+// repairSteps ask after an ailing node's machine at once, since an idle project is listed seldom.
 func (s situation) repairSteps() []Step {
 	var steps []Step
-	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Ailment != nil && n.Ailment.Reset && n.Ailment.ResetAt.IsZero() }) {
-		if machine, exists := s.machine(n); exists && s.Cloud.Known {
+	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Ailment != nil }) {
+		switch machine, exists := s.machine(n); {
+		case !exists || !s.Cloud.Known:
+		case n.Ailment.Reset && n.Ailment.ResetAt.IsZero():
 			steps = append(steps, s.nodeStep(Reset, n).on(machine))
+		case mendable(n) && !n.Ailment.Sought:
+			steps = append(steps, s.nodeStep(ConfirmLost, n))
 		}
 	}
 	return steps

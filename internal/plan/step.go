@@ -148,7 +148,7 @@ var actions = map[Action]traits{
 	AwaitGone:            {title: "Waiting for * to go", deadline: 4 * time.Minute},
 	Recount:              {title: "Looking for what the cluster made for itself", deadline: brief},
 	MendBalancer:         {title: "Mending the API load balancer", stage: stageBalancer, deadline: brief},
-	ConfirmLost:          {title: "Checking that * is gone", deadline: brief},
+	ConfirmLost:          {title: "Checking whether * still exists", deadline: brief},
 	Reset:                {title: "Rebooting *, which does not answer", deadline: brief},
 	Safeguard:            {title: "Taking snapshot *", stage: stageSnapshot, deadline: brief, inKube: true},
 	ReportSeedLost:       {title: "Looking for a server to restore on", stage: stageRestore, deadline: brief},

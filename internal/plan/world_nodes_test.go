@@ -132,6 +132,9 @@ func (w *world) takeUpkeep(step plan.Step) {
 	switch step.Action {
 	case plan.ConfirmLost:
 		n.Gone = !slices.ContainsFunc(w.resources, func(r cloud.Resource) bool { return r.ID == n.MachineID })
+		if n.Ailment != nil {
+			n.Ailment.Sought = true
+		}
 	case plan.Reset:
 		n.Ailment.ResetAt, h.hung = w.now(), false
 		if h.boots++; h.listens() && (h.member || !h.server) {

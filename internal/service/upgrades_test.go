@@ -64,7 +64,7 @@ func TestAnUpgradeFollowsAChannelThatAnEditLeavesAlone(t *testing.T) {
 		assert.True(t, c.Spec.Protected())
 	}
 	assert.Len(t, y.trailOf("cluster.upgrade"), 1)
-	for _, version := range []string{"", "newest", "testing", "v1.36"} {
+	for _, version := range []string{"", "newest", "testing", "v1.35"} {
 		assert.Equal(t, []string{"version"}, locations(y.upgradeShop(y.admin, version)), version)
 	}
 	assert.Equal(t, PreconditionFailed, kindOf(second(y.UpgradeCluster(t.Context(), y.admin, "shop", UpgradeRequest{Version: "stable"}, Precondition{Generation: 2}))))

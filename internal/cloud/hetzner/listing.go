@@ -43,6 +43,8 @@ func (p *Provider) Exists(ctx context.Context, r cloud.Resource) (bool, error) {
 	current, found, err := p.collection(r.Kind).get(ctx, r.ID)
 	if found {
 		p.inventory.put(current)
+	} else if err == nil {
+		p.inventory.remove(r)
 	}
 	return found, err
 }
