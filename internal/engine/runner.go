@@ -111,7 +111,11 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	r.journal.changes(r.latest.Swap(c), c)
+	before := r.latest.Swap(c)
+	r.journal.changes(before, c)
+	if before.Busy != c.Busy || before.Status.Phase != c.Status.Phase {
+		events.Signal(r.wake) // Upkeep waits for an operation to have ended.
+	}
 
 	// Connections to workers are needed only while there is something to do there.
 	r.ssh.Keep(func(name string) bool {

@@ -15,7 +15,7 @@ import (
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
-// life runs a cluster that has been Ready through edits, requests, failures and blindness.
+// life runs a cluster through edits, requests, failures and blindness.
 type life struct {
 	*world
 	t *rapid.T
@@ -23,7 +23,6 @@ type life struct {
 	expendable map[string]bool
 	// confirmed holds the local volumes whose loss a person accepted.
 	confirmed map[string]bool
-	restores  int
 }
 
 // takesOutOfService is what must never be planned on an unknown observation, for a node that is not begun on.
@@ -67,6 +66,9 @@ func (l *life) replace(n cluster.Node) {
 
 // happen lets a person ask for something, or something break. Refusals are part of life.
 func (l *life) happen() {
+	if len(l.Nodes) == 0 {
+		return
+	}
 	n := rapid.SampledFrom(l.Nodes).Draw(l.t, "node")
 	h := l.hosts[n.Name]
 	switch event := rapid.SampledFrom([]string{
@@ -120,7 +122,6 @@ func (l *life) restore(fromSnapshot bool) bool {
 	if plan.AskToRestore(l.Cluster, asked, l.now()) != nil {
 		return false
 	}
-	l.restores++
 	for _, name := range asked.Abandoned {
 		l.expendable[name] = true
 		for _, volume := range l.kube.LocalVolumes {
@@ -140,7 +141,7 @@ func (l *life) takeSafely(step plan.Step, half bool) {
 	}
 	switch visit := step.Action == plan.Upgrade || step.Action == plan.Reboot || step.Action == plan.Restart; {
 	case step.Action == plan.Start:
-		require.True(l.t, step.Join.IsValid(), "%s initialises a second cluster", step.Node.Name)
+		require.True(l.t, step.Join.IsValid() || members == 0 && !l.Founded, "%s initialises a second cluster", step.Node.Name)
 		if half {
 			l.configure(step)
 			return
@@ -242,7 +243,11 @@ func (l *life) restarting() bool {
 func TestRunningIsSafeAndConvergesOnceFaultsStop(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := &life{t: t, world: newWorld(t, drawKeys(t)), expendable: map[string]bool{}, confirmed: map[string]bool{}}
-		l.settle()
+		if l.oneIn(4, "begins while it is built") {
+			l.runUntil(plan.Start)
+		} else {
+			l.settle()
+		}
 		for range rapid.IntRange(1, 20).Draw(t, "events") {
 			l.happen()
 			for range rapid.IntRange(0, 10).Draw(t, "turns") {

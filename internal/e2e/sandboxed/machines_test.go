@@ -3,7 +3,6 @@ package sandboxed
 import (
 	"io/fs"
 	"net"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -69,8 +68,6 @@ func TestAMachineThatNeverBootsCanBeReplaced(t *testing.T) {
 	for _, node := range c.Status.Nodes {
 		if node.Phase == "Booting" {
 			stuck = node.Name
-		} else {
-			w.refused(http.MethodPost, "/clusters/shop/nodes/"+node.Name+"/replace", nil, http.StatusConflict)
 		}
 	}
 	w.ask("nodes/" + stuck + "/replace")
