@@ -864,7 +864,7 @@ func snapshotActions(p Page, c Cluster, s cluster.Snapshot) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if c.MayChange && c.Deletion == nil && !s.Doomed && s.Kind != cluster.ByK3s {
+		if c.Role == team.Owner && c.Deletion == nil && !s.Doomed && s.Kind != cluster.ByK3s {
 			url := ClusterURL(c.Name(), "snapshots", s.ID, "delete")
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 68, "<form method=\"post\" action=\"")
 			if templ_7745c5c3_Err != nil {

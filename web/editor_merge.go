@@ -15,16 +15,18 @@ import (
 // startFromEarlier fills the editor with a kept spec, as an edit of the present one.
 func (e *editing) startFromEarlier(number string) error {
 	generation, _ := strconv.ParseInt(number, 10, 64)
-	revision, err := e.service.Spec(e.ctx(), e.actor, e.Existing, generation)
+	earlier, err := e.service.EarlierSpec(e.ctx(), e.actor, e.Existing, generation)
 	if err != nil {
 		return err
 	}
 	e.Notice = fmt.Sprintf("This is the spec of generation %d. Nothing changes until you save it.", generation)
-	if version := &revision.Spec.Kubernetes.Version; *version != e.current.Kubernetes.Version {
-		*version = e.current.Kubernetes.Version
+	if earlier.OtherVersion {
 		e.Notice += " The Kubernetes version is the present one, since a cluster cannot be downgraded."
 	}
-	e.Form = specform.FromSpec(&revision.Spec)
+	if earlier.OtherKeys {
+		e.Notice += " The SSH keys are the present ones, since the owner of an earlier key may have left."
+	}
+	e.Form = specform.FromSpec(&earlier.Spec)
 	return nil
 }
 

@@ -49,7 +49,8 @@ func backupPages() []expectation {
 	return slices.Concat(
 		all(teamOnly, "GET /clusters/{cluster}/backups", "GET /events/clusters/{cluster}/backups?id={clusterID}",
 			"GET /clusters/{cluster}/recover", "GET /events/clusters/{cluster}/recover?id={clusterID}"),
-		all(ownCluster, "POST /clusters/{cluster}/snapshots", "POST /clusters/{cluster}/snapshots/{snapshot}/delete"),
+		all(ownCluster, "POST /clusters/{cluster}/snapshots"),
+		all(teamOwners, "POST /clusters/{cluster}/snapshots/{snapshot}/delete"),
 		all(teamOwners, "POST /clusters/{cluster}/snapshot-token", "GET /clusters/{cluster}/restore?snapshot={snapshot}",
 			"GET /archives/{archive}", "GET /archives/{archive}/rebuild", "POST /archives/{archive}/snapshot-token"),
 		[]expectation{
@@ -76,7 +77,8 @@ func storageAPI() []expectation {
 func backupAPI() []expectation {
 	return inAPI(
 		all(teamOnly, "GET /clusters/{cluster}/snapshots", "GET /clusters/{cluster}/recovery"),
-		all(ownCluster, "POST /clusters/{cluster}/snapshots", "DELETE /clusters/{cluster}/snapshots/{snapshot}"),
+		all(ownCluster, "POST /clusters/{cluster}/snapshots"),
+		all(teamOwners, "DELETE /clusters/{cluster}/snapshots/{snapshot}"),
 		all(teamOwners, "POST /clusters/{cluster}/snapshot-token", "GET /archives/{archive}", "POST /archives/{archive}/snapshot-token",
 			"POST /archives/{archive}/rebuild", "DELETE /archives/{archive}?confirm=true"),
 		[]expectation{

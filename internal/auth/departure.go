@@ -36,6 +36,7 @@ type SecretKind string
 const (
 	CloudToken       SecretKind = "cloud-token"
 	JoinTokens       SecretKind = "join-tokens"
+	ArchiveToken     SecretKind = "archive-token"
 	SSHKeys          SecretKind = "ssh-keys"
 	ClusterSecrets   SecretKind = "cluster-secrets"
 	NamespaceSecrets SecretKind = "namespace-secrets"
@@ -47,7 +48,7 @@ const (
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, JoinTokens, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
+	return []SecretKind{CloudToken, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.

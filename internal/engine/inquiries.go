@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/remote"
@@ -49,23 +51,41 @@ func (e *Engine) NodeLog(ctx context.Context, c *cluster.Cluster, name string, l
 	return log, err
 }
 
-// Survey asks every server that has a machine, all at once. It is empty if the cluster is gone.
-func (e *Engine) Survey(ctx context.Context, c *cluster.Cluster) (states []ServerState) {
+// Survey asks every server that has a machine, all at once. It calls no cloud, and takes
+// Gone from the record and the last listing. It is empty if the cluster is gone.
+func (e *Engine) Survey(ctx context.Context, c *cluster.Cluster) []ServerState {
+	return e.survey(ctx, c, func(r *runner, n cluster.Node) bool {
+		listing := r.project.Provider().Listing()
+		_, listed := listing.Resources.Find(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID})
+		return listing.Known && !listed
+	})
+}
+
+// SurveyToRestore is Survey, but asks the cloud by id about a server that does not answer:
+// a listing can skip a machine, and one that is Gone is given up without being named.
+func (e *Engine) SurveyToRestore(ctx context.Context, c *cluster.Cluster) []ServerState {
+	return e.survey(ctx, c, func(r *runner, n cluster.Node) bool {
+		ctx, cancel := context.WithTimeout(ctx, knockTimeout)
+		defer cancel()
+		gone, _ := r.machineGone(ctx, n)
+		return gone
+	})
+}
+
+// survey puts the question whether a machine is gone only for a server that SSH cannot reach.
+func (e *Engine) survey(ctx context.Context, c *cluster.Cluster, gone func(*runner, cluster.Node) bool) (states []ServerState) {
 	ctx, cancel := context.WithTimeout(ctx, knockTimeout)
 	defer cancel()
 	_ = e.inquire(c, func(r *runner) {
-		var servers []cluster.Node
-		for _, n := range c.Servers() {
-			if n.MachineID != "" {
-				servers = append(servers, n)
-			}
-		}
+		servers := slices.DeleteFunc(c.Servers(), func(n cluster.Node) bool { return n.MachineID == "" })
 		states = make([]ServerState, len(servers))
 		var asking sync.WaitGroup
 		for i, n := range servers {
-			states[i].Name = n.Name
-			asking.Go(func() { states[i].Gone, _ = r.machineGone(ctx, n) })
-			asking.Go(func() { r.surveyServer(ctx, n, &states[i]) })
+			asking.Go(func() {
+				state := &states[i]
+				r.surveyServer(ctx, n, state)
+				state.Name, state.Gone = n.Name, n.Gone || !state.Reachable && gone(r, n)
+			})
 		}
 		asking.Wait()
 	})

@@ -127,7 +127,7 @@ func (s situation) saved() bool {
 	if !s.Kube.Known {
 		return false
 	}
-	s.safeguard("before a restore")
+	s.safeguard(cluster.BeforeRestore)
 	return s.safeguarded() || s.Snapshot(s.Safeguard).Failure != "" || s.Cloud.Known && len(s.snapshotServers()) == 0
 }
 

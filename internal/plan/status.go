@@ -78,7 +78,7 @@ func (s situation) phase(efforts []Effort) (cluster.Phase, string) {
 	underWay := s.Deletion != nil || !s.settled()
 	switch {
 	case underWay && s.Paused:
-		return cluster.Blocked, "Cancelled. Nothing more happens until you resume, and what exists goes on billing."
+		return cluster.Blocked, "Paused. The work that is left waits until you resume, and what exists goes on billing."
 	case underWay && len(blocks) > 0:
 		return cluster.Blocked, blocks[0].Message + " " + blocks[0].Advice
 	case underWay:

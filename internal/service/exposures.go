@@ -22,16 +22,17 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 		found = append(found, exposedIn(c, user, err == nil && account.CreatorsAdminister)...)
 	}
 	deleted, deletedErr := s.exposedInDeleted(user, d)
+	archived, archivedErr := s.exposedInArchives(user, d)
 	tokens, tokensErr := s.exposedTokens(user, d)
 	entered, enteredErr := s.exposedByDeeds(user, d)
-	found = slices.Concat(found, deleted, tokens, entered)
+	found = slices.Concat(found, deleted, archived, tokens, entered)
 
 	order := func(a, b auth.Exposure) int {
 		kinds := auth.SecretKinds()
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Team, b.Team))
 	}
 	slices.SortStableFunc(found, order)
-	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, tokensErr, enteredErr)
+	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr)
 }
 
 func hasKeyOn(c *cluster.Cluster, user *auth.User) bool {
@@ -97,6 +98,19 @@ func (s *Service) exposedInDeleted(user *auth.User, d *Departure) ([]auth.Exposu
 		if leaves(d, f.Team) && user.HighestRole(f.Team) == team.Owner && f.DeletedAt.After(user.CreatedAt) {
 			why := "They could administer " + f.Name + ", since deleted, which may have held it."
 			found = append(found, auth.Exposure{Kind: auth.CloudToken, Name: f.Account, Team: f.Team, Why: why})
+		}
+	}
+	return found, err
+}
+
+// exposedInArchives covers the tokens that open the snapshots of deleted clusters.
+func (s *Service) exposedInArchives(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	archives, err := s.store.Archives()
+	var found []auth.Exposure
+	for _, a := range archives {
+		if leaves(d, a.Spec.Team) && user.HighestRole(a.Spec.Team) == team.Owner {
+			why := "They could reveal it, and it opens the snapshots in the archive."
+			found = append(found, auth.Exposure{Kind: auth.ArchiveToken, Name: a.Spec.Name, Team: a.Spec.Team, Why: why})
 		}
 	}
 	return found, err

@@ -30,6 +30,32 @@ func (s *Service) Spec(_ context.Context, actor Actor, name string, generation i
 	return revision, missing(err, "kept generation", strconv.FormatInt(generation, 10))
 }
 
+// Earlier is a kept spec as the start of an edit.
+type Earlier struct {
+	Spec cluster.Spec
+	// OtherVersion and OtherKeys say where the kept spec differed from the present one, whose values it now has.
+	OtherVersion, OtherKeys bool
+}
+
+// EarlierSpec gives a kept spec the present version, since a cluster cannot be
+// downgraded, and the present SSH keys, since the owners of others may have left.
+func (s *Service) EarlierSpec(ctx context.Context, actor Actor, name string, generation int64) (Earlier, error) {
+	c, err := s.cluster(actor, name)
+	if err != nil {
+		return Earlier{}, err
+	}
+	revision, err := s.Spec(ctx, actor, name, generation)
+	if err != nil {
+		return Earlier{}, err
+	}
+	e := Earlier{
+		Spec:         revision.Spec,
+		OtherVersion: revision.Spec.Kubernetes.Version != c.Spec.Kubernetes.Version, OtherKeys: !slices.Equal(revision.Spec.SSHKeys, c.Spec.SSHKeys),
+	}
+	e.Spec.Kubernetes.Version, e.Spec.SSHKeys = c.Spec.Kubernetes.Version, c.Spec.SSHKeys
+	return e, nil
+}
+
 // Merge is an edit, carried over to a generation that came after the one that it was made from.
 type Merge struct {
 	Spec       cluster.Spec

@@ -79,10 +79,13 @@ func (p prices) claim(c *cluster.Cluster, spec *cluster.Spec) ledger.Claim {
 	bill := c.Status.Billing
 	claim := ledger.Claim{Currency: bill.Currency, Committed: bill.Total.Monthly, Running: bill.Total.Monthly, Clusters: 1, Nodes: spec.NodeCount()}
 	if p.catalogue != nil {
-		worst := plan.Foresee(c, spec, p.catalogue, p.listing).Estimate.MonthlyMax.Add(bill.SelfMade().Monthly)
-		claim.Currency, claim.Committed = p.catalogue.Currency, decimal.Max(worst, claim.Running)
+		claim.Currency, claim.Committed = p.catalogue.Currency, decimal.Max(p.worstCase(c, spec), claim.Running)
 	}
 	return claim
+}
+
+func (p prices) worstCase(c *cluster.Cluster, spec *cluster.Spec) decimal.Decimal {
+	return plan.Foresee(c, spec, p.catalogue, p.listing).Estimate.MonthlyMax.Add(c.Status.Billing.SelfMade().Monthly)
 }
 
 // claims lists a team's clusters but one, oldest first, and then its kept
@@ -92,7 +95,7 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 	slices.SortFunc(clusters, func(a, b *cluster.Cluster) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range clusters {
 		known := s.lastPrices(c.Spec.Account)
-		// A cluster that has settled orders nothing more, so its bill is its worst case.
+		// A settled cluster counts at its bill until prices are read, though repair may order a dearer successor.
 		if known.catalogue == nil && c.SettledGeneration != c.Generation && c.Deletion == nil {
 			unpriced = c.Spec.Account
 		}
@@ -109,10 +112,11 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 // checkLimits fills in the allowance of a priced preview. It calls no cloud.
 func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
 	t, allowance, err := s.allowance(p.team.Name, p.current, p.current, &p.Spec)
-	if err == nil {
-		p.team, p.Allowance = t, allowance
+	if err != nil {
+		return err
 	}
-	return err
+	p.team, p.Allowance = t, allowance
+	return s.countLeftovers(p)
 }
 
 // allowance judges the step from a cluster as it is to one with future's nodes and that spec.

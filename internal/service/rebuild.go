@@ -3,8 +3,8 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -13,14 +13,13 @@ import (
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/storage"
 	"github.com/k3yard/k3yard/internal/store"
-	"github.com/k3yard/k3yard/internal/team"
 )
 
 const rebuildAction audit.Action = "archive.rebuild"
 
 // RebuildRequest asks for a new cluster with the state of a deleted one.
 type RebuildRequest struct {
-	// Snapshot is the newest if it is empty.
+	// Snapshot is the default one if it is empty.
 	Snapshot string
 	// Spec is what the archive suggests if it is nil.
 	Spec *cluster.Document
@@ -37,6 +36,8 @@ type origin struct {
 	archive  *storage.Archive
 	snapshot cluster.Snapshot
 	secrets  *pki.Secrets
+	// teamExists says that the archive's team has not been deleted.
+	teamExists bool
 }
 
 // PreviewRebuild checks and prices a rebuild as it would any new cluster.
@@ -47,7 +48,7 @@ func (s *Service) PreviewRebuild(ctx context.Context, actor Actor, id string, re
 	}
 	p, err := s.PreviewCluster(ctx, actor, doc, Precondition{MustBeNew: true})
 	if err == nil {
-		o.check(actor, &p)
+		o.check(&p)
 	}
 	return RebuildPreview{Preview: p, Snapshot: o.snapshot}, err
 }
@@ -64,7 +65,7 @@ func (s *Service) Rebuild(ctx context.Context, actor Actor, id string, request R
 	expect := Precondition{MustBeNew: true}
 	p, err := s.previewToApply(ctx, actor, doc, expect)
 	if err == nil {
-		o.check(actor, &p)
+		o.check(&p)
 	}
 	if err := cmp.Or(err, p.Problems.Err()); err != nil {
 		return ClusterInfo{}, err
@@ -87,24 +88,28 @@ func (s *Service) findOrigin(actor Actor, id string, request RebuildRequest) (*o
 		return nil, cluster.Document{}, err
 	}
 	wanted := strings.TrimSpace(request.Snapshot)
-	i := slices.IndexFunc(a.Snapshots, func(snapshot cluster.Snapshot) bool {
-		return snapshot.Usable() && (wanted == "" || wanted == snapshot.ID)
-	})
-	if i < 0 {
+	snapshot, found := cluster.DefaultSnapshot(a.Snapshots, func(snapshot cluster.Snapshot) bool { return wanted == "" || wanted == snapshot.ID })
+	if !found {
 		return nil, cluster.Document{}, missing(store.ErrNotFound, "usable snapshot", wanted)
 	}
 	doc := cluster.Document{Spec: a.SuggestedSpec()}
 	if request.Spec != nil {
 		doc = *request.Spec
 	}
-	return &origin{archive: a, snapshot: a.Snapshots[i]}, doc, nil
+	// The suggested spec comes back as text, in which what it had emptied is left out.
+	if doc.Spec.NamesStoredTemplate() && doc.Spec.WithDefaults().Template == a.Spec.Template {
+		doc.Spec = doc.Spec.Explicit()
+	}
+	if _, err = s.store.Team(a.Spec.Team); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, doc, err
+	}
+	return &origin{archive: a, snapshot: snapshot, teamExists: err == nil}, doc, nil
 }
 
 // check adds to a preview what a new cluster must have in common with its snapshot.
-func (o *origin) check(actor Actor, p *Preview) {
-	// Whoever has the token administers the cluster, and so reaches the new team's cloud project.
-	if p.team != nil && actor.Role(p.team.Name) != team.Owner {
-		p.forbid("team", "Only an owner of team %s may rebuild a cluster for it.", p.team.Name)
+func (o *origin) check(p *Preview) {
+	if former := o.archive.Spec.Team; o.teamExists && p.team != nil && p.team.Name != former {
+		p.forbid("team", "This must be %s: its owners can read the archive's token, which would let them administer the new cluster.", former)
 	}
 	same := func(location, before, after string) {
 		if before != after {
@@ -120,7 +125,8 @@ func (o *origin) check(actor Actor, p *Preview) {
 	case p.Version.Minor() > taken+1:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("The snapshot is of Kubernetes 1.%d, and Kubernetes supports a step of one minor only. It is safer to rebuild with v1.%[1]d and then upgrade.", taken))
 	}
-	p.Warnings = append(p.Warnings, fmt.Sprintf("The cluster starts with the Kubernetes objects of %s. %s", snapshotTime(o.snapshot), volumesNotCovered))
+	p.Warnings = append(p.Warnings, fmt.Sprintf("The cluster starts with the Kubernetes objects of %s. %s", snapshotTime(o.snapshot), volumesNotCovered),
+		fmt.Sprintf("The tokens and certificate authorities of the former %s work in the new cluster. Whoever kept a token or a certificate can use it there.", o.archive.Spec.Name))
 }
 
 // bequeath gives a new record the archive's authorities and tokens. Its SSH keys stay its own.

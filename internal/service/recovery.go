@@ -39,7 +39,7 @@ type RecoveryOption struct {
 	Advice string
 	// Servers are those to mend, or the survivors to choose from.
 	Servers []string
-	// Snapshot is the newest that is within reach.
+	// Snapshot is the default of those that are within reach.
 	Snapshot cluster.Snapshot
 }
 
@@ -59,12 +59,13 @@ func (s *Service) Recovery(ctx context.Context, actor Actor, name string) (Recov
 	if err != nil {
 		return Recovery{}, err
 	}
-	return advise(s.survey(ctx, c), c.Snapshots), ctx.Err()
+	servers := s.surveys.join(ctx, c.ID, func(ctx context.Context) []Server { return withVolumes(c, s.engine.Survey(ctx, c)) })
+	return advise(servers, c.Snapshots), ctx.Err()
 }
 
-func (s *Service) survey(ctx context.Context, c *cluster.Cluster) []Server {
+func withVolumes(c *cluster.Cluster, states []engine.ServerState) []Server {
 	var servers []Server
-	for _, state := range s.engine.Survey(ctx, c) {
+	for _, state := range states {
 		servers = append(servers, Server{ServerState: state, LocalVolumes: c.Node(state.Name).LocalVolumes})
 	}
 	return servers
@@ -111,12 +112,10 @@ func adviseSurvivor(servers []Server) RecoveryOption {
 }
 
 func adviseSnapshot(servers []Server, snapshots []cluster.Snapshot) RecoveryOption {
-	for _, snapshot := range cluster.NewestFirst(snapshots) {
-		if snapshot.Usable() && withinReach(snapshot, servers) {
-			return RecoveryOption{
-				Way: RestoreSnapshot, Possible: true, Snapshot: snapshot,
-				Advice: "Everything since " + snapshotTime(snapshot) + " is lost. Servers that do not answer are deleted and replaced.",
-			}
+	if snapshot, found := cluster.DefaultSnapshot(snapshots, func(s cluster.Snapshot) bool { return withinReach(s, servers) }); found {
+		return RecoveryOption{
+			Way: RestoreSnapshot, Possible: true, Snapshot: snapshot,
+			Advice: "Everything since " + snapshotTime(snapshot) + " is lost. Servers that do not answer are deleted and replaced.",
 		}
 	}
 	return RecoveryOption{Way: RestoreSnapshot, Advice: "No snapshot is in S3 or on a server that answers."}

@@ -75,13 +75,26 @@ func (s *Service) Restore(ctx context.Context, actor Actor, name string, request
 		}
 		return p, err
 	}
-	_, err = s.update(actor, c, deed{action: request.action(), text: p.deedText()}, func(stored *cluster.Cluster) error {
-		if !slices.Equal(serversOf(stored), serversOf(c)) {
+	return p, s.startRestore(actor, c, request.action(), p)
+}
+
+// startRestore reads the snapshot again, which may have been stored or deleted while the servers were asked.
+func (s *Service) startRestore(actor Actor, surveyed *cluster.Cluster, action audit.Action, p RestorePreview) error {
+	_, err := s.update(actor, surveyed, deed{action: action, text: p.deedText()}, func(c *cluster.Cluster) error {
+		if !slices.Equal(serversOf(c), serversOf(surveyed)) {
 			return errRaced
 		}
-		return conflictIfRefused(plan.AskToRestore(stored, p.restore(), now()))
+		restore := p.restore()
+		if id := p.Snapshot.ID; id != "" {
+			snapshot := c.Snapshot(id)
+			if snapshot == nil {
+				return refuse(Conflict, "Snapshot %s has just been deleted. Choose another.", id)
+			}
+			restore.Snapshot = *snapshot
+		}
+		return conflictIfRefused(plan.AskToRestore(c, restore, now()))
 	})
-	return p, err
+	return err
 }
 
 // WithdrawRestore gives up a restore that has not stopped anything yet.
@@ -121,7 +134,7 @@ func (s *Service) previewRestore(ctx context.Context, c *cluster.Cluster, reques
 	default:
 		p.Snapshot = *c.Snapshot(id)
 	}
-	servers := s.survey(ctx, c)
+	servers := withVolumes(c, s.engine.SurveyToRestore(ctx, c))
 	if err := ctx.Err(); err != nil {
 		return p, err // A survey that was cut short says nothing about the servers.
 	}

@@ -34,6 +34,7 @@ type Service struct {
 	books         booksState
 	notifications notifyState
 	sso           ssoState
+	surveys       sharedSurveys
 }
 
 // New returns the service.

@@ -37,7 +37,12 @@ func (s *Service) TakeSnapshot(_ context.Context, actor Actor, name string) (clu
 
 // DeleteSnapshot has the engine delete every copy of a snapshot.
 func (s *Service) DeleteSnapshot(_ context.Context, actor Actor, name, id string) error {
-	_, err := s.change(actor, name, deed{action: "snapshot.delete", text: "asked to delete snapshot " + id}, func(c *cluster.Cluster) error {
+	const action = "snapshot.delete"
+	c, err := s.ownersCluster(actor, name, action)
+	if err != nil {
+		return err
+	}
+	_, err = s.update(actor, c, deed{action: action, text: "asked to delete snapshot " + id}, func(c *cluster.Cluster) error {
 		if c.Snapshot(id) == nil {
 			return missing(store.ErrNotFound, "snapshot", id)
 		}

@@ -49,8 +49,10 @@ func NewArchive(c *cluster.Cluster, farewell *cluster.Farewell) *Archive {
 }
 
 // SuggestedSpec is the cluster's last spec, held to its last release: a channel may have moved on by years.
+// It takes nothing from today's template, and has no SSH keys, since their owners may have left.
 func (a *Archive) SuggestedSpec() cluster.Spec {
-	spec := a.Spec.Clone()
+	spec := a.Spec.Explicit()
+	spec.SSHKeys = []string{}
 	if spec.Kubernetes.Version != fmt.Sprintf("v1.%d", a.Release.Minor()) {
 		spec.Kubernetes.Version = string(a.Release)
 	}

@@ -27,7 +27,7 @@ type Archive struct {
 
 // Rebuild asks for a new cluster with the state of a deleted one.
 type Rebuild struct {
-	Snapshot string          `json:"snapshot,omitempty" doc:"Left out, the newest"`
+	Snapshot string          `json:"snapshot,omitempty" doc:"Left out, the newest that was not taken before a restore"`
 	Spec     json.RawMessage `json:"spec,omitempty" doc:"A whole cluster spec. Left out, the archive's"`
 }
 

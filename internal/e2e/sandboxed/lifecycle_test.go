@@ -81,14 +81,14 @@ func TestCancelStopsTheWorkAcrossARestartAndRetryResumesIt(t *testing.T) {
 	w.put(oneServer)
 	w.awaitCount(hetzner.Networks, 1)
 	w.ask("pause")
-	assert.True(t, w.awaitMessage("Cancelled").Status.Paused)
+	assert.True(t, w.awaitMessage("waits until you resume").Status.Paused)
 	w.project.Release()
 
 	// A pass that has taken in a later edit would have ordered the server too.
 	w.restart()
 	edited := w.put(oneServer + oneWorker)
 	w.await("the edit to be seen", func(c cluster) bool { return c.Status.ObservedGeneration == edited.Generation })
-	assert.Empty(t, w.awaitMessage("Cancelled").pool("web"))
+	assert.Empty(t, w.awaitMessage("waits until you resume").pool("web"))
 	assert.Zero(t, w.calls(serverOrder))
 
 	w.ask("retry")

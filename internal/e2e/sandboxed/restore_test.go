@@ -140,6 +140,7 @@ func TestARestoreOrdersNewMachinesAfterEveryServerIsLost(t *testing.T) {
 			before := w.create(servers + oneWorker + manualToS3)
 			snapshot := w.snapshotThenChange()
 			w.loseMachines(before.pool("control")...)
+			w.restart() // A start lists the project, which is otherwise minutes away.
 			w.awaitRecommendation("restore")
 
 			w.restoreSnapshot(snapshot.ID)
