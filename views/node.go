@@ -54,10 +54,10 @@ func conditionLook(c cluster.NodeCondition) look {
 }
 
 func podLook(pod cluster.NodePod) (look, string) {
-	switch {
-	case pod.Phase == "Running":
+	switch pod.Phase {
+	case "Running":
 		return either(pod.Ready, lookGood, lookWarn), either(pod.Ready, "Running", "Not ready")
-	case pod.Phase == "Failed":
+	case "Failed":
 		return lookBad, pod.Phase
 	}
 	return lookIdle, pod.Phase

@@ -99,8 +99,9 @@ func (r *runner) run(ctx context.Context) {
 func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	var steps []plan.Step
 	var observed *plan.Observation
+	var phase cluster.Phase
 	c, err := r.update(func(c *cluster.Cluster) error {
-		observed = r.observe()
+		observed, phase = r.observe(), c.Status.Phase
 		plan.Absorb(c, observed)
 		steps = plan.Next(c, observed)
 		r.board.reconcile(c, steps, observed)
@@ -111,10 +112,9 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	before := r.latest.Swap(c)
-	r.journal.changes(before, c)
-	if before.Busy != c.Busy || before.Status.Phase != c.Status.Phase {
-		events.Signal(r.wake) // Upkeep waits for an operation to have ended.
+	r.journal.changes(r.latest.Swap(c), c)
+	if c.Status.Phase != phase {
+		events.Signal(r.wake) // Some upkeep waits for Ready, which is known only after planning.
 	}
 
 	// Connections to workers are needed only while there is something to do there.

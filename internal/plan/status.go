@@ -111,11 +111,12 @@ func (s situation) faults() []string {
 			faults = append(faults, fmt.Sprintf("%d of the nodes of %s exist.", len(members), group.Title()))
 		}
 		for _, n := range members {
-			if n.Phase == cluster.NodeMissing {
+			switch {
+			case n.Phase == cluster.NodeMissing:
 				faults = append(faults, "The machine of "+s.ShortName(n.Name)+" is gone.")
-			} else if s.healthy(&n) && (!s.ready(&n) || n.Release.Compare(s.Version) > 0) {
+			case s.healthy(&n) && (!s.ready(&n) || n.Release.Compare(s.Version) > 0):
 				faults = append(faults, fmt.Sprintf("%s runs %s, which k3yard did not install.", s.ShortName(n.Name), n.Version))
-			} else if !s.ready(&n) {
+			case !s.ready(&n):
 				faults = append(faults, s.ShortName(n.Name)+" is not Ready.")
 			}
 		}

@@ -118,7 +118,7 @@ func TestLocalVolumesGoOnlyByName(t *testing.T) {
 	digest := y.foreseen(y.admin, none).Loss.Digest
 	both := []string{"db/data", "db/logs"}
 	for _, given := range []Confirmation{{Whatever: true}, {Digest: digest}, {Whatever: true, Volumes: both[:1]}, {Volumes: both}} {
-		assert.ErrorContains(t, y.unconfirmed(y.applyConfirmed(y.admin, none, given)), "the data of db/data and db/logs")
+		require.ErrorContains(t, y.unconfirmed(y.applyConfirmed(y.admin, none, given)), "the data of db/data and db/logs")
 	}
 	require.NoError(t, y.applyConfirmed(y.admin, none, Confirmation{Digest: digest, Volumes: both}))
 	assert.ElementsMatch(t, both, y.storedShop().Node("web-0").Departure.Volumes)
@@ -144,7 +144,7 @@ func TestAnApprovalDestroysOnlyWhatItsRequesterConfirmed(t *testing.T) {
 		return y.RequestApproval(t.Context(), member, y.parse(dearer), Precondition{Confirm: given})
 	}
 	assert.Equal(t, []string{"team"}, locations(y.applyConfirmed(member, dearer, Confirmation{Whatever: true})), "the budget holds for a replacement")
-	y.unconfirmed(second(ask(Confirmation{})))
+	require.ErrorContains(t, y.unconfirmed(second(ask(Confirmation{}))), "web-0")
 
 	id, err := ask(Confirmation{Whatever: true})
 	require.NoError(t, err)
@@ -154,7 +154,7 @@ func TestAnApprovalDestroysOnlyWhatItsRequesterConfirmed(t *testing.T) {
 	assert.Equal(t, ledger.Failed, y.request(id).State)
 	assert.Empty(t, y.markedToGo())
 
-	y.unconfirmed(second(ask(Confirmation{Whatever: true})))
+	require.ErrorContains(t, y.unconfirmed(second(ask(Confirmation{Whatever: true}))), "db/data")
 	id, err = ask(Confirmation{Whatever: true, Volumes: []string{"db/data"}})
 	require.NoError(t, err)
 	require.NoError(t, y.Approve(t.Context(), y.admin, id))

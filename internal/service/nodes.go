@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// DefaultNodeLogLines is how much of a node's log is read unless more is asked for, up to MaxNodeLogLines.
+	// DefaultNodeLogLines is how much of a node's log is read unless more is asked for.
 	DefaultNodeLogLines = 200
-	MaxNodeLogLines     = 2000
+	// MaxNodeLogLines is the most that can be asked for.
+	MaxNodeLogLines = 2000
 
 	// A page about a broken node has to load all the same, so these waits are short.
 	kubeClientWait = 500 * time.Millisecond

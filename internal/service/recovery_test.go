@@ -52,8 +52,8 @@ func TestARestoreNeedsEachSilentServerNamed(t *testing.T) {
 	assert.Contains(t, p.consequences(c, lost), "b does not answer. It is deleted, and a new machine takes its place. Its local volumes are lost: shop/orders.")
 
 	both := []string{"b", "c"}
-	assert.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both}), "needs a confirmation")
-	assert.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both[:1], Confirmed: true}), "No answer comes from c.")
-	assert.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both, Confirmed: true, ClusterID: "earlier"}), "newer cluster")
+	require.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both}), "needs a confirmation")
+	require.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both[:1], Confirmed: true}), "No answer comes from c.")
+	require.ErrorContains(t, p.checkConsent(c, RestoreRequest{Abandon: both, Confirmed: true, ClusterID: "earlier"}), "newer cluster")
 	assert.NoError(t, p.checkConsent(c, RestoreRequest{Abandon: both, Confirmed: true}))
 }

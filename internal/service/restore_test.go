@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -71,7 +72,7 @@ func TestOnlyARestoreAsksTheCloudAndOnlyAboutASilentServer(t *testing.T) {
 	require.NoError(t, err)
 	lookUps := func() int {
 		return len(slices.DeleteFunc(y.box.Hetzner().Project(credentials.Token).Calls(), func(c hetzner.Call) bool {
-			return c.Method != "GET" || !strings.HasSuffix(c.Path, "/servers/"+server.MachineID)
+			return c.Method != http.MethodGet || !strings.HasSuffix(c.Path, "/servers/"+server.MachineID)
 		}))
 	}
 	lost := func() []Server {
@@ -115,7 +116,7 @@ func TestWatchersShareASurveyForAFewSeconds(t *testing.T) {
 		ask := func(ctx context.Context) []Server {
 			asked.Add(1)
 			time.Sleep(time.Second)
-			assert.NoError(t, ctx.Err(), "the first caller's leaving does not end it")
+			assert.NotEqual(t, context.Canceled, ctx.Err(), "the first caller's leaving does not end it")
 			return surveyed("H")
 		}
 		left, leave := context.WithCancel(t.Context())

@@ -51,7 +51,7 @@ func TestFormatOneKeepsItsPeopleAndAccounts(t *testing.T) {
 	assert.True(t, account.GrantedTo(cluster.DefaultTeam))
 	credentials, err := s.Credentials("main")
 	require.NoError(t, err)
-	assert.EqualValues(t, strings.Repeat("fake", 16), credentials.Token)
+	assert.Equal(t, strings.Repeat("fake", 16), credentials.Token)
 
 	var deeds []audit.Action
 	require.NoError(t, s.WalkAudit(0, func(e *audit.Entry) bool {

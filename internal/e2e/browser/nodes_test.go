@@ -27,7 +27,8 @@ func onAWorkersPage(t *testing.T, workload scenario.Workload) (b *tab, p project
 	nodes, err := kubectl.Deploy(t.Context(), workload)
 	b.must(err)
 	worker = nodes[0]
-	b.follow(worker[strings.Index(worker, "web-"):])
+	_, suffix, _ := strings.Cut(worker, "-web-")
+	b.follow("web-" + suffix)
 	b.sees("#pods", workload.Name)
 	return b, p, kubectl, worker
 }

@@ -56,9 +56,9 @@ func (w *world) snapshotThenChange() scenario.Snapshot {
 	return snapshot
 }
 
-func (w *world) restoreSnapshot(id string, abandon ...string) {
+func (w *world) restoreSnapshot(id string) {
 	w.t.Helper()
-	require.NoError(w.t, w.k3yard.Restore(w.ctx, shop, scenario.Restore{Snapshot: id, Abandon: abandon}))
+	require.NoError(w.t, w.k3yard.Restore(w.ctx, shop, scenario.Restore{Snapshot: id}))
 }
 
 // restoreStage is empty while no restore is under way.
