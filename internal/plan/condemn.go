@@ -69,7 +69,9 @@ func marked(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
 	nodes := slices.Clone(c.Nodes)
 	pools := map[string][]*cluster.Node{}
 	for i := range nodes {
-		if n := &nodes[i]; !n.Leaving() || byEdit(n) && !n.Discarded && !at(n, cluster.Parting) {
+		n := &nodes[i]
+		abandoned := c.Restore.Underway() && slices.Contains(c.Restore.Abandoned, n.Name)
+		if !n.Leaving() || byEdit(n) && !n.Discarded && !at(n, cluster.Parting) && !abandoned {
 			pools[n.Pool] = append(pools[n.Pool], n)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/engine"
