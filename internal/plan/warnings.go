@@ -8,12 +8,16 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// lateBy is how far past twice its interval the last good snapshot may be before it counts as old.
-const lateBy = time.Minute
+const (
+	// lateBy is how far past twice its interval the last good snapshot may be before it counts as old.
+	lateBy = time.Minute
+	// reconnectsWithin is how long after a server's restart its API may still be unseen.
+	reconnectsWithin = 2 * time.Minute
+)
 
-// warnings lists what a person should see to in a cluster that has been Ready.
+// warnings lists what a person should see to.
 func (s situation) warnings() []cluster.Warning {
-	if s.Deletion != nil || s.SettledGeneration == 0 {
+	if s.Deletion != nil {
 		return nil
 	}
 	var warnings []cluster.Warning
@@ -22,8 +26,10 @@ func (s situation) warnings() []cluster.Warning {
 			warnings = append(warnings, cluster.Warning{Topic: topic, Text: text})
 		}
 	}
+	if add(cluster.AboutRepair, s.repairWarnings()); s.SettledGeneration == 0 {
+		return warnings
+	}
 	add(cluster.AboutRecovery, s.recoveryWarnings())
-	add(cluster.AboutRepair, s.repairWarnings())
 	add(cluster.AboutBackups, s.backupWarnings())
 	add(cluster.AboutCertificates, s.certificateWarnings())
 	if waiting := s.shortNames(func(n *cluster.Node) bool { return n.Checkup.RebootRequired }); len(waiting) > 0 {
@@ -44,7 +50,9 @@ func (s situation) shortNames(match func(*cluster.Node) bool) []string {
 }
 
 func (s situation) recoveryWarnings() []string {
-	restarting := s.some(func(n *cluster.Node) bool { return isServer(n) && n.Visit.Begun() && !n.Visit.Failed })
+	restarting := s.some(func(n *cluster.Node) bool {
+		return isServer(n) && n.Visit.Begun() && !n.Visit.Failed && (n.Visit.Stage == cluster.Working || s.Now.Sub(n.RestartedAt) < reconnectsWithin)
+	})
 	if s.Kube.Err == nil || s.Restore.Underway() || restarting {
 		return nil
 	}
@@ -52,7 +60,7 @@ func (s situation) recoveryWarnings() []string {
 }
 
 func (s situation) repairWarnings() []string {
-	if !s.Cloud.Known && s.Cloud.Err != nil {
+	if !s.Cloud.Known && s.Cloud.Err != nil && s.SettledGeneration > 0 {
 		return []string{"The cloud project cannot be read, so nothing is repaired."}
 	}
 	var reasons []string

@@ -165,7 +165,7 @@ func (w *world) takeUpkeep(step plan.Step) {
 	case plan.DeleteSnapshot:
 		w.Snapshots = slices.DeleteFunc(w.Snapshots, func(s cluster.Snapshot) bool { return s.ID == step.Snapshot.ID })
 	case plan.FetchSnapshot, plan.StopServer, plan.ResetEtcd, plan.Revive:
-		if w.reachable(n) {
+		if n != nil && w.reachable(n) {
 			w.takeRestore(step, n)
 		}
 	}

@@ -95,18 +95,10 @@ func TestOnlyARestoreAsksTheCloudAndOnlyAboutASilentServer(t *testing.T) {
 	assert.True(t, silent[0].Gone)
 	assert.Equal(t, before+1, lookUps())
 
-	viewer := y.staff("viewer", team.Viewer)
-	recommended := func() Way {
-		guide, err := y.Recovery(ctx, viewer, "shop")
-		assert.NoError(t, err)
-		return guide.Recommended
-	}
-	assert.Equal(t, MendServers, recommended(), "the listing still has the machine")
-	assert.Equal(t, before+1, lookUps())
-	project, err := y.engine.Project(SandboxAccount)
+	guide, err := y.Recovery(ctx, y.staff("viewer", team.Viewer), "shop")
 	require.NoError(t, err)
-	require.NoError(t, second(project.Recount(ctx)))
-	assert.Eventually(t, func() bool { return recommended() == RestoreSnapshot }, time.Minute, 100*time.Millisecond)
+	assert.Equal(t, RestoreSnapshot, guide.Recommended, "the listing has learnt from that look-up")
+	assert.Equal(t, before+1, lookUps(), "the guide asks for none")
 }
 
 func TestWatchersShareASurveyForAFewSeconds(t *testing.T) {
