@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,14 +67,24 @@ func (l *life) replace(n cluster.Node) {
 
 // happen lets a person ask for something, or something break. Refusals are part of life.
 func (l *life) happen() {
-	if len(l.Nodes) == 0 {
-		return
-	}
-	n := rapid.SampledFrom(l.Nodes).Draw(l.t, "node")
-	h := l.hosts[n.Name]
-	switch event := rapid.SampledFrom([]string{
+	// Trouble is most telling where work is under way.
+	events := rapid.SampledFrom([]string{
 		"edit", "edit", "edit", "upgrade", "replace", "reboot", "drain", "renew", "withdraw", "pause", "restore", "volume", "hang", "break", "lose",
-	}).Draw(l.t, "event"); {
+		"replace volume", "edit volume", "renew hang", "edit break", "upgrade lose",
+	}).Draw(l.t, "event")
+	for event := range strings.FieldsSeq(events) {
+		nodes := slices.DeleteFunc(slices.Clone(l.Nodes), func(n cluster.Node) bool { return n.Departure == nil && n.Visit == nil })
+		if len(nodes) == 0 || l.oneIn(3, "anywhere") {
+			nodes = l.Nodes
+		}
+		if len(nodes) > 0 {
+			l.befall(rapid.SampledFrom(nodes).Draw(l.t, "node"), event)
+		}
+	}
+}
+
+func (l *life) befall(n cluster.Node, event string) {
+	switch h := l.hosts[n.Name]; {
 	case event == "edit":
 		l.editAtRandom()
 	case event == "upgrade":
