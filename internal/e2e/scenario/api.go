@@ -45,6 +45,8 @@ type Node struct {
 	Location   string `json:"location"`
 	PublicIP   string `json:"publicIP"`
 	PrivateIP  string `json:"privateIP"`
+	Host       string `json:"host"`
+	Address    string `json:"address"`
 }
 
 func (s Status) String() string {
