@@ -48,14 +48,17 @@ func (c Critical) Match(cluster Critical) error {
 
 func (c *Config) readCritical() error {
 	s := c.settings
-	pods, podErr := parseEach(s, "cluster-cidr", netip.ParsePrefix, "10.42.0.0/16")
-	services, serviceErr := parseEach(s, "service-cidr", netip.ParsePrefix, "10.43.0.0/16")
+	defaultPods, defaultServices := c.defaultRanges()
+	pods, podErr := parseEach(s, "cluster-cidr", netip.ParsePrefix, defaultPods)
+	services, serviceErr := parseEach(s, "service-cidr", netip.ParsePrefix, defaultServices)
 	dns, dnsErr := parseEach(s, "cluster-dns", netip.ParseAddr)
 	if err := errors.Join(podErr, serviceErr, dnsErr); err != nil {
 		return err
 	}
 	if dns == nil {
-		dns = []netip.Addr{tenth(services[0])}
+		for _, r := range services {
+			dns = append(dns, tenth(r))
+		}
 	}
 	var invalid []error
 	oneOf := func(key string, allowed ...string) string {
@@ -83,7 +86,7 @@ func (c *Config) readCritical() error {
 		SecretsEncryption:         s.flag("secrets-encryption"),
 		SecretsEncryptionProvider: oneOf("secrets-encryption-provider", "aescbc", "secretbox"),
 	}
-	return errors.Join(invalid...)
+	return errors.Join(append(invalid, c.checkFamilies())...)
 }
 
 func tenth(p netip.Prefix) netip.Addr {

@@ -19,8 +19,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestSessionCarriesStreamsAndStatus(t *testing.T) {
 	g := newSite(t, "").boot(1, "")
 	large := strings.Repeat("0123456789", 300_000)
-	result := g.run(`read -r word; echo "$word" >&2; cat; exit 7`, "first\n"+large)
-	assert.Equal(t, machine.Result{Stdout: large, Stderr: "first\n", Status: 7}, result)
+	const script = `read -r word; echo "$word" >&2; cat; exit 7`
+	for _, command := range []string{script, "sh -c '" + script + "'"} {
+		assert.Equal(t, machine.Result{Stdout: large, Stderr: "first\n", Status: 7}, g.run(command, "first\n"+large))
+	}
+	assert.Equal(t, "it's\n", g.must(`sh -c 'echo "it'\''s"'`))
 
 	_, _, err := g.SendRequest("keepalive@openssh.com", true, nil)
 	require.NoError(t, err)
@@ -57,6 +60,17 @@ func TestSessionsRunAtOnceAndDieWithTheirChannel(t *testing.T) {
 	_, err = s.ReadFile("m1", "/tmp/survived")
 	require.Error(t, err)
 	require.ErrorIs(t, g.Wait(), io.EOF)
+}
+
+func TestNestedShellOutlivesItsConnection(t *testing.T) {
+	s := newSite(t, "")
+	g := s.boot(1, "")
+	session, err := g.NewSession()
+	require.NoError(t, err)
+	require.NoError(t, session.Start("sh -c 'touch /tmp/began; until [ -f /tmp/go ]; do sleep 1; done; touch /tmp/survived'"))
+	g.must("until [ -f /tmp/began ]; do sleep 1; done")
+	require.NoError(t, g.Close())
+	s.connect(1).must("touch /tmp/go; until [ -f /tmp/survived ]; do sleep 1; done")
 }
 
 func TestHostKeyChangesWhenTheServerRestarts(t *testing.T) {
