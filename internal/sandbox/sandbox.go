@@ -64,7 +64,7 @@ func New(cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.fleet.Close())
 	}
-	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary})
+	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary, Images: machine.Images})
 	s.mux.Handle(APIPath+"/", s.cloud)
 	s.mux.Handle(MirrorPath+"/", http.StripPrefix(MirrorPath, releases))
 	s.mux.Handle(s3.ControlPath, s.s3.ControlHandler())

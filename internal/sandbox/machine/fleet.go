@@ -33,6 +33,9 @@ const Installer = k3s.Installer
 // only on machines of its architecture, "amd64" or "arm64".
 func Binary(version, arch string) []byte { return k3s.Binary(version, arch) }
 
+// Images returns the file that a mirror serves as a release's air-gap images.
+func Images(version, arch string) []byte { return k3s.Images(version, arch) }
+
 // Config describes a fleet.
 type Config struct {
 	// Speed divides every delay. Zero means 1.

@@ -77,7 +77,7 @@ func newSite(t *testing.T, stateDir string) *site {
 func newSiteAt(t *testing.T, stateDir string, speed float64) *site {
 	t.Helper()
 	web := http.NewServeMux()
-	web.Handle("/mirror/", http.StripPrefix("/mirror", mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary})))
+	web.Handle("/mirror/", http.StripPrefix("/mirror", mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary, Images: machine.Images})))
 	fleet, err := machine.NewFleet(machine.Config{Speed: speed, StateDir: stateDir, BaseURL: baseURL, Web: web})
 	require.NoError(t, err)
 	fleet.Connect(flatCloud{})

@@ -46,6 +46,8 @@ type Config struct {
 	Installer string
 	// Binary returns k3s for the arch "amd64" or "arm64", or nil if there is none.
 	Binary func(version, arch string) []byte
+	// Images returns a release's air-gap images in the same way. It is optional.
+	Images func(version, arch string) []byte
 }
 
 type mirror struct {
@@ -58,6 +60,9 @@ type mirror struct {
 func New(cfg Config) http.Handler {
 	if cfg.Channels == nil {
 		cfg.Channels = DefaultChannels()
+	}
+	if cfg.Images == nil {
+		cfg.Images = func(_, _ string) []byte { return nil }
 	}
 	m := &mirror{Config: cfg, sums: map[string]string{}}
 	mux := http.NewServeMux()
@@ -120,6 +125,10 @@ func (m *mirror) download(w http.ResponseWriter, r *http.Request) {
 			content = m.Binary(version, "amd64")
 		case "k3s-arm64":
 			content = m.Binary(version, "arm64")
+		case imagesFile("amd64"):
+			content = m.Images(version, "amd64")
+		case imagesFile("arm64"):
+			content = m.Images(version, "arm64")
 		case "sha256sum-amd64.txt":
 			content = m.checksums(version, "amd64", "k3s")
 		case "sha256sum-arm64.txt":
@@ -128,6 +137,8 @@ func (m *mirror) download(w http.ResponseWriter, r *http.Request) {
 	}
 	serve(w, r, "application/octet-stream", content)
 }
+
+func imagesFile(arch string) string { return "k3s-airgap-images-" + arch + ".tar.zst" }
 
 // checksums lists another file first, as real releases do, so that a reader
 // has to match the whole name.
@@ -140,7 +151,11 @@ func (m *mirror) checksums(version, arch, file string) []byte {
 		if binary == nil {
 			return nil
 		}
-		m.sums[key] = fmt.Sprintf("%x  k3s-airgap-images-%s.tar\n%x  %s\n", sha256.Sum256([]byte(key)), arch, sha256.Sum256(binary), file)
+		sums := fmt.Sprintf("%x  k3s-airgap-images-%s.tar\n", sha256.Sum256([]byte(key)), arch)
+		if images := m.Images(version, arch); images != nil {
+			sums += fmt.Sprintf("%x  %s\n", sha256.Sum256(images), imagesFile(arch))
+		}
+		m.sums[key] = sums + fmt.Sprintf("%x  %s\n", sha256.Sum256(binary), file)
 	}
 	return []byte(m.sums[key])
 }

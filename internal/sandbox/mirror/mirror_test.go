@@ -20,6 +20,7 @@ func get(t *testing.T, target string) *httptest.ResponseRecorder {
 	handler := mirror.New(mirror.Config{
 		Installer: "#!/bin/sh\n",
 		Binary:    func(version, arch string) []byte { return []byte(version + " " + arch) },
+		Images:    func(version, arch string) []byte { return []byte("images of " + version + " " + arch) },
 	})
 	w := httptest.NewRecorder()
 	http.StripPrefix("/mirror", handler).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/mirror/k3s/"+target, http.NoBody))
@@ -47,6 +48,13 @@ func TestEveryPatchUpToTheLatestCanBeDownloaded(t *testing.T) {
 	binary := get(t, "releases/v1.36.6%2Bk3s1/k3s-arm64").Body.Bytes()
 	assert.Equal(t, "v1.36.6+k3s1 arm64", string(binary))
 	assert.Contains(t, get(t, "releases/v1.36.6%2Bk3s1/sha256sum-arm64.txt").Body.String(), fmt.Sprintf("%x  k3s-arm64\n", sha256.Sum256(binary)))
+}
+
+func TestAirGapImagesLieBesideTheBinary(t *testing.T) {
+	images := get(t, "releases/v1.36.6%2Bk3s1/k3s-airgap-images-arm64.tar.zst").Body.Bytes()
+	assert.Equal(t, "images of v1.36.6+k3s1 arm64", string(images))
+	assert.Contains(t, get(t, "releases/v1.36.6%2Bk3s1/sha256sum-arm64.txt").Body.String(),
+		fmt.Sprintf("%x  k3s-airgap-images-arm64.tar.zst\n", sha256.Sum256(images)))
 }
 
 func TestWhatWasNeverReleasedIsNotFound(t *testing.T) {

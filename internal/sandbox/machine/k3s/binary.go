@@ -33,6 +33,11 @@ func Binary(version, arch string) []byte {
 	return fmt.Appendf(nil, "\x7fELF simulated k3s %s %s\n", version, arch)
 }
 
+// Images returns the file that stands for a release's air-gap images.
+func Images(version, arch string) []byte {
+	return fmt.Appendf(nil, "\x28\xb5\x2f\xfd simulated images %s %s\n", version, arch)
+}
+
 var binaryFormat = regexp.MustCompile(`^\x7fELF simulated k3s (\S+) (\S+)\n$`)
 
 // DownloadTime is how long a file takes to arrive: only a binary is large.
