@@ -16,5 +16,4 @@ exec systemd-nspawn --quiet --boot --directory=root --machine="$name" \
 	--network-namespace-path="$namespace" --resolv-conf=off --timezone=off --link-journal=no \
 	--capability=CAP_NET_ADMIN --system-call-filter='@keyring bpf' \
 	--bind-ro="$PWD/seed:/var/lib/cloud/seed/nocloud" --bind-ro="$kubernetes:/opt/kubernetes" \
-	--bind="$PWD/containerd:/var/lib/containerd" --bind="$PWD/kubelet:/var/lib/kubelet" \
-	--bind="$PWD/journal:/var/log/journal"
+	--bind="$PWD/containerd:/var/lib/containerd" --bind="$PWD/journal:/var/log/journal"

@@ -41,6 +41,20 @@ func (n *network) setFirewalls(servers []hetzner.ServerFilter) error {
 	return err
 }
 
+const offlineFormat = `table ip offline {
+	chain input {
+		type filter hook input priority filter
+		iifname %q ct state new drop
+	}
+}
+`
+
+// keepFromServices lets a machine answer serviceIP, but not call it.
+func (n *network) keepFromServices(machineID int64) error {
+	_, err := run(fmt.Sprintf(offlineFormat, portOf(machineID)), append(n.internet.prefix(), "nft", "-f", "-")...)
+	return err
+}
+
 // accepting is empty only if no rule faces that way.
 func accepting(rules []hetzner.Rule, direction hetzner.Direction, match string) string {
 	var lines strings.Builder

@@ -21,7 +21,7 @@ const rebootStatus = 133
 
 var errClosed = errors.New("the lab is closed")
 
-// fleet runs the simulated cloud's servers as real machines.
+// fleet runs the simulated cloud's servers, and the hosts, as real machines.
 type fleet struct {
 	network    *network
 	layers     string // the read-only part of every disk, as an overlay's lowerdir
@@ -29,6 +29,7 @@ type fleet struct {
 
 	mu        sync.Mutex
 	running   map[int64]*machine
+	hosts     map[int64]*Host
 	closed    bool
 	rebootErr error // has no caller to tell, until close
 }
@@ -38,6 +39,13 @@ var _ compute.Backend = (*fleet)(nil)
 func (f *fleet) disks() string { return filepath.Join(f.network.record.dir, "disks") }
 
 func (f *fleet) diskOf(id int64) string { return filepath.Join(f.disks(), fmt.Sprint(id)) }
+
+// adopt makes the machine with the host's id boot as that host.
+func (f *fleet) adopt(h Host) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hosts[h.id] = &h
+}
 
 // PowerOn boots Debian 12, whatever image was asked for.
 func (f *fleet) PowerOn(server compute.Machine) error {
@@ -55,7 +63,7 @@ func (f *fleet) powerOn(server compute.Machine) error {
 	case f.running[server.ID] != nil:
 		return nil
 	}
-	m := &machine{Machine: server, disk: f.diskOf(server.ID), network: f.network}
+	m := &machine{Machine: server, host: f.hosts[server.ID], disk: f.diskOf(server.ID), network: f.network}
 	err := m.prepareDisk()
 	if err == nil {
 		err = m.connect()

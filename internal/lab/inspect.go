@@ -18,7 +18,7 @@ const reportScript = `
 systemctl --failed --no-legend
 grep -v ^ci-info /var/log/cloud-init-output.log | tail -n 8
 journalctl --no-pager --quiet --lines=20 --unit=k3s --unit=k3s-agent | cut -c 1-400
-tail -n 3 /var/log/k3s/*.log 2>/dev/null | cut -c 1-300`
+tail -n 3 /var/lib/rancher/k3s/logs/*.log 2>/dev/null | cut -c 1-300`
 
 // Shell runs a script as root on the named server, as someone at its console would.
 func (l *Lab) Shell(server, script string) (string, error) {

@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
@@ -33,7 +33,7 @@ const cloudSpeed = 5
 //go:embed image
 var image embed.FS
 
-// Lab is one simulated Hetzner whose servers are real machines.
+// Lab is one simulated Hetzner whose servers are real machines, and a site with hosts of no cloud.
 type Lab struct {
 	cache     cache
 	record    *record
@@ -43,6 +43,8 @@ type Lab struct {
 	cloud     *hetzner.Cloud
 	server    *http.Server
 	s3        *scenario.Process
+
+	hostsAdded atomic.Int64
 
 	mu         sync.Mutex
 	networkErr error // from firewalls and balancers, which have no caller to tell
@@ -68,7 +70,7 @@ func Start(ctx context.Context) (*Lab, error) {
 }
 
 func (l *Lab) open(ctx context.Context) error {
-	releases, err := buildReleases(ctx, l.record.dir, l.cache.versions)
+	releases, err := buildReleases(ctx, l.record.dir, l.cache)
 	if err != nil {
 		return err
 	}
@@ -83,7 +85,10 @@ func (l *Lab) open(ctx context.Context) error {
 	if l.network, err = newNetwork(l.record); err != nil {
 		return err
 	}
-	l.fleet = &fleet{network: l.network, layers: layer + ":" + l.cache.rootfs, kubernetes: l.cache.kubernetes, running: map[int64]*machine{}}
+	l.fleet = &fleet{
+		network: l.network, layers: layer + ":" + l.cache.rootfs, kubernetes: l.cache.kubernetes,
+		running: map[int64]*machine{}, hosts: map[int64]*Host{},
+	}
 	l.balancers = &balancers{network: l.network, running: map[int64]*balancer{}}
 	l.cloud, err = hetzner.New(hetzner.Config{Speed: cloudSpeed, Backend: l.fleet, PublicRange: publicRange, Observe: l.observe})
 	if err != nil {
@@ -134,27 +139,19 @@ func (l *Lab) Close() error {
 
 func cloudEndpoint() string { return fmt.Sprintf("http://%s/v1", serviceIP) }
 
+// Mirror is the URL that k3s's releases are under.
+func (l *Lab) Mirror() string { return fmt.Sprintf("http://%s/mirror", serviceIP) }
+
 // Account returns the account of a new, empty project.
 func (l *Lab) Account() scenario.Account {
 	return scenario.Account{
 		Name: "lab", Provider: "hetzner", Token: (rand.Text() + rand.Text() + rand.Text())[:64],
-		Endpoint: cloudEndpoint(), Mirror: fmt.Sprintf("http://%s/mirror", serviceIP),
+		Endpoint: cloudEndpoint(), Mirror: l.Mirror(),
 	}
 }
 
 // Place is the lab's public side, from which the cloud and its machines can be reached.
-func (l *Lab) Place() scenario.Place {
-	return scenario.Place{
-		Prefix: l.network.internet.prefix(),
-		Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
-			to, err := netip.ParseAddrPort(address)
-			if err != nil {
-				return nil, fmt.Errorf("the lab has no names: %w", err)
-			}
-			return l.network.internet.dial(ctx, netip.Addr{}, to)
-		},
-	}
-}
+func (l *Lab) Place() scenario.Place { return l.network.internet.place() }
 
 // Kubectl is the path of the newest kubectl in the cache.
 func (l *Lab) Kubectl() string {

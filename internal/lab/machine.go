@@ -31,6 +31,7 @@ const maxLinks = 3
 type machine struct {
 	compute.Machine
 
+	host      *Host // nil for a cloud's server
 	disk      string
 	network   *network
 	namespace namespace
@@ -47,15 +48,22 @@ type attachment struct {
 
 func (m *machine) label() string { return fmt.Sprint("machine", m.ID) }
 
+func (m *machine) makeDisk() error {
+	for _, dir := range []string{"upper", "work", "root", "seed", "containerd", "journal"} {
+		if err := os.MkdirAll(filepath.Join(m.disk, dir), 0o755); err != nil { // "upper" lends its mode to the machine's /
+			return err
+		}
+	}
+	return nil
+}
+
 // prepareDisk makes an empty disk and cloud-init's seed, unless the disk exists.
 func (m *machine) prepareDisk() error {
 	if exists(m.disk) {
 		return nil
 	}
-	for _, dir := range []string{"upper", "work", "root", "seed", "containerd", "kubelet", "journal"} {
-		if err := os.MkdirAll(filepath.Join(m.disk, dir), 0o755); err != nil { // "upper" lends its mode to the machine's /
-			return err
-		}
+	if err := m.makeDisk(); err != nil {
+		return err
 	}
 	metadata, err := json.Marshal(struct {
 		InstanceID string   `json:"instance-id"`
@@ -78,7 +86,10 @@ func (m *machine) connect() (err error) {
 		}
 		m.public = &public
 	}
-	return m.setLinks(m.Links)
+	if err := m.setLinks(m.Links); err != nil || m.host == nil {
+		return err
+	}
+	return m.wireHost()
 }
 
 // setLinks leaves alone the interfaces that stay.

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/k3yard/k3yard/internal/e2e/scenario"
 )
 
 // namespace is a named network namespace.
@@ -46,7 +48,7 @@ func makeRouter(r *record, suffix string) (namespace, error) {
 	if err != nil {
 		return "", err
 	}
-	return n, n.enter(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o600) })
+	return n, n.set("ipv4/ip_forward", "1")
 }
 
 func (n namespace) path() string { return "/run/netns/" + string(n) }
@@ -73,6 +75,24 @@ func (n namespace) ip(format string, args ...any) error {
 
 // prefix makes a command run inside.
 func (n namespace) prefix() []string { return []string{"nsenter", "--net=" + n.path()} }
+
+func (n namespace) place() scenario.Place {
+	return scenario.Place{
+		Prefix: n.prefix(),
+		Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
+			to, err := netip.ParseAddrPort(address)
+			if err != nil {
+				return nil, fmt.Errorf("the lab has no names: %w", err)
+			}
+			return n.dial(ctx, netip.Addr{}, to)
+		},
+	}
+}
+
+// set changes one of the namespace's settings under /proc/sys/net.
+func (n namespace) set(setting, value string) error {
+	return n.enter(func() error { return os.WriteFile("/proc/sys/net/"+setting, []byte(value), 0o600) })
+}
 
 // enter calls f on a thread that is inside. Sockets that f opens stay inside.
 func (n namespace) enter(f func() error) error {

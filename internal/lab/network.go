@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"sync"
@@ -124,6 +125,30 @@ func (c cable) plug(machine namespace) error {
 		script += fmt.Sprintf("\nroute add %s via %s dev %s", route, c.gateway, c.device)
 	}
 	return machine.ip("%s", script)
+}
+
+// siteRange6 holds the IPv6 twins of the site's addresses.
+var siteRange6 = netip.MustParsePrefix("fd00:20::/64")
+
+func twinOf(private netip.Addr) netip.Addr {
+	octets := siteRange6.Addr().As16()
+	octets[15] = private.As4()[3]
+	return netip.AddrFrom16(octets)
+}
+
+// addIPv6 routes a private cable's twin addresses as plug does the others.
+func (c cable) addIPv6(machine namespace) error {
+	address, gateway := twinOf(c.address), twinOf(c.gateway)
+	return errors.Join(
+		c.router.set("ipv6/conf/all/forwarding", "1"),
+		c.router.set("ipv6/conf/"+c.port+"/accept_dad", "0"),
+		c.router.set("ipv6/conf/"+c.port+"/disable_ipv6", "0"),
+		c.router.ip("address add %[2]s/128 dev %[1]s\nroute add %[3]s/128 dev %[1]s", c.port, gateway, address),
+		machine.set("ipv6/conf/"+c.device+"/accept_dad", "0"),
+		machine.set("ipv6/conf/"+c.device+"/disable_ipv6", "0"),
+		machine.ip(`address add %[2]s/128 dev %[1]s
+			route add %[3]s/128 dev %[1]s
+			route add ::/0 via %[3]s dev %[1]s`, c.device, address, gateway))
 }
 
 // unplug frees the address at once; a deleted namespace lets go of it only later.

@@ -19,27 +19,36 @@ var installer string
 
 // buildReleases makes a release of k3s, and a channel, for each version of
 // Kubernetes. They are sorted, and the last is "stable".
-func buildReleases(ctx context.Context, dir string, kubernetes []string) (mirror.Config, error) {
-	binaries := map[string][]byte{}
-	config := mirror.Config{Installer: installer, Binary: func(version, arch string) []byte {
-		if arch != "amd64" {
-			return nil
-		}
-		return binaries[version]
-	}}
+func buildReleases(ctx context.Context, dir string, c cache) (mirror.Config, error) {
+	archive, err := os.ReadFile(filepath.Join(c.rootfs, "usr/share/lab/images/images.tar.zst"))
+	if err != nil {
+		return mirror.Config{}, err
+	}
+	binaries, images := releaseFiles{}, releaseFiles{}
+	config := mirror.Config{Installer: installer, Binary: binaries.find, Images: images.find}
 	var version string
-	for _, plain := range kubernetes {
+	for _, plain := range c.versions {
 		version = releaseOf(plain)
 		binary, err := buildK3s(ctx, dir, version)
 		if err != nil {
 			return config, err
 		}
-		binaries[version] = binary
+		binaries[version], images[version] = binary, archive
 		minor := plain[:strings.LastIndex(plain, ".")]
 		config.Channels = append(config.Channels, mirror.Channel{ID: minor, Name: minor, Latest: version})
 	}
 	config.Channels = append(config.Channels, mirror.Channel{ID: "stable", Name: "stable", Latest: version})
 	return config, nil
+}
+
+// releaseFiles holds one kind of file by version, all for amd64.
+type releaseFiles map[string][]byte
+
+func (f releaseFiles) find(version, arch string) []byte {
+	if arch != "amd64" {
+		return nil
+	}
+	return f[version]
 }
 
 func releaseOf(kubernetes string) string { return kubernetes + "+k3s1" }

@@ -43,7 +43,7 @@ exec 9>"$cache/setup.lock"
 flock 9
 
 missing=()
-for package in mmdebstrap debian-archive-keyring systemd-container iproute2 nftables; do
+for package in mmdebstrap debian-archive-keyring systemd-container iproute2 nftables openssh-client; do
 	dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
 done
 if [ ${#missing[@]} -gt 0 ] || [ ! -d "$(result_of rootfs)" ]; then

@@ -34,6 +34,8 @@ type trial struct {
 	lab     *Lab
 	api     *scenario.Client
 	account scenario.Account
+	// desk is where kubectl runs.
+	desk scenario.Place
 	// cluster is as it was when last Ready.
 	cluster scenario.Cluster
 	kubectl scenario.Kubectl
@@ -42,7 +44,7 @@ type trial struct {
 func startTrial(t *testing.T) *trial {
 	ctx := testContext(t)
 	l := startLab(ctx, t)
-	r := &trial{ctx: ctx, lab: l, api: startDashboard(ctx, t, l), account: l.Account()}
+	r := &trial{ctx: ctx, lab: l, api: startDashboard(ctx, t, l), account: l.Account(), desk: l.Place()}
 	require.NoError(t, r.api.AddAccount(ctx, r.account))
 	return r
 }
@@ -95,6 +97,15 @@ func (r *trial) await(t *testing.T, check func(scenario.Cluster) error) scenario
 // settle waits until the cluster is Ready without the given nodes. From then on nothing
 // is retried: Kubernetes, etcd and the cloud must all agree with k3yard.
 func (r *trial) settle(t *testing.T, servers, workers int, gone ...scenario.Node) {
+	r.settleNodes(t, servers, workers, gone...)
+	var machines []string
+	for _, m := range r.lab.fleet.machines() {
+		machines = append(machines, m.Name)
+	}
+	assert.ElementsMatch(t, namesOf(r.cluster.Status.Nodes), machines, "machines")
+}
+
+func (r *trial) settleNodes(t *testing.T, servers, workers int, gone ...scenario.Node) {
 	r.cluster = r.await(t, func(c scenario.Cluster) error {
 		if err := scenario.Settled(c); err != nil {
 			return err
@@ -116,11 +127,6 @@ func (r *trial) settle(t *testing.T, servers, workers int, gone ...scenario.Node
 	assert.ElementsMatch(t, names, ready, "Ready Nodes")
 	assert.ElementsMatch(t, names, r.fields(t, "nodes", "{.items[*].metadata.name}"), "all Nodes")
 	assert.Empty(t, r.fields(t, "nodes", "{.items[?(@.spec.unschedulable)].metadata.name}"), "cordoned Nodes")
-	var machines []string
-	for _, m := range r.lab.fleet.machines() {
-		machines = append(machines, m.Name)
-	}
-	assert.ElementsMatch(t, names, machines, "machines")
 	etcdOf(t, r.lab, r.servers())
 }
 
@@ -128,7 +134,7 @@ func (r *trial) settle(t *testing.T, servers, workers int, gone ...scenario.Node
 func (r *trial) connect(t *testing.T) {
 	kubeconfig, err := r.api.DirectKubeconfig(r.ctx, trialName)
 	require.NoError(t, err)
-	r.kubectl, err = scenario.NewKubectl(r.lab.Place(), r.lab.Kubectl(), r.scratch(t), kubeconfig.Text)
+	r.kubectl, err = scenario.NewKubectl(r.desk, r.lab.Kubectl(), r.scratch(t), kubeconfig.Text)
 	require.NoError(t, err)
 }
 

@@ -35,7 +35,7 @@ func (n *node) joinAsNode(ctx context.Context, urls []string, token k3sconfig.To
 	if err != nil {
 		return err
 	}
-	request := nodeRequest{Name: n.name, Password: password, IPs: slices.Concat(n.config.NodeIPs, n.config.NodeExternalIPs)}
+	request := nodeRequest{Name: n.name, Password: strings.TrimSpace(password), IPs: slices.Concat(n.config.NodeIPs, n.config.NodeExternalIPs)}
 	var supervisor rest
 	var grant nodeGrant
 	err = until(ctx, "to join "+urls[0], joinInterval, func(ctx context.Context) (err error) {

@@ -76,7 +76,7 @@ func (s *server) apiserverFlags() []string {
 	flags := []string{
 		"--bind-address=127.0.0.1", "--secure-port=6444",
 		"--advertise-address=" + s.config.AdvertiseAddress.String(),
-		"--service-cluster-ip-range=" + s.config.Critical.ServiceCIDRs[0].String(),
+		"--service-cluster-ip-range=" + commaList(s.config.Critical.ServiceCIDRs),
 		"--anonymous-auth=false", "--authorization-mode=Node,RBAC",
 		"--enable-admission-plugins=NodeRestriction", "--allow-privileged=true",
 		"--tls-cert-file=" + tlsFile("serving-kube-apiserver.crt"),
@@ -105,8 +105,8 @@ func (s *server) apiserverFlags() []string {
 func (s *server) controllerFlags() []string {
 	return slices.Concat(electedFlags("controller"), []string{
 		"--allocate-node-cidrs=true",
-		"--cluster-cidr=" + s.config.Critical.ClusterCIDRs[0].String(),
-		"--service-cluster-ip-range=" + s.config.Critical.ServiceCIDRs[0].String(),
+		"--cluster-cidr=" + commaList(s.config.Critical.ClusterCIDRs),
+		"--service-cluster-ip-range=" + commaList(s.config.Critical.ServiceCIDRs),
 		"--use-service-account-credentials=true", "--service-account-private-key-file=" + serviceKeyFile,
 		"--root-ca-file=" + tlsFile("server-ca.crt"),
 	}, s.extraFlags("kube-controller-manager-arg"))

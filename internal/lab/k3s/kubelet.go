@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -76,7 +75,8 @@ func (n *node) startKubelet(ctx context.Context, grant nodeGrant) error {
 func (n *node) kubeletFlags() []string {
 	flags := []string{
 		"--config=" + agentDir + "/kubelet.yaml", "--kubeconfig=" + agentDir + "/kubelet.kubeconfig",
-		"--hostname-override=" + n.name, "--node-ip=" + n.ip.String(),
+		"--hostname-override=" + n.name, "--node-ip=" + commaList(n.config.NodeIPs),
+		"--container-runtime-endpoint=unix://" + containerdSocket, "--containerd=" + containerdSocket,
 	}
 	for name, value := range n.config.Labels {
 		flags = append(flags, "--node-labels="+name+"="+value)
@@ -110,23 +110,5 @@ func (n *node) writeCNI(ctx context.Context, kube rest) error {
 	if own.Spec.PodCIDR == "" {
 		return errors.New("the Node has none yet")
 	}
-	return writeFiles(map[string][]byte{"/etc/cni/net.d/10-lab.conflist": fmt.Appendf(nil, cniFormat, own.Spec.PodCIDR)})
-}
-
-func (n *node) startContainerd(ctx context.Context) error {
-	images, err := filepath.Glob("/usr/share/lab/images/*.tar")
-	if err != nil {
-		return err
-	}
-	if err := n.launch(ctx, "containerd"); err != nil {
-		return err
-	}
-	return until(ctx, "to import images", time.Second, func(ctx context.Context) error {
-		for _, image := range images {
-			if err := runToEnd(ctx, "ctr", "--namespace=k8s.io", "images", "import", image); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return writeFiles(map[string][]byte{agentDir + "/etc/cni/net.d/10-lab.conflist": fmt.Appendf(nil, cniFormat, own.Spec.PodCIDR)})
 }

@@ -32,7 +32,11 @@ var (
 var errStopped = errors.New("stopped by a signal")
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	args := os.Args[1:]
+	if link := filepath.Base(os.Args[0]); link == "kubectl" || link == "crictl" {
+		args = append([]string{link}, args...)
+	}
+	if err := run(args); err != nil {
 		say("fatal", err.Error())
 		os.Exit(1)
 	}

@@ -11,12 +11,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 )
 
 // logDir has a file for each launched program, which keeps k3s's own journal readable.
-const logDir = "/var/log/k3s"
+const logDir = k3sconfig.DataDir + "/logs"
 
 // reasonLength cuts short the API server's long list of its checks.
 const reasonLength = 240
@@ -74,6 +77,14 @@ func (n *node) extraFlags(key string) []string {
 		}
 	}
 	return flags
+}
+
+func commaList[T fmt.Stringer](values []T) string {
+	var words []string
+	for _, value := range values {
+		words = append(words, value.String())
+	}
+	return strings.Join(words, ",")
 }
 
 // until repeats try until it succeeds or k3s ends.

@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 packages=(
-	systemd systemd-sysv dbus cloud-init openssh-server curl ca-certificates
+	systemd systemd-sysv dbus cloud-init openssh-server sudo curl ca-certificates zstd
 	iproute2 iputils-ping procps iptables busybox-static
 	containerd runc containernetworking-plugins etcd-server etcd-client
 )
@@ -42,7 +42,8 @@ seal() {
 	sed -i 's/^hosts:.*/hosts: files/' "$root/etc/nsswitch.conf"
 }
 
-# Both images are one busybox layer, in the format of `docker save`.
+# Both images are one busybox layer. They share an archive in the format of
+# `docker save`, compressed like a release's air-gap images.
 images() {
 	local applet digest
 	mkdir -p "$scratch"/layer/{bin,etc,tmp} "$root/usr/share/lab/images"
@@ -54,17 +55,19 @@ images() {
 	digest=$(sha256sum "$scratch/layer.tar" | cut -d ' ' -f 1)
 	image busybox "$digest" '["sh"]'
 	image pause "$digest" '["sh", "-c", "trap exit TERM INT; sleep 2147483647 & wait"]'
+	cat >"$scratch/manifest.json" <<-EOF
+		[{"RepoTags": ["localhost/busybox:1"], "Config": "busybox.json", "Layers": ["layer.tar"]},
+		 {"RepoTags": ["localhost/pause:1"], "Config": "pause.json", "Layers": ["layer.tar"]}]
+	EOF
+	tar -C "$scratch" -c manifest.json busybox.json pause.json layer.tar |
+		chroot "$root" zstd >"$root/usr/share/lab/images/images.tar.zst"
 }
 
 image() {
-	cat >"$scratch/config.json" <<-EOF
+	cat >"$scratch/$1.json" <<-EOF
 		{"os": "linux", "architecture": "amd64", "config": {"Env": ["PATH=/bin"], "Cmd": $3},
 		 "rootfs": {"type": "layers", "diff_ids": ["sha256:$2"]}}
 	EOF
-	cat >"$scratch/manifest.json" <<-EOF
-		[{"RepoTags": ["localhost/$1:1"], "Config": "config.json", "Layers": ["layer.tar"]}]
-	EOF
-	tar -C "$scratch" -cf "$root/usr/share/lab/images/$1.tar" manifest.json config.json layer.tar
 }
 
 bootstrap
