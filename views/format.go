@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -126,3 +127,7 @@ func nodesReady(c *cluster.Cluster) string {
 func Working(c *cluster.Cluster) bool {
 	return !c.Status.Operation.StartedAt.IsZero() && c.Status.Operation.EndedAt.IsZero()
 }
+
+func endpointHost(endpoint string) string { return endpoint[:strings.LastIndex(endpoint, ":")] }
+
+func endpointPort(endpoint string) string { return endpoint[strings.LastIndex(endpoint, ":")+1:] }

@@ -5,20 +5,18 @@ import (
 	"crypto/x509"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/remote"
 )
-
-// ProviderName names a kind of cloud.
-type ProviderName string
-
-// Hetzner is Hetzner Cloud.
-const Hetzner ProviderName = "hetzner"
 
 // Account is a cloud project that clusters are built in. Its credentials are kept apart.
 type Account struct {
-	Name     string       `json:"name"`
-	Provider ProviderName `json:"provider"`
+	Name     string               `json:"name"`
+	Provider cluster.ProviderName `json:"provider"`
 	// Endpoint replaces the base URL of the provider's API.
 	Endpoint string `json:"endpoint,omitempty"`
 	// CA holds PEM certificates that k3yard also trusts for the endpoint, proxy and mirror.
@@ -27,6 +25,8 @@ type Account struct {
 	Proxy string `json:"proxy,omitempty"`
 	// Mirror is the base URL for release channels, the installer and binaries.
 	Mirror string `json:"mirror,omitempty"`
+	// Upload has k3yard fetch each release and send it to machines that it installs over SSH.
+	Upload bool `json:"upload,omitempty"`
 	// Teams may build in it. AllTeams stands for every team, present and future.
 	Teams    []string `json:"teams,omitempty"`
 	AllTeams bool     `json:"allTeams,omitempty"`
@@ -78,4 +78,15 @@ func (a *Account) HTTPClient() (*http.Client, error) {
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     time.Minute,
 	}}, nil
+}
+
+// Route is the way to the account's machines.
+func (a *Account) Route() (route remote.Route, err error) {
+	if route.TLS, err = a.TLSConfig(); err != nil || a.Proxy == "" {
+		return route, err
+	}
+	if route.Proxy, err = url.Parse(a.Proxy); err != nil {
+		return route, errors.New("the account's proxy is not a URL")
+	}
+	return route, nil
 }

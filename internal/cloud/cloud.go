@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/remote"
 )
 
 // The labels on the resources that k3yard makes.
@@ -39,6 +40,21 @@ type Provider interface {
 	// can miss what moves between its pages.
 	Exists(ctx context.Context, r Resource) (bool, error)
 
+	CreateMachine(ctx context.Context, order MachineOrder) (Resource, error)
+	// Access says how to sign in to a machine. It is given the way into one that has booted from k3yard's user data.
+	Access(machineID string, booted remote.Target) (remote.Target, error)
+	PowerOn(ctx context.Context, machine Resource) error
+	// Reset cuts a machine's power and starts it again, or powers it on if it is off.
+	Reset(ctx context.Context, machine Resource) error
+	// Delete counts a resource that is already gone as deleted. A machine that was lent is cleaned and given back.
+	Delete(ctx context.Context, r Resource) error
+
+	Close()
+}
+
+// Builder is the part of a provider that makes what machines are put into and behind.
+// A provider whose capabilities include Network has it.
+type Builder interface {
 	CreateNetwork(ctx context.Context, order NetworkOrder) error
 	CreateFirewall(ctx context.Context, order Order, rules []Rule) error
 	// SetRules replaces k3yard's own rules, and keeps those that others added.
@@ -51,14 +67,6 @@ type Provider interface {
 	// that others added. A balancer that has left the network joins it again, at
 	// privateIP if that is valid and still free. It is safe to repeat.
 	MendBalancer(ctx context.Context, balancer, network Resource, privateIP netip.Addr) error
-	CreateMachine(ctx context.Context, order MachineOrder) (Resource, error)
-	PowerOn(ctx context.Context, machine Resource) error
-	// Reset cuts a machine's power and starts it again, or powers it on if it is off.
-	Reset(ctx context.Context, machine Resource) error
-	// Delete counts a resource that is already gone as deleted.
-	Delete(ctx context.Context, r Resource) error
-
-	Close()
 }
 
 // Connector opens an account.
@@ -98,6 +106,19 @@ type MachineOrder struct {
 	Network, Firewall, SSHKey Resource
 	// PlacementGroup has no ID if the machine goes without one.
 	PlacementGroup Resource
+
+	// Host names the machine to lend, where the provider has an inventory. It is checked first, and not changed.
+	Host string
+	// Peers are the cluster's other hosts, with which it has to have a path.
+	Peers []Peer
+	// Ranges are the pods'. The host needs an address of each one's family, and nodes talk over the first one's.
+	Ranges []netip.Prefix
+}
+
+// Peer is another host of a cluster.
+type Peer struct {
+	Host string
+	Role cluster.Role
 }
 
 // Rule lets traffic in to the machines' public interfaces.

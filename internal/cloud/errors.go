@@ -8,7 +8,7 @@ import (
 // Errors that callers act on. A provider wraps them with its own words. Any
 // other error may pass, so the call is worth repeating.
 var (
-	// ErrSoldOut: this type cannot be had in this location now.
+	// ErrSoldOut: this type cannot be had in this location now, or another cluster has taken this host.
 	ErrSoldOut = errors.New("sold out")
 	// ErrLimit: the project may not hold more of something.
 	ErrLimit = errors.New("the project's limit is reached")
@@ -20,9 +20,20 @@ var (
 	ErrProtected = errors.New("it is protected against deletion")
 	// ErrNameTaken: a resource that is not the cluster's has the name.
 	ErrNameTaken = errors.New("the name is taken by a resource that is not this cluster's")
+	// ErrUnreachable: a lent machine does not answer.
+	ErrUnreachable = errors.New("it does not answer")
 	// ErrRefused: the request is wrong, and repeating it cannot help.
 	ErrRefused = errors.New("the request was refused")
 )
+
+// StuckError is a failure that only a person can mend, in the provider's own sentences.
+type StuckError struct {
+	Message, Advice string
+	// Log is the evidence, line by line.
+	Log string
+}
+
+func (e *StuckError) Error() string { return e.Message }
 
 // ThrottledError says that the project's allowance of API calls is used up.
 type ThrottledError struct {

@@ -58,6 +58,13 @@ type Resource struct {
 	PublicIP       netip.Addr
 	PublicIPv6     netip.Addr
 	Links          []Link
+	// Host names a machine that is lent from an inventory, and Address is how people reach it.
+	Host, Address string
+	// NodeIPv4 and NodeIPv6 are a lent machine's addresses for other nodes.
+	NodeIPv4, NodeIPv6 netip.Addr
+	Arch               cluster.Arch
+	// KeepData asks that giving a machine back leave its local volumes on it.
+	KeepData bool
 	// FirewallIDs are the firewalls that are in force on a machine.
 	FirewallIDs []string
 	// AddressIDs are the public addresses that it holds.

@@ -25,6 +25,8 @@ type Catalogue struct {
 	// Images holds only those that k3yard can set up.
 	Images        []Image
 	VolumeGBMonth decimal.Decimal
+	// Hosts are all that a provider with an inventory has, by name.
+	Hosts []HostOffer
 }
 
 // Location is a place where servers can run. One network stays within one zone.

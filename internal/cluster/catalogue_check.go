@@ -2,15 +2,15 @@ package cluster
 
 import "slices"
 
-// minServerMemoryGB is k3s's own requirement for a server.
-const minServerMemoryGB = 2
+// MinServerMemoryGB is k3s's own requirement for a server.
+const MinServerMemoryGB = 2
 
 // ValidateAgainst finds what the catalogue cannot supply. The catalogue binds
 // only machines that are still to be made, so groups that complete says are
 // fully built are passed over.
 func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems {
 	var ps Problems
-	if !s.validateSizes(&ps) {
+	if !s.validateSizes(&ps) || s.Can().Inventory {
 		return ps
 	}
 	zone := s.Zone(c)
@@ -56,8 +56,8 @@ func (g Group) checkTypes(ps *Problems, c *Catalogue, placed bool) bool {
 		case placed && !serverType.OfferedIn(g.Locations...):
 			offered := names(serverType.Offers, func(o Offer) string { return o.Location })
 			ps.Addf(path, "%s is not offered in %s, only in %s.", name, Either(g.Locations), All(offered))
-		case g.Role == RoleControlPlane && serverType.MemoryGB < minServerMemoryGB:
-			ps.Addf(path, "%s has %g GB of memory, and a k3s server needs %d GB.", name, serverType.MemoryGB, minServerMemoryGB)
+		case g.Role == RoleControlPlane && serverType.MemoryGB < MinServerMemoryGB:
+			ps.Addf(path, "%s has %g GB of memory, and a k3s server needs %d GB.", name, serverType.MemoryGB, MinServerMemoryGB)
 		}
 	}
 	if placed && len(g.ServerTypes) == 0 {

@@ -11,7 +11,7 @@ const defaultCores = 2
 // FillFrom fills in the locations, server types and images that the spec leaves out.
 // A spec whose lists are too long to be valid stays as it is.
 func (s *Spec) FillFrom(c *Catalogue) {
-	if !s.validateSizes(new(Problems)) {
+	if s.Can().Inventory || !s.validateSizes(new(Problems)) {
 		return
 	}
 	control := &s.ControlPlane

@@ -36,6 +36,10 @@ func (d *Document) decode(n *yaml.Node, into reflect.Value, path string) {
 			into.Set(value)
 		}
 	case reflect.Struct:
+		if into.Type() == hostType && n.Kind == yaml.ScalarNode {
+			into.Set(reflect.ValueOf(Host{Name: n.Value}))
+			return
+		}
 		d.decodeStruct(n, into, path)
 	case reflect.Map:
 		d.decodeMap(n, into, path)
@@ -47,6 +51,11 @@ func (d *Document) decode(n *yaml.Node, into reflect.Value, path string) {
 }
 
 func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) bool {
+	if n.Kind == yaml.SequenceNode && (path == "network.pods" || path == "network.services") && len(n.Content) > 0 &&
+		!slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return child.Kind != yaml.ScalarNode }) {
+		into.SetString(strings.Join(names(n.Content, func(child *yaml.Node) string { return child.Value }), ","))
+		return true
+	}
 	if n.Kind != yaml.ScalarNode {
 		d.failf(n, path, "Expected a single value, not a list or a set of keys.")
 		return false
@@ -87,7 +96,7 @@ func (d *Document) decodeList(n *yaml.Node, into reflect.Value, path string) {
 	items := n.Content
 	switch {
 	case n.Kind == yaml.SequenceNode:
-	case n.Kind == yaml.ScalarNode && into.Type().Elem().Kind() == reflect.String:
+	case n.Kind == yaml.ScalarNode && (into.Type().Elem().Kind() == reflect.String || into.Type().Elem() == hostType):
 		items = []*yaml.Node{n}
 	case into.Type() == reflect.TypeFor[Setting]():
 		d.failf(n, path, `Expected a value or a list. Write an argument as "name=value".`)

@@ -15,6 +15,9 @@ const (
 	defaultRange    = "10.0.0.0/16"
 	defaultPods     = "10.42.0.0/16"
 	defaultServices = "10.43.0.0/16"
+
+	defaultPodsIPv6     = "fd00:42::/56"
+	defaultServicesIPv6 = "fd00:43::/112"
 )
 
 // WithDefaults returns the spec in its usual spelling, with every default that
@@ -28,13 +31,13 @@ func (s *Spec) WithDefaults() Spec {
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
 	spec.Protect = cmp.Or(spec.Protect, new(preset.Protect))
 	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, "k3s")
-	spec.ControlPlane.Count = cmp.Or(spec.ControlPlane.Count, new(preset.Servers))
+	spec.ControlPlane.defaultCount(preset.Servers)
 	spec.ControlPlane.Dedicated = cmp.Or(spec.ControlPlane.Dedicated, new(true))
 	spec.defaultPools(preset)
-	spec.Network.fillDefaults()
+	spec.Network.fillDefaults(spec.Can())
 	spec.defaultUpkeep()
-	spec.Addons.CloudController.Enabled = cmp.Or(spec.Addons.CloudController.Enabled, new(true))
-	spec.Addons.CSI.Enabled = cmp.Or(spec.Addons.CSI.Enabled, new(true))
+	spec.Addons.CloudController.Enabled = cmp.Or(spec.Addons.CloudController.Enabled, new(spec.Can().Controllers))
+	spec.Addons.CSI.Enabled = cmp.Or(spec.Addons.CSI.Enabled, new(spec.Can().Controllers))
 	spec.Addons.CertManager.Enabled = cmp.Or(spec.Addons.CertManager.Enabled, new(false))
 	return spec
 }
@@ -49,16 +52,27 @@ func (s *Spec) defaultPools(preset Preset) {
 	for i := range s.Pools {
 		pool := &s.Pools[i]
 		if pool.Name == presetPool && preset.Workers > 0 {
-			pool.Count = cmp.Or(pool.Count, new(preset.Workers))
+			pool.defaultCount(preset.Workers)
 		}
-		pool.Count = cmp.Or(pool.Count, new(1))
+		pool.defaultCount(1)
 	}
 }
 
-func (n *Network) fillDefaults() {
+func (m *Machines) defaultCount(count int) {
+	if len(m.Hosts) == 0 {
+		m.Count = cmp.Or(m.Count, &count)
+	}
+}
+
+func (n *Network) fillDefaults(can Capabilities) {
+	if can.IPv6 {
+		n.Pods, n.Services = defaultRanges(n.Pods, n.Services, defaultPods, defaultPodsIPv6), defaultRanges(n.Services, n.Pods, defaultServices, defaultServicesIPv6)
+	}
+	n.Pods, n.Services = cmp.Or(n.Pods, defaultPods), cmp.Or(n.Services, defaultServices)
+	if !can.Network {
+		return
+	}
 	n.Range = cmp.Or(n.Range, defaultRange)
-	n.Pods = cmp.Or(n.Pods, defaultPods)
-	n.Services = cmp.Or(n.Services, defaultServices)
 	if n.Allow.SSH == nil {
 		n.Allow.SSH = []string{anyIPv4, anyIPv6}
 	}
@@ -67,10 +81,30 @@ func (n *Network) fillDefaults() {
 	}
 }
 
+// defaultRanges gives ranges that are left out the families of their counterpart.
+func defaultRanges(written, counterpart, ipv4, ipv6 string) string {
+	var ranges []string
+	for _, prefix := range parseRanges(counterpart) {
+		if ranges = append(ranges, ipv4); prefix.Addr().Is6() {
+			ranges[len(ranges)-1] = ipv6
+		}
+	}
+	return cmp.Or(written, strings.Join(slices.Compact(ranges), ","))
+}
+
 // tidy gives one spelling to what people type in several.
 func (s *Spec) tidy() {
-	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range, &s.Network.Pods, &s.Network.Services} {
+	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range} {
 		*text = strings.TrimSpace(*text)
+	}
+	for _, ranges := range []*string{&s.Network.Pods, &s.Network.Services} {
+		*ranges = strings.Join(keywords([]string{*ranges}), ",")
+	}
+	s.Network.Domain = strings.Trim(keyword(s.Network.Domain), ".")
+	s.Network.APIAddress = tidyAPIAddress(s.Network.APIAddress)
+	s.Provider = ProviderName(keyword(string(s.Provider)))
+	if s.Provider == "" && slices.ContainsFunc(s.Groups(), func(g Group) bool { return len(g.Hosts) > 0 }) {
+		s.Provider = Hosts
 	}
 	s.Template = keyword(s.Template)
 	if keyword(s.ExpiresAfter) == Never {
@@ -99,9 +133,14 @@ func (m *Machines) tidy() {
 	m.ServerTypes = keywords(m.ServerTypes)
 	m.Locations = keywords(m.Locations)
 	m.Image = keyword(m.Image)
-	for i, text := range m.Taints {
+	tidyTaints(m.Taints)
+	m.tidyHosts()
+}
+
+func tidyTaints(taints []string) {
+	for i, text := range taints {
 		if taint, err := ParseTaint(text); err == nil {
-			m.Taints[i] = taint.String()
+			taints[i] = taint.String()
 		}
 	}
 }

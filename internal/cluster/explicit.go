@@ -15,7 +15,7 @@ func (s *Spec) Explicit() Spec {
 		window.Start = Never
 	}
 	for _, place := range spec.settingsPlaces() {
-		if *place.settings == nil {
+		if *place.settings == nil && !place.oneHost {
 			*place.settings = Settings{}
 		}
 	}

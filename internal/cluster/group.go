@@ -33,6 +33,14 @@ func (g Group) Title() string {
 	return "pool " + g.Name
 }
 
+// SizePath is where the spec says how many machines the group has.
+func (g Group) SizePath() string {
+	if len(g.Hosts) > 0 {
+		return g.Path + ".hosts"
+	}
+	return g.Path + ".count"
+}
+
 // Groups lists the control plane and then each pool.
 func (s *Spec) Groups() []Group {
 	groups := append(make([]Group, 0, 1+len(s.Pools)), s.controlGroup())
@@ -61,6 +69,16 @@ func (s *Spec) Group(name string) (Group, bool) {
 	return Group{}, false
 }
 
+// GroupOf is a node's group, with what the spec says of its host on top.
+func (s *Spec) GroupOf(n *Node) (Group, bool) {
+	group, ok := s.Group(n.Pool)
+	if ok && n.Host != "" {
+		host, _ := group.Host(n.Host)
+		group.Machines = group.with(host)
+	}
+	return group, ok
+}
+
 // NodeCount is the number of machines that the spec asks for.
 func (s *Spec) NodeCount() int {
 	count := s.ControlPlane.Size()
@@ -71,7 +89,7 @@ func (s *Spec) NodeCount() int {
 }
 
 // HasBalancer reports whether the API stands behind a load balancer.
-func (s *Spec) HasBalancer() bool { return s.ControlPlane.Size() > 1 }
+func (s *Spec) HasBalancer() bool { return s.Can().Balancer && s.ControlPlane.Size() > 1 }
 
 // ServersReserved reports whether the servers carry the CriticalAddonsOnly
 // taint. Without a worker that takes any pod, add-ons would have nowhere to run.
@@ -90,6 +108,9 @@ func (s *Spec) TaintsOf(group Group) []Taint {
 
 // TakesAnyPod reports whether there are machines here that turn no pod away.
 func (m *Machines) TakesAnyPod() bool {
+	if len(m.Hosts) > 0 {
+		return slices.ContainsFunc(m.Hosts, func(h Host) bool { return m.with(h).TakesAnyPod() })
+	}
 	return m.Size() > 0 && !slices.ContainsFunc(m.OwnTaints(), Taint.repels)
 }
 

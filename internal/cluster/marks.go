@@ -95,6 +95,8 @@ type Setup struct {
 	Settings string `json:"settings,omitempty"`
 	// Balancer is the one that a server's certificate names.
 	Balancer Balancer `json:"balancer,omitzero"`
+	// APIName is the user's own name or address that a server's certificate names.
+	APIName string `json:"apiName,omitempty"`
 	// Join is the address through which a worker finds the cluster.
 	Join netip.Addr `json:"join,omitzero"`
 }
@@ -107,6 +109,8 @@ type Checkup struct {
 	// CertificatesExpire is when the first of k3s's certificates there does.
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
 	RebootRequired     bool      `json:"rebootRequired,omitempty"`
+	// Refusal says why the machine answered and did not let k3yard in.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Ailment is the history of a node that was Ready and is not.

@@ -15,7 +15,7 @@ const (
 	Planned Milestone = "planned"
 	// Secured: the machine answers with a host key that never was in its user data.
 	Secured Milestone = "secured"
-	// Installed: cloud-init succeeded and the private interface is up.
+	// Installed: k3s is there and the private interface is up.
 	Installed Milestone = "installed"
 	// Configured: the machine may hold cluster secrets, and k3s may have run.
 	Configured Milestone = "configured"
@@ -66,11 +66,18 @@ type Node struct {
 	// PlacementGroup is empty if the project had none to spare.
 	PlacementGroup string `json:"placementGroup,omitempty"`
 
+	// Host names the machine if it is lent from an inventory, and Address is how people reach it.
+	Host    string `json:"host,omitempty"`
+	Address string `json:"address,omitempty"`
+	Arch    Arch   `json:"arch,omitempty"`
+
 	MachineID  string     `json:"machineID,omitempty"`
 	PublicIP   netip.Addr `json:"publicIP,omitzero"`
 	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
 	PrivateMAC string     `json:"privateMAC,omitempty"`
-	// HostKeys are the keys that the machine may present: two while it changes over.
+	// SecondIP is the private address of the other family, in a dual-stack cluster.
+	SecondIP netip.Addr `json:"secondIP,omitzero"`
+	// HostKeys are the keys that the machine may present: two while it changes over. A host's are in its inventory.
 	HostKeys []string `json:"hostKeys"`
 
 	// KeysDigest stands for the SSH keys that the machine has been given.
@@ -110,6 +117,14 @@ type Node struct {
 	Phase NodePhase `json:"phase"`
 	// Version is what the node's kubelet last reported.
 	Version string `json:"version,omitempty"`
+}
+
+// Reach is the name or address by which people reach the machine. It is empty until that is known.
+func (n *Node) Reach() string {
+	if n.Address == "" && n.PublicIP.IsValid() {
+		return n.PublicIP.String()
+	}
+	return n.Address
 }
 
 // Reached reports whether the node is at or past a milestone.

@@ -16,8 +16,9 @@ func (s *Spec) YAML() ([]byte, error) {
 	// a tab, so annotations pass through it quoted, and get their style here.
 	spec := s.Clone()
 	for _, group := range spec.Groups() {
-		for key, value := range group.Annotations {
-			group.Annotations[key] = strconv.Quote(value)
+		quoteValues(group.Annotations)
+		for _, host := range group.Hosts {
+			quoteValues(host.Annotations)
 		}
 	}
 	var root yaml.Node
@@ -37,6 +38,12 @@ func (s *Spec) YAML() ([]byte, error) {
 		return nil, fmt.Errorf("render the spec: %w", err)
 	}
 	return out.Bytes(), encoder.Close()
+}
+
+func quoteValues(pairs map[string]string) {
+	for key, value := range pairs {
+		pairs[key] = strconv.Quote(value)
+	}
 }
 
 func unquoteAnnotations(n *yaml.Node) {

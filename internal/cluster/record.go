@@ -60,7 +60,7 @@ type Cluster struct {
 
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
-	// RetiredNames are never given again: k3s refuses a new machine under an old name.
+	// RetiredNames are those of former nodes. Only a host gets one again, once its old Node is gone.
 	RetiredNames []string `json:"retiredNames,omitempty"`
 	// ServiceUIDs identify the load balancers that the cloud controller made.
 	ServiceUIDs []string `json:"serviceUIDs,omitempty"`
@@ -125,8 +125,16 @@ func (c *Cluster) Node(name string) *Node {
 
 // Forget drops a node whose machine is gone.
 func (c *Cluster) Forget(name string) {
-	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return n.Name == name })
+	same := func(other string) bool { return other == name }
+	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return same(n.Name) })
 	c.RetiredNames = append(c.RetiredNames, name)
+	// A host can come back under its name, and must then inherit nothing.
+	if c.Restore != nil {
+		c.Restore.Abandoned, c.Restore.Stopped = slices.DeleteFunc(c.Restore.Abandoned, same), slices.DeleteFunc(c.Restore.Stopped, same)
+	}
+	if !c.Founded && same(c.Founder) {
+		c.Founder = ""
+	}
 }
 
 // MayStart holds the rules that guard etcd: only the founder starts in a cluster that is
@@ -177,21 +185,6 @@ func (c *Cluster) Target() Version {
 		return c.Route[len(c.Route)-1]
 	}
 	return c.Version
-}
-
-// Fronted reports whether the API is reached through its balancer. A server that began
-// alone is reached directly until its certificate names one.
-func (c *Cluster) Fronted() bool {
-	return c.Spec.HasBalancer() && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return !n.Setup.Balancer.PublicIP.IsValid() })
-}
-
-// Endpoint is the API's public address. It is invalid until it is known.
-func (c *Cluster) Endpoint() netip.AddrPort {
-	address := c.Balancer.PublicIP
-	if servers := append(c.RunningServers(), c.Members(ControlPool)...); !c.Fronted() && len(servers) > 0 {
-		address = servers[0].PublicIP
-	}
-	return netip.AddrPortFrom(address, APIPort)
 }
 
 // Replaceable reports whether a node's machine can be thrown away at once, without a

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,11 +18,19 @@ type Settings map[string]Setting
 // Setting is one value, or several for a key that takes a list.
 type Setting []string
 
+const domainSetting = "cluster-domain"
+
 // SettingsOf merges the cluster's, the role's and the group's own settings, in
 // that order. A worker gets no key that only servers know.
 func (s *Spec) SettingsOf(group Group) Settings {
 	merged := Settings{}
+	if slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() && p.Addr().IsPrivate() }) {
+		merged["flannel-ipv6-masq"] = Setting{"true"} // Nothing outside could answer such an address.
+	}
 	merged.add(s.Kubernetes.Settings)
+	if s.Network.Domain != "" {
+		merged[domainSetting] = Setting{s.Network.Domain}
+	}
 	if group.Role == RoleWorker {
 		merged.add(s.Kubernetes.WorkerSettings)
 		maps.DeleteFunc(merged, func(key string, _ Setting) bool { return settingKeys[key].serversOnly })
@@ -72,6 +81,8 @@ type settingsPlace struct {
 	path        string
 	settings    *Settings
 	workersOnly bool
+	// oneHost says that they are not for every server, even if they are for one.
+	oneHost bool
 }
 
 func (s *Spec) settingsPlaces() []settingsPlace {
@@ -80,7 +91,10 @@ func (s *Spec) settingsPlaces() []settingsPlace {
 		{path: "kubernetes.workerSettings", settings: &s.Kubernetes.WorkerSettings, workersOnly: true},
 	}
 	for _, group := range s.Groups() {
-		places = append(places, settingsPlace{group.Path + ".settings", &group.Settings, group.Role == RoleWorker})
+		places = append(places, settingsPlace{path: group.Path + ".settings", settings: &group.Settings, workersOnly: group.Role == RoleWorker})
+		for i := range group.Hosts {
+			places = append(places, settingsPlace{item(group.Path+".hosts", i) + ".settings", &group.Hosts[i].Settings, group.Role == RoleWorker, true})
+		}
 	}
 	return places
 }

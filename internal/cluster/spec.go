@@ -24,8 +24,10 @@ type Spec struct {
 	Name       string `json:"name" yaml:"name"`
 	Team       string `json:"team,omitempty" yaml:"team,omitempty"`
 	Account    string `json:"account" yaml:"account"`
-	Template   string `json:"template,omitempty" yaml:"template,omitempty"`
-	Protect    *bool  `json:"protect,omitempty" yaml:"protect,omitempty"`
+	// Provider is the account's, which the server fills in. It is left out for Hetzner.
+	Provider ProviderName `json:"provider,omitempty" yaml:"provider,omitempty"`
+	Template string       `json:"template,omitempty" yaml:"template,omitempty"`
+	Protect  *bool        `json:"protect,omitempty" yaml:"protect,omitempty"`
 	// ExpiresAfter is the cluster's lifetime, and ExpiryVolumes what then becomes of its volumes.
 	ExpiresAfter  string       `json:"expiresAfter,omitempty" yaml:"expiresAfter,omitempty"`
 	ExpiryVolumes VolumeChoice `json:"expiryVolumes,omitempty" yaml:"expiryVolumes,omitempty"`
@@ -59,6 +61,8 @@ type Kubernetes struct {
 // Machines is what the control plane and a worker pool have in common.
 type Machines struct {
 	Count *int `json:"count,omitempty" yaml:"count,omitempty"`
+	// Hosts names existing machines, in place of a count.
+	Hosts []Host `json:"hosts,omitempty" yaml:"hosts,omitempty"`
 	// ServerTypes is in order of preference.
 	ServerTypes []string          `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
 	Locations   []string          `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
@@ -86,10 +90,15 @@ type Pool struct {
 
 // Network holds the address ranges and who may reach the nodes.
 type Network struct {
-	Range    string `json:"range,omitempty" yaml:"range,omitempty"`
+	Range string `json:"range,omitempty" yaml:"range,omitempty"`
+	// Pods and Services each hold one range, or one of each family with a comma between them.
 	Pods     string `json:"pods,omitempty" yaml:"pods,omitempty"`
 	Services string `json:"services,omitempty" yaml:"services,omitempty"`
-	Allow    Allow  `json:"allow,omitzero" yaml:"allow,omitempty"`
+	// Domain ends the DNS names of Services.
+	Domain string `json:"domain,omitempty" yaml:"domain,omitempty"`
+	// APIAddress is the user's own name or load balancer for the API, with or without a port.
+	APIAddress string `json:"apiAddress,omitempty" yaml:"apiAddress,omitempty"`
+	Allow      Allow  `json:"allow,omitzero" yaml:"allow,omitempty"`
 }
 
 // Allow lists the ranges that the firewall lets in. A nil list takes the default.
@@ -116,10 +125,10 @@ func (a Addon) On() bool { return isTrue(a.Enabled) }
 // Protected reports whether the cluster refuses to be deleted.
 func (s *Spec) Protected() bool { return isTrue(s.Protect) }
 
-// Size is the number of machines, or zero where the count is left out.
+// Size is the number of machines, or zero where the count and the hosts are left out.
 func (m *Machines) Size() int {
-	if m.Count == nil {
-		return 0
+	if len(m.Hosts) > 0 || m.Count == nil {
+		return len(m.Hosts)
 	}
 	return *m.Count
 }

@@ -81,6 +81,8 @@ const (
 	ForceDrain Remedy = "force"
 	// ConfirmVolumes accepts the loss of a node's local volumes.
 	ConfirmVolumes Remedy = "confirm-volumes"
+	// ForgetHost gives up on cleaning a host.
+	ForgetHost Remedy = "forget"
 	// Recover leads to the recovery guide.
 	Recover Remedy = "recover"
 )
@@ -95,6 +97,8 @@ const (
 	AboutRepair       Topic = "repair"
 	AboutReboots      Topic = "reboots"
 	AboutRetirement   Topic = "retirement"
+	// AboutAccess says that a machine no longer lets k3yard in.
+	AboutAccess Topic = "access"
 	// AboutRecovery says that the control plane does not answer, and may have lost its quorum.
 	AboutRecovery Topic = "recovery"
 )

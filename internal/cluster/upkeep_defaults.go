@@ -22,7 +22,7 @@ func (s *Spec) defaultUpkeep() {
 		s.ManagedFields = AllMetadata()
 	}
 	for _, group := range s.Groups() {
-		group.Repair = cmp.Or(group.Repair, new(true))
+		group.Repair = cmp.Or(group.Repair, new(!s.Can().Inventory)) // A host may not come back from a reboot unattended.
 	}
 	s.Drain.Timeout = cmp.Or(s.Drain.Timeout, FormatDuration(defaultDrainTimeout))
 	s.Repair.After = cmp.Or(s.Repair.After, FormatDuration(defaultRepairAfter))

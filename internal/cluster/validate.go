@@ -20,6 +20,7 @@ const (
 	// PlacementGroupSize is how many servers a spread placement group holds.
 	PlacementGroupSize = 10
 	maxPools           = 50
+	maxHosts           = 250
 )
 
 var (
@@ -37,8 +38,10 @@ func (s *Spec) Validate() Problems {
 	s.validateKubernetes(&ps)
 	s.validateCounts(&ps)
 	s.validatePoolNames(&ps)
+	s.validateCapabilities(&ps)
+	s.validateHosts(&ps)
 	for _, group := range s.Groups() {
-		group.validate(&ps)
+		group.validate(&ps, s.Can())
 	}
 	s.validateSomewhereToRun(&ps)
 	s.validateNetwork(&ps)
@@ -82,6 +85,9 @@ func (s *Spec) validateIdentity(ps *Problems) {
 	} else {
 		CheckName(ps, "account", s.Account)
 	}
+	if s.Provider != "" && !s.Provider.Known() {
+		ps.Addf("provider", "%s is not a provider. Use %s, or leave it to the account.", Quote(string(s.Provider)), Either(ProviderNames()))
+	}
 	if s.Template != "" { // Only the server knows which templates exist.
 		CheckName(ps, "template", s.Template)
 	}
@@ -113,6 +119,9 @@ func (s *Spec) validateSizes(ps *Problems) bool {
 		if count := len(group.ServerTypes); count > maxChoices {
 			ps.Addf(group.Path+".serverTypes", "There are %d choices; the most is %d.", count, maxChoices)
 		}
+		if count := len(group.Hosts); count > maxHosts {
+			ps.Addf(group.Path+".hosts", "There are %d hosts; the most is %d.", count, maxHosts)
+		}
 		if count := len(group.Locations); count > maxChoices {
 			ps.Addf(group.Path+".locations", "There are %d choices; the most is %d.", count, maxChoices)
 		}
@@ -122,9 +131,25 @@ func (s *Spec) validateSizes(ps *Problems) bool {
 
 func (s *Spec) validateCounts(ps *Problems) {
 	before := len(*ps)
-	if count := s.ControlPlane.Size(); !slices.Contains(serverCounts, count) {
-		ps.Addf("controlPlane.count", "Use 1, 3, 5 or 7 servers, not %d: etcd needs a majority, so an even number adds no safety.", count)
+	switch control := s.controlGroup(); {
+	case control.Size() == 0:
+		ps.Addf(control.SizePath(), "A cluster needs a server. Use 1, 3, 5 or 7 servers, not 0.")
+	case !slices.Contains(serverCounts, control.Size()):
+		ps.Addf(control.SizePath(), "Use 1, 3, 5 or 7 servers, not %d: etcd needs a majority, so an even number adds no safety.", control.Size())
 	}
+	if s.Can().Network {
+		s.validateMembers(ps, len(*ps) == before)
+		return
+	}
+	for _, pool := range s.Groups()[1:] {
+		if len(pool.Hosts) == 0 && (pool.Size() < 0 || pool.Size() > maxHosts) {
+			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d.", maxHosts, pool.Size())
+		}
+	}
+}
+
+func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
+	before := len(*ps)
 	largest := s.controlGroup()
 	for _, pool := range s.Groups()[1:] {
 		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
@@ -138,7 +163,7 @@ func (s *Spec) validateCounts(ps *Problems) {
 	if s.HasBalancer() {
 		members++
 	}
-	if len(*ps) == before && len(s.Pools) <= maxPools && members > MaxNetworkMembers {
+	if serversFine && len(*ps) == before && len(s.Pools) <= maxPools && members > MaxNetworkMembers {
 		ps.Addf(largest.Path+".count", "The cluster would have %d servers and load balancers, and a Hetzner network holds %d. Remove %s.",
 			members, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
 	}
@@ -155,7 +180,7 @@ func (s *Spec) validatePoolNames(ps *Problems) {
 			ps.Addf(location, "%q is reserved for the control plane.", ControlPool)
 		case seen[pool.Name]:
 			ps.Addf(location, "Another pool is already named %q.", pool.Name)
-		case excess > 0 && len(s.Name) <= maxNameLength:
+		case excess > 0 && !s.Can().Inventory && len(s.Name) <= maxNameLength:
 			ps.Addf(location, "Host names hold the cluster's and the pool's name, and may have %d characters. Shorten one of the two by %d.", maxHostname, excess)
 		}
 		seen[pool.Name] = true

@@ -33,7 +33,7 @@ var (
 	systemTaintPrefixes = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"}
 )
 
-func (g Group) validate(ps *Problems) {
+func (g Group) validate(ps *Problems, can Capabilities) {
 	validateChoices(ps, g.Path+".serverTypes", g.ServerTypes)
 	validateChoices(ps, g.Path+".locations", g.Locations)
 	if g.Image != "" && !catalogueWord.MatchString(g.Image) {
@@ -41,7 +41,7 @@ func (g Group) validate(ps *Problems) {
 	}
 	g.validateLabels(ps)
 	g.validateAnnotations(ps)
-	g.validateTaints(ps)
+	g.validateTaints(ps, can)
 }
 
 func validateChoices(ps *Problems, path string, choices []string) {
@@ -92,7 +92,7 @@ func validKey(ps *Problems, location, key string) bool {
 	return false
 }
 
-func (g Group) validateTaints(ps *Problems) {
+func (g Group) validateTaints(ps *Problems, can Capabilities) {
 	if len(g.Taints) > maxChoices {
 		ps.Addf(g.Path+".taints", "There are %d taints; the most is %d.", len(g.Taints), maxChoices)
 		return
@@ -107,7 +107,7 @@ func (g Group) validateTaints(ps *Problems) {
 			ps.Addf(location, "Kubernetes sets and removes %s itself.", taint.Key)
 		case slices.ContainsFunc(seen, taint.SameSlot):
 			ps.Addf(location, "Another taint already has the key %s and the effect %s.", taint.Key, taint.Effect)
-		case g.Role == RoleControlPlane && taint.repels() && !toleratedByCloudController(taint):
+		case can.Controllers && g.Role == RoleControlPlane && taint.repels() && !toleratedByCloudController(taint):
 			ps.Addf(location, "The cloud controller is installed from a server and does not tolerate %s. Use PreferNoSchedule, or controlPlane.dedicated.", taint.Key)
 		}
 		seen = append(seen, taint)

@@ -26,11 +26,23 @@ func (s *Spec) validateSettings(ps *Problems) {
 			if len(*ps) >= maxProblems {
 				return // Finding the nearest key is costly.
 			}
-			if fault := cmp.Or(keyFault(key, place.workersOnly), valuesFault(key, (*place.settings)[key])); fault != "" {
+			if fault := cmp.Or(keyFault(key, place.workersOnly), valuesFault(key, (*place.settings)[key]), s.placeFault(key, place)); fault != "" {
 				ps.Addf(place.path+"."+clip(key), "%s", fault)
 			}
 		}
 	}
+}
+
+// placeFault refuses what the servers have to agree on, where it would let them differ.
+func (s *Spec) placeFault(key string, place settingsPlace) string {
+	values := (*place.settings)[key]
+	switch {
+	case place.oneHost && (settingKeys[key].founding != "" || key == "disable"):
+		return fmt.Sprintf("All servers have to agree on %s. Set it for the control plane.", key)
+	case key == domainSetting && s.Network.Domain != "" && !slices.Equal(values, Setting{s.Network.Domain}):
+		return "network.domain names another domain. Keep only that one."
+	}
+	return ""
 }
 
 func keyFault(key string, workersOnly bool) string {
@@ -132,6 +144,9 @@ func CheckSettingsEdit(now, next *Spec) Problems {
 
 // serverSettingPath is where the servers get a key from, or else where they got it from.
 func serverSettingPath(now, next *Spec, key string) string {
+	if key == domainSetting && cmp.Or(next.Network.Domain, now.Network.Domain) != "" {
+		return "network.domain"
+	}
 	if next.ControlPlane.Settings[key] != nil || next.Kubernetes.Settings[key] == nil && now.ControlPlane.Settings[key] != nil {
 		return "controlPlane.settings." + key
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/remote"
 )
 
 const (
@@ -16,7 +17,9 @@ const (
 	shortestAttempt = 30 * time.Second
 	// mostFruitless attempts may succeed past the deadline without the step going away.
 	mostFruitless = 10
-	pollEvery     = 500 * time.Millisecond
+	// mostRefusals keeps k3yard from trying a password until a host locks the account.
+	mostRefusals = 3
+	pollEvery    = 500 * time.Millisecond
 )
 
 var errNoEffect = errors.New("it keeps being undone")
@@ -37,17 +40,21 @@ func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome
 		return outcome{job: j}
 	case isThrottled:
 		return outcome{job: j, trouble: throttled.Error(), resumeAt: throttled.Until}
-	case overdue || final(err):
+	case overdue || final(err) || hopeless(j, err):
 		r.haltVisits(j.step)
 		return outcome{job: j, block: r.explain(ctx, c, j.step, err)}
 	}
 	return outcome{job: j, trouble: r.redact(fmt.Sprintf("%v; trying again", err))}
 }
 
+// hopeless ends the waiting for a machine that is up, which is any but one that has yet to be secured.
+func hopeless(j job, err error) bool {
+	return j.step.Action != plan.Secure && (errors.Is(err, remote.ErrHostKey) || j.attempts >= mostRefusals && (turnedAway(err) || errors.Is(err, cloud.ErrUnreachable)))
+}
+
 // perform carries a step out. Each is safe to repeat and to interrupt.
 func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
 	provider := r.project.Provider()
-	order := cloud.Order{Name: c.Prefix(), Owner: c.ID}
 	switch step.Action {
 	case plan.AwaitCloud:
 		return r.awaitCloud(ctx)
@@ -55,32 +62,22 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.confirmMissing(ctx, step)
 	case plan.AddNodes:
 		return r.addNodes(ctx, c)
-	case plan.CreateNetwork:
-		return r.createNetwork(ctx, c)
-	case plan.CreateFirewall:
-		return provider.CreateFirewall(ctx, order, plan.Rules(c))
-	case plan.SetRules:
-		return provider.SetRules(ctx, step.Resource, plan.Rules(c))
-	case plan.CreateSSHKey:
-		return provider.CreateSSHKey(ctx, order, r.secrets.LoginKey().Public())
-	case plan.CreatePlacementGroup:
-		return r.createPlacementGroup(ctx, step.Resource.Name)
-	case plan.CreateBalancer:
-		return r.createBalancer(ctx, c, step.Resource)
-	case plan.MendBalancer:
-		return provider.MendBalancer(ctx, step.Resource, step.Network, c.Balancer.PrivateIP)
+	case plan.CreateNetwork, plan.CreateFirewall, plan.SetRules, plan.ApplyFirewall, plan.CreateSSHKey, plan.CreatePlacementGroup, plan.CreateBalancer, plan.MendBalancer:
+		return r.build(ctx, c, step)
+	case plan.Claim:
+		return r.claim(ctx, c, step.Node)
 	case plan.CreateMachine:
 		return r.createMachine(ctx, step.Node.Name)
 	case plan.PowerOn:
 		return provider.PowerOn(ctx, step.Resource)
-	case plan.ApplyFirewall:
-		return provider.ApplyFirewall(ctx, step.Firewall, step.Resource)
 	case plan.ReplaceLost:
 		return r.replaceLost(ctx, step.Node)
 	case plan.Secure:
 		return r.secure(ctx, step.Node)
 	case plan.Install:
 		return r.install(ctx, c, step.Node)
+	case plan.InstallOverSSH:
+		return r.installOverSSH(ctx, c, step.Node)
 	case plan.SetSSHKeys:
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
@@ -90,7 +87,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.performInKube(ctx, step)
 	case plan.DropNode:
 		return r.dropNode(ctx, step.Node)
-	case plan.Delete:
+	case plan.Delete, plan.Release:
 		return provider.Delete(ctx, step.Resource)
 	case plan.Recount:
 		return r.recount(ctx)

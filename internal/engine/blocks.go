@@ -38,9 +38,9 @@ type remedy struct {
 
 // remedies covers the cloud's answers that repeating cannot change.
 var remedies = []remedy{
-	{cloud.ErrLimit, "Ask Hetzner to raise that limit, or free some of it, and retry. You can also make the pools smaller, or delete the cluster."},
+	{cloud.ErrLimit, "Ask the provider to raise that limit, or free some of it, and retry. You can also make the pools smaller, or delete the cluster."},
 	{cloud.ErrCredentials, "Give the cloud account a token that may read and write."},
-	{cloud.ErrProtected, "Lift the protection in the Hetzner Console, then retry."},
+	{cloud.ErrProtected, "Lift the protection at the provider, then retry."},
 	{cloud.ErrNameTaken, "k3yard leaves that resource alone. Rename it, then retry."},
 	{cloud.ErrRefused, "Edit the spec, or delete the cluster."},
 }
@@ -54,7 +54,8 @@ func remedyFor(err error) string {
 
 func final(err error) bool {
 	_, blocked := errors.AsType[*blockedError](err)
-	return blocked || remedyFor(err) != ""
+	_, stuck := errors.AsType[*cloud.StuckError](err)
+	return blocked || stuck || remedyFor(err) != ""
 }
 
 // explain says what happened and what to do, with the node's or the job's own last words.
@@ -62,7 +63,9 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
 	blocked, ok := errors.AsType[*blockedError](err)
-	if !ok {
+	if stuck, said := errors.AsType[*cloud.StuckError](err); said {
+		blocked = &blockedError{message: stuck.Message, advice: stuck.Advice, log: stuck.Log}
+	} else if !ok {
 		if step.Action == plan.AwaitKubernetes {
 			err = cmp.Or(r.kube.state().Err, err)
 		}
@@ -71,6 +74,9 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 			blocked.offer = cluster.Recover
 		}
 	}
+	if step.Action == plan.Release {
+		blocked.offer = cluster.ForgetHost
+	}
 	return &cluster.Block{
 		Step: step.Title(), Node: step.Node.Name, LockedOut: errors.Is(err, cloud.ErrCredentials),
 		Message: r.redact(blocked.message), Advice: blocked.advice, Offer: blocked.offer, Log: lastLines(r.redact(blocked.log)),
@@ -78,7 +84,7 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 }
 
 func failure(step plan.Step, err error) string {
-	if final(err) {
+	if final(err) || step.Action != plan.Secure && turnedAway(err) || errors.Is(err, cloud.ErrUnreachable) {
 		return fmt.Sprintf("%s failed: %v.", step.Title(), err)
 	}
 	message := fmt.Sprintf("%s did not succeed within %.0f minutes", step.Title(), step.Deadline().Minutes())
@@ -92,12 +98,19 @@ const replaceAdvice = "Retry, or replace the machine."
 
 func advice(c *cluster.Cluster, step plan.Step, err error) string {
 	switch {
+	case errors.Is(err, remote.ErrHostKey) && c.Spec.Can().Inventory:
+		return "Either the system there was installed anew, or another machine answers in its place, so k3yard sends it nothing. " +
+			"If you know why, an admin can compare and confirm the new key in " + c.Spec.Can().Console + ". Then retry."
+	case turnedAway(err) && c.Spec.Can().Inventory:
+		return "An admin can give it other credentials in " + c.Spec.Can().Console + ". Then retry."
+	case step.Action == plan.Release:
+		return "Bring the host back and retry, or forget it. k3s then stays there, and the host is marked as not cleaned."
 	case errors.Is(err, remote.ErrHostKey):
 		return "k3yard sends nothing to a machine that it cannot recognise. Replace the machine."
 	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
 	case step.Action == plan.AwaitBalancer:
-		return "Attach it to the cluster's network in the Hetzner Console, or delete it there and k3yard makes another."
+		return "Attach it to the cluster's network in " + c.Spec.Can().Console + ", or delete it there and k3yard makes another."
 	case step.Action == plan.AwaitAddon:
 		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
 	case step.Action == plan.StopServer:
@@ -107,9 +120,11 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 	case step.Node.Visit != nil:
 		return visitAdvice
 	case c.Deletion != nil:
-		return "Look at it in the Hetzner Console, then retry."
+		return "Look at it in " + c.Spec.Can().Console + ", then retry."
 	case c.Restore.Underway():
 		return otherSnapshotAdvice
+	case step.Node.Name != "" && c.Spec.Can().Inventory && !step.Node.Leaving():
+		return "Retry when the cause is mended, or take the host out of the cluster."
 	case step.Node.Name != "" && !step.Node.Leaving():
 		return replaceAdvice
 	case step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0:
@@ -133,14 +148,6 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 		}
 	}
 	return log
-}
-
-// redact covers text that came from a machine or an API, which may quote what it was sent.
-func (r *runner) redact(text string) string {
-	for _, secret := range append(r.secrets.Passwords(), r.project.link.Load().token) {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	return text
 }
 
 func lastLines(log string) []string {

@@ -101,7 +101,7 @@ func (b *board) due(steps []plan.Step, now time.Time) []*task {
 	var due []*task
 	for _, step := range steps {
 		t := b.tasks[step.Key]
-		heldBack := b.abandoned > 0 && (b.epoch.deleting || step.Action == plan.DropNode || step.Action == plan.CreateMachine)
+		heldBack := b.abandoned > 0 && (b.epoch.deleting || step.Action == plan.DropNode || step.Action == plan.CreateMachine || step.Action == plan.Claim)
 		if t.cancel == nil && t.block == nil && !now.Before(t.notBefore) && !heldBack {
 			due = append(due, t)
 		}

@@ -7,21 +7,24 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/kube"
+	"github.com/k3yard/k3yard/internal/release"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
 // Engine keeps every cluster as its spec says.
 type Engine struct {
-	store   *store.Store
-	broker  *events.Broker
-	connect cloud.Connector
-	log     *slog.Logger
+	store    *store.Store
+	broker   *events.Broker
+	connect  cloud.Connector
+	log      *slog.Logger
+	releases *release.Cache
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -39,6 +42,7 @@ func Start(db *store.Store, broker *events.Broker, connect cloud.Connector, log 
 		return nil, err
 	}
 	e := &Engine{store: db, broker: broker, connect: connect, log: log, runners: map[string]*runner{}, projects: map[string]*Project{}}
+	e.releases = release.NewCache(filepath.Join(db.Dir(), "releases"))
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	for _, c := range clusters {
 		if err := e.Wake(c.Name()); err != nil {

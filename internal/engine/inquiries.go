@@ -8,7 +8,6 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
-	"github.com/k3yard/k3yard/internal/remote"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -25,12 +24,12 @@ type ServerState struct {
 }
 
 // inquire lends a question its own connections, which the cluster's loop does not close under it.
-func (e *Engine) inquire(c *cluster.Cluster, ask func(*runner)) error {
+func (e *Engine) inquire(c *cluster.Cluster, ask func(access)) error {
 	r, err := e.runnerOf(c)
 	if err != nil {
 		return err
 	}
-	own := &runner{secrets: r.secrets, project: r.project, ssh: remote.NewPool(r.project.link.Load().route, r.secrets.LoginKey().Signer())}
+	own := newAccess(r.secrets, r.project)
 	defer own.ssh.Close()
 	ask(own)
 	return nil
@@ -42,9 +41,9 @@ func (e *Engine) NodeLog(ctx context.Context, c *cluster.Cluster, name string, l
 	if n == nil {
 		return "", store.ErrNotFound
 	}
-	if failure := e.inquire(c, func(r *runner) {
-		log, err = r.exec(ctx, *n, node.LongLog(n.Role, lines))
-		log = r.redact(log)
+	if failure := e.inquire(c, func(a access) {
+		log, err = a.exec(ctx, *n, node.LongLog(n.Role, lines))
+		log = a.redact(log)
 	}); failure != nil {
 		return "", failure
 	}
@@ -54,8 +53,8 @@ func (e *Engine) NodeLog(ctx context.Context, c *cluster.Cluster, name string, l
 // Survey asks every server that has a machine, all at once. It calls no cloud, and takes
 // Gone from the record and the last listing. It is empty if the cluster is gone.
 func (e *Engine) Survey(ctx context.Context, c *cluster.Cluster) []ServerState {
-	return e.survey(ctx, c, func(r *runner, n cluster.Node) bool {
-		listing := r.project.Provider().Listing()
+	return e.survey(ctx, c, func(a access, n cluster.Node) bool {
+		listing := a.project.Provider().Listing()
 		_, listed := listing.Resources.Find(cloud.Ref{Kind: cloud.Machine, ID: n.MachineID})
 		return listing.Known && !listed
 	})
@@ -64,27 +63,27 @@ func (e *Engine) Survey(ctx context.Context, c *cluster.Cluster) []ServerState {
 // SurveyToRestore is Survey, but asks the cloud by id about a server that does not answer:
 // a listing can skip a machine, and one that is Gone is given up without being named.
 func (e *Engine) SurveyToRestore(ctx context.Context, c *cluster.Cluster) []ServerState {
-	return e.survey(ctx, c, func(r *runner, n cluster.Node) bool {
+	return e.survey(ctx, c, func(a access, n cluster.Node) bool {
 		ctx, cancel := context.WithTimeout(ctx, knockTimeout)
 		defer cancel()
-		gone, _ := r.machineGone(ctx, n)
+		gone, _ := a.machineGone(ctx, n)
 		return gone
 	})
 }
 
 // survey puts the question whether a machine is gone only for a server that SSH cannot reach.
-func (e *Engine) survey(ctx context.Context, c *cluster.Cluster, gone func(*runner, cluster.Node) bool) (states []ServerState) {
+func (e *Engine) survey(ctx context.Context, c *cluster.Cluster, gone func(access, cluster.Node) bool) (states []ServerState) {
 	ctx, cancel := context.WithTimeout(ctx, knockTimeout)
 	defer cancel()
-	_ = e.inquire(c, func(r *runner) {
+	_ = e.inquire(c, func(a access) {
 		servers := slices.DeleteFunc(c.Servers(), func(n cluster.Node) bool { return n.MachineID == "" })
 		states = make([]ServerState, len(servers))
 		var asking sync.WaitGroup
 		for i, n := range servers {
 			asking.Go(func() {
 				state := &states[i]
-				r.surveyServer(ctx, n, state)
-				state.Name, state.Gone = n.Name, n.Gone || !state.Reachable && gone(r, n)
+				a.surveyServer(ctx, n, state)
+				state.Name, state.Gone = n.Name, n.Gone || !state.Reachable && gone(a, n)
 			})
 		}
 		asking.Wait()
@@ -92,15 +91,15 @@ func (e *Engine) survey(ctx context.Context, c *cluster.Cluster, gone func(*runn
 	return states
 }
 
-func (r *runner) surveyServer(ctx context.Context, n cluster.Node, state *ServerState) {
+func (a access) surveyServer(ctx context.Context, n cluster.Node, state *ServerState) {
 	if n.Gone {
 		return
 	}
-	_, err := r.exec(ctx, n, node.CheckEtcdData())
+	_, err := a.exec(ctx, n, node.CheckEtcdData())
 	if state.Reachable, state.HasData = err == nil || failedThere(err), err == nil; !state.Reachable {
 		return
 	}
-	_, err = r.exec(ctx, n, node.CheckRunning(n.Role))
+	_, err = a.exec(ctx, n, node.CheckRunning(n.Role))
 	state.Running = err == nil
-	state.APIReady = state.Running && len(r.readyServers(ctx, []cluster.Node{n})) > 0
+	state.APIReady = state.Running && len(a.readyServers(ctx, []cluster.Node{n})) > 0
 }

@@ -82,7 +82,7 @@ func (w *kubeWatcher) watch(ctx context.Context, server cluster.Node) (answered 
 	// The watch ends well before its certificate does, and the next one mints another.
 	ctx, cancel := context.WithTimeout(ctx, kube.ClientLifetime/2)
 	defer cancel()
-	client, err := clientThrough(w.runner.ssh, w.runner.secrets, server)
+	client, err := w.runner.clientThrough(server)
 	if err != nil {
 		return false, err
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -50,13 +49,8 @@ func (e *Engine) open(project *Project, name string) error {
 		return err
 	}
 	l.releases = release.NewSource(account.Mirror, client)
-	if l.route.TLS, err = account.TLSConfig(); err != nil {
+	if l.route, err = account.Route(); err != nil {
 		return err
-	}
-	if account.Proxy != "" {
-		if l.route.Proxy, err = url.Parse(account.Proxy); err != nil {
-			return errors.New("the account's proxy is not a URL")
-		}
 	}
 	if l.provider, err = e.connect(*account, *credentials); err != nil {
 		return err

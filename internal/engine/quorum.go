@@ -10,14 +10,12 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
-	"github.com/k3yard/k3yard/internal/pki"
-	"github.com/k3yard/k3yard/internal/remote"
 )
 
 // clientThrough reaches the API of one server.
-func clientThrough(pool *remote.Pool, secrets *pki.Secrets, server cluster.Node) (*kube.Client, error) {
-	return kube.NewClient(secrets, func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := pool.Connect(ctx, target(server))
+func (a access) clientThrough(server cluster.Node) (*kube.Client, error) {
+	return kube.NewClient(a.secrets, func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := a.connect(ctx, server)
 		if err != nil {
 			return nil, err
 		}
@@ -25,8 +23,8 @@ func clientThrough(pool *remote.Pool, secrets *pki.Secrets, server cluster.Node)
 	})
 }
 
-func (r *runner) throughServer(server cluster.Node, use func(*kube.Client) error) error {
-	client, err := clientThrough(r.ssh, r.secrets, server)
+func (a access) throughServer(server cluster.Node, use func(*kube.Client) error) error {
+	client, err := a.clientThrough(server)
 	if err != nil {
 		return err
 	}
@@ -65,14 +63,14 @@ func (r *runner) countVotes(ctx context.Context, c *cluster.Cluster, apart clust
 	return count, err
 }
 
-func (r *runner) readyServers(ctx context.Context, servers []cluster.Node) []cluster.Node {
+func (a access) readyServers(ctx context.Context, servers []cluster.Node) []cluster.Node {
 	ctx, cancel := context.WithTimeout(ctx, knockTimeout)
 	defer cancel()
 	failures := make([]error, len(servers))
 	var asking sync.WaitGroup
 	for i, server := range servers {
 		asking.Go(func() {
-			failures[i] = r.throughServer(server, func(client *kube.Client) error { return client.Ready(ctx) })
+			failures[i] = a.throughServer(server, func(client *kube.Client) error { return client.Ready(ctx) })
 		})
 	}
 	asking.Wait()

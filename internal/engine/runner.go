@@ -10,7 +10,6 @@ import (
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/plan"
-	"github.com/k3yard/k3yard/internal/remote"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -23,11 +22,9 @@ const (
 
 // runner looks after one cluster.
 type runner struct {
+	access
 	engine   *Engine
 	name, id string
-	secrets  *pki.Secrets
-	project  *Project
-	ssh      *remote.Pool
 	kube     *kubeWatcher
 	journal  *journal
 	wake     chan struct{}
@@ -41,8 +38,7 @@ type runner struct {
 
 func newRunner(e *Engine, c *cluster.Cluster, secrets *pki.Secrets, project *Project) *runner {
 	r := &runner{
-		engine: e, name: c.Name(), id: c.ID, secrets: secrets, project: project,
-		ssh:      remote.NewPool(project.link.Load().route, secrets.LoginKey().Signer()),
+		engine: e, name: c.Name(), id: c.ID, access: newAccess(secrets, project),
 		wake:     make(chan struct{}, 1),
 		board:    board{tasks: map[plan.Key]*task{}},
 		outcomes: make(chan outcome),

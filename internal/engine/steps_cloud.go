@@ -2,9 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/netip"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -41,54 +38,6 @@ func (r *runner) confirmMissing(ctx context.Context, step plan.Step) error {
 		message: "The cluster's " + step.Subject + " is gone, or has lost its " + cloud.OwnerLabel + " label.",
 		advice:  "If it still exists, set that label to " + r.id + ". Otherwise create a new cluster and delete this one.",
 	}
-}
-
-func (r *runner) createNetwork(ctx context.Context, c *cluster.Cluster) error {
-	catalogue, err := r.project.Catalogue(ctx)
-	if err != nil {
-		return err
-	}
-	whole, err := netip.ParsePrefix(c.Spec.Network.Range)
-	if err != nil {
-		return err
-	}
-	return r.project.Provider().CreateNetwork(ctx, cloud.NetworkOrder{
-		Order: cloud.Order{Name: c.Prefix(), Owner: c.ID}, Range: whole, Subnet: c.Spec.Network.Subnet(), Zone: c.Spec.Zone(catalogue),
-	})
-}
-
-// createPlacementGroup lets the nodes go without one if the project has all that it may.
-func (r *runner) createPlacementGroup(ctx context.Context, name string) error {
-	err := r.project.Provider().CreatePlacementGroup(ctx, cloud.Order{Name: name, Owner: r.id})
-	if !errors.Is(err, cloud.ErrLimit) {
-		return err
-	}
-	r.journal.add(cluster.LogWarning, fmt.Sprintf("Going without placement group %s: %v", name, err))
-	_, err = r.update(func(c *cluster.Cluster) error {
-		for i := range c.Nodes {
-			if n := &c.Nodes[i]; n.PlacementGroup == name && n.MachineID == "" {
-				n.PlacementGroup = ""
-			}
-		}
-		return nil
-	})
-	return err
-}
-
-func (r *runner) createBalancer(ctx context.Context, c *cluster.Cluster, network cloud.Resource) error {
-	catalogue, err := r.project.Catalogue(ctx)
-	if err != nil {
-		return err
-	}
-	for _, location := range plan.BalancerLocations(&c.Spec, catalogue) {
-		err := r.project.Provider().CreateBalancer(ctx, cloud.BalancerOrder{
-			Order: cloud.Order{Name: plan.BalancerName(c), Owner: c.ID}, Type: location.BalancerType, Location: location.Name, Network: network,
-		})
-		if !errors.Is(err, cloud.ErrSoldOut) {
-			return err
-		}
-	}
-	return &blockedError{message: "No location of the zone has a load balancer to give.", advice: "Retry later, or delete the cluster."}
 }
 
 // recount is sound only if no machine was running while the project was listed.
@@ -128,11 +77,11 @@ func (r *runner) finish(ctx context.Context) error {
 }
 
 // machineGone asks after a node's machine by its id.
-func (r *runner) machineGone(ctx context.Context, n cluster.Node) (bool, error) {
+func (a access) machineGone(ctx context.Context, n cluster.Node) (bool, error) {
 	if n.MachineID == "" {
 		return true, nil
 	}
-	exists, err := r.project.Provider().Exists(ctx, cloud.Resource{Kind: cloud.Machine, ID: n.MachineID})
+	exists, err := a.project.Provider().Exists(ctx, cloud.Resource{Kind: cloud.Machine, ID: n.MachineID})
 	return err == nil && !exists, err
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,30 +22,49 @@ func (r *runner) addNodes(ctx context.Context, c *cluster.Cluster) error {
 			return err
 		}
 	}
-	catalogue, err := r.project.Catalogue(ctx)
-	if err != nil {
+	if _, err := r.project.Catalogue(ctx); err != nil {
 		return err
 	}
-	_, err = r.update(func(c *cluster.Cluster) error {
-		for _, group := range c.Spec.Groups() {
-			for len(c.Members(group.Name)) < group.Size() {
-				r.addNode(c, group, catalogue)
-			}
-		}
+	var lacking cluster.Problems
+	_, err := r.update(func(c *cluster.Cluster) error {
+		lacking = r.staff(c)
 		return nil
 	})
+	if err == nil && len(lacking) > 0 {
+		return &blockedError{message: lacking[0].Message, advice: "Edit the spec, or retry once the account has what it asks for."}
+	}
 	return err
 }
 
-func (r *runner) addNode(c *cluster.Cluster, group cluster.Group, catalogue *cluster.Catalogue) *cluster.Node {
-	for {
-		n := plan.NewNode(c, group, cluster.RandomName(cluster.NodeSuffixLength), catalogue, r.project.Provider().Listing())
-		if c.Node(n.Name) == nil && !slices.Contains(c.RetiredNames, n.Name) {
-			n.HostKeys = []string{r.secrets.FirstHostKey(n.Name).Public()}
-			c.Nodes = append(c.Nodes, n)
-			return c.Node(n.Name)
-		}
+func (r *runner) staff(c *cluster.Cluster) cluster.Problems {
+	before := len(c.Nodes)
+	lacking := plan.Staff(c, r.observe(), func() string { return cluster.RandomName(cluster.NodeSuffixLength) })
+	for i := before; i < len(c.Nodes) && !c.Spec.Can().Inventory; i++ {
+		c.Nodes[i].HostKeys = []string{r.secrets.FirstHostKey(c.Nodes[i].Name).Public()}
 	}
+	return lacking
+}
+
+// claim has the provider check a machine and lend it. One that nobody named gives way to another if it fails.
+func (r *runner) claim(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
+	order, _ := plan.MachineOrder(c, &n, r.project.Provider().Listing())
+	machine, refusal := r.project.Provider().CreateMachine(ctx, order)
+	if refusal == nil {
+		_, err := r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) { plan.Assign(c, n, machine) })
+		return err
+	}
+	if errors.Is(refusal, cloud.ErrSoldOut) {
+		refusal = &blockedError{message: "Another cluster has taken " + n.Host + ".", advice: "Release it there and retry, or edit the spec."}
+	}
+	if _, err := r.project.Catalogue(ctx); err != nil || !final(refusal) {
+		return refusal
+	}
+	moved := false
+	if _, err := r.updateNode(n.Name, func(c *cluster.Cluster, _ *cluster.Node) { moved = plan.TakeAnotherHost(c, n.Name, r.observe()) }); err != nil || !moved {
+		return cmp.Or(err, refusal)
+	}
+	r.journal.add(cluster.LogWarning, refusal.Error()+" Taking another host")
+	return nil
 }
 
 // createMachine tries each of the node's choices once.
@@ -132,20 +152,24 @@ func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
 	}
 	if lost.Replaces >= plan.MostReplacements {
 		return &blockedError{
-			message: fmt.Sprintf("Hetzner accepted %d orders for a node of pool %s, and each machine vanished.", lost.Replaces+1, lost.Pool),
-			advice:  "Look at the project's activity in the Hetzner Console. Retry later, or add another type or location.",
+			message: fmt.Sprintf("%d orders for a node of pool %s were accepted, and each machine vanished.", lost.Replaces+1, lost.Pool),
+			advice:  "Look at the project's activity in " + r.latest.Load().Spec.Can().Console + ". Retry later, or add another type or location.",
 		}
 	}
-	catalogue, err := r.project.Catalogue(ctx)
-	if err != nil {
+	if _, err := r.project.Catalogue(ctx); err != nil {
 		return err
 	}
-	_, err = r.updateNode(lost.Name, func(c *cluster.Cluster, n *cluster.Node) {
-		if group, ok := c.Spec.Group(n.Pool); ok && c.Replaceable(n) {
-			n.Discarded = true
-			r.addNode(c, group, catalogue).Replaces = lost.Replaces + 1
-			c.Forget(lost.Name)
+	_, err := r.updateNode(lost.Name, func(c *cluster.Cluster, n *cluster.Node) {
+		if !c.Replaceable(n) {
+			return
 		}
+		n.Discarded = true
+		before := len(c.Nodes)
+		r.staff(c)
+		if i := slices.IndexFunc(c.Nodes[before:], func(added cluster.Node) bool { return added.Pool == lost.Pool }); i >= 0 {
+			c.Nodes[before+i].Replaces = lost.Replaces + 1
+		}
+		c.Forget(lost.Name)
 	})
 	return err
 }

@@ -25,22 +25,6 @@ const (
 	raiseEvery = 5 * time.Second
 )
 
-func target(n cluster.Node) remote.Target {
-	return remote.Target{Name: n.Name, Address: n.PublicIP, HostKeys: n.HostKeys}
-}
-
-func (r *runner) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
-	return r.ssh.Connect(ctx, target(n))
-}
-
-func (r *runner) exec(ctx context.Context, n cluster.Node, command node.Command) (string, error) {
-	conn, err := r.connect(ctx, n)
-	if err != nil {
-		return "", err
-	}
-	return conn.Run(ctx, command.Script, command.Input)
-}
-
 func (r *runner) reach(n cluster.Node, milestone cluster.Milestone) error {
 	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.Advance(milestone) })
 	return err
@@ -120,22 +104,13 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 	} else if err != nil {
 		return err
 	}
-	output, err := r.exec(ctx, n, node.PrintVersion())
-	if err != nil {
-		return fmt.Errorf("run k3s: %w", err)
-	}
-	if installed := node.ParseVersion(output); installed != n.Release {
-		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", name, installed, n.Release), advice: "Check the mirror, then replace the machine."}
+	if err := r.requireRelease(ctx, c, n, n.Release, "Check the mirror, then replace the machine."); err != nil {
+		return err
 	}
 	if err := r.awaitPrivateAddress(ctx, name, n); err != nil {
 		return err
 	}
 	return r.reach(n, cluster.Installed)
-}
-
-func failedThere(err error) bool {
-	_, ran := errors.AsType[*remote.ExitError](err)
-	return ran
 }
 
 // awaitPrivateAddress waits for exactly the address that the cloud assigned. A
@@ -161,7 +136,7 @@ func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster
 		return missing
 	})
 	if errors.Is(err, missing) && ctx.Err() == nil {
-		return &blockedError{message: fmt.Sprintf("Hetzner gave %s the private address %s, but no interface there has it.", name, n.PrivateIP), advice: replaceAdvice}
+		return &blockedError{message: fmt.Sprintf("%s was given the private address %s, but no interface there has it.", name, n.PrivateIP), advice: replaceAdvice}
 	}
 	return err
 }

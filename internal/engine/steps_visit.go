@@ -11,7 +11,6 @@ import (
 	"github.com/k3yard/k3yard/internal/kube"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
-	"github.com/k3yard/k3yard/internal/remote"
 )
 
 const (
@@ -79,35 +78,6 @@ func (r *runner) beginVisit(ctx context.Context, c *cluster.Cluster, n cluster.N
 		}
 		return errOvertaken
 	})
-}
-
-func (r *runner) installedRelease(ctx context.Context, n cluster.Node) (cluster.Version, error) {
-	output, err := r.exec(ctx, n, node.PrintInstalled(n.Role))
-	if failedThere(err) {
-		return "", nil // A binary that does not run is one to replace.
-	}
-	return node.ParseVersion(output), err
-}
-
-func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluster.Node, wanted cluster.Version) error {
-	name := c.ShortName(n.Name)
-	if installed, err := r.installedRelease(ctx, n); err != nil || installed == wanted {
-		return err
-	}
-	if err := r.write(ctx, n, node.InstallerFiles(n.Role, wanted, r.project.Account().Mirror)); err != nil {
-		return err
-	}
-	_, err := r.exec(ctx, n, node.Install(n.Role))
-	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
-		return &blockedError{message: fmt.Sprintf("k3s %s could not be installed on %s.", wanted, name), advice: visitAdvice, log: exit.Output}
-	} else if err != nil {
-		return err
-	}
-	installed, err := r.installedRelease(ctx, n)
-	if err == nil && installed != wanted {
-		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", name, installed, wanted), advice: "Check the mirror. " + visitAdvice}
-	}
-	return err
 }
 
 // bounce ends with k3s up. A repeated attempt does not reboot again.
@@ -178,7 +148,7 @@ func (r *runner) awaitAnswer(ctx context.Context, c *cluster.Cluster, n cluster.
 	waitCtx, cancel := context.WithTimeout(ctx, healthWait)
 	defer cancel()
 	err := poll(waitCtx, func() error {
-		if _, err := r.exec(waitCtx, n, node.CheckKubelet()); err != nil || n.Role == cluster.RoleWorker {
+		if _, err := r.exec(waitCtx, n, node.CheckKubelet(&n)); err != nil || n.Role == cluster.RoleWorker {
 			return err
 		}
 		return r.throughServer(n, func(client *kube.Client) error { return client.Ready(waitCtx) })
@@ -211,6 +181,8 @@ func (r *runner) checkUp(ctx context.Context, n cluster.Node) error {
 	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, stored *cluster.Node) {
 		if failure == nil && !stored.Visit.Begun() {
 			stored.Checkup = checkup
+		} else if turnedAway(failure) {
+			stored.Checkup.Refusal = r.redact(failure.Error())
 		}
 		stored.Checkup.At = time.Now().UTC()
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/golden"
 	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/release"
 )
 
 func TestCommands(t *testing.T) {
@@ -28,8 +29,10 @@ func TestCommands(t *testing.T) {
 		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3")),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
 		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
-		"install": node.Install(cluster.RoleWorker), "print installed": node.PrintInstalled(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
-		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(),
+		"reserve": node.Reserve("id"), "uninstall": node.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),
+		"install first": node.Supply{Upload: true}.Install(&cluster.Node{}), "install": node.Supply{}.Install(&cluster.Node{Milestone: cluster.Joined}),
+		"print installed": node.PrintInstalled(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
+		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(&cluster.Node{}),
 		"check up server": node.CheckUp(cluster.RoleControlPlane), "check up agent": node.CheckUp(cluster.RoleWorker),
 		"save snapshot": node.SaveSnapshot("name"), "read snapshot": node.ReadSnapshot("file"), "delete snapshot": node.DeleteSnapshot("file"),
 		"stage own snapshot": node.StageOwnSnapshot("file"), "stage snapshot": node.StageSnapshot("file"), "drop staged": node.DropStaged(),

@@ -5,20 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
 )
 
 const (
-	configFile = "/etc/rancher/k3s/config.yaml"
-	tlsDir     = serverDir + "/tls"
+	configFile   = "/etc/rancher/k3s/config.yaml"
+	passwordFile = "/etc/rancher/node/password" //nolint:gosec // It is a path.
+	tlsDir       = serverDir + "/tls"
 	// PrivateMTU is the largest packet that a Hetzner network carries.
 	PrivateMTU = 1450
 )
 
 //go:embed scripts/private-link.sh
 var privateLinkScript string
+
+//go:embed scripts/host-link.sh
+var hostLinkScript string
 
 //go:embed scripts/member-guard.sh
 var memberGuardScript string
@@ -58,13 +63,11 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 	if !join.IsValid() && !founding && !hasData {
 		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
 	}
-	// A Hetzner network routes through the first address of its range.
-	gateway := c.Spec.Network.Subnet().Addr().Next()
-	files := []File{
-		{stateDir + "/private-link", fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, gateway, PrivateMTU)},
-		{stateDir + "/private-link.sh", []byte(privateLinkScript)},
+	files, linkScript := linkFiles(c, n)
+	if n.Host != "" {
+		files = append(files, File{passwordFile, line(secrets.NodePassword(n.Host, n.Name))})
 	}
-	unit := "[Service]\nExecStartPre=/bin/sh " + stateDir + "/private-link.sh\n"
+	unit := "[Service]\nExecStartPre=/bin/sh " + linkScript + "\n"
 	config := agentConfig(c, n, secrets)
 	if n.Role == cluster.RoleControlPlane {
 		config.makeServer(c, n, secrets)
@@ -72,7 +75,7 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		unit += "ExecStartPre=/bin/sh " + stateDir + "/member-guard.sh\n"
 	}
 	files = append(files, File{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf", []byte(unit)})
-	if group, ok := c.Spec.Group(n.Pool); ok {
+	if group, ok := c.Spec.GroupOf(n); ok {
 		settings, err := settingsFile(&c.Spec, group)
 		if err != nil {
 			return nil, err
@@ -92,6 +95,21 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 	return append(files, File{configFile, document}), err
 }
 
+// linkFiles keep flannel on the interface that has the node's address. Only in a network that k3yard made do they also set it up.
+func linkFiles(c *cluster.Cluster, n *cluster.Node) (files []File, script string) {
+	if !c.Spec.Can().Network {
+		script = stateDir + "/host-link.sh"
+		return []File{{stateDir + "/node-address", line(n.PrivateIP.String())}, {script, []byte(hostLinkScript)}}, script
+	}
+	// A Hetzner network routes through the first address of its range.
+	gateway := c.Spec.Network.Subnet().Addr().Next()
+	script = stateDir + "/private-link.sh"
+	return []File{
+		{stateDir + "/private-link", fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, gateway, PrivateMTU)},
+		{script, []byte(privateLinkScript)},
+	}, script
+}
+
 func authority(name string, ca pki.Pair) []File {
 	return []File{{tlsDir + "/" + name + ".key", ca.Key}, {tlsDir + "/" + name + ".crt", ca.Cert}}
 }
@@ -102,10 +120,13 @@ func agentConfig(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets) k3sC
 	config := k3sConfig{NodeName: n.Name, NodeIP: n.PrivateIP.String(), Token: secrets.AgentToken()}
 	if c.Spec.Addons.CloudController.On() {
 		config.KubeletArgs = []string{"cloud-provider=external", "provider-id=hcloud://" + n.MachineID}
-	} else {
+	} else if c.Spec.Can().Network {
 		config.NodeExternalIP = n.PublicIP.String()
 	}
-	if group, ok := c.Spec.Group(n.Pool); ok {
+	if n.SecondIP.IsValid() {
+		config.NodeIP += "," + n.SecondIP.String()
+	}
+	if group, ok := c.Spec.GroupOf(n); ok {
 		for _, taint := range c.Spec.TaintsOf(group) {
 			config.NodeTaints = append(config.NodeTaints, taint.String())
 		}
@@ -120,9 +141,15 @@ func (config *k3sConfig) makeServer(c *cluster.Cluster, n *cluster.Node, secrets
 	config.ClusterCIDR = c.Spec.Network.Pods
 	config.ServiceCIDR = c.Spec.Network.Services
 	config.SecretsEncryption = true
-	for _, address := range []netip.Addr{n.PublicIP, n.PrivateIP, c.Balancer.PublicIP, c.Balancer.PublicIPv6, c.Balancer.PrivateIP} {
+	for _, address := range []netip.Addr{n.PublicIP, n.PrivateIP, n.SecondIP, c.Balancer.PublicIP, c.Balancer.PublicIPv6, c.Balancer.PrivateIP} {
 		if address.IsValid() {
 			config.TLSSANs = append(config.TLSSANs, address.String())
+		}
+	}
+	ownName, _ := c.Spec.Network.API()
+	for _, name := range []string{n.Address, ownName} {
+		if name != "" && !slices.Contains(config.TLSSANs, name) {
+			config.TLSSANs = append(config.TLSSANs, name)
 		}
 	}
 	// Traefik's Service would order a load balancer that no price has shown.

@@ -22,17 +22,6 @@ const (
 	rebootRequired = "reboot-required"
 )
 
-// Install replaces k3s with the release that InstallerFiles named, and leaves the running
-// process as it is. The installer disables the unit, which a reboot must not find so.
-func Install(role cluster.Role) Command {
-	return Command{Script: `status=0
-` + alone + `sh ` + stateDir + `/install.sh >` + lastOutput + ` 2>&1 || status=$?
-systemctl daemon-reload
-systemctl enable ` + Unit(role) + ` >/dev/null 2>&1
-cat ` + lastOutput + `
-exit "$status"`}
-}
-
 // PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails if one has left no unit.
 func PrintInstalled(role cluster.Role) Command {
 	return Command{Script: `set -eu
@@ -66,7 +55,13 @@ exit "$status"`}
 func Reboot() Command { return Command{Script: "sync\nsystemctl reboot"} }
 
 // CheckKubelet succeeds if the kubelet answers. Its Node stays Ready for most of a minute after it has stopped.
-func CheckKubelet() Command { return Command{Script: `curl -fsS http://127.0.0.1:10248/healthz`} }
+func CheckKubelet(n *cluster.Node) Command {
+	script := `curl -fsS http://127.0.0.1:10248/healthz`
+	if n.PrivateIP.Is6() {
+		script += ` || curl -fsS "http://[::1]:10248/healthz"`
+	}
+	return Command{Script: script}
+}
 
 // LongLog prints that many lines of k3s's log.
 func LongLog(role cluster.Role, lines int) Command {

@@ -7,7 +7,6 @@ package node
 import (
 	"bytes"
 	"crypto/ed25519"
-	_ "embed"
 	"fmt"
 	"strings"
 
@@ -16,13 +15,9 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
-	"github.com/k3yard/k3yard/internal/release"
 )
 
 const stateDir = "/var/lib/k3yard"
-
-//go:embed scripts/install.sh
-var installScript string
 
 type cloudConfig struct {
 	DisableRoot    bool        `yaml:"disable_root"`
@@ -55,7 +50,7 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 		return "", err
 	}
 	var files []cloudFile
-	for _, file := range InstallerFiles(n.Role, version, mirror) {
+	for _, file := range (Supply{Mirror: mirror}).Files(n, version) {
 		files = append(files, cloudFile{Path: file.Path, Permissions: "0600", Content: string(file.Content)})
 	}
 	document, err := marshal(cloudConfig{
@@ -68,18 +63,6 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 	return "#cloud-config\n" + string(document), err
 }
 
-// InstallerFiles are the script that installs a release, and what it reads.
-func InstallerFiles(role cluster.Role, version cluster.Version, mirror string) []File {
-	source := release.Locate(mirror)
-	return []File{
-		{stateDir + "/installer-url", line(source.Installer)},
-		{stateDir + "/artifact-url", line(source.Artifacts)},
-		{stateDir + "/version", line(string(version))},
-		{stateDir + "/role", line(subcommand(role))},
-		{stateDir + "/install.sh", []byte(installScript)},
-	}
-}
-
 func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
 	return append([]string{secrets.LoginKey().Public()}, spec.SSHKeys...)
 }
@@ -87,13 +70,6 @@ func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
 // AuthorizedKeys is root's whole list of keys, for a machine that is running.
 func AuthorizedKeys(spec *cluster.Spec, secrets *pki.Secrets) File {
 	return File{"/root/.ssh/authorized_keys", []byte(strings.Join(rootKeys(spec, secrets), "\n") + "\n")}
-}
-
-func subcommand(role cluster.Role) string {
-	if role == cluster.RoleControlPlane {
-		return "server"
-	}
-	return "agent"
 }
 
 func marshal[T cloudConfig | k3sConfig](document T) ([]byte, error) {

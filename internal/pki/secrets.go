@@ -58,6 +58,13 @@ func (s *Secrets) token(user, password string) string {
 // Passwords lists the strings that must be kept out of logs.
 func (s *Secrets) Passwords() []string { return []string{s.ServerPassword, s.AgentPassword} }
 
+// NodePassword is the same whenever a host joins under one name, so that no restored Secret turns it away.
+func (s *Secrets) NodePassword(host, node string) string {
+	mac := hmac.New(sha256.New, []byte(s.ServerPassword))
+	mac.Write([]byte("node password " + host + " " + node))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
 // LoginKey is the cluster's own SSH key.
 func (s *Secrets) LoginKey() SSHKey { return SSHKey{ed25519.NewKeyFromSeed(s.LoginSeed)} }
 

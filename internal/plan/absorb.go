@@ -105,6 +105,9 @@ func Assign(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
 		c.AddressIDs = union(c.AddressIDs, machine.AddressIDs)
 	}
 	n.MachineID, n.Choice, n.PublicIP = machine.ID, machine.Choice(), machine.PublicIP
+	if lent(n) {
+		assignHost(c, n, machine)
+	}
 }
 
 func (s situation) absorbKube() {
@@ -152,7 +155,7 @@ func (s situation) discardUnwanted() {
 		for _, n := range slices.Backward(s.nodes(func(n *cluster.Node) bool { return !n.HasRun() && (n.MachineID != "") == wantOrdered })) {
 			group, ok := s.Spec.Group(n.Pool)
 			seed := s.Restore.Underway() && s.Restore.Seed == n.Name
-			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || wantOrdered && !fits(n, group))
+			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || (wantOrdered || lent(n)) && !fits(n, group))
 		}
 	}
 }

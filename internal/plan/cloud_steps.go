@@ -17,8 +17,11 @@ func (s situation) cloudSteps() []Step {
 		}
 		return []Step{step(AwaitCloud, "")}
 	}
-	steps := slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps())
-	if s.understaffed() {
+	var steps []Step
+	if s.Spec.Can().Network {
+		steps = slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps())
+	}
+	if slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return s.lacks(g) && !s.awaitsOwnHost(g) }) {
 		steps = append(steps, step(AddNodes, ""))
 	}
 	for i := range s.Nodes {
@@ -29,9 +32,9 @@ func (s situation) cloudSteps() []Step {
 	return steps
 }
 
-func (s situation) understaffed() bool {
-	return slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return len(s.Members(g.Name)) < g.Size() })
-}
+func (s situation) lacks(g cluster.Group) bool { return len(s.Members(g.Name)) < g.Size() }
+
+func (s situation) understaffed() bool { return slices.ContainsFunc(s.Spec.Groups(), s.lacks) }
 
 func (s situation) baseSteps() []Step {
 	var steps []Step
@@ -120,12 +123,14 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		next.Node = *n
 		return next, true
 	case n.Discarded:
-		// Its successor has to learn from its record first.
-		return s.nodeStep(DropNode, n), !s.understaffed()
+		// Its successor has to learn from its record first, unless that waits for its host.
+		return s.nodeStep(DropNode, n), lent(n) || !s.understaffed()
+	case n.MachineID == "" && lent(n):
+		return s.nodeStep(Claim, n), true
 	case n.MachineID == "":
 		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
 		return s.nodeStep(CreateMachine, n), possible && (isServer(n) || s.Founded || s.serversOrdered())
-	case !exists && s.Replaceable(n) && !departing(n):
+	case !exists && s.Replaceable(n) && !departing(n) && !lent(n):
 		return s.nodeStep(ReplaceLost, n), true
 	case !exists:
 		return s.nodeStep(ConfirmLost, n), !n.Gone
@@ -148,17 +153,20 @@ func (s situation) serversOrdered() bool {
 	return !slices.ContainsFunc(s.Members(cluster.ControlPool), func(n cluster.Node) bool { return n.MachineID == "" })
 }
 
-// shielded reports whether the cluster's firewall is in force on the node's machine.
+// shielded reports whether the cluster's firewall is in force on the node's machine, where the provider has one.
 func (s situation) shielded(n *cluster.Node) bool {
 	machine, _ := s.machine(n)
 	firewall, _ := s.base(cloud.Firewall)
-	return slices.Contains(machine.FirewallIDs, firewall.ID)
+	return !s.Spec.Can().Network || slices.Contains(machine.FirewallIDs, firewall.ID)
 }
 
 // MachineOrder is a node's order, less its choice of type and its user data.
 // It is false while something that the machine goes into is missing.
 func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (cloud.MachineOrder, bool) {
 	s := survey(c, &Observation{Cloud: listing})
+	if lent(n) {
+		return s.hostOrder(n), true
+	}
 	network, hasNetwork := s.base(cloud.Network)
 	firewall, hasFirewall := s.base(cloud.Firewall)
 	key, hasKey := s.base(cloud.SSHKey)

@@ -34,16 +34,21 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 		if before := &c.Nodes[i]; n.MachineID == "" || doomed(before) || !doomed(&n) {
 			continue
 		}
-		detail := n.ServerType + " in " + n.Location
+		var detail string
 		if n.Departure != nil && n.Departure.Cause == cluster.Outdated {
 			detail += ", once its successor is Ready"
 		}
 		if sole := SoleCopies(c, n.Name); len(sole) > 0 {
 			detail += ", with the only copy of snapshot " + cluster.All(sole)
 		}
-		changes = append(changes, Change{
-			Action: ChangeDestroy, Resource: string(cloud.Machine), Name: c.ShortName(n.Name), Detail: detail, Destructive: true, Volumes: n.LocalVolumes,
-		})
+		loss := Change{
+			Action: ChangeDestroy, Resource: string(cloud.Machine), Name: c.ShortName(n.Name), Detail: n.ServerType + " in " + n.Location + detail,
+			Destructive: true, Volumes: n.LocalVolumes,
+		}
+		if lent(&n) {
+			loss.Resource, loss.Detail = "node", "k3s is uninstalled from host "+n.Host+detail
+		}
+		changes = append(changes, loss)
 	}
 	if c.Spec.HasBalancer() && !next.HasBalancer() && c.Balancer.PublicIP.IsValid() {
 		changes = append(changes, Change{Action: ChangeDestroy, Resource: string(cloud.Balancer), Name: "api", Detail: "with the API's address", Destructive: true})
@@ -102,6 +107,7 @@ type edit struct {
 // compareLoss puts first the node that the pool misses least.
 func (e edit) compareLoss(a, b *cluster.Node, pool []*cluster.Node) int {
 	for _, goesFirst := range []func(*cluster.Node) bool{
+		func(n *cluster.Node) bool { return lent(n) && !allowed(e.next, n) },
 		func(n *cluster.Node) bool { return at(n, cluster.Draining) && e.stillUnwanted(n) },
 		func(n *cluster.Node) bool { return n.Leaving() && e.stillUnwanted(n) },
 		func(n *cluster.Node) bool { return n.MachineID == "" },
@@ -141,6 +147,9 @@ func (e edit) outdated(n *cluster.Node) bool {
 
 // fits reports whether a group allows a node's machine. Cloud volumes outrank the list of locations.
 func fits(n *cluster.Node, group cluster.Group) bool {
+	if host, named := group.Host(n.Host); lent(n) {
+		return len(group.Hosts) == 0 || named && cmp.Or(host.NodeName, n.Name) == n.Name
+	}
 	return slices.Contains(group.ServerTypes, n.ServerType) && n.Image == group.Image &&
 		(slices.Contains(group.Locations, n.Location) || n.Anchor == n.Location)
 }
@@ -151,7 +160,8 @@ func allowed(spec *cluster.Spec, n *cluster.Node) bool {
 }
 
 func sameChoices(a, b cluster.Group) bool {
-	return a.Image == b.Image && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations)
+	return a.Image == b.Image && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations) &&
+		slices.Equal(slices.Sorted(slices.Values(a.HostNames())), slices.Sorted(slices.Values(b.HostNames())))
 }
 
 func (e edit) giveUp(n *cluster.Node) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
 )
 
 // Estate sorts out what in a project is a cluster's.
@@ -33,6 +34,12 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 		} else {
 			estate.Doomed = append(estate.Doomed, r)
 		}
+	}
+	for _, n := range s.nodes(func(n *cluster.Node) bool {
+		return lent(n) && len(n.LocalVolumes) > 0 && volumes != cluster.DeleteVolumes
+	}) {
+		estate.Left = append(estate.Left, cluster.Leftover{Resource: "local volumes", Name: cluster.All(n.LocalVolumes),
+			Reason: "Kept on host " + n.Host + ", in " + node.KeptVolumesDir + "."})
 	}
 	for _, r := range listing.Resources.Where(s.mayOwn) {
 		estate.Left = append(estate.Left, cluster.Leftover{Resource: string(r.Kind), Name: r.Name,
@@ -122,6 +129,13 @@ func (s situation) removal(r cloud.Resource) Step {
 	next := Step{Key: Key{Action: Delete, Subject: string(r.Kind) + " " + s.ShortName(r.Name), ID: r.ID}, Resource: r}
 	if r.State == cloud.Deleting {
 		next.Action = AwaitGone
+	}
+	if r.Host != "" {
+		next.Action, next.Subject = Release, r.Name
+		if n := s.nodeOf(r); n != nil {
+			// What a person has agreed to lose with the node goes, whatever they later choose for the cluster.
+			next.Node, next.Resource.KeepData = *n, s.Deletion != nil && s.Deletion.Volumes != cluster.DeleteVolumes && !n.Discarded
+		}
 	}
 	return next
 }

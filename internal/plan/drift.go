@@ -12,7 +12,7 @@ const driftKept = 10
 // drift lists how the firewall and the balancer differ from what k3yard last made of them.
 // While an edit is applied, its own changes cannot be told from others'.
 func (s situation) drift() []string {
-	if s.Deletion != nil || s.SettledGeneration != s.Generation {
+	if !s.Spec.Can().Network || s.Deletion != nil || s.SettledGeneration != s.Generation {
 		return nil
 	}
 	var found []string

@@ -27,9 +27,15 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
 	checkAddonEdits(&ps, now, next)
-	checkRoomToReplace(&ps, c, next)
+	checkHostEdits(&ps, c, next)
+	if next.Can().Network {
+		checkRoomToReplace(&ps, c, next)
+	}
 	ps = ps.Merge(cluster.CheckSettingsEdit(now, next))
-	replacesServer := slices.ContainsFunc(c.Servers(), func(n cluster.Node) bool { return n.HasRun() && allowed(now, &n) && !allowed(next, &n) })
+	replacesServer := slices.ContainsFunc(c.Servers(), func(n cluster.Node) bool {
+		// A host that a restore has given up can only be followed by naming another.
+		return n.HasRun() && allowed(now, &n) && !allowed(next, &n) && (!lent(&n) || !n.Leaving())
+	})
 	if c.Restore.Underway() && (now.ControlPlane.Size() != next.ControlPlane.Size() || replacesServer) {
 		ps.Addf("controlPlane", "The cluster is being restored. Resize or replace its servers when that has ended.")
 	}
@@ -113,6 +119,9 @@ func updates(now, next *cluster.Spec) []Change {
 	if now.ExpiresAfter != next.ExpiresAfter || now.ExpiryVolumes != next.ExpiryVolumes {
 		update("cluster", next.Name, "expiry")
 	}
+	if now.Network.APIAddress != next.Network.APIAddress {
+		update("cluster", next.Name, "the API's address in direct kubeconfigs")
+	}
 	if now.Drain.Limit() != next.Drain.Limit() || now.Repair.Patience() != next.Repair.Patience() {
 		update("cluster", next.Name, "how long drains and repair wait")
 	}
@@ -139,9 +148,12 @@ func updates(now, next *cluster.Spec) []Change {
 		if after.Size() != before.Size() {
 			update("pool", before.Name, fmt.Sprintf("from %d to %s", before.Size(), cluster.Count(after.Size(), "node")))
 		}
-		if !sameChoices(before, after) {
+		if !sameChoices(before, after) && next.Can().Inventory {
+			update("pool", before.Name, "hosts")
+		} else if !sameChoices(before, after) {
 			update("pool", before.Name, "types, locations and image")
 		}
+		changes = append(changes, hostUpdates(before, after)...)
 		if before.Repaired() != after.Repaired() {
 			update("pool", before.Name, "repair")
 		}
@@ -156,15 +168,19 @@ func updates(now, next *cluster.Spec) []Change {
 // restarts lists the nodes that stay and whose k3s an edit restarts, in order.
 func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
 	future := survey(&cluster.Cluster{Spec: *next, Nodes: marked(c, next)}, &Observation{})
-	addressMoves := c.Spec.HasBalancer() != next.HasBalancer() ||
-		!next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(n cluster.Node) bool { return departing(&n) && !doomed(c.Node(n.Name)) })
+	addressMoves := func(n *cluster.Node) bool {
+		return c.Spec.HasBalancer() != next.HasBalancer() || !next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(server cluster.Node) bool {
+			return departing(&server) && !doomed(c.Node(server.Name)) && (len(c.Servers()) == 1 || server.PrivateIP == n.Setup.Join)
+		})
+	}
+	ownName, _ := next.Network.API()
 	var changes []Change
 	for _, n := range future.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Started) && !departing(n) }) {
 		restart := Change{Action: ChangeRestart, Resource: "node", Name: c.ShortName(n.Name)}
 		switch {
 		case SetupFor(c, n, n.Setup.Join).Settings != SetupFor(future.Cluster, n, n.Setup.Join).Settings:
 			restart.Detail = "k3s, for its settings; pods keep running"
-		case addressMoves && (!isServer(n) || next.HasBalancer()):
+		case addressMoves(n) && (!isServer(n) || next.HasBalancer()), isServer(n) && ownName != "" && n.Setup.APIName != ownName:
 			restart.Detail = "k3s, for the API's new address; pods keep running"
 		default:
 			continue

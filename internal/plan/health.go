@@ -64,7 +64,7 @@ func isServer(n *cluster.Node) bool { return n.Role == cluster.RoleControlPlane 
 
 // complete reports whether each group of the role has all its nodes, at the milestone.
 func (s situation) complete(role cluster.Role, milestone cluster.Milestone) bool {
-	return !slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return g.Role == role && len(s.Members(g.Name)) < g.Size() }) &&
+	return !slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return g.Role == role && s.lacks(g) }) &&
 		!s.some(func(n *cluster.Node) bool { return n.Role == role && !n.Leaving() && !n.Reached(milestone) })
 }
 

@@ -51,7 +51,7 @@ func (s situation) kubeNodeSteps() []Step {
 // metadata sets the kinds that k3yard does not manage once, when the node joins.
 func (s situation) metadata(n *cluster.Node, seen cluster.KubeNode) cluster.Metadata {
 	want := cluster.Metadata{Labels: map[string]string{PoolLabel: n.Pool}}
-	if group, ok := s.Spec.Group(n.Pool); ok {
+	if group, ok := s.Spec.GroupOf(n); ok {
 		maps.Copy(want.Labels, group.Labels)
 		want.Annotations, want.Taints = group.Annotations, s.Spec.TaintsOf(group)
 		if isServer(n) && !s.mayReserve(n) {
@@ -92,14 +92,14 @@ func keptTaintsAsTheyStand(seen cluster.KubeNode) []cluster.Taint {
 func (s situation) mayReserve(server *cluster.Node) bool {
 	seen, _ := s.kubeNode(server.Name)
 	return slices.ContainsFunc(seen.Has.Taints, cluster.Taint.Reserves) || s.anyNode(func(n cluster.Node) bool {
-		group, ok := s.Spec.Group(n.Pool)
+		group, ok := s.Spec.GroupOf(&n)
 		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n) && !n.Leaving()
 	})
 }
 
 func (s situation) addonSteps() []Step {
 	network, ok := s.base(cloud.Network)
-	if !ok {
+	if !ok && s.Spec.Can().Network {
 		return nil
 	}
 	inputs := addon.Inputs{

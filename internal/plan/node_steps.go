@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"net/netip"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -20,6 +21,10 @@ func (s situation) nodeSteps() []Step {
 		case n.Leaving() && (!isJoining(n) || s.down(n)):
 		case !n.Reached(cluster.Secured):
 			steps = append(steps, s.nodeStep(Secure, n))
+		case !n.Reached(cluster.Installed) && lent(n):
+			if s.mayChangeHosts() {
+				steps = append(steps, s.nodeStep(InstallOverSSH, n))
+			}
 		case !n.Reached(cluster.Installed):
 			steps = append(steps, s.nodeStep(Install, n))
 		default:
@@ -49,16 +54,20 @@ func (s situation) keysOutdated(n *cluster.Node) bool {
 // running trusts the last listing even when that is in doubt: at worst, SSH fails.
 func (s situation) running(n *cluster.Node) bool {
 	machine, exists := s.machine(n)
-	return exists && machine.State == cloud.Available && n.PublicIP.IsValid() && n.PrivateIP.IsValid()
+	return exists && machine.State == cloud.Available && (n.PublicIP.IsValid() || n.Address != "") && n.PrivateIP.IsValid()
 }
 
 func (s situation) startStep(n *cluster.Node) (Step, bool) {
 	start := s.nodeStep(Start, n)
+	var peer netip.Addr
 	if s.Founded {
-		start.Peer = s.peerOf(n)
-		if start.Join = start.Peer; !isServer(n) {
-			start.Join = cmp.Or(s.joinAddress(n), start.Peer)
+		peer = s.peerOf(n)
+		if start.Join = peer; !isServer(n) {
+			start.Join = cmp.Or(s.joinAddress(n), peer)
 		}
+	}
+	if s.Spec.Can().Network {
+		start.Peer = peer
 	}
 	start.ID = s.setupID(n, start.Join)
 	switch {
@@ -67,7 +76,7 @@ func (s situation) startStep(n *cluster.Node) (Step, bool) {
 	case !s.Founded || !s.MayStart(n):
 		return start, s.MayStart(n)
 	}
-	return start, start.Peer.IsValid() && (!isServer(n) || n.Name == s.nextServer() && s.mayJoin(n))
+	return start, peer.IsValid() && (!isServer(n) || n.Name == s.nextServer() && s.mayJoin(n))
 }
 
 func (s situation) balancerAddressed() bool {

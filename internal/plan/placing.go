@@ -11,15 +11,38 @@ import (
 
 const alternativesShown = 4
 
-// NewNode is the record of one more node for a group, without its host key.
-// It goes where the group has the fewest, unless it succeeds a node with cloud volumes.
-func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *cluster.Catalogue, listing cloud.Listing) cluster.Node {
-	n := cluster.Node{
-		Name: cluster.NodeName(c.Name(), c.ID, group.Name, suffix), Pool: group.Name, Role: group.Role,
-		PlacementGroup: FreePlacementGroup(c, group.Name, listing), Milestone: cluster.Planned, Phase: cluster.NodePending,
+// Staff adds a node for each that the spec lacks, and returns what cannot be had. Suffix ends the name of a machine that is to be ordered.
+func Staff(c *cluster.Cluster, o *Observation, suffix func() string) cluster.Problems {
+	if c.Spec.Can().Inventory {
+		return survey(c, o).staffWithHosts()
+	}
+	for _, group := range c.Spec.Groups() {
+		for len(c.Members(group.Name)) < group.Size() {
+			if end := suffix(); unused(c, cluster.NodeName(c.Name(), c.ID, group.Name, end)) {
+				c.Nodes = append(c.Nodes, NewNode(c, group, end, o.Catalogue, o.Cloud))
+			}
+		}
+	}
+	return nil
+}
+
+func unused(c *cluster.Cluster, name string) bool {
+	return c.Node(name) == nil && !slices.Contains(c.RetiredNames, name)
+}
+
+func blankNode(c *cluster.Cluster, group cluster.Group, name string) cluster.Node {
+	return cluster.Node{
+		Name: name, Pool: group.Name, Role: group.Role, Milestone: cluster.Planned, Phase: cluster.NodePending,
 		// If the keys change before the order, they are written again, to no harm.
 		KeysDigest: c.Spec.KeysDigest(), Release: oldestServerRelease(c),
 	}
+}
+
+// NewNode is the record of one more node for a group, without its host key.
+// It goes where the group has the fewest, unless it succeeds a node with cloud volumes.
+func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *cluster.Catalogue, listing cloud.Listing) cluster.Node {
+	n := blankNode(c, group, cluster.NodeName(c.Name(), c.ID, group.Name, suffix))
+	n.PlacementGroup = FreePlacementGroup(c, group.Name, listing)
 	succeed(c, &n, listing)
 	Aim(c, &n, catalogue)
 	return n

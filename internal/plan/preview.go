@@ -67,35 +67,23 @@ func (f *Forecast) LostVolumes() []string {
 // Foresee plays a valid spec through, with the placing that the engine uses.
 // The cluster is the current one, or the zero value for a new one.
 func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Catalogue, listing cloud.Listing) Forecast {
-	future := *current
-	future.Spec = *spec
-	future.Nodes = slices.DeleteFunc(marked(current, spec), func(n cluster.Node) bool { return n.MachineID == "" })
-	for i := range future.Nodes {
-		// Each is succeeded here, whether or not the engine has got that far.
-		n := &future.Nodes[i]
-		n.Discarded, n.Succeeded = doomed(n), false
-	}
-	f := forecaster{situation: survey(&future, &Observation{Cloud: listing, Catalogue: catalogue})}
+	f := forecaster{situation: survey(futureOf(current, spec), &Observation{Cloud: listing, Catalogue: catalogue})}
 	f.Estimate.Bill.Currency = catalogue.Currency
-
-	if current.ID == "" {
+	if current.ID == "" && spec.Can().Network {
 		for _, kind := range []cloud.Kind{cloud.Network, cloud.Firewall, cloud.SSHKey} {
 			f.create(string(kind), spec.Name, "")
 		}
-	} else {
+	} else if current.ID != "" {
 		f.Changes = slices.Concat(updates(&current.Spec, spec), restarts(current, spec), Destruction(current, spec))
 		f.warnOfMoves(current)
 		if spec.ServersReserved() && !current.Spec.ServersReserved() {
 			f.warn("Once a worker is Ready, the servers are tainted and their ordinary pods move to the workers. Set controlPlane.dedicated to false to keep them.")
 		}
 	}
-	for _, group := range spec.Groups() {
-		f.fill(group)
-	}
-	f.addBalancer(!current.Spec.HasBalancer())
-	for _, n := range f.nodes(anyKind) {
-		location, _ := catalogue.Location(n.Location)
-		f.charge(addressLine, location.IPv4, location.IPv4)
+	if spec.Can().Inventory {
+		f.foreseeHosts()
+	} else {
+		f.foreseeOrders(!current.Spec.HasBalancer())
 	}
 	for _, a := range addon.Enabled(spec) {
 		if !a.Setting(&current.Spec.Addons).On() {
@@ -105,6 +93,30 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	f.warnOfPlacementGroups()
 	f.Warnings = append(f.Warnings, cautions(spec, catalogue)...)
 	return f.Forecast
+}
+
+// futureOf is the cluster under a spec, with the machines that it has, and those given up that it would lose.
+func futureOf(current *cluster.Cluster, spec *cluster.Spec) *cluster.Cluster {
+	future := *current
+	future.Spec = *spec
+	future.Nodes = slices.DeleteFunc(marked(current, spec), func(n cluster.Node) bool { return n.MachineID == "" })
+	for i := range future.Nodes {
+		// Each is succeeded here, whether or not the engine has got that far.
+		n := &future.Nodes[i]
+		n.Discarded, n.Succeeded = doomed(n), false
+	}
+	return &future
+}
+
+func (f *forecaster) foreseeOrders(newBalancer bool) {
+	for _, group := range f.Spec.Groups() {
+		f.fill(group)
+	}
+	f.addBalancer(newBalancer)
+	for _, n := range f.nodes(anyKind) {
+		location, _ := f.Catalogue.Location(n.Location)
+		f.charge(addressLine, location.IPv4, location.IPv4)
+	}
 }
 
 type forecaster struct {
@@ -160,7 +172,10 @@ func (f *forecaster) warnOfMoves(current *cluster.Cluster) {
 	for _, n := range f.Nodes {
 		group, kept := f.Spec.Group(n.Pool)
 		before := current.Node(n.Name)
-		if isServer(&n) && (n.Discarded && !doomed(before) && !f.Spec.HasBalancer() || current.Spec.HasBalancer() != f.Spec.HasBalancer()) {
+		moves := n.Discarded && !doomed(before) && !f.Spec.HasBalancer() || current.Spec.HasBalancer() != f.Spec.HasBalancer()
+		if isServer(&n) && moves && f.Spec.Network.APIAddress != "" {
+			f.warn("The servers change. See that " + f.Spec.Network.APIAddress + " leads to those that stay.")
+		} else if isServer(&n) && moves {
 			f.warn("The API's address changes. Personal kubeconfigs keep working; direct ones have to be downloaded again.")
 		}
 		if isServer(&n) && n.Discarded && !doomed(before) && f.Spec.Backups.Storage == "" {
@@ -229,7 +244,7 @@ func (f *forecaster) warnOfPlacementGroups() {
 // cautions are about choices that are allowed, and often regretted.
 func cautions(spec *cluster.Spec, catalogue *cluster.Catalogue) []string {
 	warnings := retirements(spec, catalogue)
-	if !cluster.Open(spec.Network.Allow.SSH) {
+	if spec.Can().Network && !cluster.Open(spec.Network.Allow.SSH) {
 		warnings = append(warnings, "k3yard reaches the nodes over SSH. Unless its own public address is in the SSH allow-list, the cluster will be Blocked until you add it.")
 	}
 	for _, group := range spec.Groups() {

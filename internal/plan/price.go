@@ -27,6 +27,9 @@ func machineLine(serverType, pool string) string {
 // billing prices what exists now, including what the cluster made for itself.
 func (s situation) billing() cluster.Bill {
 	bill := cluster.Bill{Currency: s.Catalogue.Currency}
+	if s.Spec.Can().Inventory {
+		return bill
+	}
 	var addresses []cluster.Price
 	for _, group := range s.Spec.Groups() {
 		for _, n := range s.Nodes {
@@ -102,7 +105,7 @@ func (s situation) notes() []string {
 			}
 			affected[key] = append(affected[key], s.ShortName(n.Name))
 		}
-		if n.PlacementGroup == "" {
+		if n.PlacementGroup == "" && s.Spec.Can().Network {
 			ungrouped = append(ungrouped, s.ShortName(n.Name))
 		}
 	}

@@ -85,6 +85,8 @@ func (s situation) whyNotRepair(n *cluster.Node) string {
 		return fmt.Sprintf("%d of %d nodes have failed together, which points to a common cause", broken, all)
 	case s.some(func(other *cluster.Node) bool { return mendable(other) && other.Replaces >= MostReplacements }):
 		return fmt.Sprintf("repair has stopped after %d replacements in a row failed, and goes on when you retry", MostReplacements)
+	case toReplace && lent(n):
+		return "a host is released only when a person asks"
 	case toReplace && len(n.LocalVolumes) > 0:
 		return "it holds local volumes (" + cluster.All(n.LocalVolumes) + ")"
 	case isServer(n) && !s.dispensable(n) && (toReplace || len(s.nodes(isVoter)) > 1):

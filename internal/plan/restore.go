@@ -104,6 +104,7 @@ func (s situation) advanceRestore() {
 	}
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return isServer(n) && n.Gone }) {
 		abandon(s.Cluster, n)
+		n.Discarded = lent(n) // Its host may be the only one that the spec lets take its place.
 	}
 	if restore.Stage == cluster.Saving && s.saved() {
 		restore.Stage = cluster.Fetching

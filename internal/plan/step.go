@@ -27,6 +27,7 @@ const (
 	MendBalancer
 	AwaitBalancer
 	CreateMachine
+	Claim
 	AwaitMachine
 	PowerOn
 	ApplyFirewall
@@ -35,6 +36,7 @@ const (
 	Reset
 	Secure
 	Install
+	InstallOverSSH
 	Safeguard
 	ReportSeedLost
 	AwaitSeed
@@ -66,6 +68,7 @@ const (
 	RevokeAccess
 	DropNode
 	Delete
+	Release
 	AwaitGone
 	Recount
 	Finish
@@ -124,6 +127,9 @@ var actions = map[Action]traits{
 	CreateBalancer:       {title: "Creating the API load balancer", stage: stageBalancer, deadline: brief},
 	AwaitBalancer:        {title: "Waiting for the API load balancer", stage: stageBalancer, deadline: brief},
 	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
+	Claim:                {title: "Checking *", stage: stageMachines, deadline: brief},
+	InstallOverSSH:       {title: "Installing k3s on *", stage: stageInstall, deadline: 2 * lengthy},
+	Release:              {title: "Releasing *", deadline: brief},
 	AwaitMachine:         {title: "Waiting for * to start", stage: stageMachines, deadline: lengthy},
 	PowerOn:              {title: "Powering on *", stage: stageMachines, deadline: brief},
 	ReplaceLost:          {title: "Looking for *", stage: stageMachines, deadline: brief},
@@ -192,7 +198,7 @@ type Step struct {
 	Servers []cluster.Node
 	// Join is the private address through which the node joins. It is invalid for a server that has no peer.
 	Join netip.Addr
-	// Peer is a running server's private address.
+	// Peer is a running server's address in the cluster's own network, which has to carry full-size packets.
 	Peer     netip.Addr
 	Chart    addon.Chart
 	Metadata cluster.Metadata
@@ -235,7 +241,7 @@ func (s Step) stage() string {
 		return stageServerRestarts
 	case stage == stageByMark:
 		return stageWorkerRestarts
-	case s.Action == Delete || s.Action == AwaitGone:
+	case s.Action == Delete || s.Action == Release || s.Action == AwaitGone:
 		return deleteStage(s.Resource.Kind)
 	case stage == stageByRole:
 		return roleStage(s.Node.Role)

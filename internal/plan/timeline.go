@@ -79,7 +79,10 @@ func (s situation) buildStages() []cluster.Stage {
 		return stage
 	}
 	all, servers := s.Spec.NodeCount(), s.Spec.ControlPlane.Size()
-	base := cluster.Stage{Name: stageBase, Total: 3}
+	base := cluster.Stage{Name: stageBase}
+	if s.Spec.Can().Network {
+		base.Total = 3
+	}
 	for _, kind := range []cloud.Kind{cloud.Network, cloud.Firewall, cloud.SSHKey} {
 		if _, ok := s.base(kind); ok {
 			base.Done++

@@ -282,7 +282,7 @@ func TestALoneServerKeepsItsAddressAndItsQuorumUntilTwoMoreAreThere(t *testing.T
 	assert.Equal(t, address, w.Endpoint())
 	assert.Len(t, w.find(cloud.Firewall, "").Rules, 3, "the API's port is open")
 	w.settle()
-	assert.Equal(t, w.find(cloud.Balancer, "").PublicIP, w.Endpoint().Addr())
+	assert.Equal(t, w.find(cloud.Balancer, "").PublicIP.String()+":6443", w.Endpoint())
 	assert.Len(t, w.find(cloud.Firewall, "").Rules, 2)
 }
 

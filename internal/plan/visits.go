@@ -20,11 +20,12 @@ const (
 // SetupFor is what a node is given with the record as it stands.
 func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setup {
 	var setup cluster.Setup
-	if group, ok := c.Spec.Group(n.Pool); ok {
+	if group, ok := c.Spec.GroupOf(n); ok {
 		setup.Settings = c.Spec.SettingsOf(group).Digest()
 	}
 	if isServer(n) {
 		setup.Balancer = c.Balancer
+		setup.APIName, _ = c.Spec.Network.API()
 	} else {
 		setup.Join = join
 	}
@@ -36,7 +37,8 @@ func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setu
 func (s situation) misconfigured(n *cluster.Node) bool {
 	if isServer(n) {
 		wanted := SetupFor(s.Cluster, n, netip.Addr{})
-		return n.Setup.Settings != wanted.Settings || s.Spec.HasBalancer() && s.balancerAddressed() && n.Setup.Balancer != wanted.Balancer
+		return n.Setup.Settings != wanted.Settings || wanted.APIName != "" && n.Setup.APIName != wanted.APIName ||
+			s.Spec.HasBalancer() && s.balancerAddressed() && n.Setup.Balancer != wanted.Balancer
 	}
 	return n.Setup != SetupFor(s.Cluster, n, s.joinAddress(n))
 }
@@ -202,7 +204,7 @@ func (s situation) restartStep(n *cluster.Node) Step {
 // setupID makes a step another one when its configuration changes, so that an attempt that hangs on the old one ends.
 func (s situation) setupID(n *cluster.Node, join netip.Addr) string {
 	setup := SetupFor(s.Cluster, n, join)
-	return setup.Settings + " " + setup.Join.String()
+	return setup.Settings + " " + setup.Join.String() + " " + setup.APIName
 }
 
 // checkUpSteps ask the machines for what Kubernetes does not show.

@@ -142,7 +142,7 @@ func (s *Source) Missing(ctx context.Context, version cluster.Version) bool {
 	if released {
 		return false
 	}
-	response, err := s.get(ctx, s.urls.Artifacts+"/"+strings.ReplaceAll(string(version), "+", "%2B")+"/sha256sum-amd64.txt")
+	response, err := s.get(ctx, s.urls.Release(version)+"/sha256sum-amd64.txt")
 	if err != nil {
 		return false
 	}

@@ -11,74 +11,54 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
-
-	"github.com/k3yard/k3yard/internal/pki"
 )
 
 const (
-	sshPort        = 22
 	connectTimeout = 15 * time.Second
 	keepAliveEvery = 15 * time.Second
 	// maxOutput is how much of the end of a command's output is kept.
 	maxOutput = 1 << 20
 )
 
-// ErrHostKey says that the machine presented a key that is not one of its own.
-var ErrHostKey = errors.New("the machine presented an unknown host key")
-
-// Target is a machine.
-type Target struct {
-	Name     string
-	Address  netip.Addr
-	HostKeys []string
-}
-
-// Conn is a connection as root. It closes itself when the machine stops answering.
+// Conn is a connection whose commands run as root. It closes itself when the machine stops answering.
 type Conn struct {
 	client *ssh.Client
 	// HostKey is the key that the machine proved to hold.
-	HostKey string
-	closed  chan struct{}
+	HostKey   string
+	elevation elevation
+	// hangUp ends the connection to the bastion.
+	hangUp func()
+	closed chan struct{}
 }
 
-func connect(ctx context.Context, route Route, signer ssh.Signer, target Target) (*Conn, error) {
+// Connect opens a connection of the caller's own.
+func Connect(ctx context.Context, route Route, target Target) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	address := netip.AddrPortFrom(target.Address, sshPort).String()
-	socket, err := route.dial(ctx, address)
+	dial, hangUp, err := approach(ctx, route, target)
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-
-	conn := &Conn{closed: make(chan struct{})}
-	var presented sync.Once
-	link, channels, requests, err := ssh.NewClientConn(socket, address, &ssh.ClientConfig{
-		User:              "root",
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
-		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
-		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			if !slices.Contains(target.HostKeys, pki.AuthorizedKey(key)) {
-				return fmt.Errorf("%w, %s", ErrHostKey, ssh.FingerprintSHA256(key))
-			}
-			presented.Do(func() { conn.HostKey = pki.AuthorizedKey(key) })
-			return nil
-		},
-	})
-	if err != nil {
+	defer context.AfterFunc(ctx, hangUp)()
+	conn := &Conn{hangUp: hangUp, closed: make(chan struct{})}
+	if conn.client, conn.HostKey, err = signIn(ctx, dial, target.Login); err != nil {
+		hangUp()
 		return nil, err
 	}
-	conn.client = ssh.NewClient(link, channels, requests)
 	go func() {
 		_ = conn.client.Wait()
+		hangUp()
 		close(conn.closed)
 	}()
+	defer context.AfterFunc(ctx, conn.Close)()
+	if err := conn.elevate(ctx, target.Login); err != nil {
+		conn.Close()
+		return nil, err
+	}
 	go conn.keepAlive()
 	return conn, nil
 }
@@ -91,14 +71,18 @@ func (c *Conn) keepAlive() {
 		case <-c.closed:
 			return
 		case <-ticker.C:
-			unanswered := time.AfterFunc(2*keepAliveEvery, c.close)
+			unanswered := time.AfterFunc(2*keepAliveEvery, c.Close)
 			_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
 			unanswered.Stop()
 		}
 	}
 }
 
-func (c *Conn) close() { _ = c.client.Close() }
+// Close ends the connection. The bastion's goes first: closing a channel of a silent one would wait.
+func (c *Conn) Close() {
+	c.hangUp()
+	_ = c.client.Close()
+}
 
 func (c *Conn) alive() bool {
 	select {
@@ -144,6 +128,7 @@ func (c *Conn) Stream(ctx context.Context, script string, stdin io.Reader, stdou
 	// OpenSSH keeps a closed session open until its command ends, and a hung machine
 	// opens none, so wait for neither.
 	ended := make(chan error, 1)
+	script, stdin = c.elevation.wrap(script, stdin)
 	go func() { ended <- c.runSession(ctx, script, stdin, stdout) }()
 	select {
 	case <-ctx.Done():
@@ -170,6 +155,19 @@ func (c *Conn) runSession(ctx context.Context, script string, stdin io.Reader, s
 		return &ExitError{Status: exit.ExitStatus(), Output: string(stderr)}
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// ArrivedAt is the machine's own address at which the connection came in. It is invalid if the server does not say.
+func (c *Conn) ArrivedAt(ctx context.Context) netip.Addr {
+	defer context.AfterFunc(ctx, c.Close)()
+	var output tail
+	_ = c.runSession(ctx, `sh -c 'echo "$SSH_CONNECTION"'`, nil, &output) // sudo would drop the variable.
+	words := strings.Fields(string(output))
+	if len(words) < 4 {
+		return netip.Addr{}
+	}
+	address, _ := netip.ParseAddr(words[len(words)-2])
+	return address.Unmap()
 }
 
 // Dial connects to an address as seen from the machine.

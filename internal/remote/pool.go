@@ -4,22 +4,19 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"golang.org/x/crypto/ssh"
 )
 
 // Pool keeps at most one connection to each machine of a cluster.
 type Pool struct {
-	route  Route
-	signer ssh.Signer
+	route Route
 
 	mu    sync.Mutex
 	conns map[string]*Conn
 }
 
 // NewPool returns a pool with no connection yet.
-func NewPool(route Route, signer ssh.Signer) *Pool {
-	return &Pool{route: route, signer: signer, conns: map[string]*Conn{}}
+func NewPool(route Route) *Pool {
+	return &Pool{route: route, conns: map[string]*Conn{}}
 }
 
 // Connect returns the open connection to the target, or makes one. A connection
@@ -31,18 +28,18 @@ func (p *Pool) Connect(ctx context.Context, target Target) (*Conn, error) {
 	if open != nil {
 		return open, nil
 	}
-	conn, err := connect(ctx, p.route, p.signer, target)
+	conn, err := Connect(ctx, p.route, target)
 	if err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if open := p.usable(target); open != nil {
-		conn.close()
+		conn.Close()
 		return open, nil
 	}
 	if old := p.conns[target.Name]; old != nil {
-		old.close()
+		old.Close()
 	}
 	p.conns[target.Name] = conn
 	return conn, nil
@@ -61,7 +58,7 @@ func (p *Pool) Keep(wanted func(name string) bool) {
 	defer p.mu.Unlock()
 	for name, conn := range p.conns {
 		if !wanted(name) {
-			conn.close()
+			conn.Close()
 			delete(p.conns, name)
 		}
 	}

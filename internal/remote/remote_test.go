@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"net/url"
 	"sync/atomic"
 	"testing"
@@ -22,6 +21,7 @@ import (
 var (
 	keys          = &pki.Secrets{LoginSeed: make([]byte, 32)}
 	first, second = keys.FirstHostKey("first"), keys.FirstHostKey("second")
+	loginKey, _   = keys.LoginKey().Private()
 )
 
 // machine is a CONNECT proxy that is itself the SSH server at the far end.
@@ -38,7 +38,7 @@ func start(t *testing.T) (*machine, *remote.Pool) {
 	t.Cleanup(server.Close)
 	proxy, err := url.Parse(server.URL)
 	require.NoError(t, err)
-	pool := remote.NewPool(remote.Route{Proxy: proxy}, keys.LoginKey().Signer())
+	pool := remote.NewPool(remote.Route{Proxy: proxy})
 	t.Cleanup(pool.Close)
 	return m, pool
 }
@@ -73,7 +73,7 @@ func (m *machine) serve(socket net.Conn) {
 		_ = exec.Reply(true, nil)
 		_, _ = io.Copy(session, session)
 		var exit struct{ Status uint32 }
-		if string(exec.Payload[4:]) == "false" {
+		if string(exec.Payload[4:]) == "sh -c 'false'" {
 			exit.Status = 3
 		}
 		_, _ = session.SendRequest("exit-status", false, ssh.Marshal(exit))
@@ -82,7 +82,7 @@ func (m *machine) serve(socket net.Conn) {
 }
 
 func knownBy(hostKeys ...pki.SSHKey) remote.Target {
-	target := remote.Target{Name: "node", Address: netip.MustParseAddr("127.0.0.2")}
+	target := remote.Target{Name: "node", Login: remote.Login{Address: "127.0.0.2:22", User: remote.Root, Secret: remote.Secret{PrivateKey: loginKey}}}
 	for _, key := range hostKeys {
 		target.HostKeys = append(target.HostKeys, key.Public())
 	}
@@ -131,6 +131,6 @@ func TestACommandsFailureCarriesItsLastLine(t *testing.T) {
 
 func TestAProxysRefusalIsNamed(t *testing.T) {
 	_, pool := start(t)
-	_, err := pool.Connect(t.Context(), remote.Target{Address: netip.MustParseAddr("127.0.0.3")})
+	_, err := pool.Connect(t.Context(), remote.Target{Login: remote.Login{Address: "127.0.0.3:22"}})
 	assert.ErrorContains(t, err, "the proxy answered 403 Forbidden for 127.0.0.3:22")
 }

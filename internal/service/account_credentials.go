@@ -64,7 +64,7 @@ func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccoun
 func (r NewAccount) account() *cloud.Account {
 	base := func(address string) string { return strings.TrimRight(strings.TrimSpace(address), "/") }
 	return &cloud.Account{
-		Name: strings.TrimSpace(r.Name), Provider: cloud.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
+		Name: strings.TrimSpace(r.Name), Provider: cluster.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
 		Endpoint: base(r.Endpoint), Proxy: base(r.Proxy), Mirror: base(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
 		Teams: slices.Compact(slices.Sorted(slices.Values(r.Teams))),
 	}
@@ -75,8 +75,8 @@ func checkAccount(account *cloud.Account, credentials cloud.Credentials) cluster
 	if cluster.CheckName(&ps, "name", account.Name) && account.Name == "new" {
 		ps.Addf("name", `"new" is reserved. Choose another name.`)
 	}
-	if account.Provider != cloud.Hetzner {
-		ps.Addf("provider", "%s is not a provider of this release. Use %s.", cluster.Quote(string(account.Provider)), cloud.Hetzner)
+	if account.Provider != cluster.Hetzner {
+		ps.Addf("provider", "%s is not a provider of this release. Use %s.", cluster.Quote(string(account.Provider)), cluster.Hetzner)
 	}
 	checkToken(&ps, credentials.Token)
 	checkURL(&ps, "endpoint", account.Endpoint)
@@ -177,7 +177,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 // address. It is an ordinary account in all but its label, and is set up before
 // the engine starts.
 func EnsureSandbox(db *store.Store, baseURL string) error {
-	account := NewAccount{Name: SandboxAccount, Provider: string(cloud.Hetzner), Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror"}.account()
+	account := NewAccount{Name: SandboxAccount, Provider: string(cluster.Hetzner), Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror"}.account()
 	account.Simulated, account.AllTeams = true, true
 	existing, err := db.Account(SandboxAccount)
 	switch {

@@ -219,6 +219,6 @@ func (s *Service) renderDirect(c *cluster.Cluster, grant cluster.Grant) ([]byte,
 	}
 	// No cluster's name has a dot, so this context cannot collide with another's.
 	return kube.Render(kube.Kubeconfig{
-		Name: "k3yard-" + c.Name() + ".direct", Server: "https://" + c.Endpoint().String(), ProxyURL: account.Proxy, CA: secrets.ServerCA.Cert, Client: client,
+		Name: "k3yard-" + c.Name() + ".direct", Server: "https://" + c.Endpoint(), ProxyURL: account.Proxy, CA: secrets.ServerCA.Cert, Client: client,
 	})
 }

@@ -112,7 +112,7 @@ func (s *Service) NodeLog(ctx context.Context, actor Actor, name, nodeName strin
 		return "", err
 	case lines < 1 || lines > MaxNodeLogLines:
 		return "", problem("lines", "Ask for 1 to %d lines.", MaxNodeLogLines)
-	case !n.PublicIP.IsValid() || n.Phase == cluster.NodeMissing:
+	case n.Reach() == "" || n.Phase == cluster.NodeMissing:
 		return "", refuse(Conflict, "The node has no machine, so there is no log to read.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, nodeLogWait)

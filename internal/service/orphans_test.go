@@ -119,7 +119,7 @@ func TestAnOrphanedNetworkIsNotDeletedFromUnderAServer(t *testing.T) {
 	l := newLot(t)
 	project, err := l.engine.Project(SandboxAccount)
 	require.NoError(t, err)
-	require.NoError(t, project.Provider().CreateNetwork(t.Context(), cloud.NetworkOrder{
+	require.NoError(t, project.Provider().(cloud.Builder).CreateNetwork(t.Context(), cloud.NetworkOrder{
 		Order: cloud.Order{Name: "net", Owner: "elsewhere"}, Zone: "eu-central",
 		Range: netip.MustParsePrefix("10.0.0.0/16"), Subnet: netip.MustParsePrefix("10.0.0.0/24"),
 	}))

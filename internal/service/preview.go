@@ -166,6 +166,7 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 	}
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
+	p.add(plan.CheckHosts(p.current, &p.Spec, catalogue, p.Version))
 	if p.current.ID != "" {
 		p.add(plan.CheckEdit(p.current, &p.Spec))
 		p.add(plan.CheckZone(p.current, &p.Spec, catalogue))

@@ -70,7 +70,7 @@ func TestFormatOneKeepsItsClusterAndGainsAHistory(t *testing.T) {
 	assert.EqualValues(t, "v1.36.6+k3s1", c.Target())
 	assert.Len(t, c.RunningServers(), 3)
 	assert.Len(t, c.Members("web"), 1)
-	assert.True(t, c.Endpoint().IsValid())
+	assert.NotEmpty(t, c.Endpoint())
 
 	sealed, err := s.ClusterSecrets(c.ID)
 	require.NoError(t, err)

@@ -71,6 +71,9 @@ func Exists(dir string) bool {
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
 
+// Dir is the data folder.
+func (s *Store) Dir() string { return filepath.Dir(s.db.Path()) }
+
 // table is a bucket of JSON records of one type.
 type table[T any] string
 

@@ -36,7 +36,7 @@ func MemberFields() []Field {
 }
 
 // naming are the fields that say which cluster is meant, and where. No template gives or locks them.
-var naming = []Field{"apiVersion", "name", "team", "account", "pools.name"}
+var naming = []Field{"apiVersion", "name", "team", "account", "provider", "pools.name"}
 
 // FieldAt is the field of a path such as "pools[2].count".
 func FieldAt(path string) Field {

@@ -105,8 +105,8 @@ func toCluster(c service.ClusterInfo) Cluster {
 		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}
 	status.Restore = toRestore(c.Restore)
-	if endpoint := c.Endpoint(); endpoint.IsValid() {
-		status.Endpoint = "https://" + endpoint.String()
+	if endpoint := c.Endpoint(); endpoint != "" {
+		status.Endpoint = "https://" + endpoint
 	}
 	if route := c.UpgradeRoute(); len(route) > 0 {
 		status.Upgrade = &Upgrade{Target: c.Target(), Route: route}

@@ -11,6 +11,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/remote"
 )
 
 // Provider is one Hetzner project.
@@ -20,6 +21,8 @@ type Provider struct {
 	inventory inventory
 	catalogue catalogueCache
 }
+
+var _ cloud.Builder = (*Provider)(nil)
 
 // Connect opens a project. It makes no call yet.
 func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provider, error) {
@@ -69,3 +72,6 @@ func numericID(r cloud.Resource) int64 {
 	id, _ := strconv.ParseInt(r.ID, 10, 64)
 	return id
 }
+
+// Access takes the usual way, since every machine has booted from k3yard's user data.
+func (p *Provider) Access(_ string, booted remote.Target) (remote.Target, error) { return booted, nil }

@@ -18,7 +18,7 @@ import (
 // scripted is an API with set replies, for what a stateful stand-in cannot be
 // made to say. A collection without a reply is empty.
 type scripted struct {
-	cloud.Provider
+	*Provider
 	replies sync.Map
 }
 
@@ -32,8 +32,9 @@ func newScripted(t *testing.T) *scripted {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	var err error
-	s.Provider, err = Connect(cloud.Account{Endpoint: server.URL}, cloud.Credentials{Token: "token"})
+	provider, err := Connect(cloud.Account{Endpoint: server.URL}, cloud.Credentials{Token: "token"})
 	require.NoError(t, err)
+	s.Provider = provider.(*Provider)
 	t.Cleanup(s.Close)
 	return s
 }

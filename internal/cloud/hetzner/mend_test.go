@@ -22,7 +22,7 @@ const patience, tick = time.Minute, 10 * time.Millisecond
 // site is a simulated project with a network, and its owner's console.
 type site struct {
 	*testing.T
-	provider cloud.Provider
+	provider *Provider
 	console  *hcloud.Client
 	project  *simulated.Project
 	network  cloud.Resource
@@ -34,7 +34,7 @@ func newSite(t *testing.T) *site {
 	provider, err := Connect(cloud.Account{Endpoint: box.Endpoint()}, cloud.Credentials{Token: token})
 	require.NoError(t, err)
 	t.Cleanup(provider.Close)
-	s := &site{T: t, provider: provider, project: box.Hetzner().Project(token), console: hcloud.NewClient(
+	s := &site{T: t, provider: provider.(*Provider), project: box.Hetzner().Project(token), console: hcloud.NewClient(
 		hcloud.WithEndpoint(box.Endpoint()), hcloud.WithToken(token), hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: hcloud.ConstantBackoff(tick)}),
 	)}
 	s.network = s.addNetwork("ours")

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+)
+
+// ProviderName names a source of machines.
+type ProviderName string
+
+// The providers.
+const (
+	Hetzner ProviderName = "hetzner"
+	Hosts   ProviderName = "hosts"
+)
+
+// Capabilities are what a provider can do. Validation, the planner and the form go by these, and never by its name.
+type Capabilities struct {
+	Name  ProviderName
+	Title string
+	// Inventory says that its machines exist already, and are lent to a cluster and given back.
+	// They have no type, location, image or price, get no user data, and keep their host keys.
+	Inventory bool
+	// Network says that each cluster gets a private network, a firewall and placement groups.
+	Network bool
+	// Balancer says that several servers get a load balancer.
+	Balancer bool
+	// Controllers says that Hetzner's cloud controller and CSI driver can run.
+	Controllers bool
+	IPv6        bool
+	// Console is where people look at what it has made.
+	Console string
+}
+
+var providers = []Capabilities{
+	{Name: Hetzner, Title: "Hetzner Cloud", Network: true, Balancer: true, Controllers: true, Console: "the Hetzner Console"},
+	{Name: Hosts, Title: "Existing hosts", Inventory: true, IPv6: true, Console: "the account's list of hosts"},
+}
+
+// Providers lists every provider.
+func Providers() []Capabilities { return slices.Clone(providers) }
+
+// ProviderNames lists what a spec or an account can name.
+func ProviderNames() []string {
+	return names(providers, func(c Capabilities) string { return string(c.Name) })
+}
+
+// Known reports whether there is such a provider.
+func (p ProviderName) Known() bool { return slices.Contains(ProviderNames(), string(p)) }
+
+// Can gives the provider's capabilities, or Hetzner's for a name that is empty or unknown.
+func (p ProviderName) Can() Capabilities {
+	found, _ := find(providers, func(c Capabilities) bool { return c.Name == p })
+	return cmp.Or(found, providers[0])
+}
+
+// Can gives the capabilities of the spec's provider.
+func (s *Spec) Can() Capabilities { return s.Provider.Can() }

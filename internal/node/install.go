@@ -1,0 +1,91 @@
+package node
+
+import (
+	_ "embed"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/release"
+)
+
+var (
+	//go:embed scripts/install.sh
+	installScript string
+	//go:embed scripts/install-mirrored.sh
+	installMirroredScript string
+	//go:embed scripts/install-uploaded.sh
+	installUploadedScript string
+)
+
+// Supply is how a release gets onto a machine.
+type Supply struct {
+	// Mirror is empty for the release's origin.
+	Mirror string
+	// Closed says that the machine may reach no registry, so that a mirror's air-gap images are worth having.
+	Closed bool
+	// Upload says that k3yard sends the files, with Receive.
+	Upload bool
+}
+
+func (s Supply) script() File {
+	switch {
+	case s.Upload:
+		return File{stateDir + "/install-uploaded.sh", []byte(installUploadedScript)}
+	case s.Closed && s.Mirror != "":
+		return File{stateDir + "/install-mirrored.sh", []byte(installMirroredScript)}
+	}
+	return File{stateDir + "/install.sh", []byte(installScript)}
+}
+
+// Files are the scripts that install a release, and what they read.
+func (s Supply) Files(n *cluster.Node, version cluster.Version) []File {
+	source, plain := release.Locate(s.Mirror), Supply{}.script()
+	files := []File{
+		{stateDir + "/installer-url", line(source.Installer)},
+		{stateDir + "/artifact-url", line(source.Artifacts)},
+		{stateDir + "/version", line(string(version))},
+		{stateDir + "/role", line(subcommand(n.Role))},
+		plain,
+	}
+	if script := s.script(); script.Path != plain.Path {
+		files = append(files, File{stateDir + "/release-url", line(source.Release(version))}, File{stateDir + "/arch", line(release.ArchName(n.Arch))}, script)
+	}
+	return files
+}
+
+// Install puts the release of Files in place, and leaves a running k3s as it is. The installer disables
+// the unit. A reboot must not find it so on a node that has run, nor enabled on one that has no configuration.
+func (s Supply) Install(n *cluster.Node) Command {
+	enable := ""
+	if n.HasRun() {
+		enable = `systemctl enable ` + Unit(n.Role) + " >/dev/null 2>&1\n"
+	}
+	return Command{Script: `status=0
+` + alone + `sh ` + s.script().Path + ` >` + lastOutput + ` 2>&1 || status=$?
+systemctl daemon-reload
+` + enable + `cat ` + lastOutput + `
+exit "$status"`}
+}
+
+// Receive stores the file that follows its input, if all of it arrives.
+func Receive(file release.Artifact) Command {
+	return Command{Input: line(string(file.Part) + " " + file.SHA256), Script: `set -eu
+umask 077
+read -r part wanted
+file=` + stateDir + `/upload/$part
+mkdir -p "${file%/*}"
+cat >"$file.part"
+set -- $(sha256sum "$file.part")
+if [ "$1" != "$wanted" ]; then
+	rm -f "$file.part"
+	echo "what arrived does not have the published SHA-256" >&2
+	exit 1
+fi
+mv -f "$file.part" "$file"`}
+}
+
+func subcommand(role cluster.Role) string {
+	if role == cluster.RoleControlPlane {
+		return "server"
+	}
+	return "agent"
+}
