@@ -52,6 +52,8 @@ type Host struct {
 	Lease   *Lease    `json:"lease,omitempty"`
 	Unclean *Lease    `json:"unclean,omitempty"`
 	AddedAt time.Time `json:"addedAt"`
+	// Revision is raised by the store whenever the settings or the secret change, or those of the bastion.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Lease is one node's hold on a host.
@@ -64,6 +66,8 @@ type Lease struct {
 	// IPv4 and IPv6 are the node's addresses, which no later check changes.
 	IPv4 netip.Addr `json:"ipv4,omitzero"`
 	IPv6 netip.Addr `json:"ipv6,omitzero"`
+	// KeepVolumes is set on a lease that was given up while the host's local volumes were to be kept. Cleaning keeps them.
+	KeepVolumes bool `json:"keepVolumes,omitempty"`
 }
 
 // Endpoint is the address and port of its SSH server.

@@ -53,7 +53,7 @@ func (s *Store) Credentials(account string) (*cloud.Credentials, error) {
 	return view(s, func(tx *bolt.Tx) (*cloud.Credentials, error) { return credentials.get(s, tx, account) })
 }
 
-// DeleteAccount fails with ErrInUse while a cluster is built in the account.
+// DeleteAccount fails with ErrInUse while a cluster is built in the account. Its hosts go with it.
 func (s *Store) DeleteAccount(name string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		all, err := clusters.all(tx)
@@ -65,6 +65,6 @@ func (s *Store) DeleteAccount(name string) error {
 		case slices.ContainsFunc(all, func(c *cluster.Cluster) bool { return c.Spec.Account == name }):
 			return ErrInUse
 		}
-		return errors.Join(accounts.delete(tx, name), credentials.delete(tx, name))
+		return errors.Join(accounts.delete(tx, name), credentials.delete(tx, name), deleteHostsOf(tx, name))
 	})
 }

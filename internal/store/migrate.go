@@ -23,6 +23,7 @@ var (
 var migrations = []func(*Store, *bolt.Tx) error{
 	createFirstFormat,
 	addHistoryAndBackups,
+	addHosts,
 }
 
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
@@ -49,6 +50,15 @@ func addHistoryAndBackups(_ *Store, tx *bolt.Tx) error {
 		}
 	}
 	return beginHistories(tx)
+}
+
+func addHosts(_ *Store, tx *bolt.Tx) error {
+	for _, name := range []string{"hosts", "hostSecrets"} {
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare checks the format and the key before anything is written, and then migrates.
