@@ -33,10 +33,13 @@ evictionHard: {nodefs.available: "0%%", nodefs.inodesFree: "0%%", imagefs.availa
 `
 
 const cniFormat = `{"cniVersion": "1.0.0", "name": "lab", "plugins": [
-  {"type": "bridge", "bridge": "cni0", "isGateway": true, "ipam": {"type": "host-local", "subnet": %q}}]}
+  {"type": "bridge", "bridge": "cni0", "isGateway": true, "ipam": {"type": "host-local", "ranges": [%s]}}]}
 `
 
 func (n *node) startKubelet(ctx context.Context, grant nodeGrant) error {
+	if err := grant.Critical.AdmitNode(n.config.NodeIPs); err != nil {
+		return err
+	}
 	flannel := grant.Critical.FlannelBackend != "none"
 	if flannel {
 		if err := n.checkFlannelInterface(); err != nil {
@@ -107,8 +110,12 @@ func (n *node) writeCNI(ctx context.Context, kube rest) error {
 	if err := kube.get(ctx, nodePath(n.name), &own); err != nil {
 		return err
 	}
-	if own.Spec.PodCIDR == "" {
+	var ranges []string
+	for _, subnet := range own.Spec.PodCIDRs {
+		ranges = append(ranges, fmt.Sprintf(`[{"subnet": %q}]`, subnet))
+	}
+	if ranges == nil {
 		return errors.New("the Node has none yet")
 	}
-	return writeFiles(map[string][]byte{agentDir + "/etc/cni/net.d/10-lab.conflist": fmt.Appendf(nil, cniFormat, own.Spec.PodCIDR)})
+	return writeFiles(map[string][]byte{agentDir + "/etc/cni/net.d/10-lab.conflist": fmt.Appendf(nil, cniFormat, strings.Join(ranges, ", "))})
 }

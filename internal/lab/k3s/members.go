@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -110,7 +111,7 @@ func (s *server) removeMemberOf(ctx context.Context, n kubeNode) error {
 	}
 	members, err := listMembers(ctx, s.etcd)
 	for _, member := range members {
-		if member.Name == name && slices.Contains(member.PeerURLs, "https://"+address+":2380") {
+		if member.Name == name && slices.Contains(member.PeerURLs, "https://"+net.JoinHostPort(address, "2380")) {
 			return s.removeMember(ctx, member)
 		}
 	}

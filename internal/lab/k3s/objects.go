@@ -58,9 +58,9 @@ func (n kubeNode) condition(kind string) condition {
 }
 
 type nodeSpec struct {
-	PodCIDR    string  `json:"podCIDR,omitempty"`
-	ProviderID string  `json:"providerID,omitempty"`
-	Taints     []taint `json:"taints,omitzero"` // an empty list clears them
+	PodCIDRs   []string `json:"podCIDRs,omitempty"`
+	ProviderID string   `json:"providerID,omitempty"`
+	Taints     []taint  `json:"taints,omitzero"` // an empty list clears them
 }
 
 type taint struct {
