@@ -1,7 +1,7 @@
 #!/bin/sh
 # Does at a new host's console what its owner would have done: host keys, a user
 # and one way to sign in. host.go sets the variables.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016
 set -eu
 
 # No registry is in reach, and no etcd has ever run here.
@@ -21,6 +21,8 @@ printf 'Port %s\nLogLevel VERBOSE\n' "$port" >>/etc/ssh/sshd_config.d/owner.conf
 home=$(getent passwd "$user" | cut -d : -f 6)
 install -d -m 700 -o "$user" "$home/.ssh"
 echo "$authorized_key" >"$home/.ssh/authorized_keys"
+# bash reads this for every command that comes over SSH.
+sed -i '1i echo "Welcome, $USER"' "$home/.bashrc"
 if [ -n "$user_ca" ]; then
 	echo "$user_ca" >/etc/ssh/user_ca.pub
 	echo 'TrustedUserCAKeys /etc/ssh/user_ca.pub' >>/etc/ssh/sshd_config.d/owner.conf

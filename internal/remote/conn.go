@@ -128,8 +128,8 @@ func (c *Conn) Stream(ctx context.Context, script string, stdin io.Reader, stdou
 	// OpenSSH keeps a closed session open until its command ends, and a hung machine
 	// opens none, so wait for neither.
 	ended := make(chan error, 1)
-	script, stdin = c.elevation.wrap(script, stdin)
-	go func() { ended <- c.runSession(ctx, script, stdin, stdout) }()
+	script, stdin = c.elevation.wrap(marked(script), stdin)
+	go func() { ended <- c.runSession(ctx, script, stdin, &afterMark{to: stdout}) }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

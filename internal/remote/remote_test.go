@@ -71,9 +71,10 @@ func (m *machine) serve(socket net.Conn) {
 		}
 		exec := <-asked
 		_ = exec.Reply(true, nil)
+		fmt.Fprint(session, "A greeting from .bashrc\nk3yard-output\n")
 		_, _ = io.Copy(session, session)
 		var exit struct{ Status uint32 }
-		if string(exec.Payload[4:]) == "sh -c 'false'" {
+		if string(exec.Payload[4:]) == "sh -c 'echo k3yard-output; false'" {
 			exit.Status = 3
 		}
 		_, _ = session.SendRequest("exit-status", false, ssh.Marshal(exit))

@@ -26,13 +26,15 @@ func (c *Conn) elevate(ctx context.Context, login Login) error {
 		return nil
 	}
 	found := elevation{sudo: "sudo -k -n -- "}
-	err := c.runSession(ctx, found.sudo+"sh -c true", nil, nil)
+	var stdout tail // where a shell such as nologin gives its reason
+	err := c.runSession(ctx, found.sudo+"sh -c true", nil, &stdout)
 	password := cmp.Or(login.Secret.SudoPassword, login.Secret.Password)
 	if _, refused := errors.AsType[*ExitError](err); refused && password != "" {
 		found = elevation{sudo: "sudo -k -S -p '' -- ", password: password}
 		err = c.runSession(ctx, found.sudo+"sh -c true", strings.NewReader(password+"\n"), nil)
 	}
 	if exit, refused := errors.AsType[*ExitError](err); refused {
+		exit.Output = string(stdout) + exit.Output
 		return fmt.Errorf("%w %s: %s", ErrSudo, login.User, strings.TrimPrefix(exit.LastLine(), "sudo: "))
 	}
 	c.elevation = found
