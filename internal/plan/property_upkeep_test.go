@@ -24,6 +24,7 @@ type life struct {
 	expendable map[string]bool
 	// confirmed holds the local volumes whose loss a person accepted.
 	confirmed map[string]bool
+	keys      func(*rapid.T) string
 }
 
 // takesOutOfService is what must never be planned on an unknown observation, for a node that is not begun on.
@@ -41,13 +42,15 @@ func drawKeys(t *rapid.T) string {
 		group("3", "1", "5", "7"), choice("pool", "web", "web", "batch"), group("2", "0", "1", "4"), choice("concurrency", "1", "2"))
 }
 
-func (l *life) editAtRandom() {
-	next := clustertest.Spec(l.t, drawKeys(l.t))
-	if len(plan.CheckEdit(l.Cluster, &next)) > 0 {
+func (l *life) commit(next cluster.Spec) {
+	if len(plan.CheckEdit(l.Cluster, &next))+len(plan.CheckHosts(l.Cluster, &next, l.catalogue, l.Target())) > 0 {
 		return
 	}
 	for _, change := range plan.Destruction(l.Cluster, &next) {
-		l.consent(l.Prefix()+"-"+change.Name, change.Volumes)
+		if l.Node(change.Name) == nil {
+			change.Name = l.Prefix() + "-" + change.Name
+		}
+		l.consent(change.Name, change.Volumes)
 	}
 	plan.Commit(l.Cluster, next, nil, l.now())
 }
@@ -62,6 +65,8 @@ func (l *life) consent(node string, volumes []string) {
 func (l *life) replace(n cluster.Node) {
 	if plan.AskToReplace(l.Cluster, n.Name, n.LocalVolumes, l.now()) == nil {
 		l.consent(n.Name, n.LocalVolumes)
+	} else {
+		l.nameAnother(n)
 	}
 }
 
@@ -86,7 +91,7 @@ func (l *life) happen() {
 func (l *life) befall(n cluster.Node, event string) {
 	switch h := l.hosts[n.Name]; {
 	case event == "edit":
-		l.editAtRandom()
+		l.commit(clustertest.Spec(l.t, l.keys(l.t)))
 	case event == "upgrade":
 		_ = l.upgrade(rapid.SampledFrom([]cluster.Version{"v1.36.5+k3s1", "v1.36.6+k3s1", "v1.38.1+k3s1"}).Draw(l.t, "target"))
 	case event == "replace":
@@ -103,6 +108,8 @@ func (l *life) befall(n cluster.Node, event string) {
 		l.Paused = !l.Paused
 	case event == "restore":
 		l.restore(l.oneIn(2, "from a snapshot"))
+	case event == "lose" && n.Host != "":
+		l.forget(n)
 	case event == "lose":
 		l.expendable[n.Name] = true
 		l.lose(n)
@@ -157,7 +164,7 @@ func (l *life) takeSafely(step plan.Step, half bool) {
 			l.configure(step)
 			return
 		}
-	case step.Action == plan.Delete && step.Resource.Kind == cloud.Machine && h != nil:
+	case (step.Action == plan.Delete || step.Action == plan.Release) && step.Resource.Kind == cloud.Machine && h != nil:
 		l.requireExpendable(step.Node, h)
 	case step.Action == plan.Upgrade && h.listens():
 		require.True(l.t, h.server || h.drained || len(l.Nodes) == 1 || step.Node.Visit.Begun(), "%s is upgraded without a drain", step.Node.Name)
@@ -221,11 +228,12 @@ func (l *life) attend(steps []plan.Step) bool {
 		return slices.ContainsFunc(l.Status.Warnings, func(w cluster.Warning) bool { return w.Topic == topic })
 	}
 	lost := warned(cluster.AboutRecovery)
+	l.attendToHosts(steps)
 	for _, step := range steps {
 		switch n := l.Node(step.Node.Name); {
 		case step.Action == plan.ReportSeedLost || step.Action == plan.AwaitKubernetes && !l.quorum() && !l.restarting():
 			lost = true
-		case n == nil || step.Background():
+		case n == nil || step.Background() || step.Action == plan.Release || step.Action == plan.Claim:
 		case step.Action == plan.AskConsent:
 			l.consent(n.Name, n.LocalVolumes)
 			require.NoError(l.t, plan.ConfirmVolumes(l.Cluster, n.Name, n.LocalVolumes))
@@ -251,35 +259,39 @@ func (l *life) restarting() bool {
 	return slices.ContainsFunc(l.Servers(), func(n cluster.Node) bool { return n.Visit.Begun() && l.reachable(&n) })
 }
 
+// live returns the cluster once it is as its spec says, or nil if it was lost for good.
+func live(t *rapid.T, keys func(*rapid.T) string) *life {
+	l := &life{t: t, world: newWorld(t, keys(t)), keys: keys, expendable: map[string]bool{}, confirmed: map[string]bool{}}
+	if l.oneIn(4, "begins while it is built") {
+		l.runUntil(plan.Start)
+	} else {
+		l.settle()
+	}
+	for range rapid.IntRange(1, 20).Draw(t, "events") {
+		l.happen()
+		for range rapid.IntRange(0, 10).Draw(t, "turns") {
+			l.turn(true)
+		}
+	}
+	t.Log("the faults stop")
+	plan.Resume(l.Cluster, l.now())
+	for turns := 0; ; turns++ {
+		steps := l.turn(false)
+		if len(steps) == 0 && l.Status.Phase == cluster.Ready {
+			break
+		}
+		if !l.attend(steps) {
+			require.False(t, slices.ContainsFunc(l.Snapshots, cluster.Snapshot.Stored), "a stored snapshot could not be restored")
+			return nil
+		}
+		require.Less(t, turns, 400, "no end: %s, %q\n%s", l.Status.Message, titles(steps), l.dump())
+	}
+	l.requireAsSpecified()
+	return l
+}
+
 func TestRunningIsSafeAndConvergesOnceFaultsStop(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		l := &life{t: t, world: newWorld(t, drawKeys(t)), expendable: map[string]bool{}, confirmed: map[string]bool{}}
-		if l.oneIn(4, "begins while it is built") {
-			l.runUntil(plan.Start)
-		} else {
-			l.settle()
-		}
-		for range rapid.IntRange(1, 20).Draw(t, "events") {
-			l.happen()
-			for range rapid.IntRange(0, 10).Draw(t, "turns") {
-				l.turn(true)
-			}
-		}
-		t.Log("the faults stop")
-		plan.Resume(l.Cluster, l.now())
-		for turns := 0; ; turns++ {
-			steps := l.turn(false)
-			if len(steps) == 0 && l.Status.Phase == cluster.Ready {
-				break
-			}
-			if !l.attend(steps) {
-				require.False(t, slices.ContainsFunc(l.Snapshots, cluster.Snapshot.Stored), "a stored snapshot could not be restored")
-				return
-			}
-			require.Less(t, turns, 400, "no end: %s, %q\n%s", l.Status.Message, titles(steps), l.dump())
-		}
-		l.requireAsSpecified()
-	})
+	rapid.Check(t, func(t *rapid.T) { live(t, drawKeys) })
 }
 
 func (l *life) requireAsSpecified() {
@@ -294,8 +306,10 @@ func (l *life) requireAsSpecified() {
 		require.True(l.t, l.hosts[n.Name].up && !l.seen(n.Name).Held, n.Name)
 		require.Equal(l.t, l.Version, l.hosts[n.Name].release, n.Name)
 		require.Equal(l.t, l.Spec.SettingsOf(group).Digest(), n.Setup.Settings, n.Name)
-		require.Contains(l.t, group.ServerTypes, n.ServerType, n.Name)
-		require.Contains(l.t, group.Locations, n.Location, n.Name)
+		if n.Host == "" {
+			require.Contains(l.t, group.ServerTypes, n.ServerType, n.Name)
+			require.Contains(l.t, group.Locations, n.Location, n.Name)
+		}
 	}
 }
 

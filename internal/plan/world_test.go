@@ -35,7 +35,9 @@ var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newWorld(t require.TestingT, keys string) *world {
 	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue(), hosts: map[string]*host{}, saved: map[string][]cluster.KubeNode{}}
-	w.CreatedAt = now
+	if w.CreatedAt = now; w.Spec.Can().Inventory {
+		w.catalogue = inventory(40)
+	}
 	plan.Begin(w.Cluster, cluster.Creating, now)
 	return w
 }
@@ -49,8 +51,7 @@ func (w *world) listing() cloud.Listing {
 	return cloud.Listing{Known: true, Resources: slices.Clone(w.resources)}
 }
 
-// pass is one turn of the engine's loop.
-func (w *world) pass() []plan.Step {
+func (w *world) observe() *plan.Observation {
 	o := &plan.Observation{Now: w.now(), Cloud: w.listing(), Catalogue: w.catalogue, Token: "token"}
 	if w.Founded && !w.quorum() {
 		o.Kube.Err = errNoQuorum
@@ -58,6 +59,12 @@ func (w *world) pass() []plan.Step {
 		o.Kube = w.kube
 		o.Kube.Known = true
 	}
+	return o
+}
+
+// pass is one turn of the engine's loop.
+func (w *world) pass() []plan.Step {
+	o := w.observe()
 	plan.Absorb(w.Cluster, o)
 	steps := plan.Next(w.Cluster, o)
 	var efforts []plan.Effort
@@ -154,7 +161,11 @@ func (w *world) take(step plan.Step) {
 		w.createMachine(n)
 	case plan.Secure:
 		n.Advance(cluster.Secured)
-	case plan.Install:
+	case plan.Claim:
+		w.claim(n)
+	case plan.Release:
+		w.release(step)
+	case plan.Install, plan.InstallOverSSH:
 		n.Advance(cluster.Installed)
 	case plan.Start:
 		w.start(step)
@@ -184,13 +195,7 @@ func (w *world) take(step plan.Step) {
 }
 
 func (w *world) addNodes() {
-	for _, group := range w.Spec.Groups() {
-		for len(w.Members(group.Name)) < group.Size() {
-			suffix := strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1)
-			n := plan.NewNode(w.Cluster, group, suffix, w.catalogue, w.listing())
-			w.Nodes = append(w.Nodes, n)
-		}
-	}
+	plan.Staff(w.Cluster, w.observe(), func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) })
 }
 
 func (w *world) createMachine(n *cluster.Node) {

@@ -1,0 +1,147 @@
+package node_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/cluster/clustertest"
+	"github.com/k3yard/k3yard/internal/golden"
+	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/release"
+)
+
+func TestFilesOfAHost(t *testing.T) {
+	c := clustertest.Cluster(t, `controlPlane: {hosts: [a, b, {name: c, taints: ["db:NoSchedule"], settings: {debug: true}}]}
+network: {pods: "10.42.0.0/16,fd00:42::/56", domain: shop.local, apiAddress: "k8s.example.com:443"}`)
+	c.Founded = true
+	n := &cluster.Node{
+		Name: "third", Host: "c", Pool: cluster.ControlPool, Role: cluster.RoleControlPlane, Address: "c.example.com", PrivateIP: ip("192.168.1.3"), SecondIP: ip("fd11::3"),
+	}
+	files, err := node.Files(c, n, secrets, netip.MustParseAddr("192.168.1.1"))
+	require.NoError(t, err)
+	var text strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&text, "==> %s\n%s", file.Path, file.Content)
+	}
+	golden.Equal(t, "files-host", text.String())
+}
+
+// disk is a folder that stands for a host's root. Scripts run in the real sh, with their paths moved into it.
+type disk struct {
+	t    *testing.T
+	root string
+}
+
+var absolutePath = regexp.MustCompile(`([\s"<>=])(/(?:[^d\s]|d[^e]))`) // All but /dev.
+
+func newDisk(t *testing.T, files ...string) disk {
+	d := disk{t, t.TempDir()}
+	d.put("/tools/systemctl", "#!/bin/sh\n")
+	d.put("/tools/sync", "#!/bin/sh\n")
+	d.put("/tools/flock", "#!/bin/sh\nshift\nexec \"$@\"\n")
+	for _, file := range files {
+		d.put(file, "")
+	}
+	return d
+}
+
+func (d disk) put(path, content string) {
+	require.NoError(d.t, os.MkdirAll(filepath.Dir(d.root+path), 0o700))
+	require.NoError(d.t, os.WriteFile(d.root+path, []byte(content), 0o700)) //nolint:gosec // Some are scripts.
+}
+
+func (d disk) run(command node.Command) (string, error) {
+	script := absolutePath.ReplaceAllString(command.Script, "$1.$2")
+	require.NotRegexp(d.t, `(^|[^.])/(etc|usr|var|opt)/`, script, "it would touch this machine")
+	shell := exec.CommandContext(d.t.Context(), "sh", "-c", script)
+	shell.Dir = d.root
+	shell.Stdin, shell.Env = bytes.NewReader(command.Input), []string{"PATH=" + d.root + "/tools:" + os.Getenv("PATH")}
+	output, err := shell.CombinedOutput()
+	return strings.TrimPrefix(string(output), "."), err
+}
+
+func (d disk) must(command node.Command) {
+	output, err := d.run(command)
+	require.NoError(d.t, err, output)
+}
+
+func (d disk) files() (paths []string) {
+	require.NoError(d.t, filepath.WalkDir(d.root, func(path string, entry fs.DirEntry, err error) error {
+		if path = strings.TrimPrefix(path, d.root); err == nil && !entry.IsDir() && !strings.HasPrefix(path, "/tools/") {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
+}
+
+func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
+	for _, trace := range node.Traces() {
+		for _, pattern := range trace.Paths {
+			path := strings.ReplaceAll(pattern, "*", "x")
+			d := newDisk(t, path)
+			output, err := d.run(node.Reserve("mine"))
+			require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied), path)
+			assert.Equal(t, path+"\n", output)
+			d.must(node.Uninstall("mine", ""))
+			assert.Equal(t, []string{path}, d.files())
+		}
+	}
+}
+
+func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
+	const own = "/etc/rancher/registries.yaml"
+	d := newDisk(t, own)
+	d.must(node.Reserve("first"))
+	d.put("/usr/local/bin/k3s", "")
+	d.put("/etc/rancher/node/password", "")
+	d.must(node.Reserve("first"))
+	_, err := d.run(node.Reserve("second"))
+	require.Error(t, err)
+
+	before := d.files()
+	d.must(node.Uninstall("second", ""))
+	assert.Equal(t, before, d.files())
+	d.must(node.Uninstall("first", ""))
+	assert.Equal(t, []string{own}, d.files())
+	d.must(node.Reserve("second"))
+}
+
+func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {
+	d := newDisk(t)
+	d.must(node.Reserve("mine"))
+	d.put("/var/lib/rancher/k3s/storage/pvc-1/data", "")
+	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\necho 'the disk is busy'\nexit 1\n")
+	output, err := d.run(node.Uninstall("mine", "shop"))
+	require.Error(t, err)
+	assert.Equal(t, "the disk is busy\n", output)
+
+	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./var/lib/rancher\n")
+	d.must(node.Uninstall("mine", "shop"))
+	assert.Equal(t, []string{node.KeptVolumesDir + "/shop/pvc-1/data"}, d.files())
+}
+
+func TestAnUploadThatIsCutShortIsNotKept(t *testing.T) {
+	content := []byte("a whole\nbinary\x00")
+	receive := node.Receive(release.Artifact{Part: release.Binary, SHA256: fmt.Sprintf("%x", sha256.Sum256(content))})
+	d := newDisk(t)
+	_, err := d.run(node.Command{Script: receive.Script, Input: slices.Concat(receive.Input, content[:5])})
+	require.Error(t, err)
+	assert.Empty(t, d.files())
+	d.must(node.Command{Script: receive.Script, Input: slices.Concat(receive.Input, content)})
+	assert.Equal(t, []string{"/var/lib/k3yard/upload/binary"}, d.files())
+}
