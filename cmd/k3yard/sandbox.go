@@ -37,7 +37,7 @@ func sandboxCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project.\n\n"+
-				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n"+
+				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n  hosts     %[1]s/_sandbox/hosts\n"+
 				"  S3        %[1]s, bucket %[2]s, access key %[3]s, secret key %[4]s\n", base, s3.Bucket, s3.AccessKey, s3.SecretKey)
 			return serveSandbox(cmd.Context(), listener, box)
 		},
@@ -53,6 +53,7 @@ func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox,
 		return nil, "", errors.New("the sandbox's speed must be more than 0")
 	}
 	config.BaseURL = localURL(listener.Addr().String())
+	config.StandingHosts = true
 	box, err := sandbox.New(config)
 	return box, config.BaseURL, err
 }

@@ -1,5 +1,5 @@
-// Package sandbox is a simulated Hetzner Cloud with simulated machines, served
-// from one HTTP handler. It imports no package of the product.
+// Package sandbox is a simulated Hetzner Cloud with simulated machines, and hosts
+// that belong to no cloud, served from one HTTP handler. It imports no package of the product.
 package sandbox
 
 import (
@@ -32,6 +32,8 @@ type Config struct {
 	// BaseURL is where the handler will be served, such as http://127.0.0.1:8081.
 	// It is the only place that machines can download from.
 	BaseURL string
+	// StandingHosts adds a few hosts to try, unless StateDir has them already.
+	StandingHosts bool
 }
 
 // Sandbox serves the cloud's API, the mirror, S3, faults under /_sandbox, and
@@ -70,9 +72,15 @@ func New(cfg Config) (*Sandbox, error) {
 	s.mux.Handle(s3.ControlPath, s.s3.ControlHandler())
 	s.mux.Handle(hetzner.ControlPath, s.cloud)
 	s.mux.Handle("/_sandbox/machines/", s.fleet.FaultHandler())
+	s.mux.Handle(machine.HostsPath, s.Hosts().Handler())
+	s.mux.Handle(machine.HostsPath+"/", s.Hosts().Handler())
 
 	s.fleet.Connect(s.cloud)
-	if err := s.cloud.Resume(); err != nil {
+	err = errors.Join(s.cloud.Resume(), s.Hosts().Resume())
+	if err == nil && cfg.StandingHosts {
+		err = s.addStandingHosts()
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -86,6 +94,10 @@ func (cfg Config) folder(name string) string {
 }
 
 func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect && machine.IsHostAddress(r.Host) {
+		s.Hosts().ServeProxy(w, r)
+		return
+	}
 	if r.Method == http.MethodConnect {
 		s.cloud.ServeHTTP(w, r)
 		return
@@ -105,6 +117,9 @@ func (s *Sandbox) Hetzner() *hetzner.Cloud { return s.cloud }
 
 // Machines returns the machines, for faults and inspection.
 func (s *Sandbox) Machines() *machine.Fleet { return s.fleet }
+
+// Hosts returns the machines that belong to no cloud. Machines has their faults and files too.
+func (s *Sandbox) Hosts() *machine.Hosts { return s.fleet.Hosts() }
 
 // Close stops the cloud and its machines, and keeps StateDir. It ends held
 // requests, so call it before waiting for the HTTP server to drain.

@@ -1,12 +1,11 @@
 package hetzner
 
 import (
-	"context"
 	"errors"
-	"io"
-	"net"
 	"net/http"
 	"net/netip"
+
+	"github.com/k3yard/k3yard/internal/sandbox/tunnel"
 )
 
 // serveProxy answers at once where a real client would wait for a timeout.
@@ -30,35 +29,5 @@ func (c *Cloud) serveProxy(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), status)
 		return
 	}
-	client, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		_ = machine.Close()
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	c.tunnel(client, buffered, machine)
-}
-
-// tunnel copies both ways until the machine or the cloud closes. Errors only
-// mean that one side has gone.
-func (c *Cloud) tunnel(client net.Conn, fromClient io.Reader, machine net.Conn) {
-	closeBoth := func() { _, _ = client.Close(), machine.Close() }
-	stop := context.AfterFunc(c.life, closeBoth)
-	defer stop()
-
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		_, err := io.Copy(machine, fromClient)
-		if half, ok := machine.(interface{ CloseWrite() error }); ok && err == nil {
-			_ = half.CloseWrite()
-			return
-		}
-		_ = machine.Close()
-	}()
-	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
-		_, _ = io.Copy(client, machine)
-	}
-	closeBoth()
-	<-sent
+	tunnel.Serve(c.life, w, machine)
 }

@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	claimProtection        = "kubernetes.io/pvc-protection"
-	volumeProtection       = "kubernetes.io/pv-protection"
-	selectedNodeAnnotation = "volume.kubernetes.io/selected-node"
-	provisionerAnnotation  = "pv.kubernetes.io/provisioned-by"
-	localPathClass         = "local-path"
-	localPathProvisioner   = "rancher.io/local-path"
-	localPathDeployment    = "local-path-provisioner"
+	claimProtection         = "kubernetes.io/pvc-protection"
+	volumeProtection        = "kubernetes.io/pv-protection"
+	selectedNodeAnnotation  = "volume.kubernetes.io/selected-node"
+	provisionerAnnotation   = "pv.kubernetes.io/provisioned-by"
+	localPathNodeAnnotation = "local.path.provisioner/selected-node"
+	localPathClass          = "local-path"
+	localPathProvisioner    = "rancher.io/local-path"
+	localPathDeployment     = "local-path-provisioner"
 )
 
 func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
@@ -145,7 +146,24 @@ func (c *Cluster) tendClaim(claim *corev1.PersistentVolumeClaim) error {
 	}
 	volume := provisionedVolume(claim, localPathProvisioner, corev1.LabelHostname, host)
 	volume.Spec.Local = &corev1.LocalVolumeSource{Path: fmt.Sprintf("/var/lib/rancher/k3s/storage/%s_%s_%s", volume.Name, claim.Namespace, claim.Name)}
+	volume.Annotations[localPathNodeAnnotation] = host
+	if folders := c.folders[host]; folders != nil {
+		if err := folders.Make(volume.Spec.Local.Path); err != nil {
+			return err
+		}
+	}
 	return c.store.save(volumes, volume)
+}
+
+// removeLocalVolume leaves the folder behind on a node that cannot be asked.
+func (c *Cluster) removeLocalVolume(volume *corev1.PersistentVolume) error {
+	host := volume.Annotations[localPathNodeAnnotation]
+	if folders := c.folders[host]; folders != nil && c.usable(host) && volume.Spec.Local != nil {
+		if err := folders.Remove(volume.Spec.Local.Path); err != nil {
+			return err
+		}
+	}
+	return c.store.remove(volumes, volume)
 }
 
 func suits(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
@@ -207,7 +225,7 @@ func (c *Cluster) tendVolume(volume *corev1.PersistentVolume) error {
 	case volume.DeletionTimestamp != nil && phase != corev1.VolumeBound:
 		return edit(c.store, volumes, volume, func(volume *corev1.PersistentVolume) { setFinalizer(volume, volumeProtection, false) })
 	case doomed(volume) && volume.Annotations[provisionerAnnotation] == localPathProvisioner:
-		return c.store.remove(volumes, volume)
+		return c.removeLocalVolume(volume)
 	}
 	return nil
 }

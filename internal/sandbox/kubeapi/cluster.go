@@ -65,6 +65,7 @@ type Cluster struct {
 	csi           *csiSession
 	// locations are what each node would read from its metadata service.
 	locations map[string]string
+	folders   map[string]Folders
 }
 
 // New starts a cluster, or resumes the one in the state file. Close it after use.
@@ -95,7 +96,7 @@ func New(config Config) (*Cluster, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Cluster{
 		config: config, version: parsed, stop: stop, store: objects, quorum: true,
-		alive: map[string]bool{}, failingCharts: map[string]bool{},
+		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{},
 	}
 	objects.scaled, c.locations = c.scaled, map[string]string{}
 	c.startControllers(ctx)

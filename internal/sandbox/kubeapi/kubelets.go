@@ -71,7 +71,7 @@ func (c *Cluster) ResumeNode(k Kubelet) error {
 			return err
 		}
 	}
-	c.alive[k.Name] = true
+	c.alive[k.Name], c.folders[k.Name] = true, k.Folders
 	c.store.notify()
 	return nil
 }

@@ -33,7 +33,9 @@ type Kubelet struct {
 	// ExternalCloud means that the kubelet has cloud-provider=external.
 	ExternalCloud bool
 	InternalIP    netip.Addr
-	Labels        map[string]string
+	// MoreIPs are a dual-stack node's other addresses.
+	MoreIPs []netip.Addr
+	Labels  map[string]string
 	// Taints have the form key[=value]:Effect.
 	Taints []string
 	BootID string
@@ -42,6 +44,14 @@ type Kubelet struct {
 	// Member is a server's name in etcd.
 	Member   string
 	Hardware Hardware
+	// Folders, if set, is where the node keeps local-path volumes.
+	Folders Folders
+}
+
+// Folders is a node's disk. It is called with the cluster's lock held.
+type Folders interface {
+	Make(path string) error
+	Remove(path string) error
 }
 
 // RegisterNode is called at each start of k3s, and leaves the node alive and
@@ -74,7 +84,7 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	if err := c.store.save(nodes, node); err != nil {
 		return err
 	}
-	c.alive[kubelet.Name] = true
+	c.alive[kubelet.Name], c.folders[kubelet.Name] = true, kubelet.Folders
 	c.store.notify()
 	return c.store.keepPassword(kubelet)
 }
@@ -147,6 +157,9 @@ func (k Kubelet) describe(node *corev1.Node) {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, providedIPAnnotation, k.InternalIP.String())
 		node.Status.Addresses = slices.Insert(node.Status.Addresses, 0,
 			corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: k.InternalIP.String()})
+	}
+	for i, ip := range k.MoreIPs {
+		node.Status.Addresses = slices.Insert(node.Status.Addresses, i+1, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: ip.String()})
 	}
 }
 

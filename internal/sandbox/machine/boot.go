@@ -34,6 +34,8 @@ type boot struct {
 	services  *systemd.Manager
 	cloudInit *cloudinit.Run
 	ssh       *sshd.Server
+	// up is closed once a host answers SSH.
+	up chan struct{}
 
 	powered  context.Context
 	cutPower context.CancelFunc
@@ -44,22 +46,30 @@ type boot struct {
 
 func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	id := string(uuid.NewUUID())
-	if err := prepareDisk(i.disk, spec, id); err != nil {
+	if err := prepareDisk(i.disk, spec.Name, id); err != nil {
 		return nil, err
 	}
 	f := i.fleet
-	b := &boot{id: id, instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}}
+	b := &boot{id: id, instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}, up: make(chan struct{})}
 	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble}
 	b.network.SetLinks(spec.Links)
 	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
-	b.ssh = &sshd.Server{System: b.system, Dial: b.network.Dial, Impostor: func() bool { return i.has(WrongHostKey) }, Logins: &i.logins}
-	if err := b.installPrograms(spec); err != nil {
+	b.ssh = &sshd.Server{System: b.system, Dial: b.network.DialName, Impostor: func() bool { return i.has(WrongHostKey) }, Counts: &i.counts}
+	b.addPrograms(spec)
+	run, warm := func(ctx context.Context) error { return b.run(ctx, spec) }, i.warm
+	if i.host != nil {
+		if err := b.becomeHost(i.host); err != nil {
+			return nil, err
+		}
+		run = func(ctx context.Context) error { return b.runHost(ctx, i.host, warm) }
+	}
+	if err := b.system.Install(); err != nil {
 		return nil, err
 	}
 	b.powered, b.cutPower = context.WithCancel(context.Background())
 	b.spawn(func(ctx context.Context) {
-		if err := b.run(ctx, spec); err != nil && ctx.Err() == nil {
+		if err := run(ctx); err != nil && ctx.Err() == nil {
 			slog.Error("a simulated machine failed to boot", "machine", i.name, "error", err)
 			b.cutPower()
 		}
@@ -67,32 +77,32 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	return b, nil
 }
 
-func (b *boot) installPrograms(spec compute.Machine) error {
-	f, arch := b.instance.fleet, architectures[spec.Arch]
+func (b *boot) addPrograms(spec compute.Machine) {
+	f, arch := b.instance.fleet, architectureOf(spec.Arch)
+	offline := b.instance.host != nil && b.instance.host.NoInternet
 	web := curl.Client{
-		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial,
+		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial, Offline: offline,
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
-	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Trouble: b.instance.k3sTrouble}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Offline: offline, Trouble: b.instance.k3sTrouble}
 	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
 	b.system.Load = func(content []byte) shell.Command { return f.world.Program(host, content) }
 	b.system.Commands = map[string]shell.Command{
 		"/usr/bin/uname":      fixedAnswers(map[string]string{"": "Linux", "-s": "Linux", "-m": arch.kernel, "-n": spec.Name}),
 		"/usr/bin/hostname":   fixedAnswers(map[string]string{"": spec.Name}),
-		"/usr/bin/id":         fixedAnswers(map[string]string{"-u": "0", "-un": "root"}),
+		"/usr/bin/id":         identify,
 		"/usr/bin/curl":       web.Run,
 		"/usr/bin/cloud-init": b.cloudInit.Status,
 		"/usr/bin/systemctl":  b.services.Systemctl,
-		"/usr/bin/journalctl": b.services.Journalctl,
+		"/usr/bin/journalctl": shell.RootOnly("No journal files were opened due to insufficient permissions.", b.services.Journalctl),
 		"/usr/bin/ssh-keygen": sshd.Keygen,
-		"/usr/sbin/sshd":      b.ssh.Daemon,
+		"/usr/sbin/sshd":      shell.RootOnly("sshd: no hostkeys available -- exiting.", b.ssh.Daemon),
 		"/usr/bin/ip":         b.network.IP,
 		"/usr/sbin/ip":        b.network.IP,
 		"/usr/bin/ping":       b.network.Ping,
 		"/usr/sbin/dhcpcd":    b.network.Dhcpcd,
 		"/usr/bin/networkctl": b.network.Networkctl,
 	}
-	return b.system.Install()
 }
 
 func (b *boot) run(ctx context.Context, spec compute.Machine) error {
@@ -104,11 +114,9 @@ func (b *boot) run(ctx context.Context, spec compute.Machine) error {
 	}
 	// With a bad host key this fails, and the port drops every connection.
 	b.system.Command("/bin/sh", "-c", "systemctl daemon-reload; systemctl start ssh").Run(ctx)
-	listener, err := b.network.Ports.Listen(22)
-	if err != nil {
+	if err := b.serveSSH(22); err != nil {
 		return err
 	}
-	b.spawn(func(ctx context.Context) { b.ssh.Serve(ctx, listener) })
 	b.services.StartEnabled()
 	if err := b.cloudInit.Finish(ctx); err != nil {
 		return err
@@ -117,6 +125,14 @@ func (b *boot) run(ctx context.Context, spec compute.Machine) error {
 		b.cutPower()
 	}
 	return nil
+}
+
+func (b *boot) serveSSH(port uint16) error {
+	listener, err := b.network.Ports.Listen(port)
+	if err == nil {
+		b.spawn(func(ctx context.Context) { b.ssh.Serve(ctx, listener) })
+	}
+	return err
 }
 
 // reboot returns at once. It is no task of the boot, because it waits for those.

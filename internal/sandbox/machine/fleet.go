@@ -1,6 +1,6 @@
 // Package machine runs the sandbox's simulated machines. Each is an Ubuntu in
-// memory that is set up from its user data alone, answers SSH, and can run a
-// simulated k3s.
+// memory that answers SSH and can run a simulated k3s. A cloud's machine is set
+// up from its user data alone, and a host from its options.
 package machine
 
 import (
@@ -53,6 +53,7 @@ type Fleet struct {
 	speed  clock.Speed
 	world  *k3s.World
 	faults *faultList
+	hosts  *Hosts
 
 	mu        sync.Mutex
 	cloud     compute.Cloud
@@ -81,8 +82,12 @@ func NewFleet(config Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	f.hosts, err = loadHosts(f)
+	return f, err
 }
+
+// Hosts returns the machines that belong to no cloud.
+func (f *Fleet) Hosts() *Hosts { return f.hosts }
 
 // Connect gives the machines their cloud. Call it before the cloud routes anything.
 func (f *Fleet) Connect(cloud compute.Cloud) {
@@ -141,7 +146,10 @@ func (f *Fleet) stack(id int64) *network.Stack {
 
 // PowerOn implements compute.Backend.
 func (f *Fleet) PowerOn(m compute.Machine) error {
-	i, err := f.adopt(m)
+	if _, known := architectures[m.Arch]; !known {
+		return fmt.Errorf("machine %d: unknown architecture %q", m.ID, m.Arch)
+	}
+	i, err := f.adopt(m.ID, m.Name, nil)
 	if err != nil {
 		return err
 	}
@@ -153,23 +161,20 @@ func (f *Fleet) PowerOn(m compute.Machine) error {
 	return i.update(func() { i.spec, i.powered = m, true })
 }
 
-func (f *Fleet) adopt(m compute.Machine) (*instance, error) {
-	if _, known := architectures[m.Arch]; !known {
-		return nil, fmt.Errorf("machine %d: unknown architecture %q", m.ID, m.Arch)
-	}
+func (f *Fleet) adopt(id int64, name string, host *Host) (*instance, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
 		return nil, errors.New("the fleet is closed")
 	}
-	if f.instances[m.ID] == nil {
-		d, err := disk.Open(f.diskFile(m.ID))
+	if f.instances[id] == nil {
+		d, err := disk.Open(f.diskFile(id))
 		if err != nil {
 			return nil, err
 		}
-		f.instances[m.ID] = &instance{fleet: f, id: m.ID, name: m.Name, disk: d}
+		f.instances[id] = &instance{fleet: f, id: id, name: name, disk: d, host: host}
 	}
-	return f.instances[m.ID], nil
+	return f.instances[id], nil
 }
 
 // SetLinks implements compute.Backend.

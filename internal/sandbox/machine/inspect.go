@@ -22,11 +22,13 @@ type Status struct {
 	Connections int64 `json:"connections"`
 }
 
-// Machines lists the machines by id.
+// Machines lists the clouds' machines by id.
 func (f *Fleet) Machines() []Status {
 	list := []Status{}
 	for _, i := range f.all() {
-		list = append(list, Status{ID: i.id, Name: i.name, Running: i.running() != nil, Connections: i.logins.Load()})
+		if i.host == nil {
+			list = append(list, Status{ID: i.id, Name: i.name, Running: i.running() != nil, Connections: i.counts.Logins.Load()})
+		}
 	}
 	return list
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 )
 
 // instance is one machine, on or off.
@@ -14,13 +15,19 @@ type instance struct {
 	id     int64
 	name   string
 	disk   *disk.Disk
-	logins atomic.Int64
-	boot   atomic.Pointer[boot]
+	counts sshd.Counts
+	// sudoFailures counts wrong passwords.
+	sudoFailures atomic.Int64
+	// host is nil for a cloud's machine.
+	host *Host
+	boot atomic.Pointer[boot]
 
 	// power is held while a boot starts or ends, so nothing in a boot may take it.
 	power            sync.Mutex
 	spec             compute.Machine
 	powered, retired bool
+	// warm makes the next boot take no time, as if the machine had been on all along.
+	warm bool
 }
 
 // running returns the present boot, or nil. The instance may be nil too.
@@ -64,6 +71,7 @@ func (i *instance) update(change func()) error {
 	}
 	b, err := startBoot(i, i.spec)
 	i.boot.Store(b)
+	i.warm = false
 	return err
 }
 

@@ -85,7 +85,7 @@ const rootRefusal = `no-port-forwarding,command="echo 'Please login as another u
 
 // files returns everything that the configuration puts on the disk.
 func (c config) files(cloudKeys []string) (map[string]disk.File, error) {
-	files, err := sshd.NewKeyFiles(sshd.HostKeyFile, "root")
+	files, err := sshd.NewKeyFiles("ed25519", sshd.HostKeyFile, "root")
 	if err != nil {
 		return nil, err
 	}

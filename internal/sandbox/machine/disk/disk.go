@@ -1,8 +1,9 @@
 // Package disk is a simulated machine's file system: files and folders with
-// modes, all owned by root, held in memory and saved before a change returns.
+// modes and owners, held in memory and saved before a change returns.
 package disk
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"path"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"testing/fstest"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/machine/statefile"
@@ -21,10 +21,17 @@ type File struct {
 	Mode    fs.FileMode `json:"mode"`
 	Data    []byte      `json:"data,omitempty"`
 	ModTime time.Time   `json:"time,omitzero"`
+	// Owner is empty for root.
+	Owner string `json:"owner,omitempty"`
 }
 
 // Disk is safe for concurrent use. Its paths are absolute.
 type Disk struct {
+	*store
+	user string
+}
+
+type store struct {
 	state statefile.File
 
 	mu    sync.Mutex
@@ -33,7 +40,7 @@ type Disk struct {
 
 // Open returns the disk saved in state, or an empty one.
 func Open(state statefile.File) (*Disk, error) {
-	d := &Disk{state: state, files: map[string]File{"/": {Mode: fs.ModeDir | 0o755}}}
+	d := &Disk{store: &store{state: state, files: map[string]File{"/": {Mode: fs.ModeDir | 0o755}}}}
 	return d, state.Load(&d.files)
 }
 
@@ -57,7 +64,10 @@ func within(name, folder string) bool {
 func (d *Disk) change(op, name string, apply func(name string) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err := apply(canonical(name))
+	err := d.checkWay(canonical(name))
+	if err == nil {
+		err = apply(canonical(name))
+	}
 	if err == nil {
 		err = d.state.Save(d.files)
 	}
@@ -78,13 +88,19 @@ func (d *Disk) checkParent(name string) error {
 	return nil
 }
 
-// Get returns a file or a folder.
+// Get returns a file or a folder, without the data that the user may not read.
 func (d *Disk) Get(name string) (File, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if err := d.checkWay(canonical(name)); err != nil {
+		return File{}, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
 	f, ok := d.files[canonical(name)]
 	if !ok {
 		return f, &fs.PathError{Op: "open", Path: name, Err: syscall.ENOENT}
+	}
+	if !d.Permits(f, MayRead) {
+		f.Data = nil
 	}
 	return f, nil
 }
@@ -106,6 +122,9 @@ func (d *Disk) Read(name string) ([]byte, error) {
 	f, err := d.Get(name)
 	if f.Mode.IsDir() {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: syscall.EISDIR}
+	}
+	if err == nil && !d.Permits(f, MayRead) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: syscall.EACCES}
 	}
 	return slices.Clone(f.Data), err
 }
@@ -132,10 +151,15 @@ func (d *Disk) rewrite(name string, mode fs.FileMode, content func(old []byte) [
 		if old.Mode.IsDir() {
 			return syscall.EISDIR
 		}
-		if exists {
-			mode = old.Mode
+		if !exists {
+			if err := d.checkEntry(name); err != nil {
+				return err
+			}
+			old = File{Mode: mode, Owner: d.user}
+		} else if !d.Permits(old, MayWrite) {
+			return syscall.EACCES
 		}
-		d.files[name] = File{Mode: mode, Data: content(old.Data), ModTime: time.Now()}
+		d.files[name] = File{Mode: old.Mode, Owner: old.Owner, Data: content(old.Data), ModTime: time.Now()}
 		return nil
 	})
 }
@@ -153,7 +177,10 @@ func (d *Disk) Put(files map[string]File) error {
 			if d.files[name].Mode.IsDir() && !f.Mode.IsDir() {
 				return syscall.EISDIR
 			}
-			d.files[name] = File{Mode: f.Mode, Data: f.Data, ModTime: time.Now()}
+			if err := d.checkEntry(name); err != nil {
+				return err
+			}
+			d.files[name] = File{Mode: f.Mode, Owner: cmp.Or(d.user, f.Owner), Data: f.Data, ModTime: time.Now()}
 		}
 		return nil
 	})
@@ -187,7 +214,10 @@ func (d *Disk) mkdirAll(name string, mode fs.FileMode) error {
 	if err := d.mkdirAll(path.Dir(name), mode); err != nil {
 		return err
 	}
-	d.files[name] = File{Mode: fs.ModeDir | mode, ModTime: time.Now()}
+	if err := d.checkEntry(name); err != nil {
+		return err
+	}
+	d.files[name] = File{Mode: fs.ModeDir | mode, Owner: d.user, ModTime: time.Now()}
 	return nil
 }
 
@@ -197,6 +227,9 @@ func (d *Disk) Chmod(name string, mode fs.FileMode) error {
 		f, exists := d.files[name]
 		if !exists {
 			return syscall.ENOENT
+		}
+		if err := d.checkOwner(name); err != nil {
+			return err
 		}
 		f.Mode = f.Mode.Type() | mode.Perm()
 		d.files[name] = f
@@ -209,6 +242,11 @@ func (d *Disk) RemoveAll(name string) error {
 	return d.change("remove", name, func(name string) error {
 		if name == "/" {
 			return syscall.EPERM
+		}
+		if _, exists := d.files[name]; exists {
+			if err := d.checkEntry(name); err != nil {
+				return err
+			}
 		}
 		maps.DeleteFunc(d.files, func(other string, _ File) bool { return within(other, name) })
 		return nil
@@ -229,7 +267,7 @@ func (d *Disk) Rename(from, to string) error {
 		case taken && (source.Mode.IsDir() || target.Mode.IsDir()):
 			return syscall.EEXIST
 		}
-		if err := d.checkParent(to); err != nil {
+		if err := cmp.Or(d.checkParent(to), d.checkEntry(from), d.checkEntry(to)); err != nil {
 			return err
 		}
 		for name, f := range maps.Clone(d.files) {
@@ -240,32 +278,4 @@ func (d *Disk) Rename(from, to string) error {
 		}
 		return nil
 	})
-}
-
-// Snapshot returns the disk as it is now.
-func (d *Disk) Snapshot() fs.FS {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	snapshot := fstest.MapFS{}
-	for name, f := range d.files {
-		snapshot[relative(name)] = &fstest.MapFile{Data: f.Data, Mode: f.Mode, ModTime: f.ModTime}
-	}
-	return snapshot
-}
-
-func relative(name string) string {
-	return path.Clean("." + canonical(name))
-}
-
-// Stat describes a file or a folder.
-func (d *Disk) Stat(name string) (fs.FileInfo, error) {
-	return fs.Stat(d.Snapshot(), relative(name))
-}
-
-// ReadDir lists a folder by name.
-func (d *Disk) ReadDir(name string) ([]fs.DirEntry, error) {
-	if d.Exists(name) && !d.IsDir(name) {
-		return nil, &fs.PathError{Op: "readdir", Path: name, Err: syscall.ENOTDIR}
-	}
-	return fs.ReadDir(d.Snapshot(), relative(name))
 }

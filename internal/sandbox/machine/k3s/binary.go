@@ -55,6 +55,8 @@ type Host struct {
 	BootID   string
 	Network  *network.Stack
 	Hardware kubeapi.Hardware
+	// Offline means that no image can be pulled.
+	Offline bool
 	// Trouble says what is wrong with a release of k3s here at this moment.
 	Trouble func(version string) Trouble
 }
@@ -76,6 +78,9 @@ func (w *World) Program(host Host, content []byte) shell.Command {
 	return func(ctx context.Context, p *shell.Process) error {
 		if len(p.Args) == 2 && (p.Args[1] == "--version" || p.Args[1] == "-v") {
 			return p.Printf("k3s version %s (00000000)\ngo version go1.26\n", m[1])
+		}
+		if p.Disk.User() != "" {
+			return p.Fail(1, "level=fatal msg=\"k3s must run as root\"")
 		}
 		d := &daemon{world: w, host: host, process: p, version: m[1]}
 		err := d.dispatch(ctx, p.Args[1:])

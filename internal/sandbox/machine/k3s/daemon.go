@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/memnet"
-	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 )
 
@@ -28,7 +27,9 @@ type daemon struct {
 
 	config *k3sconfig.Config
 	name   string
-	ip     netip.Addr
+	// ips are the node's addresses, and ip is the first of them.
+	ips []netip.Addr
+	ip  netip.Addr
 	// stop ends the run with a reason.
 	stop context.CancelCauseFunc
 	// member is a server's name in etcd.
@@ -56,13 +57,23 @@ func (d *daemon) run(ctx context.Context, launch k3sconfig.Launch) (err error) {
 		return err
 	}
 	defer release()
-	if err := d.trouble().Fatal; err != nil {
+	if err := cmp.Or(d.trouble().Fatal, d.checkCgroups()); err != nil {
 		return err
 	}
 	d.name = cmp.Or(d.config.NodeName, strings.ToLower(d.host.Name))
-	if d.ip, err = d.nodeIP(); err != nil {
+	if d.ips, err = d.nodeIPs(); err != nil {
 		return err
 	}
+	d.ip = d.ips[0]
+	ports := []uint16{kubeletPort}
+	if launch.Role == k3sconfig.Server && d.config.Startup(d.process.Disk.Snapshot()) != k3sconfig.SQLite {
+		ports = append(ports, etcdClientPort, etcdPeerPort)
+	}
+	releasePorts, err := d.holdPorts(ports...)
+	if err != nil {
+		return err
+	}
+	defer releasePorts()
 	switch {
 	case d.config.ClusterReset:
 		return d.reset(ctx)
@@ -94,30 +105,6 @@ func (d *daemon) unusedName(prefix string) string {
 	}
 }
 
-func (d *daemon) nodeIP() (netip.Addr, error) {
-	stack := d.host.Network
-	flannel, exists := stack.Named(d.config.FlannelIface)
-	if name := d.config.FlannelIface; name != "" && !exists {
-		return netip.Addr{}, fmt.Errorf("unable to find interface %s: route ip+net: no such network interface", name)
-	} else if exists && !flannel.Addr.IsValid() {
-		return netip.Addr{}, fmt.Errorf("can't find ip for interface %s", name)
-	}
-	for _, ip := range d.config.NodeIPs {
-		if _, held := stack.Holding(ip); !held {
-			return ip, fmt.Errorf("failed to validate nodeIP: node IP: %q not found in the host's network interfaces", ip)
-		}
-	}
-	switch {
-	case len(d.config.NodeIPs) > 0:
-		return d.config.NodeIPs[0], nil
-	case exists:
-		return flannel.Addr, nil
-	case stack.PublicIP.IsValid():
-		return stack.PublicIP, nil
-	}
-	return netip.Addr{}, errors.New("no default routes found in \"/proc/net/route\"")
-}
-
 // retry logs each failure and tries again, until success or the end of ctx.
 func (d *daemon) retry(ctx context.Context, try func() error) error {
 	for {
@@ -132,15 +119,25 @@ func (d *daemon) retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// reach returns the server that answers at an address.
-func (d *daemon) reach(host, port string) (*supervisor, error) {
-	if host == "localhost" {
-		host = network.Loopback.String()
+// reach returns the first server that answers at a name or an address.
+func (d *daemon) reach(host, port string) (target *supervisor, err error) {
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return nil, err
 	}
-	to, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
+	addrs, err := d.host.Network.Resolve(host)
 	if err != nil {
 		return nil, fmt.Errorf("dial tcp: lookup %s: no such host", host)
 	}
+	for _, addr := range addrs {
+		if target, err = d.reachAt(netip.AddrPortFrom(addr, uint16(number))); err == nil {
+			break
+		}
+	}
+	return target, err
+}
+
+func (d *daemon) reachAt(to netip.AddrPort) (*supervisor, error) {
 	peer, at, err := d.host.Network.Route(to)
 	if err != nil {
 		return nil, err

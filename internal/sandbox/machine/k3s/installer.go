@@ -21,6 +21,8 @@ if [ "$1" != server ]; then name=k3s-$1; fi
 unit=/etc/systemd/system/$name.service
 binary=/usr/local/bin/k3s
 
+command -v systemctl >/dev/null || die "Can not find systemd or openrc to use as a process supervisor for k3s"
+
 case $(uname -m) in
 x86_64) arch=amd64 file=k3s ;;
 aarch64) arch=arm64 file=k3s-arm64 ;;
@@ -63,6 +65,36 @@ case $INSTALL_K3S_SKIP_DOWNLOAD in
 true | binary) [ -x "$binary" ] || die "Executable k3s binary not found at $binary" ;;
 *) download ;;
 esac
+
+killall=/usr/local/bin/k3s-killall.sh
+say "Creating killall script $killall"
+cat >"$killall" <<'SCRIPT'
+#!/bin/sh
+for service in /etc/systemd/system/k3s*.service; do
+	[ ! -s "$service" ] || systemctl stop "${service##*/}"
+done
+rm -rf /var/lib/cni
+SCRIPT
+uninstall=/usr/local/bin/$name-uninstall.sh
+say "Creating uninstall script $uninstall"
+cat >"$uninstall" <<SCRIPT
+#!/bin/sh
+$killall
+systemctl disable $name
+systemctl reset-failed $name
+systemctl daemon-reload
+rm -f $unit $unit.env
+trap 'rm -f $uninstall' EXIT
+for service in /etc/systemd/system/k3s*.service; do
+	if [ -e "\$service" ]; then
+		echo "Additional k3s services installed, skipping uninstall of k3s"
+		exit 0
+	fi
+done
+rm -rf /etc/rancher/k3s /run/k3s /run/flannel /var/lib/rancher/k3s /var/lib/kubelet
+rm -f $binary $killall
+SCRIPT
+chmod 755 "$killall" "$uninstall"
 
 systemctl disable "$name" >/dev/null 2>&1 || true
 say "systemd: Creating service file $unit"

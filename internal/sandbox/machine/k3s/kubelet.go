@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,16 +42,23 @@ func (d *daemon) register(ctx context.Context, find func() (*cluster, error)) (*
 			return nil, err
 		}
 	}
+	if err := d.process.Disk.MkdirAll("/var/lib/kubelet/pods", 0o750); err != nil {
+		return nil, err
+	}
 	k := &kubelet{daemon: d, heard: true, node: kubeapi.Kubelet{
 		Name: d.name, Version: d.version, Arch: d.host.Arch, BootID: d.host.BootID, InternalIP: d.ip, Hardware: d.host.Hardware,
+		MoreIPs: d.ips[1:], Folders: folders{d.process.Disk},
 		Server: d.config.Role == k3sconfig.Server, ExternalCloud: d.config.ExternalCloud(),
-		Labels: d.config.Labels, Taints: d.config.Taints, Password: string(password),
+		Labels: d.config.Labels, Taints: d.config.Taints, Password: strings.TrimSpace(string(password)),
 	}}
 	return k, d.retry(ctx, func() (err error) {
 		if d.trouble().NeverRegisters {
 			return errors.New("waiting for containerd startup: connection refused")
 		}
 		if k.cluster, err = find(); err != nil {
+			return err
+		}
+		if err := errors.Join(d.checkNetwork(k.cluster), d.checkImages()); err != nil {
 			return err
 		}
 		return d.world.change(k.announce)

@@ -2,8 +2,11 @@ package memnet
 
 import (
 	"context"
+	"io"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -14,8 +17,23 @@ type Ports struct {
 	listeners map[uint16]*listener
 }
 
+// ClientPort is the port that every connection comes from.
+const ClientPort = 49152
+
 // Listen takes a port on all of the machine's addresses.
-func (p *Ports) Listen(port uint16) (net.Listener, error) {
+func (p *Ports) Listen(port uint16) (net.Listener, error) { return p.take(port, false) }
+
+// Hold takes a port for a program that is not simulated, and hangs up on whoever connects.
+func (p *Ports) Hold(port uint16) (io.Closer, error) { return p.take(port, true) }
+
+// Listening lists the ports that are taken.
+func (p *Ports) Listening() []uint16 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Sorted(maps.Keys(p.listeners))
+}
+
+func (p *Ports) take(port uint16, mute bool) (net.Listener, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.listeners[port] != nil {
@@ -24,18 +42,26 @@ func (p *Ports) Listen(port uint16) (net.Listener, error) {
 	if p.listeners == nil {
 		p.listeners = map[uint16]*listener{}
 	}
-	l := &listener{ports: p, port: port, incoming: make(chan net.Conn), closed: make(chan struct{})}
+	l := &listener{ports: p, port: port, mute: mute, incoming: make(chan net.Conn), closed: make(chan struct{})}
 	p.listeners[port] = l
 	return l, nil
 }
 
 // Dial connects to a port, and fails at once if nothing listens.
 func (p *Ports) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	return p.DialFrom(ctx, netip.AddrPortFrom(netip.IPv4Unspecified(), ClientPort), to)
+}
+
+// DialFrom is Dial from a known address.
+func (p *Ports) DialFrom(ctx context.Context, from, to netip.AddrPort) (net.Conn, error) {
 	p.mu.Lock()
 	l := p.listeners[to.Port()]
 	p.mu.Unlock()
 	if l != nil {
-		client, server := Pipe(netip.AddrPortFrom(netip.IPv4Unspecified(), 0), to)
+		client, server := Pipe(from, to)
+		if l.mute {
+			return client, server.Close()
+		}
 		select {
 		case l.incoming <- server:
 			return client, nil
@@ -55,6 +81,7 @@ func DialError(to netip.AddrPort, cause error) error {
 type listener struct {
 	ports    *Ports
 	port     uint16
+	mute     bool
 	incoming chan net.Conn
 	closed   chan struct{}
 }

@@ -2,7 +2,6 @@ package network
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -14,9 +13,9 @@ import (
 
 // listing is a call of `ip addr show` or `ip link show`.
 type listing struct {
-	json, oneLine, onlyIPv4, addresses bool
-	device                             string
-	to                                 netip.Prefix
+	json, oneLine, onlyIPv4, onlyIPv6, addresses bool
+	device                                       string
+	to                                           netip.Prefix
 }
 
 // IP is the ip program, for addresses and links.
@@ -31,6 +30,8 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 			l.oneLine = true
 		case "-4":
 			l.onlyIPv4 = true
+		case "-6":
+			l.onlyIPv6 = true
 		default:
 			return p.Fail(255, "Option %q is unknown, try \"ip -help\".", args[0])
 		}
@@ -41,6 +42,10 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	l.addresses = len(args) > 0 && slices.Contains([]string{"a", "addr", "address"}, args[0])
 	isLink := len(args) > 0 && args[0] == "link"
 	switch {
+	case s.LAN != nil && slices.Equal(args, []string{"route", "show", "default"}):
+		return s.showDefaultRoute(p, l)
+	case p.Disk.User() != "" && len(args) > 1 && args[1] != "show" && args[1] != "list":
+		return p.Fail(2, "RTNETLINK answers: Operation not permitted")
 	case isLink && args[1] == "set":
 		return s.setLink(args[2:])
 	case l.addresses && len(args) == 5 && args[1] == "replace" && args[3] == "dev":
@@ -100,8 +105,10 @@ func (l *listing) readSelectors(args []string) (err error) {
 		switch {
 		case args[0] == "to" && len(args) > 1 && l.addresses:
 			args = args[1:]
-			if l.to, err = netip.ParsePrefix(args[0]); err != nil {
-				l.to, err = netip.ParsePrefix(args[0] + "/32")
+			if addr, notOne := netip.ParseAddr(args[0]); notOne == nil {
+				l.to = netip.PrefixFrom(addr, addr.BitLen())
+			} else {
+				l.to, err = netip.ParsePrefix(args[0])
 			}
 		case args[0] == "dev" && len(args) > 1:
 			args = args[1:]
@@ -113,95 +120,6 @@ func (l *listing) readSelectors(args []string) (err error) {
 		}
 	}
 	return err
-}
-
-// description has the fields of `ip -j`.
-type description struct {
-	Index     int       `json:"ifindex"`
-	Name      string    `json:"ifname"`
-	Flags     []string  `json:"flags"`
-	MTU       int       `json:"mtu"`
-	State     string    `json:"operstate"`
-	Type      string    `json:"link_type"`
-	MAC       string    `json:"address"`
-	Addresses []address `json:"addr_info,omitzero"`
-}
-
-type address struct {
-	Family string     `json:"family"`
-	Local  netip.Addr `json:"local"`
-	Bits   int        `json:"prefixlen"`
-	Scope  string     `json:"scope"`
-}
-
-func describe(index int, nic Interface) description {
-	d := description{
-		Index: index, Name: nic.Name, Flags: []string{"BROADCAST", "MULTICAST"}, MTU: nic.MTU,
-		State: "DOWN", Type: "ether", MAC: nic.MAC, Addresses: []address{},
-	}
-	addr := address{Family: "inet", Local: nic.Addr, Bits: 32, Scope: "global"}
-	if nic.Up {
-		d.Flags, d.State = append(d.Flags, "UP", "LOWER_UP"), "UP"
-	}
-	if nic.Addr == Loopback {
-		d.Flags, d.State, d.Type = []string{"LOOPBACK", "UP", "LOWER_UP"}, "UNKNOWN", "loopback"
-		addr.Bits, addr.Scope = 8, "host"
-	}
-	if nic.Addr.IsValid() {
-		d.Addresses = append(d.Addresses, addr)
-	}
-	return d
-}
-
-func (s *Stack) list(p *shell.Process, l listing) error {
-	if _, exists := s.Named(l.device); l.device != "" && !exists {
-		return p.Fail(1, "Device %q does not exist.", l.device)
-	}
-	shown := []description{}
-	for i, nic := range s.Interfaces() {
-		if (l.device != "" && l.device != nic.Name) || (l.to.IsValid() && !l.to.Contains(nic.Addr)) ||
-			(l.addresses && l.onlyIPv4 && !nic.Addr.IsValid()) {
-			continue
-		}
-		d := describe(i+1, nic)
-		if !l.addresses {
-			d.Addresses = nil
-		}
-		shown = append(shown, d)
-	}
-	if l.json {
-		return json.NewEncoder(p.Stdout).Encode(shown)
-	}
-	var out strings.Builder
-	for _, d := range shown {
-		out.WriteString(l.text(d))
-	}
-	return p.Printf("%s", out.String())
-}
-
-func (l listing) text(d description) string {
-	lines := []string{
-		fmt.Sprintf("%d: %s: <%s> mtu %d qdisc fq_codel state %s group default qlen 1000",
-			d.Index, d.Name, strings.Join(d.Flags, ","), d.MTU, d.State),
-		fmt.Sprintf("    link/%s %s brd ff:ff:ff:ff:ff:ff", d.Type, d.MAC),
-	}
-	if l.oneLine && l.addresses {
-		lines = nil
-	}
-	for _, a := range d.Addresses {
-		line := fmt.Sprintf("    inet %s/%d scope %s %s", a.Local, a.Bits, a.Scope, d.Name)
-		if l.oneLine {
-			line = fmt.Sprintf("%d: %s%s", d.Index, d.Name, line)
-		}
-		lines = append(lines, line, "       valid_lft forever preferred_lft forever")
-	}
-	switch {
-	case lines == nil:
-		return ""
-	case l.oneLine:
-		return strings.Join(lines, `\`) + "\n"
-	}
-	return strings.Join(lines, "\n") + "\n"
 }
 
 func (s *Stack) lease(names []string) error {

@@ -42,6 +42,14 @@ type Interface struct {
 	Addr netip.Addr
 	// Range is the private network that the interface leads to, if any.
 	Range netip.Prefix
+	// Addr6 and Range6 are the same for IPv6, which only a LAN has.
+	Addr6  netip.Addr
+	Range6 netip.Prefix
+}
+
+// Addresses lists those that the interface has, IPv4 first.
+func (nic Interface) Addresses() []netip.Addr {
+	return slices.DeleteFunc([]netip.Addr{nic.Addr, nic.Addr6}, func(addr netip.Addr) bool { return !addr.IsValid() })
 }
 
 // Stack is the network of one boot.
@@ -53,6 +61,10 @@ type Stack struct {
 	Peer    func(id int64) *Stack
 	Trouble func() Trouble
 	Ports   memnet.Ports
+	// LAN is nil on a cloud's machine.
+	LAN *LAN
+	// BusyUDP are the UDP ports that other programs hold.
+	BusyUDP []uint16
 
 	mu    sync.Mutex
 	links []*link
@@ -96,6 +108,10 @@ func (s *Stack) freeName() string {
 func (s *Stack) Interfaces() []Interface {
 	trouble := s.Trouble()
 	all := []Interface{{Name: "lo", MAC: "00:00:00:00:00:00", Up: true, MTU: 65536, Addr: Loopback}}
+	if s.LAN != nil {
+		all[0].Addr6 = netip.IPv6Loopback()
+		return append(all, s.LAN.Interfaces...)
+	}
 	if s.PublicIP.IsValid() {
 		mac := fmt.Sprintf("96:00:00:%02x:%02x:%02x", s.ID>>16&0xff, s.ID>>8&0xff, s.ID&0xff)
 		all = append(all, Interface{Name: "eth0", MAC: mac, Up: true, MTU: publicMTU, Addr: s.PublicIP})
@@ -137,13 +153,13 @@ func (s *Stack) Named(name string) (Interface, bool) {
 
 // Holding returns the interface that has an address.
 func (s *Stack) Holding(addr netip.Addr) (Interface, bool) {
-	return s.find(func(nic Interface) bool { return addr.IsValid() && nic.Addr == addr })
+	return s.find(func(nic Interface) bool { return slices.Contains(nic.Addresses(), addr) })
 }
 
 // towards returns the interface that packets for an address leave by.
 func (s *Stack) towards(addr netip.Addr) (Interface, bool) {
-	if addr.IsPrivate() {
-		return s.find(func(nic Interface) bool { return nic.Range.Contains(addr) })
+	if addr.IsPrivate() || s.LAN != nil {
+		return s.find(func(nic Interface) bool { return nic.Range.Contains(addr) || nic.Range6.Contains(addr) })
 	}
 	return s.Named("eth0")
 }
@@ -186,7 +202,8 @@ func (s *Stack) Route(to netip.AddrPort) (*Stack, netip.AddrPort, error) {
 func (s *Stack) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	peer, at, err := s.Route(to)
 	if err != nil {
+		s.awaitTimeout(ctx, err)
 		return nil, err
 	}
-	return peer.Ports.Dial(ctx, at)
+	return peer.Ports.DialFrom(ctx, s.source(to.Addr()), at)
 }

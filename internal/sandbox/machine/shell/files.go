@@ -186,6 +186,24 @@ func rm(_ context.Context, p *Process) error {
 	})
 }
 
+func rmdir(_ context.Context, p *Process) error {
+	flags, err := p.Parse("ignore-fail-on-non-empty", 1)
+	if err != nil {
+		return err
+	}
+	return p.eachPath(flags.Operands, func(name string) error {
+		switch entries, err := p.Disk.ReadDir(name); {
+		case err != nil:
+			return err
+		case len(entries) == 0:
+			return p.Disk.RemoveAll(name)
+		case flags.Has("ignore-fail-on-non-empty"):
+			return nil
+		}
+		return fmt.Errorf("failed to remove '%s': Directory not empty", name)
+	})
+}
+
 func install(_ context.Context, p *Process) error {
 	flags, err := p.Parse("d|directory D m|mode= o|owner= g|group=", 1)
 	if err != nil {
@@ -285,7 +303,11 @@ func stat(_ context.Context, p *Process) error {
 		if err != nil {
 			return err
 		}
-		fields := strings.NewReplacer("%a", fmt.Sprintf("%o", f.Mode.Perm()), "%s", strconv.Itoa(len(f.Data)), "%U", "root")
+		owner := f.Owner
+		if owner == "" {
+			owner = "root"
+		}
+		fields := strings.NewReplacer("%a", fmt.Sprintf("%o", f.Mode.Perm()), "%s", strconv.Itoa(len(f.Data)), "%U", owner)
 		line := fields.Replace(flags.Value("c", "%"))
 		if strings.Contains(line, "%") {
 			return errors.New("only -c with %a, %s and %U is simulated")

@@ -65,10 +65,13 @@ func (s *script) describe(ctx context.Context, name string) []string {
 	return []string{"false"}
 }
 
-// access answers for root, whom only a missing execute bit stops.
+// access stops even root where no execute bit is set.
 func (s *script) access(_ context.Context, name string, mode interp.AccessMode) error {
 	f, err := s.Disk.Get(name)
 	if err == nil && mode&interp.AccessExec != 0 && !f.Mode.IsDir() && f.Mode&0o111 == 0 {
+		return syscall.EACCES
+	}
+	if err == nil && !s.Disk.Permits(f, fs.FileMode(mode)) {
 		return syscall.EACCES
 	}
 	return err

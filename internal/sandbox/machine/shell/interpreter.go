@@ -115,7 +115,7 @@ func (s *script) run(ctx context.Context, program *syntax.File, params []string)
 		return err
 	}
 	defer release()
-	pairs := []string{"HOME=/root", "PATH=" + defaultPath, "UID=0", "EUID=0", "GID=0"}
+	pairs := []string{"HOME=/root", "PATH=" + defaultPath, "UID=" + s.UID(), "EUID=" + s.UID(), "GID=" + s.UID()}
 	for name, value := range s.Env {
 		pairs = append(pairs, name+"="+value)
 	}
@@ -170,7 +170,7 @@ func (s *script) stdinFile(ctx context.Context) (stdin io.Reader, release func()
 func (s *script) caller(ctx context.Context, args ...string) *Process {
 	hc := interp.HandlerCtx(ctx)
 	p := &Process{
-		System: s.System, Args: args, Env: map[string]string{}, Dir: hc.Dir, Umask: 0o022,
+		System: s.System, Disk: s.Disk, Args: args, Env: map[string]string{}, Dir: hc.Dir, Umask: 0o022,
 		Stdin: hc.Stdin, Stdout: hc.Stdout, Stderr: hc.Stderr,
 	}
 	for name := range hc.Env.Each {

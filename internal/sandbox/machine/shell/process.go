@@ -55,7 +55,7 @@ func (s *System) Install() error {
 	for name, command := range map[string]Command{
 		"sh": shell, "dash": shell, "bash": shell, "env": env, "timeout": timeout, "sleep": sleep,
 		"flock": flock, "which": which, "true": succeed, "false": failure, "echo": builtin, "test": builtin,
-		"mkdir": mkdir, "mv": mv, "cp": cp, "rm": rm, "chmod": chmod, "chown": chown, "install": install,
+		"mkdir": mkdir, "mv": mv, "cp": cp, "rm": rm, "rmdir": rmdir, "chmod": chmod, "chown": chown, "install": install,
 		"touch": touch, "sync": syncFiles, "mktemp": mktemp, "ls": ls, "stat": stat, "cmp": cmp,
 		"dirname": dirname, "basename": basename, "cat": cat, "tee": tee, "grep": grep, "head": head,
 		"tail": tail, "cut": cut, "tr": tr, "wc": wc, "seq": seq, "sha256sum": sha256sum, "base64": base64Code,
@@ -72,6 +72,8 @@ func (s *System) Install() error {
 // Process is one run of a program.
 type Process struct {
 	*System
+	// Disk is the system's, as the process's user sees it.
+	Disk           *disk.Disk
 	Args           []string
 	Env            map[string]string
 	Dir            string
@@ -84,6 +86,7 @@ type Process struct {
 func (s *System) Command(args ...string) *Process {
 	return &Process{
 		System: s,
+		Disk:   s.Disk,
 		Args:   args,
 		Env:    map[string]string{"PATH": defaultPath, "HOME": "/root", "USER": "root"},
 		Dir:    "/root",
@@ -91,6 +94,32 @@ func (s *System) Command(args ...string) *Process {
 		Stdout: io.Discard,
 		Stderr: io.Discard,
 	}
+}
+
+// Home is a user's folder.
+func Home(user string) string {
+	if user == "root" {
+		return "/root"
+	}
+	return "/home/" + user
+}
+
+// Login prepares a process as a user's login would. Only root has sbin on its path, as on Debian.
+func (s *System) Login(user string, args ...string) *Process {
+	p := s.Command(args...)
+	if user != "root" {
+		p.Disk, p.Dir = s.Disk.As(user), Home(user)
+		p.Env = map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": p.Dir, "USER": user}
+	}
+	return p
+}
+
+// UID is the number of the process's user.
+func (p *Process) UID() string {
+	if p.Disk.User() == "" {
+		return "0"
+	}
+	return "1000"
 }
 
 // Child prepares a process that inherits from p.
@@ -125,7 +154,7 @@ func (p *Process) exec(ctx context.Context) error {
 		return p.Fail(127, "%s: command not found", p.Args[0])
 	}
 	f, err := p.Disk.Get(name)
-	if err != nil || f.Mode.IsDir() || f.Mode&0o111 == 0 {
+	if err != nil || f.Mode.IsDir() || f.Mode&0o111 == 0 || !p.Disk.Permits(f, disk.MayRead|disk.MayExecute) {
 		return p.Fail(126, "%s: Permission denied", p.Args[0])
 	}
 	if id, isBinary := bytes.CutPrefix(f.Data, []byte(binaryMagic)); isBinary {

@@ -3,18 +3,22 @@ package sshd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"math"
 	"net"
-	"net/netip"
-	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 )
 
 // session runs one command. As under OpenSSH without a terminal, the command
 // outlives its connection, until it writes to the broken pipe.
-func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced string) {
+func (s *Server) session(ctx context.Context, opening ssh.NewChannel, client *ssh.ServerConn) {
 	channel, requests, err := opening.Accept()
 	if err != nil {
 		return
@@ -30,7 +34,7 @@ func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced str
 		_ = request.Reply(accepted, nil)
 		if accepted {
 			started = true
-			command.Go(func() { s.run(ctx, kill, channel, cmp.Or(forced, exec.Command)) })
+			command.Go(func() { run(ctx, kill, channel, s.login(client, exec.Command)) })
 		}
 		if request.Type == "signal" {
 			kill()
@@ -38,8 +42,15 @@ func (s *Server) session(ctx context.Context, opening ssh.NewChannel, forced str
 	}
 }
 
-func (s *Server) run(ctx context.Context, kill func(), channel ssh.Channel, command string) {
-	p := s.System.Command("/bin/bash", "-c", "--", command)
+func (s *Server) login(client *ssh.ServerConn, command string) *shell.Process {
+	p := s.System.Login(client.User(), "/bin/bash", "-c", "--", cmp.Or(client.Permissions.CriticalOptions[forceCommand], command))
+	from, fromPort, _ := net.SplitHostPort(client.RemoteAddr().String())
+	to, toPort, _ := net.SplitHostPort(client.LocalAddr().String())
+	p.Env["SSH_CONNECTION"] = strings.Join([]string{from, fromPort, to, toPort}, " ")
+	return p
+}
+
+func run(ctx context.Context, kill func(), channel ssh.Channel, p *shell.Process) {
 	var writing sync.Mutex
 	p.Stdin, p.Stdout, p.Stderr = channel, lockedWriter{&writing, channel, kill}, lockedWriter{&writing, channel.Stderr(), kill}
 	status := p.Run(ctx)
@@ -68,13 +79,13 @@ func (w lockedWriter) Write(data []byte) (int, error) {
 }
 
 func (s *Server) forward(ctx context.Context, opening ssh.NewChannel, granted *ssh.Permissions) {
-	if _, refused := granted.Extensions[noForwarding]; refused {
+	if _, refused := granted.Extensions[noForwarding]; refused || s.Access.NoForwarding {
 		_ = opening.Reject(ssh.Prohibited, "open failed")
 		return
 	}
 	conn, err := s.dialTarget(ctx, opening.ExtraData())
 	if err != nil {
-		_ = opening.Reject(ssh.ConnectionFailed, err.Error())
+		_ = opening.Reject(ssh.ConnectionFailed, reason(err))
 		return
 	}
 	channel, requests, err := opening.Accept()
@@ -108,12 +119,24 @@ func (s *Server) dialTarget(ctx context.Context, payload []byte) (net.Conn, erro
 	if err := ssh.Unmarshal(payload, &target); err != nil {
 		return nil, err
 	}
-	if target.Host == "localhost" {
-		target.Host = "127.0.0.1"
+	if target.Port > math.MaxUint16 {
+		return nil, syscall.EINVAL
 	}
-	to, err := netip.ParseAddrPort(net.JoinHostPort(target.Host, strconv.Itoa(int(target.Port))))
-	if err != nil {
-		return nil, &net.DNSError{Err: "Name or service not known", Name: target.Host}
+	return s.Dial(ctx, target.Host, uint16(target.Port))
+}
+
+// reason words a failed dial as OpenSSH does, which passes on the C library's text.
+func reason(err error) string {
+	for errno, text := range map[syscall.Errno]string{
+		syscall.ECONNREFUSED: "Connection refused", syscall.EHOSTUNREACH: "No route to host",
+		syscall.ENETUNREACH: "Network is unreachable", syscall.ETIMEDOUT: "Connection timed out",
+	} {
+		if errors.Is(err, errno) {
+			return text
+		}
 	}
-	return s.Dial(ctx, to)
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.Err
+	}
+	return err.Error()
 }

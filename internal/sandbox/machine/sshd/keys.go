@@ -1,8 +1,14 @@
 package sshd
 
 import (
+	"cmp"
 	"context"
+	"crypto"
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -20,9 +26,40 @@ const (
 	AuthorizedKeysFile = "/root/.ssh/authorized_keys"
 )
 
-// NewKeyFiles makes an Ed25519 key and returns its two files.
-func NewKeyFiles(name, comment string) (map[string]disk.File, error) {
+// KeyTypes are those that a host key can have.
+var KeyTypes = []string{"ed25519", "ecdsa", "rsa"}
+
+// HostKeyFileOf names the host key of a type.
+func HostKeyFileOf(keyType string) string { return "/etc/ssh/ssh_host_" + keyType + "_key" }
+
+func newKey(keyType string) (crypto.Signer, error) {
+	switch keyType {
+	case "ecdsa":
+		return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	case "rsa":
+		return rsa.GenerateKey(rand.Reader, 2048)
+	}
 	_, key, err := ed25519.GenerateKey(nil)
+	return key, err
+}
+
+// readHostKeys fails only if no key can be used.
+func readHostKeys(d *disk.Disk) (keys []ssh.Signer, err error) {
+	for _, keyType := range KeyTypes {
+		key, problem := readPrivateKey(d, HostKeyFileOf(keyType))
+		if err = cmp.Or(err, problem); problem == nil {
+			keys = append(keys, key)
+		}
+	}
+	if keys == nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+// NewKeyFiles makes a key of one of the KeyTypes, and returns its two files.
+func NewKeyFiles(keyType, name, comment string) (map[string]disk.File, error) {
+	key, err := newKey(keyType)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +115,7 @@ func Keygen(_ context.Context, p *shell.Process) error {
 	case p.Disk.Exists(name):
 		return p.Fail(1, "%s already exists.\nOverwrite (y/n)?", name)
 	}
-	files, err := NewKeyFiles(name, flags.Value("C", "root"))
+	files, err := NewKeyFiles("ed25519", name, flags.Value("C", "root"))
 	if err != nil {
 		return err
 	}

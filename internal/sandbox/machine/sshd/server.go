@@ -2,14 +2,10 @@
 package sshd
 
 import (
-	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"net"
-	"net/netip"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -34,25 +30,32 @@ WantedBy=multi-user.target
 type Server struct {
 	System *shell.System
 	// Dial opens a forwarded connection.
-	Dial func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+	Dial func(ctx context.Context, host string, port uint16) (net.Conn, error)
 	// Impostor reports whether to present a host key that nobody knows.
 	Impostor func() bool
-	// Logins counts authenticated connections.
-	Logins *atomic.Int64
+	Access   Access
+	Counts   *Counts
 
-	hostKey atomic.Pointer[ssh.Signer]
+	hostKeys atomic.Pointer[[]ssh.Signer]
 }
 
-// Daemon is the sshd program: -t checks the host key, and -D serves with it.
+// LoadKeys has new connections use the host keys that are on the disk now.
+func (s *Server) LoadKeys() error {
+	keys, err := readHostKeys(s.System.Disk)
+	s.hostKeys.Store(&keys)
+	return err
+}
+
+// Daemon is the sshd program: -t checks the host keys, and -D serves with them.
 func (s *Server) Daemon(ctx context.Context, p *shell.Process) error {
 	flags, err := p.Parse("D t", 0)
 	if err != nil {
 		return err
 	}
 	load := func() error {
-		key, err := readPrivateKey(p.Disk, HostKeyFile)
+		keys, err := readHostKeys(p.Disk)
 		if flags.Has("D") {
-			s.hostKey.Store(&key)
+			s.hostKeys.Store(&keys)
 		}
 		if err != nil {
 			return p.Fail(1, "Unable to load host key: %v\nsshd: no hostkeys available -- exiting.", err)
@@ -100,7 +103,7 @@ func (s *Server) serveConn(powered context.Context, conn net.Conn) {
 	for channel := range opened {
 		switch channel.ChannelType() {
 		case "session":
-			channels.Go(func() { s.session(powered, channel, client.Permissions.CriticalOptions[forceCommand]) })
+			channels.Go(func() { s.session(powered, channel, client) })
 		case "direct-tcpip":
 			channels.Go(func() { s.forward(ctx, channel, client.Permissions) })
 		default:
@@ -110,58 +113,20 @@ func (s *Server) serveConn(powered context.Context, conn net.Conn) {
 }
 
 func (s *Server) config() (*ssh.ServerConfig, error) {
-	key := s.hostKey.Load()
-	if key == nil || *key == nil {
+	keys := s.hostKeys.Load()
+	if keys == nil || len(*keys) == 0 {
 		return nil, errors.New("no host key")
 	}
-	config := &ssh.ServerConfig{
-		ServerVersion:     "SSH-2.0-OpenSSH_9.6p1 Ubuntu",
-		PublicKeyCallback: s.authorize,
-		AuthLogCallback: func(_ ssh.ConnMetadata, _ string, err error) {
-			if err == nil {
-				s.Logins.Add(1)
-			}
-		},
-	}
-	config.AddHostKey(*key)
-	if !s.Impostor() {
-		return config, nil
-	}
-	stranger, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	if err != nil {
-		return nil, err
-	}
-	config.AddHostKey(stranger)
-	return config, nil
-}
-
-const (
-	forceCommand = "force-command"
-	noForwarding = "no-port-forwarding"
-)
-
-func (s *Server) authorize(conn ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
-	f, err := s.System.Disk.Get(AuthorizedKeysFile)
-	if err != nil || conn.User() != "root" || f.Mode&0o022 != 0 {
-		return nil, errors.New("permission denied")
-	}
-	for rest := f.Data; ; {
-		key, _, options, next, err := ssh.ParseAuthorizedKey(rest)
+	config := s.authentication()
+	if s.Impostor() {
+		stranger, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 		if err != nil {
 			return nil, err
 		}
-		if rest = next; !bytes.Equal(key.Marshal(), offered.Marshal()) {
-			continue
-		}
-		granted := &ssh.Permissions{CriticalOptions: map[string]string{}, Extensions: map[string]string{}}
-		for _, option := range options {
-			if command, ok := strings.CutPrefix(option, "command="); ok {
-				granted.CriticalOptions[forceCommand], err = strconv.Unquote(command)
-			}
-			if option == noForwarding || option == "restrict" {
-				granted.Extensions[noForwarding] = ""
-			}
-		}
-		return granted, err
+		keys = &[]ssh.Signer{stranger}
 	}
+	for _, key := range *keys {
+		config.AddHostKey(key)
+	}
+	return config, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,9 @@ func (m *Manager) Systemctl(ctx context.Context, p *shell.Process) error {
 		return err
 	}
 	verb, units := flags.Operands[0], flags.Operands[1:]
+	if p.Disk.User() != "" && !slices.Contains([]string{"is-active", "is-enabled", "show"}, verb) {
+		return p.Fail(1, "Failed to %s: Interactive authentication required.", verb)
+	}
 	if do := map[string]func(){"daemon-reload": m.reload, "reboot": m.reboot}[verb]; do != nil {
 		do()
 		return nil
@@ -46,6 +50,7 @@ func (m *Manager) Systemctl(ctx context.Context, p *shell.Process) error {
 		"start": r.startUnit, "stop": r.stopUnit, "restart": r.restart, "try-restart": r.tryRestart,
 		"reload": r.reloadUnit, "reload-or-restart": r.reloadOrRestart, "try-reload-or-restart": r.tryReloadOrRestart,
 		"enable": r.enable, "disable": r.disable, "is-active": r.isActive, "is-enabled": r.isEnabled, "show": r.show,
+		"reset-failed": r.resetFailed,
 	}[verb]
 	switch {
 	case do == nil:
@@ -169,6 +174,19 @@ func (r request) disable(ctx context.Context, name string) error {
 		return err
 	}
 	return r.stop(ctx, name)
+}
+
+func (r request) resetFailed(_ context.Context, name string) error {
+	if _, err := r.definition(name); errors.Is(err, errNotFound) {
+		return r.p.Fail(1, "Failed to reset failed state of unit %s: Unit %[1]s not loaded.", name)
+	}
+	s := r.service(name)
+	r.locked(func() {
+		if s.restarts = 0; s.state == failed {
+			s.state = inactive
+		}
+	})
+	return nil
 }
 
 func (r request) answer(text string, status int) error {
