@@ -60,11 +60,6 @@ type KubeChart struct {
 	Installed    bool
 }
 
-// Node finds a Node by name.
-func (k *KubeState) Node(name string) (KubeNode, bool) {
-	return find(k.Nodes, func(n KubeNode) bool { return n.Name == name })
-}
-
 // Chart finds a chart by name. One that does not exist is zero.
 func (k *KubeState) Chart(name string) KubeChart {
 	chart, _ := find(k.Charts, func(c KubeChart) bool { return c.Name == name })

@@ -17,7 +17,7 @@ const (
 	shortestAttempt = 30 * time.Second
 	// mostFruitless attempts may succeed past the deadline without the step going away.
 	mostFruitless = 10
-	// mostRefusals keeps k3yard from trying a password until a host locks the account.
+	// mostRefusals attempts may be turned away, or find no host to release, before a person is asked.
 	mostRefusals = 3
 	pollEvery    = 500 * time.Millisecond
 )

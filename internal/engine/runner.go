@@ -108,7 +108,10 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	r.journal.changes(r.latest.Swap(c), c)
+	before := r.latest.Swap(c)
+	if r.journal.changes(before, c); before.Retries != c.Retries {
+		r.ssh.Forgive()
+	}
 	if c.Status.Phase != phase {
 		events.Signal(r.wake) // Some upkeep waits for Ready, which is known only after planning.
 	}

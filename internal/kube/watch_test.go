@@ -22,7 +22,8 @@ func TestANodeThatIsBeingDeletedIsStillSeen(t *testing.T) {
 	require.NoError(t, r.RemoveNode(r.ctx, "a"))
 	require.NoError(t, r.Hold(r.ctx, "a"))
 	r.eventually(func(t *assert.CollectT) {
-		node, _ := state().Node("a")
+		require.Len(t, state().Nodes, 1)
+		node := state().Nodes[0]
 		assert.True(t, node.Held)
 		assert.Equal(t, "boot-1", node.BootID)
 	})

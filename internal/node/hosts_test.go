@@ -46,7 +46,7 @@ type disk struct {
 	root string
 }
 
-var absolutePath = regexp.MustCompile(`([\s"<>=])(/(?:[^d\s]|d[^e]))`) // All but /dev.
+var absolutePath = regexp.MustCompile(`([\s"<>=])(/(?:etc|usr|var|opt)/)`)
 
 func newDisk(t *testing.T, files ...string) disk {
 	d := disk{t, t.TempDir()}

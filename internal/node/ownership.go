@@ -71,7 +71,8 @@ fi`}
 }
 
 // Uninstall undoes all that followed Reserve, and touches no host that is not marked as the machine's.
-// If keepAs is not empty, the local volumes are first moved to a folder of that name in KeptVolumesDir.
+// If keepAs is not empty, the local volumes are first moved to a folder of that name in KeptVolumesDir,
+// one by one, since theirs may be a mount point.
 func Uninstall(machineID, keepAs string) Command {
 	return Command{Input: line(machineID + " " + keepAs), Script: `set -eu
 read -r owner keep
@@ -86,10 +87,13 @@ run() {
 	return 1
 }
 ` + alone + `true
-if [ -n "$keep" ] && [ -d ` + storageDir + ` ]; then
+if [ -n "$keep" ]; then
 	run /usr/local/bin/k3s-killall.sh
-	mkdir -p ` + KeptVolumesDir + `
-	mv ` + storageDir + ` "` + KeptVolumesDir + `/$keep"
+	for volume in ` + storageDir + `/*; do
+		[ -e "$volume" ] || continue
+		mkdir -p "` + KeptVolumesDir + `/$keep"
+		mv "$volume" "` + KeptVolumesDir + `/$keep/${volume##*/}"
+	done
 fi
 run /usr/local/bin/k3s-uninstall.sh
 run /usr/local/bin/k3s-agent-uninstall.sh

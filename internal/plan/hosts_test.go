@@ -210,3 +210,14 @@ func TestAPreviewNamesTheHostsThatWouldBeTaken(t *testing.T) {
 		{Action: plan.ChangeCreate, Resource: "node", Name: "h2", Detail: "on host h2 (h2.example), in the control plane"},
 	}}, forecast)
 }
+
+func TestAHostComesBackOnlyOnceItsOldNodeIsGone(t *testing.T) {
+	w := ready(t, threeHostsAndOne)
+	w.edit(threeHosts)
+	w.runUntil(plan.RemoveNode)
+	w.edit(threeHostsAndOne)
+	w.addNodes()
+	require.Nil(t, w.Node("h4"))
+	w.settle()
+	assert.Equal(t, []string{"h4"}, w.hostsOf("web"))
+}

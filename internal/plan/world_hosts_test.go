@@ -39,8 +39,7 @@ func (w *world) claim(n *cluster.Node) {
 	require.False(w.t, slices.ContainsFunc(w.resources, func(r cloud.Resource) bool { return r.Host == n.Host }), "%s is lent twice", n.Host)
 	if former := w.hosts[n.Name]; former != nil {
 		require.False(w.t, former.member && !w.Restore.Underway(), "%s comes back while etcd still lists it", n.Name)
-		_, lingers := w.kube.Node(n.Name)
-		require.False(w.t, lingers && w.Founded && w.Restore == nil && w.seen(n.Name).Ready, "%s comes back to its old Node", n.Name)
+		require.False(w.t, w.Founded && w.Restore == nil && w.seen(n.Name).Ready, "%s comes back to its old Node", n.Name)
 		delete(w.hosts, n.Name)
 	}
 	plan.Assign(w.Cluster, n, w.create(cloud.Resource{

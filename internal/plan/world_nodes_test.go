@@ -60,7 +60,7 @@ func (w *world) fail(name string) {
 
 func (w *world) comeUp(name string) {
 	h := w.hosts[name]
-	if _, registered := w.kube.Node(name); !registered {
+	if w.seen(name).Name == "" {
 		w.kube.Nodes = append(w.kube.Nodes, cluster.KubeNode{Name: name})
 	}
 	seen := w.seen(name)

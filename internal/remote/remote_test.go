@@ -1,6 +1,7 @@
 package remote_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -58,6 +59,10 @@ func (m *machine) serve(socket net.Conn) {
 		m.logins.Add(1)
 		return &ssh.Permissions{}, nil
 	}}
+	config.PasswordCallback = func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
+		m.logins.Add(1)
+		return nil, errors.New("wrong password")
+	}
 	config.AddHostKey(m.hostKey.Load().Signer())
 	_, channels, requests, err := ssh.NewServerConn(socket, config)
 	if err != nil {
@@ -134,4 +139,18 @@ func TestAProxysRefusalIsNamed(t *testing.T) {
 	_, pool := start(t)
 	_, err := pool.Connect(t.Context(), remote.Target{Login: remote.Login{Address: "127.0.0.3:22"}})
 	assert.ErrorContains(t, err, "the proxy answered 403 Forbidden for 127.0.0.3:22")
+}
+
+func TestARefusedPasswordIsNotTriedAgainUntilSomethingChanges(t *testing.T) {
+	m, pool := start(t)
+	tries := func(password string) int32 {
+		target := knownBy(first)
+		target.Secret = remote.Secret{Password: password}
+		_, err := pool.Connect(t.Context(), target)
+		require.ErrorIs(t, err, remote.ErrSignIn)
+		return m.logins.Swap(0)
+	}
+	assert.Equal(t, []int32{1, 1, 0}, []int32{tries("old"), tries("new"), tries("new")})
+	pool.Forgive()
+	assert.Equal(t, int32(1), tries("new"))
 }
