@@ -165,7 +165,7 @@ func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
 		}
 		n.Discarded = true
 		before := len(c.Nodes)
-		r.staff(c)
+		_ = r.staff(c) // What cannot be had is reported when the next pass tries again.
 		if i := slices.IndexFunc(c.Nodes[before:], func(added cluster.Node) bool { return added.Pool == lost.Pool }); i >= 0 {
 			c.Nodes[before+i].Replaces = lost.Replaces + 1
 		}

@@ -75,7 +75,7 @@ const hostResource = "host"
 func (f *forecaster) foreseeHosts() {
 	before := len(f.Nodes)
 	f.RetiredNames = nil
-	f.staffWithHosts()
+	_ = f.staffWithHosts() // CheckHosts reports what is lacking.
 	var architectures []string
 	for i, n := range f.Nodes {
 		offer, _ := f.Catalogue.Host(n.Host)

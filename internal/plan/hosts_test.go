@@ -153,9 +153,9 @@ func TestAHostCannotBeTwoNodesAtOnce(t *testing.T) {
 		threeHosts + "pools: [{name: web, hosts: [{name: h4, nodeName: x}]}]": "cannot rename a node",
 	} {
 		next := clustertest.Spec(t, keys)
-		assert.ErrorContains(t, plan.CheckEdit(w.Cluster, &next).Err(), words)
+		require.ErrorContains(t, plan.CheckEdit(w.Cluster, &next).Err(), words)
 	}
-	assert.ErrorContains(t, plan.AskToReplace(w.Cluster, "h4", nil, w.now()), "Name another")
+	require.ErrorContains(t, plan.AskToReplace(w.Cluster, "h4", nil, w.now()), "Name another")
 
 	w.edit(threeHosts)
 	w.runUntil(plan.Release)

@@ -195,7 +195,7 @@ func (w *world) take(step plan.Step) {
 }
 
 func (w *world) addNodes() {
-	plan.Staff(w.Cluster, w.observe(), func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) })
+	_ = plan.Staff(w.Cluster, w.observe(), func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) })
 }
 
 func (w *world) createMachine(n *cluster.Node) {
