@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/cloud/providers"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
@@ -68,11 +68,12 @@ func newSite(t *testing.T) *site {
 
 	s := &site{t: t, db: db}
 	log, broker := slog.New(slog.NewTextHandler(&s.logged, nil)), new(events.Broker)
-	eng, err := engine.Start(db, broker, hetzner.Connect, log)
+	connect := providers.Connector(db)
+	eng, err := engine.Start(db, broker, connect, log)
 	require.NoError(t, err)
 	t.Cleanup(eng.Close)
 	teapot := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
-	s.Server = New(service.New(db, eng, broker, hetzner.Connect, log), Options{API: teapot, Log: log})
+	s.Server = New(service.New(db, eng, broker, connect, log), Options{API: teapot, Log: log})
 
 	server := httptest.NewServer(s.Server)
 	t.Cleanup(server.Close)

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/auth"
-	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/cloud/providers"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
@@ -47,10 +47,11 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	log, broker := slog.New(slog.DiscardHandler), new(events.Broker)
-	eng, err := engine.Start(db, broker, hetzner.Connect, log)
+	connect := providers.Connector(db)
+	eng, err := engine.Start(db, broker, connect, log)
 	require.NoError(t, err)
 	t.Cleanup(eng.Close)
-	svc := service.New(db, eng, broker, hetzner.Connect, log)
+	svc := service.New(db, eng, broker, connect, log)
 	require.NoError(t, svc.SetGatewayURL("https://127.0.0.1:8443"))
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(receiver.Close)

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/cloud/providers"
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/service"
@@ -84,12 +84,13 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	}
 
 	broker := &events.Broker{}
-	eng, err := engine.Start(db, broker, hetzner.Connect, log)
+	connect := providers.Connector(db)
+	eng, err := engine.Start(db, broker, connect, log)
 	if err != nil {
 		return err
 	}
 	defer eng.Close()
-	svc := service.New(db, eng, broker, hetzner.Connect, log)
+	svc := service.New(db, eng, broker, connect, log)
 	if err := svc.Bootstrap(bootstrapToken); err != nil {
 		return err
 	}

@@ -37,6 +37,15 @@ type Conn struct {
 
 // Connect opens a connection of the caller's own.
 func Connect(ctx context.Context, route Route, target Target) (*Conn, error) {
+	return open(ctx, route, target, true)
+}
+
+// SignIn is Connect without sudo. It runs nothing, so it suits an account that may only forward connections.
+func SignIn(ctx context.Context, route Route, target Target) (*Conn, error) {
+	return open(ctx, route, target, false)
+}
+
+func open(ctx context.Context, route Route, target Target, asRoot bool) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	dial, hangUp, err := approach(ctx, route, target)
@@ -55,9 +64,11 @@ func Connect(ctx context.Context, route Route, target Target) (*Conn, error) {
 		close(conn.closed)
 	}()
 	defer context.AfterFunc(ctx, conn.Close)()
-	if err := conn.elevate(ctx, target.Login); err != nil {
-		conn.Close()
-		return nil, err
+	if asRoot {
+		if err := conn.elevate(ctx, target.Login); err != nil {
+			conn.Close()
+			return nil, err
+		}
 	}
 	go conn.keepAlive()
 	return conn, nil

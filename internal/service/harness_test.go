@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/cloud/providers"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
@@ -34,10 +34,11 @@ func unclaimedYard(t *testing.T) *yard {
 	box := sandboxtest.Start(t, 100)
 	require.NoError(t, EnsureSandbox(db, box.URL))
 	log, broker := slog.New(slog.DiscardHandler), new(events.Broker)
-	eng, err := engine.Start(db, broker, hetzner.Connect, log)
+	connect := providers.Connector(db)
+	eng, err := engine.Start(db, broker, connect, log)
 	require.NoError(t, err)
 	t.Cleanup(eng.Close)
-	return &yard{Service: New(db, eng, broker, hetzner.Connect, log), t: t, box: box}
+	return &yard{Service: New(db, eng, broker, connect, log), t: t, box: box}
 }
 
 func newYard(t *testing.T) *yard {

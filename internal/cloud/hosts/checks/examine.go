@@ -1,0 +1,126 @@
+package checks
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/inventory"
+)
+
+const (
+	shell      check = "Shell"
+	hostName   check = "Host name"
+	kubernetes check = "No other Kubernetes"
+)
+
+// Observation is one run of Script.
+type Observation struct {
+	Output string
+	Err    error
+	// Asked and Answered are when it began and ended, by k3yard's clock.
+	Asked, Answered time.Time
+	// ArrivedAt is the host's own address at which k3yard's connection came in.
+	ArrivedAt netip.Addr
+}
+
+// Result is what an observation says of a host.
+type Result struct {
+	Findings []inventory.Finding
+	Facts    inventory.Facts
+	// Bare says that the host was seen to have no Kubernetes.
+	Bare bool
+}
+
+// Examine judges all that can be seen from inside one host.
+func Examine(h *inventory.Host, seen Observation) Result {
+	const shellFix = "See that the user has an ordinary shell, that its start-up files end, and that sshd forces no command on it."
+	s := parseSurvey(seen.Output)
+	switch {
+	case seen.Err != nil:
+		return Result{Findings: []inventory.Finding{shell.failed(shellFix, "The checks could not be run: %s.", cause(seen.Err))}}
+	case !strings.HasPrefix(s.end, "complete"):
+		return Result{Findings: []inventory.Finding{shell.failed(shellFix, "The checks did not run to their end.")}}
+	case s.uid != "0":
+		return Result{Findings: []inventory.Finding{shell.failed("Edit the host and give root, or a user whom sudo makes root.", "Commands do not run as root, but as user %q.", Printable(s.uid))}}
+	}
+	facts := inventory.Facts{Hostname: Printable(s.hostname), System: system(s.osRelease)}
+	facts.Cores, _ = strconv.Atoi(s.cores)
+	network := parseNetwork(s)
+	findings := []inventory.Finding{
+		judgeSystemd(s), judgeArchitecture(s, &facts), judgeCgroups(s, &facts), judgeMemory(s, &facts), judgeDisk(s, &facts),
+		judgeClock(s, seen), judgePorts(s, h), judgeTools(s), network.judgeAddress(h, seen.ArrivedAt, &facts), network.judgeRoute(), judgeTraces(s, h),
+	}
+	if s.noise != "" {
+		findings = append(findings, shell.warned("Have the user's start-up files, such as ~/.bashrc, print only in an interactive shell.",
+			"The user's shell prints %q before each command, which gets into what k3yard reads from the host, such as snapshots.", Printable(s.noise)))
+	}
+	return Result{Findings: findings, Facts: facts, Bare: s.traces == ""}
+}
+
+func system(osRelease string) string {
+	for line := range strings.Lines(osRelease) {
+		if value, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok {
+			return Printable(strings.Trim(strings.TrimSpace(value), `"'`))
+		}
+	}
+	return ""
+}
+
+func judgeTraces(s *survey, h *inventory.Host) inventory.Finding {
+	owner, _, _ := strings.Cut(s.owner, "\n")
+	first, _, _ := strings.Cut(s.traces, "\n")
+	product, path, _ := strings.Cut(Printable(first), " ")
+	switch {
+	case s.traces == "":
+		return kubernetes.passed("It has no trace of k3s or of another Kubernetes.")
+	case h.Lease != nil && owner == h.Lease.ID:
+		return kubernetes.passed("It has the k3s that k3yard installed for the node %s.", h.Lease.Node)
+	case h.Unclean != nil && owner == h.Unclean.ID:
+		return kubernetes.failed("Clean the host, which uninstalls that k3s.", "It still has the k3s of the node %s, which its cluster gave up.", h.Unclean.Node)
+	case owner != "":
+		return kubernetes.failed("Release it from the cluster that has it. If there is none any more, run k3s-uninstall.sh or k3s-agent-uninstall.sh there, and remove /var/lib/k3yard.",
+			"It has a k3s that was installed under another name, account or k3yard: %s exists.", path)
+	}
+	return kubernetes.failed("k3yard never overwrites an installation. If you no longer need it, "+removal(product)+", and see that "+path+" is gone.",
+		"It has %s, or data of it: %s exists.", product, path)
+}
+
+func removal(product string) string {
+	switch product {
+	case "k3s":
+		return "run k3s-uninstall.sh or k3s-agent-uninstall.sh"
+	case "RKE2":
+		return "run rke2-uninstall.sh"
+	case "kubeadm":
+		return `run "kubeadm reset"`
+	case "k0s":
+		return `run "k0s stop" and "k0s reset"`
+	case "MicroK8s":
+		return `run "snap remove microk8s"`
+	}
+	return "uninstall it"
+}
+
+// HostName compares the name that a host's node would get with those of the account's other hosts.
+func HostName(h *inventory.Host, all []*inventory.Host) inventory.Finding {
+	own := nodeName(h)
+	i := slices.IndexFunc(all, func(other *inventory.Host) bool {
+		return other.Name != h.Name && !other.BastionOnly && other.Report.Facts.Hostname != "" && nodeName(other) == own
+	})
+	switch {
+	case i >= 0:
+		return hostName.warned("Rename one with \"hostnamectl set-hostname\", or give one a nodeName in the cluster's spec.",
+			"%s has the same host name, %s, and two nodes of one cluster cannot.", all[i].Name, own)
+	case !strings.EqualFold(own, h.Report.Facts.Hostname):
+		return hostName.passed("Its host name, %q, does not suit a node, so its node is named %s.", h.Report.Facts.Hostname, own)
+	}
+	return hostName.passed("No other host of the account is named %s.", own)
+}
+
+func nodeName(h *inventory.Host) string {
+	return cluster.HostOffer{Name: h.Name, Hostname: h.Report.Facts.Hostname}.NodeName(cluster.Host{})
+}

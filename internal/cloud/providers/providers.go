@@ -1,0 +1,20 @@
+// Package providers picks the provider for an account.
+package providers
+
+import (
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/hetzner"
+	"github.com/k3yard/k3yard/internal/cloud/hosts"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Connector opens accounts of every kind. Those that list hosts keep them in db.
+func Connector(db hosts.Store) cloud.Connector {
+	connectHosts := hosts.Connector(db)
+	return func(account cloud.Account, credentials cloud.Credentials) (cloud.Provider, error) {
+		if account.Provider == cluster.Hosts {
+			return connectHosts(account, credentials)
+		}
+		return hetzner.Connect(account, credentials)
+	}
+}
