@@ -24,7 +24,7 @@ type fault string
 var (
 	dnsName = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?(\.[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?)*$`)
 	// Directory services give users names such as name@realm and DOMAIN\name.
-	userName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@\\$-]{0,127}$`)
+	userName = regexp.MustCompile(`^\w[\w.@\\$-]{0,127}$`)
 )
 
 // blank includes the characters without width that come along from web pages.
@@ -124,7 +124,7 @@ func readUser(text string) (string, fault) {
 	case strings.Contains(text, ":"):
 		return "", "A user's name has no colon. A password goes into a field or column of its own."
 	case !userName.MatchString(text):
-		return "", "This is no user's name, which has letters, digits, dots, hyphens and underscores."
+		return "", "This is no user's name, which has letters from a to z, digits, dots, hyphens and underscores."
 	}
 	return text, ""
 }

@@ -9,10 +9,8 @@ import (
 
 const oneLevel = "k3yard goes through one bastion at most."
 
+// bastionFault is for text that names no host.
 func bastionFault(text string) fault {
-	if text = trim(text); text == "" {
-		return ""
-	}
 	if strings.Contains(text, ",") {
 		return "This names several bastions. " + oneLevel
 	}
@@ -20,12 +18,15 @@ func bastionFault(text string) fault {
 }
 
 // findBastion goes by name, and then by address and port. Among hosts that share those, it prefers one that is reached directly.
-func findBastion(text string, hosts []*Host, direct func(*Host) bool) *Host {
+func findBastion(of *Host, text string, hosts []*Host, direct func(*Host) bool) *Host {
 	d := splitDestination(text)
 	address, _ := readAddress(d.address)
 	port, _ := readPort(d.port)
-	if h := named(hosts, slug(d.address)); h != nil && (d.port == "" || h.Port == port) {
-		return h
+	if h := named(hosts, slug(d.address)); h != nil && !strings.Contains(d.address, ":") {
+		// A host that is named after its address may be behind another port of that address.
+		if h.Port == port || d.port == "" && (h != of || h.Address != address) {
+			return h
+		}
 	}
 	there := func(h *Host) bool { return address != "" && h.Address == address && h.Port == port }
 	if h := first(hosts, func(h *Host) bool { return there(h) && direct(h) }); h != nil {

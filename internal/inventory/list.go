@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,11 @@ const (
 	maxTitleLines = 10
 )
 
-var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+var (
+	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// fence is what Markdown puts around a list.
+	fence = regexp.MustCompile("^\\s*```\\w*\\s*$")
+)
 
 // listing is what has been read of a list so far.
 type listing struct {
@@ -60,6 +65,11 @@ func (l *listing) read(raw string) {
 		return
 	}
 	l.lines = strings.Split(lineBreaks.Replace(text), "\n")
+	for i, line := range l.lines {
+		if fence.MatchString(line) {
+			l.lines[i] = ""
+		}
+	}
 	if head, found := findHeader(l.lines); found {
 		l.readTable(head)
 	} else if line, wrong := foreignFault(l.lines); wrong != "" {

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	maxGroups = 1000
-	groupAll  = "all"
+	maxGroups      = 1000
+	groupAll       = "all"
+	groupUngrouped = "ungrouped"
+	builtInGroups  = 2
 )
 
 var (
@@ -42,7 +44,7 @@ type ansibleGroup struct {
 	parents  map[*ansibleGroup]bool
 	// depth is the longest way up to "all". It is zero until it is known, and negative while it is being found.
 	depth int
-	// line is where it is first named, and defined says whether it has hosts or children of its own section.
+	// line is where it is first named. It is defined once it has a section of hosts or children.
 	line    int
 	defined bool
 }
@@ -61,14 +63,14 @@ type ansible struct {
 	byName map[string]*ansibleHost
 	// unused holds the names of the variables that were passed over.
 	unused map[string]bool
-	// mentions counts hosts each time that a line names them.
+	// mentions counts the members of all groups.
 	mentions int
 }
 
 func (l *listing) readAnsible() {
 	a := &ansible{listing: l, groups: map[string]*ansibleGroup{}, byName: map[string]*ansibleHost{}, unused: map[string]bool{}}
 	a.group(groupAll, 0).defined = true
-	a.group("ungrouped", 0).defined = true
+	a.group(groupUngrouped, 0).defined = true
 	a.readSections()
 	if len(l.problems) == 0 {
 		a.rankGroups()
@@ -99,9 +101,6 @@ func (a *ansible) readSections() {
 		switch match := section.FindStringSubmatch(line); {
 		case a.stopped() || len(a.hosts) > MaxHosts || a.mentions > maxMentions:
 			return
-		case len(a.groups) > maxGroups:
-			a.reportf(number, fieldList, "An inventory has at most %d groups.", maxGroups)
-			return
 		case line == "" || isComment(line):
 		case match != nil:
 			group, kind = a.group(match[1], number), strings.ToLower(match[2])
@@ -113,19 +112,23 @@ func (a *ansible) readSections() {
 			a.readVariable(group, number, line)
 		case kind == "children":
 			a.readChild(group, number, line)
-		case len(a.groups) == 2 && len(a.hosts) == 0 && isAnsibleTitle(line):
+		case len(a.groups) == builtInGroups && len(a.hosts) == 0 && a.isHeading(i, line):
 			a.passOver(number, asTitle)
 		default:
 			a.readHosts(group, number, line)
 		}
+		if len(a.groups) > builtInGroups+maxGroups {
+			a.reportf(number, fieldList, "An inventory has at most %d groups.", maxGroups)
+			return
+		}
 	}
 }
 
-func isAnsibleTitle(line string) bool {
+func (a *ansible) isHeading(index int, line string) bool {
 	if strings.Trim(line, "=") != "" && strings.ContainsAny(line, "=[") || hasAddress(line) {
 		return false
 	}
-	return len(words(line)) != 1 || isTitle(line, splitDestination(line).fault())
+	return len(words(line)) != 1 || subheading.MatchString(line) || a.isTitle(index, line, splitDestination(line).fault())
 }
 
 // readVariable takes the rest of the line for the value, as Ansible does. A password has a comment only after its quotes.
@@ -153,6 +156,7 @@ func (a *ansible) readChild(group *ansibleGroup, number int, line string) {
 		return
 	}
 	a.group(names[0], number).parents[group] = true
+	a.countMention(number)
 }
 
 func (a *ansible) readHosts(group *ansibleGroup, number int, line string) {
@@ -193,10 +197,14 @@ func (a *ansible) mention(group *ansibleGroup, number int, d destination, own se
 	}
 	maps.Copy(h.settings, own)
 	h.groups[group] = true
-	if a.mentions++; len(a.hosts) == MaxHosts+1 {
+	a.countMention(number)
+}
+
+func (a *ansible) countMention(number int) {
+	if a.mentions++; len(a.hosts) > MaxHosts {
 		a.refuseTooMany(number)
-	} else if a.mentions == maxMentions+1 {
-		a.reportf(number, fieldList, "An inventory names hosts at most %d times, in all of its groups together.", maxMentions)
+	} else if a.mentions > maxMentions {
+		a.reportf(number, fieldList, "The groups of an inventory have at most %d members together.", maxMentions)
 	}
 }
 

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// maxMentions bounds the work that ranges can ask for.
+// maxMentions bounds the work that ranges and nested groups can ask for.
 const maxMentions = 40 * MaxHosts
 
 // The variables that are no field of an entry.
@@ -111,7 +110,7 @@ func spell(bounds, stride string, most int) ([]string, fault) {
 func (a *ansible) inherited(h *ansibleHost) settings {
 	member := maps.Clone(h.groups)
 	if delete(member, a.groups[groupAll]); len(member) == 0 {
-		member[a.groups["ungrouped"]] = true
+		member[a.groups[groupUngrouped]] = true
 	}
 	member[a.groups[groupAll]] = true
 	groups := slices.Collect(maps.Keys(member))
@@ -186,8 +185,5 @@ func (a *ansible) applyArgs(e *Entry, s setting, fromGroup bool) {
 }
 
 func (e *Entry) isAt(d destination) bool {
-	if _, err := netip.ParseAddr(d.address); err != nil && d.address == e.Name {
-		return true
-	}
-	return strings.EqualFold(d.address, e.Address) && cmp.Or(d.port, "22") == cmp.Or(e.Port, "22")
+	return e.Name != "" && d.address == e.Name || strings.EqualFold(d.address, e.Address) && cmp.Or(d.port, "22") == cmp.Or(e.Port, "22")
 }

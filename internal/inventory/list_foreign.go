@@ -17,7 +17,7 @@ var foreignForms = []struct {
 }{
 	{regexp.MustCompile(`^\$ANSIBLE_VAULT;`), "This is encrypted with Ansible Vault. Give what ansible-vault view prints."},
 	{regexp.MustCompile(`^-----BEGIN |^PuTTY-User-Key-File`), "This looks like a key, which has a field of its own." + useOne},
-	{regexp.MustCompile(`(?i)^(hostname|identityfile|proxyjump|proxycommand)\s+\S|^host\s+\*`), "This looks like an ssh_config." + useOne},
+	{regexp.MustCompile(`(?i)^(identityfile|proxyjump|proxycommand)\s+\S|^host\s+\*`), "This looks like an ssh_config." + useOne},
 	{regexp.MustCompile(`(?i)^((all|ungrouped|children|vars):$|(- )?(ansible_\w+|address|plugin):\s)`), "This looks like a YAML inventory." + useOne},
 	{regexp.MustCompile(`^(\{\s*("|$)|\[\s*([{"]|$))`), "This looks like JSON." + useOne},
 	{regexp.MustCompile(`(?i)^(<(\?xml|!doctype|html|table)|\{\\rtf)`), "This looks like a web page or a formatted document." + useOne},
@@ -26,7 +26,7 @@ var foreignForms = []struct {
 
 var (
 	configHost    = regexp.MustCompile(`(?i)^host\s+\S`)
-	configSetting = regexp.MustCompile(`(?i)^(user|port)[\s=]`)
+	configSetting = regexp.MustCompile(`(?i)^(hostname|user|port)[\s=]`)
 )
 
 func foreignFault(lines []string) (int, fault) {
@@ -44,12 +44,19 @@ func foreignFault(lines []string) (int, fault) {
 		switch {
 		case configHost.MatchString(previous) && configSetting.MatchString(line):
 			return i + 1, "This looks like an ssh_config." + useOne
+		case isSpacedHeader(previous) && len(strings.Fields(line)) > 1:
+			return i + 1, "This looks like a table with only spaces between its columns. Separate them with commas or tabs."
 		case line == "hosts:" && strings.HasSuffix(previous, ":"):
 			return i + 1, "This looks like a YAML inventory." + useOne
 		}
 		previous = line
 	}
 	return 0, ""
+}
+
+func isSpacedHeader(line string) bool {
+	h := readHeader(line, 0, ' ')
+	return h.known() > 1 && 2*h.known() > len(h.cells)
 }
 
 // binaryFault looks at a file's bytes, and at the text that they were decoded to.

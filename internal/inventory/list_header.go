@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/k3yard/k3yard/internal/remote"
 )
 
 // columnHost is the address, or the name if another column is the address.
@@ -12,9 +14,10 @@ const columnHost = "host"
 
 // synonyms lists each column's headers, in small letters and without spaces or signs.
 var synonyms = map[string]string{
-	columnHost:        "host hosts hostname server servers node machine fqdn dns dnsname target",
-	fieldName:         "name alias label servername nodename machinename inventoryhostname displayname",
-	fieldAddress:      "address addr ip ips ipaddress ipaddr ipv4 ipv6 ipv4address ipv6address publicip publicipv4 publicaddress publicipaddress externalip hostip hostaddress serverip sshhost sshaddress ansiblehost ansiblesshhost",
+	columnHost: "host hosts hostname server servers node machine fqdn dns dnsname target",
+	fieldName:  "name alias label servername nodename machinename inventoryhostname displayname",
+	fieldAddress: "address addr ip ips ipaddress ipaddr ipv4 ipv6 ipv4address ipv6address publicip publicipv4 " +
+		"publicaddress publicipaddress externalip hostip hostaddress serverip sshhost sshaddress ansiblehost ansiblesshhost",
 	fieldPort:         "port sshport portnumber ansibleport ansiblesshport",
 	fieldUser:         "user username login loginuser loginname sshuser sshusername remoteuser ansibleuser ansiblesshuser",
 	fieldPrivate:      "private privateaddress privateip privateipv4 privateipaddress internal internalip internaladdress lanip nodeip",
@@ -72,7 +75,7 @@ func findHeader(lines []string) (header, bool) {
 			continue
 		}
 		for _, separator := range separators {
-			if h := readHeader(line, i, separator); h.known() > best.known() && len(h.cells) > 1 {
+			if h := readHeader(line, i, separator); h.score() > best.score() {
 				best = h
 			}
 		}
@@ -83,10 +86,11 @@ func findHeader(lines []string) (header, bool) {
 	return best, best.known() > 1 || best.has(fieldAddress) || best.has(columnHost)
 }
 
-// hasSeparatedRow tells a header that starts with # from a comment, by the row that follows it.
+// hasSeparatedRow tells a header that starts with # or with an empty cell from a comment, by the row that follows it.
 func hasSeparatedRow(line string, below []string) bool {
-	return len(below) > 0 && !isComment(below[0]) && slices.ContainsFunc([]string{",", ";", "\t", "|"}, func(separator string) bool {
-		return strings.Contains(line, separator) && strings.Count(line, separator) == strings.Count(below[0], separator)
+	return len(below) > 0 && slices.ContainsFunc([]string{",", ";", "\t", "|"}, func(separator string) bool {
+		count := strings.Count(line, separator)
+		return count > 0 && count == strings.Count(below[0], separator) && (!isComment(below[0]) || separator == ";" && count > 1)
 	})
 }
 
@@ -106,7 +110,7 @@ func readHeader(line string, index int, separator rune) header {
 	reader := newCSV(trimRowEnd(line), separator)
 	reader.LazyQuotes = true
 	cells, err := reader.Read()
-	if err != nil || slices.ContainsFunc(cells, hasAddress) {
+	if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return hasAddress(cell) || trim(cell) == remote.Root }) {
 		return h
 	}
 	h.cells, h.columns = cells, make([]string, len(cells))
@@ -122,6 +126,17 @@ func (h *header) has(column string) bool { return slices.Contains(h.columns, col
 
 func (h *header) known() int {
 	return len(slices.DeleteFunc(slices.Clone(h.columns), func(column string) bool { return column == "" }))
+}
+
+// score prefers a header to a title that happens to have a word such as "Servers".
+func (h *header) score() int {
+	switch {
+	case len(slices.DeleteFunc(slices.Clone(h.cells), func(cell string) bool { return trim(cell) == "" })) < 2:
+		return 0
+	case h.has(fieldAddress):
+		return 2*h.known() + 1
+	}
+	return 2 * h.known()
 }
 
 // settleHost decides what a column such as "host" holds.

@@ -9,13 +9,16 @@ import (
 )
 
 const needsHeader fault = "This line is not only hosts, and looks like a row of a table. " +
-	"Put a header above it, such as name,address,user,port, or write each host as user@host:port."
+	`Put a header with a column "address" above it, such as name,address,user,port, or write each host as user@host:port.`
 
 var (
 	trailingComment = regexp.MustCompile(`[\s\pZ](#|//).*`)
 	bullet          = regexp.MustCompile(`^([-*•$]|\d+[.)])[\s\pZ]+`)
 	// heading is a single word that is more likely a title than a host.
-	heading = regexp.MustCompile(`(?i)^(hosts?|hostnames?|servers|machines|nodes|inventory|address(es)?|ips?|sheet\d*)$|:$|^[-=_*]+$`)
+	heading     = regexp.MustCompile(`(?i)^(hosts?|hostnames?|servers|machines|nodes|inventory|address(es)?|ips?|sheet\d*)$`)
+	capitalised = regexp.MustCompile(`^\p{Lu}\p{Ll}+$`)
+	// subheading may stand anywhere: words that end in a colon, or a line drawn across.
+	subheading = regexp.MustCompile(`^[\pL\pN\s\pZ_-]+:$|^[-=_*]+$`)
 )
 
 // readLines reads hosts as ssh takes them. Text above the first of them is a title.
@@ -27,7 +30,8 @@ func (l *listing) readLines() {
 			continue
 		}
 		entries, wrong := l.readLine(line)
-		if len(l.entries)+len(l.problems) == 0 && len(titles) < maxTitleLines && isTitle(line, wrong) {
+		above := len(l.entries)+len(l.problems) == 0 && len(titles) < maxTitleLines
+		if subheading.MatchString(line) || above && l.isTitle(i, line, wrong) {
 			titles = append(titles, i+1)
 			continue
 		}
@@ -49,7 +53,13 @@ func (l *listing) readLines() {
 	}
 }
 
-func isTitle(line string, wrong fault) bool {
+// isTitle is for a line above the first host. A word such as "Production" is a title only if no other bare name follows it.
+func (l *listing) isTitle(index int, line string, wrong fault) bool {
+	if capitalised.MatchString(line) && !heading.MatchString(line) {
+		below := l.lines[index+1:]
+		next := slices.IndexFunc(below, func(text string) bool { return len(words(text)) > 0 && !isComment(text) })
+		return wrong != "" || next >= 0 && (hasAddress(below[next]) || isAnsible(below[next]) || subheading.MatchString(trim(below[next])))
+	}
 	return !hasAddress(line) && (wrong != "" || heading.MatchString(words(line)[0]))
 }
 

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"net"
 	"path"
+	"regexp"
 	"strings"
 )
 
 // flagsWithValue are those of OpenSSH's client.
 const flagsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
 
-// splitQuoted splits a line into words as Ansible does, which is as a shell does but expands nothing. A word that starts with # ends the line.
+var netcat = regexp.MustCompile(`^(\S*/)?(nc|ncat|netcat)\b`)
+
+// splitQuoted splits a line into words as a shell does, but expands nothing. A word that starts with # ends the line.
 func splitQuoted(line string) ([]string, fault) {
 	var (
 		list          []string
@@ -131,7 +134,7 @@ func (l *listing) readProxyCommand(text string) (string, fault) {
 		return "", unknown
 	}
 	c, wrong := l.readSSH(args[1:])
-	relays := len(c.operands) == 1 && c.forwards || len(c.operands) > 1 && strings.Contains(" nc ncat netcat ", " "+path.Base(strings.SplitN(c.operands[1], " ", 2)[0])+" ")
+	relays := len(c.operands) == 1 && c.forwards || len(c.operands) > 1 && netcat.MatchString(c.operands[1])
 	if wrong != "" || c.bastion != "" || !relays {
 		return "", unknown
 	}

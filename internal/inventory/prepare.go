@@ -76,7 +76,6 @@ func (p *preparation) checkDefaults() {
 	p.report(0, fieldPort, wrong)
 	_, wrong = readUser(trim(p.defaults.User))
 	p.report(0, fieldUser, wrong)
-	p.report(0, fieldBastion, bastionFault(p.defaults.Bastion))
 	p.secret(0, p.defaults.Credentials, "")
 }
 
@@ -89,10 +88,6 @@ func (p *preparation) add(e Entry) {
 	}
 	c.Host.Name = name
 	p.place(&c.Host, e, p.defaults)
-	if wrong := bastionFault(c.via); wrong != "" {
-		p.report(e.Line, fieldBastion, wrong)
-		c.via = ""
-	}
 	switch given := e.over(p.defaults.Credentials); {
 	case given.signsIn() || trim(given.Certificate) != "":
 		c.Secret = p.secret(e.Line, given, c.Host.User)
@@ -116,7 +111,7 @@ func (p *preparation) linkBastions() {
 		if c.via == "" {
 			continue
 		}
-		bastion := findBastion(c.via, p.all, direct)
+		bastion := findBastion(&c.Host, c.via, p.all, direct)
 		if bastion == nil {
 			bastion = p.addBastion(c)
 		}
@@ -141,6 +136,10 @@ func (c *candidate) bastionLine() int {
 
 // addBastion does not give it the default port, since ssh -J would not either.
 func (p *preparation) addBastion(of *candidate) *Host {
+	if wrong := bastionFault(of.via); wrong != "" {
+		p.report(of.bastionLine(), fieldBastion, wrong)
+		return nil
+	}
 	if !p.defaults.signsIn() {
 		p.report(of.bastionLine(), fieldBastion, "This bastion is not a host of the account, and there is no key or password for it. Add it as a host first.")
 		return nil

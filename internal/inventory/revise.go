@@ -42,14 +42,12 @@ func Revise(current Host, secret remote.Secret, entry Entry, others []*Host) (Dr
 }
 
 func (c *checker) relink(h *Host, text string, others []*Host) {
-	h.Bastion = ""
-	if wrong := bastionFault(text); wrong != "" || trim(text) == "" {
-		c.report(0, fieldBastion, wrong)
+	if h.Bastion = ""; trim(text) == "" {
 		return
 	}
-	bastion := findBastion(text, append(slices.Clip(others), h), func(o *Host) bool { return o.Bastion == "" })
+	bastion := findBastion(h, text, append(slices.Clip(others), h), func(o *Host) bool { return o.Bastion == "" })
 	if bastion == nil {
-		c.report(0, fieldBastion, "This bastion is not a host of the account. Add it as a host first.")
+		c.report(0, fieldBastion, cmp.Or(bastionFault(text), "This bastion is not a host of the account. Add it as a host first."))
 		return
 	}
 	c.report(0, fieldBastion, chainFault(h, bastion))
