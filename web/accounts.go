@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 func accountView(a service.AccountInfo) views.Account {
 	return views.Account{
-		Name: a.Name, Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror,
+		Name: a.Name, Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror, Provider: a.Provider, Upload: a.Upload,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
 		Grant: views.Grant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
@@ -51,7 +52,7 @@ func (s *Server) listAccounts(r *request) error {
 }
 
 func (s *Server) showNewAccount(r *request) error {
-	return s.renderNewAccount(r, http.StatusOK, views.AccountForm{Teams: []string{cluster.DefaultTeam}})
+	return s.renderNewAccount(r, http.StatusOK, views.AccountForm{Provider: cluster.ProviderName(r.QueryParam("provider")), Teams: []string{cluster.DefaultTeam}})
 }
 
 func (s *Server) renderNewAccount(r *request, status int, form views.AccountForm) (err error) {
@@ -71,16 +72,20 @@ func (s *Server) grantableTeams(r *request) ([]string, error) {
 
 func (s *Server) addAccount(r *request) error {
 	form := views.AccountForm{Name: r.field("name"), Endpoint: r.field("endpoint"), CA: r.field("ca"), Proxy: r.field("proxy"), Mirror: r.field("mirror")}
+	form.Provider, form.Upload = cmp.Or(cluster.ProviderName(r.field("provider")), cluster.Hetzner), r.field("upload") != ""
 	form.Teams = append([]string{}, r.Request().PostForm["teams"]...)
 	account, err := s.service.AddAccount(r.ctx(), r.actor, service.NewAccount{
-		Name: form.Name, Provider: "hetzner", Token: r.field("token"), Teams: form.Teams,
-		Endpoint: form.Endpoint, CA: form.CA, Proxy: form.Proxy, Mirror: form.Mirror,
+		Name: form.Name, Provider: string(form.Provider), Token: r.field("token"), Teams: form.Teams,
+		Endpoint: form.Endpoint, CA: form.CA, Proxy: form.Proxy, Mirror: form.Mirror, Upload: form.Upload,
 	})
 	if form.Problems = formProblems(err); form.Problems != nil {
 		return s.renderNewAccount(r, http.StatusUnprocessableEntity, form)
 	}
 	if err != nil {
 		return err
+	}
+	if account.Provider.Can().Inventory {
+		return redirect(r, views.HostsURL(account.Name))
 	}
 	return redirect(r, "/accounts?saved="+url.QueryEscape(account.Name))
 }
@@ -96,6 +101,9 @@ func (s *Server) renderAccount(r *request, status int, problems cluster.Problems
 	if err != nil {
 		return err
 	}
+	if r.Request().PostForm.Has("mirror") {
+		account.Mirror, account.Upload = r.field("mirror"), r.field("upload") != ""
+	}
 	return render(r, status, views.AccountPage(r.page, accountView(account), teams, problems))
 }
 
@@ -107,6 +115,16 @@ func (s *Server) replaceToken(r *request) error {
 		return err
 	}
 	return redirect(r, "/accounts?saved="+url.QueryEscape(r.name()))
+}
+
+func (s *Server) setDelivery(r *request) error {
+	err := s.service.SetDelivery(r.ctx(), r.actor, r.name(), service.Delivery{Mirror: r.field("mirror"), Upload: r.field("upload") != ""})
+	if statusOf(err) == http.StatusUnprocessableEntity {
+		return s.renderAccount(r, http.StatusUnprocessableEntity, formProblems(err))
+	} else if err != nil {
+		return err
+	}
+	return redirect(r, views.HostsURL(r.name())+"?done=delivery")
 }
 
 func (s *Server) grantAccount(r *request) error {

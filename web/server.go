@@ -99,6 +99,8 @@ func (s *Server) routeSignedIn() {
 	post("/accounts/:name/token", s.replaceToken)
 	post("/accounts/:name/grant", s.grantAccount)
 	post("/accounts/:name/remove", s.removeAccount)
+	post("/accounts/:name/delivery", s.setDelivery)
+	s.routeHosts()
 	get("/accounts/:name/orphans", s.listOrphans)
 	get(eventsPrefix+"/accounts/:name/orphans", s.streamOrphans)
 	get("/accounts/:name/orphans/:kind/:id", s.showOrphan)

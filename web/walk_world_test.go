@@ -70,6 +70,7 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 	c.things["clusterID"] = c.addCluster(creator, "{name: zebra-shop, account: zebra-cloud, expiresAfter: 7d}")
 	c.addTheRest()
 	c.addBackups(box)
+	c.addHosts(box)
 	return c
 }
 

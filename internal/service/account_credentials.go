@@ -19,8 +19,6 @@ import (
 const (
 	hetznerTokenLength = 64
 	maxURLLength       = 500
-	// SandboxAccount is the name of the simulated account.
-	SandboxAccount = "sandbox"
 )
 
 var printable = regexp.MustCompile(`^[[:graph:]]*$`)
@@ -29,11 +27,12 @@ var printable = regexp.MustCompile(`^[[:graph:]]*$`)
 type NewAccount struct {
 	Name, Provider, Token       string
 	Endpoint, CA, Proxy, Mirror string
+	Upload                      bool
 	// Teams are those that may use it. Nil means the default team.
 	Teams []string
 }
 
-// AddAccount checks the token with the cloud, and stores it sealed.
+// AddAccount checks the token with the cloud, and stores it sealed. An account of existing hosts has none.
 func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccount) (AccountInfo, error) {
 	if err := s.requireAdmin(actor, "account.add", request.Name); err != nil {
 		return AccountInfo{}, err
@@ -47,8 +46,10 @@ func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccoun
 	if err := problems.Err(); err != nil {
 		return AccountInfo{}, err
 	}
-	if err := s.verify(ctx, account, credentials, nil); err != nil {
-		return AccountInfo{}, err
+	if !account.Provider.Can().Inventory {
+		if err := s.verify(ctx, account, credentials, nil); err != nil {
+			return AccountInfo{}, err
+		}
 	}
 	s.accounts.Lock()
 	defer s.accounts.Unlock()
@@ -62,24 +63,28 @@ func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccoun
 }
 
 func (r NewAccount) account() *cloud.Account {
-	base := func(address string) string { return strings.TrimRight(strings.TrimSpace(address), "/") }
 	return &cloud.Account{
 		Name: strings.TrimSpace(r.Name), Provider: cluster.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
-		Endpoint: base(r.Endpoint), Proxy: base(r.Proxy), Mirror: base(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
-		Teams: slices.Compact(slices.Sorted(slices.Values(r.Teams))),
+		Endpoint: baseURL(r.Endpoint), Proxy: baseURL(r.Proxy), Mirror: baseURL(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
+		Upload: r.Upload, Teams: slices.Compact(slices.Sorted(slices.Values(r.Teams))),
 	}
 }
+
+func baseURL(address string) string { return strings.TrimRight(strings.TrimSpace(address), "/") }
 
 func checkAccount(account *cloud.Account, credentials cloud.Credentials) cluster.Problems {
 	var ps cluster.Problems
 	if cluster.CheckName(&ps, "name", account.Name) && account.Name == "new" {
 		ps.Addf("name", `"new" is reserved. Choose another name.`)
 	}
-	if account.Provider != cluster.Hetzner {
-		ps.Addf("provider", "%s is not a provider of this release. Use %s.", cluster.Quote(string(account.Provider)), cluster.Hetzner)
+	if !account.Provider.Known() {
+		ps.Addf("provider", "%s is not a provider of this release. Use %s.", cluster.Quote(string(account.Provider)), cluster.Either(cluster.ProviderNames()))
 	}
-	checkToken(&ps, credentials.Token)
-	checkURL(&ps, "endpoint", account.Endpoint)
+	if account.Provider.Can().Inventory {
+		checkHostsAccount(&ps, account, credentials)
+	} else {
+		checkCloudAccount(&ps, account, credentials)
+	}
 	checkURL(&ps, "proxy", account.Proxy)
 	checkURL(&ps, "mirror", account.Mirror)
 	if _, err := account.TLSConfig(); err != nil {
@@ -88,6 +93,23 @@ func checkAccount(account *cloud.Account, credentials cloud.Credentials) cluster
 		ps.Addf("ca", "This holds a private key. Give only the certificates.")
 	}
 	return ps
+}
+
+func checkHostsAccount(ps *cluster.Problems, account *cloud.Account, credentials cloud.Credentials) {
+	if credentials.Token != "" {
+		ps.Addf("token", "Leave the token out: each host has its own way of signing in.")
+	}
+	if account.Endpoint != "" {
+		ps.Addf("endpoint", "Leave the endpoint out: existing hosts have no API.")
+	}
+}
+
+func checkCloudAccount(ps *cluster.Problems, account *cloud.Account, credentials cloud.Credentials) {
+	checkToken(ps, credentials.Token)
+	checkURL(ps, "endpoint", account.Endpoint)
+	if account.Upload {
+		ps.Addf("upload", "Leave upload out: a cloud's machines download k3s as they boot. Give a mirror instead.")
+	}
 }
 
 func checkToken(ps *cluster.Problems, token string) {
@@ -148,6 +170,9 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 	if err != nil {
 		return err
 	}
+	if info.Provider.Can().Inventory {
+		return refuse(Conflict, "%s has no token. Each of its hosts has its own way of signing in.", name)
+	}
 	var problems cluster.Problems
 	credentials := cloud.Credentials{Token: strings.TrimSpace(token)}
 	if checkToken(&problems, credentials.Token); len(problems) > 0 {
@@ -171,28 +196,6 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 	s.engine.Reopen(name)
 	s.record(actor, audit.Entry{Action: "account.replace-token", Target: name})
 	return nil
-}
-
-// EnsureSandbox adds the simulated account, or points it at the sandbox's present
-// address. It is an ordinary account in all but its label, and is set up before
-// the engine starts.
-func EnsureSandbox(db *store.Store, baseURL string) error {
-	account := NewAccount{Name: SandboxAccount, Provider: string(cluster.Hetzner), Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror"}.account()
-	account.Simulated, account.AllTeams = true, true
-	existing, err := db.Account(SandboxAccount)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return db.CreateAccount(account, &cloud.Credentials{Token: cluster.RandomName(hetznerTokenLength)})
-	case err != nil:
-		return err
-	case !existing.Simulated:
-		return fmt.Errorf("a real cloud account is named %s: remove it, or start without --sandbox", SandboxAccount)
-	}
-	_, err = db.UpdateAccount(SandboxAccount, func(a *cloud.Account) error {
-		a.Endpoint, a.Proxy, a.Mirror = account.Endpoint, account.Proxy, account.Mirror
-		return nil
-	})
-	return err
 }
 
 func (s *Service) checkTeams(names []string) cluster.Problems {

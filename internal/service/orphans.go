@@ -102,7 +102,11 @@ func (s *Service) adminsProject(actor Actor, action audit.Action, account string
 	if err := s.requireAdmin(actor, action, account); err != nil {
 		return nil, err
 	}
-	return s.project(actor, account)
+	project, err := s.project(actor, account)
+	if err == nil && project.Account().Provider.Can().Inventory {
+		return nil, refuse(Conflict, "%s has no orphans: k3yard makes nothing there. Its list of hosts shows those that were not cleaned.", account)
+	}
+	return project, err
 }
 
 func (s *Service) findOrphan(ctx context.Context, project *engine.Project, key string) (Orphan, error) {

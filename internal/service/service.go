@@ -31,6 +31,7 @@ type Service struct {
 	accounts sync.Mutex
 
 	access        accessState
+	checks        *hostChecks
 	books         booksState
 	notifications notifyState
 	sso           ssoState
@@ -41,7 +42,7 @@ type Service struct {
 func New(db *store.Store, eng *engine.Engine, broker *events.Broker, connect cloud.Connector, log *slog.Logger) *Service {
 	return &Service{
 		store: db, engine: eng, broker: broker, connect: connect, log: log,
-		setupToken: auth.NewToken(), attempts: newAttemptLimits(),
+		setupToken: auth.NewToken(), attempts: newAttemptLimits(), checks: newHostChecks(),
 	}
 }
 

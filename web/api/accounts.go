@@ -17,6 +17,7 @@ type Account struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	Proxy    string `json:"proxy,omitempty"`
 	Mirror   string `json:"mirror,omitempty"`
+	Upload   bool   `json:"upload,omitempty"`
 	AccountGrant
 	Simulated bool      `json:"simulated"`
 	Clusters  int       `json:"clusters"`
@@ -26,12 +27,13 @@ type Account struct {
 // NewAccount leaves required fields to the service, which reports every problem at once.
 type NewAccount struct {
 	Name     string   `json:"name,omitempty" doc:"Required"`
-	Provider string   `json:"provider,omitempty" doc:"Required: hetzner"`
-	Token    string   `json:"token,omitempty" doc:"Required: an API token that may read and write"`
+	Provider string   `json:"provider,omitempty" doc:"Required: hetzner, or hosts for machines that exist already"`
+	Token    string   `json:"token,omitempty" doc:"Required for hetzner: an API token that may read and write"`
 	Endpoint string   `json:"endpoint,omitempty" doc:"The base URL of the provider's API"`
 	CA       string   `json:"ca,omitempty" doc:"PEM certificates to trust for the endpoint, proxy and mirror"`
 	Proxy    string   `json:"proxy,omitempty" doc:"An HTTP CONNECT proxy through which the machines are reached"`
 	Mirror   string   `json:"mirror,omitempty" doc:"The base URL for release channels, the installer and binaries"`
+	Upload   bool     `json:"upload,omitempty" doc:"For hosts: k3yard fetches each release and sends it to them"`
 	Teams    []string `json:"teams,omitempty" doc:"The teams that may build in it; left out, the default team"`
 }
 
@@ -45,6 +47,17 @@ type AccountGrant struct {
 type grantRequest struct {
 	Named
 	Body AccountGrant
+}
+
+// Delivery says how k3s gets to an account's hosts.
+type Delivery struct {
+	Mirror string `json:"mirror,omitempty" doc:"The base URL for release channels, the installer, binaries and images"`
+	Upload bool   `json:"upload,omitempty" doc:"k3yard fetches each release and sends it to the hosts"`
+}
+
+type deliveryRequest struct {
+	Named
+	Body Delivery
 }
 
 // NewToken is an account's next token.
@@ -78,12 +91,18 @@ func (h *handlers) routeAccounts() {
 	}, func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.RemoveAccount(ctx, actor, in.Name)
 	})
+	route(h, huma.Operation{
+		OperationID: "set-account-delivery", Method: http.MethodPut, Path: "/accounts/{name}/delivery", Summary: "Say how k3s gets to an account's hosts",
+	}, func(ctx context.Context, actor service.Actor, in *deliveryRequest) (*struct{}, error) {
+		return nil, h.service.SetDelivery(ctx, actor, in.Name, service.Delivery(in.Body))
+	})
 	h.routeOrphans()
+	h.routeHosts()
 }
 
 func toAccount(a service.AccountInfo) Account {
 	return Account{
-		Name: a.Name, Provider: string(a.Provider), Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror,
+		Name: a.Name, Provider: string(a.Provider), Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror, Upload: a.Upload,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
 		AccountGrant: AccountGrant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
@@ -103,7 +122,7 @@ func (h *handlers) addAccount(ctx context.Context, actor service.Actor, in *stru
 	body := in.Body
 	account, err := h.service.AddAccount(ctx, actor, service.NewAccount{
 		Name: body.Name, Provider: body.Provider, Token: body.Token, Teams: body.Teams,
-		Endpoint: body.Endpoint, CA: body.CA, Proxy: body.Proxy, Mirror: body.Mirror,
+		Endpoint: body.Endpoint, CA: body.CA, Proxy: body.Proxy, Mirror: body.Mirror, Upload: body.Upload,
 	})
 	return &reply[Account]{Body: toAccount(account)}, err
 }

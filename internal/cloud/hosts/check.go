@@ -70,10 +70,18 @@ func (p *Provider) meetBastion(ctx context.Context, name string) error {
 	return err
 }
 
-// Trust makes the key that a host has presented its trusted one, and checks the host.
-// It fails with ErrNotPresented unless that key has the fingerprint.
+// Trust is Confirm and then Check.
 func (p *Provider) Trust(ctx context.Context, name, fingerprint string) (*inventory.Host, error) {
-	_, err := p.store.UpdateHost(p.account, name, nil, func(h *inventory.Host) error {
+	if _, err := p.Confirm(name, fingerprint); err != nil {
+		return nil, err
+	}
+	return p.Check(ctx, name)
+}
+
+// Confirm makes the key that a host has presented its trusted one, and leaves the host unchecked.
+// It fails with ErrNotPresented unless that key has the fingerprint.
+func (p *Provider) Confirm(name, fingerprint string) (*inventory.Host, error) {
+	return p.store.UpdateHost(p.account, name, nil, func(h *inventory.Host) error {
 		if h.Presented == "" || digest(checks.Fingerprint(h.Presented)) != digest(fingerprint) {
 			return ErrNotPresented
 		}
@@ -81,10 +89,6 @@ func (p *Provider) Trust(ctx context.Context, name, fingerprint string) (*invent
 		h.Report = inventory.Report{Facts: h.Report.Facts}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return p.Check(ctx, name)
 }
 
 // digest is a fingerprint without what tools differ in: its label and its padding.

@@ -1,0 +1,65 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/inventory"
+	"github.com/k3yard/k3yard/internal/store"
+)
+
+// The names of the simulated accounts.
+const (
+	SandboxAccount      = "sandbox"
+	SandboxHostsAccount = "sandbox-hosts"
+)
+
+// EnsureSandbox adds the simulated account, or points it at the sandbox's present
+// address. It is an ordinary account in all but its label, and is set up before
+// the engine starts.
+func EnsureSandbox(db *store.Store, baseURL string) error {
+	request := NewAccount{
+		Name: SandboxAccount, Provider: string(cluster.Hetzner), Token: cluster.RandomName(hetznerTokenLength),
+		Endpoint: baseURL + "/v1", Proxy: baseURL, Mirror: baseURL + "/mirror",
+	}
+	_, err := ensureSimulated(db, request)
+	return err
+}
+
+// EnsureSandboxHosts is EnsureSandbox for the sandbox's hosts. They are added
+// with the account, and from then on are people's to change.
+func EnsureSandboxHosts(db *store.Store, baseURL string, entries []inventory.Entry) error {
+	drafts, problems := inventory.Prepare(entries, inventory.Entry{}, nil)
+	if len(problems) > 0 {
+		return fmt.Errorf("the sandbox's hosts: %w", problems)
+	}
+	created, err := ensureSimulated(db, NewAccount{Name: SandboxHostsAccount, Provider: string(cluster.Hosts), Proxy: baseURL, Mirror: baseURL + "/mirror"})
+	if err != nil || !created {
+		return err
+	}
+	return db.CreateHosts(SandboxHostsAccount, newHosts(drafts)...)
+}
+
+func ensureSimulated(db *store.Store, request NewAccount) (created bool, err error) {
+	account := request.account()
+	account.Simulated, account.AllTeams = true, true
+	existing, err := db.Account(account.Name)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return true, db.CreateAccount(account, &cloud.Credentials{Token: request.Token})
+	case err != nil:
+		return false, err
+	case !existing.Simulated:
+		return false, fmt.Errorf("a real cloud account is named %s: remove it, or start without --sandbox", account.Name)
+	}
+	_, err = db.UpdateAccount(account.Name, func(a *cloud.Account) error {
+		if a.Mirror == a.Proxy+"/mirror" { // Any other was an admin's choice.
+			a.Mirror = account.Mirror
+		}
+		a.Endpoint, a.Proxy = account.Endpoint, account.Proxy
+		return nil
+	})
+	return false, err
+}
