@@ -54,10 +54,6 @@ func Examine(h *inventory.Host, seen Observation) Result {
 		judgeSystemd(s), judgeArchitecture(s, &facts), judgeCgroups(s, &facts), judgeMemory(s, &facts), judgeDisk(s, &facts),
 		judgeClock(s, seen), judgePorts(s, h), judgeTools(s), network.judgeAddress(h, seen.ArrivedAt, &facts), network.judgeRoute(), judgeTraces(s, h),
 	}
-	if s.noise != "" {
-		findings = append(findings, shell.warned("Have the user's start-up files, such as ~/.bashrc, print only in an interactive shell.",
-			"The user's shell prints %q before each command, which gets into what k3yard reads from the host, such as snapshots.", Printable(s.noise)))
-	}
 	return Result{Findings: findings, Facts: facts, Bare: s.traces == ""}
 }
 

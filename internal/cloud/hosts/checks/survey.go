@@ -14,8 +14,6 @@ var neededTools = []string{"curl", "flock", "ip", "sha256sum"}
 
 // survey is what the script has printed, part by part.
 type survey struct {
-	// noise came before the script's first word.
-	noise                                string
 	machine, hostname, uid, clock, cores string
 	meminfo, osRelease, disk             string
 	cgroupsV1, cgroupsV2, systemd        string
@@ -83,7 +81,6 @@ func parseSurvey(output string) *survey {
 	for _, p := range s.parts() {
 		*p.text = texts[p.name]
 	}
-	s.noise = strings.TrimSpace(chunks[0])
 	return s
 }
 
