@@ -34,6 +34,9 @@ func (c Cluster) remedy(topic cluster.Topic) link {
 
 // offer is the way out that a block names, if it does.
 func (c Cluster) offer(block cluster.Block) link {
+	if block.Offer == cluster.ForgetHost && c.allows(block.Node, cluster.ForgetNode) {
+		return link{"Forget the host", NodeURL(c.Name(), block.Node, string(cluster.ForgetNode))}
+	}
 	return map[cluster.Remedy]link{
 		cluster.ForceDrain:     {"Force the drain", NodeURL(c.Name(), block.Node, string(cluster.ForceNode))},
 		cluster.ConfirmVolumes: {"Give up the volumes", NodeURL(c.Name(), block.Node, string(cluster.ConfirmNodeVolumes))},

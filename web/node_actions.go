@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/service"
@@ -25,7 +26,7 @@ func (s *Server) actOnNode(action cluster.NodeAction) handler {
 			return s.renderNodeAction(r, action, err)
 		case err != nil:
 			return err
-		case action == cluster.ReplaceNode || action == cluster.ForceNode || action == cluster.ConfirmNodeVolumes:
+		case slices.Contains([]cluster.NodeAction{cluster.ReplaceNode, cluster.ForceNode, cluster.ConfirmNodeVolumes, cluster.ForgetNode}, action):
 			return redirect(r, views.ClusterURL(r.name())) // The node's own page may be about to go.
 		}
 		return redirect(r, views.NodeURL(r.name(), r.node()))

@@ -25,6 +25,7 @@ func nodeRoutes() []expectation {
 		"uncordon":        {http.StatusServiceUnavailable, http.StatusServiceUnavailable},
 		"force":           {http.StatusUnprocessableEntity, http.StatusConflict},
 		"confirm-volumes": {http.StatusUnprocessableEntity, http.StatusConflict},
+		"forget":          {http.StatusUnprocessableEntity, http.StatusConflict},
 		"withdraw":        {http.StatusUnprocessableEntity, http.StatusConflict},
 	} {
 		path := node + "/" + action

@@ -10,16 +10,17 @@ const (
 	DrainNode    NodeAction = "drain"
 	RebootNode   NodeAction = "reboot"
 	ReplaceNode  NodeAction = "replace"
-	// ForceNode and ConfirmNodeVolumes take up what a block offers.
+	// ForceNode, ConfirmNodeVolumes and ForgetNode take up what a block offers.
 	ForceNode          = NodeAction(ForceDrain)
 	ConfirmNodeVolumes = NodeAction(ConfirmVolumes)
+	ForgetNode         = NodeAction(ForgetHost)
 	// WithdrawNode takes back a drain, a reboot or a replacement.
 	WithdrawNode NodeAction = "withdraw"
 )
 
 // NodeActions lists them all.
 func NodeActions() []NodeAction {
-	return []NodeAction{CordonNode, UncordonNode, DrainNode, RebootNode, WithdrawNode, ForceNode, ConfirmNodeVolumes, ReplaceNode}
+	return []NodeAction{CordonNode, UncordonNode, DrainNode, RebootNode, WithdrawNode, ForceNode, ConfirmNodeVolumes, ReplaceNode, ForgetNode}
 }
 
 // Consequences is what an action would do, for a person to read before asking for it.

@@ -48,6 +48,14 @@ func ProviderNames() []string {
 // Known reports whether there is such a provider.
 func (p ProviderName) Known() bool { return slices.Contains(ProviderNames(), string(p)) }
 
+// InSpec is how a stored spec names the provider: not at all, if it is Hetzner.
+func (p ProviderName) InSpec() ProviderName {
+	if p == Hetzner {
+		return ""
+	}
+	return p
+}
+
 // Can gives the provider's capabilities, or Hetzner's for a name that is empty or unknown.
 func (p ProviderName) Can() Capabilities {
 	found, _ := find(providers, func(c Capabilities) bool { return c.Name == p })

@@ -47,6 +47,20 @@ func localVolume(volume *corev1.PersistentVolume) ([]cluster.LocalVolume, bool) 
 	return found, len(found) > 0
 }
 
+// LocalVolumes lists the volumes whose data is on a node's disk.
+func (c *Client) LocalVolumes(ctx context.Context) ([]cluster.LocalVolume, error) {
+	list, err := c.typed.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	var volumes [][]cluster.LocalVolume
+	for i := range list.Items {
+		found, _ := localVolume(&list.Items[i])
+		volumes = append(volumes, found)
+	}
+	return sortedVolumes(volumes), nil
+}
+
 func required(requirements []corev1.NodeSelectorRequirement, key string) []string {
 	var values []string
 	for _, r := range requirements {

@@ -63,12 +63,15 @@ func (s *Service) vet(ctx context.Context, actor Actor, doc cluster.Document, ex
 	return p, cmp.Or(err, p.Problems.Err())
 }
 
-// saveWithinLimits checks the limits once more, since another request may have used them up after the preview.
+// saveWithinLimits checks the hosts and the limits once more, since another request may have used them up after the preview.
 func (s *Service) saveWithinLimits(ctx context.Context, actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
 	s.books.limits.Lock()
 	defer s.books.limits.Unlock()
 	if c, err := s.store.Cluster(p.Spec.Name); err == nil && (c.ID != p.current.ID || c.Generation != p.current.Generation) {
 		return nil, errRaced
+	}
+	if err := s.requireHosts(ctx, p.current, &p.Spec, p.Version); err != nil {
+		return nil, err
 	}
 	if err := s.checkLimits(ctx, actor, p); err != nil {
 		return nil, err

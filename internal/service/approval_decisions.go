@@ -20,6 +20,10 @@ type outdated string
 
 func (o outdated) Error() string { return string(o) }
 
+func nowRefused(problems cluster.Problems) error {
+	return outdated("The spec is now refused, at " + problems[0].String())
+}
+
 // Approve applies a request's spec as the one who asked, with the rights that they have now.
 // A request that no longer holds fails for good. One that cannot be checked stays pending.
 func (s *Service) Approve(ctx context.Context, actor Actor, id string) error {
@@ -65,7 +69,7 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 		err = lostRight
 	case err != nil:
 	case len(p.Problems) > 0:
-		err = outdated("The spec is now refused, at " + p.Problems[0].String())
+		err = nowRefused(p.Problems)
 	case specDiff(&a.Spec, &p.Spec) != "":
 		err = outdated("The team's limits or the template have changed, and the spec would not be the one that was asked for.")
 	case p.Route != nil && len(a.Route) == 0:
@@ -113,6 +117,12 @@ func preconditionOf(a *ledger.Approval) Precondition {
 func (s *Service) applyApproved(ctx context.Context, requester Actor, p *Preview, a *ledger.Approval) error {
 	if p.current.ID != a.ClusterID {
 		return errRaced
+	}
+	err := s.requireHosts(ctx, p.current, &p.Spec, p.Version)
+	if problems, ok := errors.AsType[cluster.Problems](err); ok {
+		return nowRefused(problems)
+	} else if err != nil {
+		return err
 	}
 	if err := s.checkLimits(ctx, requester, p); err != nil {
 		return err

@@ -58,7 +58,7 @@ func rest(ctx context.Context, most time.Duration, until <-chan struct{}) {
 func sourcesOf(held store.Holdings) (clusters, kept []ledger.Source) {
 	for _, t := range held.Teams {
 		for _, c := range held.Clusters {
-			if c.Spec.Team == t.Name {
+			if c.Spec.Team == t.Name && !c.Spec.Can().Inventory {
 				simulated := slices.ContainsFunc(held.Accounts, func(a *cloud.Account) bool { return a.Name == c.Spec.Account && a.Simulated })
 				clusters = append(clusters, ledger.SourceOf(c, t, simulated))
 			}

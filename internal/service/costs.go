@@ -18,6 +18,8 @@ type Costs struct {
 	// Months come newest first.
 	Months []ledger.Month
 	Teams  []string
+	// OnHosts are the clusters on existing hosts, which have no cloud bill. It is empty for a month that is over.
+	OnHosts []*cluster.Cluster
 }
 
 // Costs estimates a month for the actor's teams, or for one of them. The empty month is the present one.
@@ -51,6 +53,9 @@ func (s *Service) Costs(_ context.Context, actor Actor, month ledger.Month, team
 		// An admin also sees the teams that are gone.
 		return (teamName == "" || p.Team == teamName) && (actor.Admin || slices.ContainsFunc(own, p.Is))
 	})}
+	costs.OnHosts = slices.DeleteFunc(visible(actor, held.Clusters), func(c *cluster.Cluster) bool {
+		return !costs.Current || !c.Spec.Can().Inventory || teamName != "" && c.Spec.Team != teamName
+	})
 	first := month
 	for _, t := range own {
 		costs.Teams, first = append(costs.Teams, t.Name), min(first, ledger.MonthOf(t.CreatedAt))

@@ -9,6 +9,7 @@ import (
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/kube"
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
@@ -17,9 +18,11 @@ type DeletionPreview struct {
 	// Goes leaves out the volumes, and the addresses that go with their machines.
 	Goes    []cloud.Resource
 	Volumes []cloud.Resource
+	// OnHosts are the nodes whose hosts hold local volumes.
+	OnHosts []cluster.Node
 	// Stays is left whatever is chosen for the volumes.
 	Stays []cluster.Leftover
-	// Unknown says that the project could not be read, so the lists may be short.
+	// Unknown says that the project, or for existing hosts Kubernetes, could not be read, so the lists may be short.
 	Unknown bool
 }
 
@@ -35,10 +38,50 @@ func (s *Service) PreviewDeletion(ctx context.Context, actor Actor, name string)
 	}
 	listing, err := project.Recount(ctx)
 	estate := plan.Settle(c, listing, cluster.DeleteVolumes)
-	return DeletionPreview{
+	preview := DeletionPreview{
 		Goes:    estate.Doomed.Where(func(r cloud.Resource) bool { return r.Kind != cloud.Volume && r.Kind != cloud.Address }),
 		Volumes: estate.Volumes, Stays: estate.Left, Unknown: err != nil,
-	}, nil
+	}
+	if c.Spec.Can().Inventory && c.Founded {
+		s.findLocalVolumes(ctx, c, &preview)
+	}
+	return preview, nil
+}
+
+// findLocalVolumes asks Kubernetes afresh, and goes by the record if that does not answer.
+func (s *Service) findLocalVolumes(ctx context.Context, c *cluster.Cluster, preview *DeletionPreview) {
+	var volumes []cluster.LocalVolume
+	err := s.askKube(ctx, c, func(ctx context.Context, client *kube.Client) (err error) {
+		volumes, err = client.LocalVolumes(ctx)
+		return err
+	})
+	preview.Unknown = preview.Unknown || err != nil
+	for _, n := range c.Nodes {
+		if err == nil {
+			n.LocalVolumes = nil
+		}
+		for _, volume := range volumes {
+			if volume.Node == n.Name {
+				n.LocalVolumes = append(n.LocalVolumes, volume.Name)
+			}
+		}
+		if len(n.LocalVolumes) > 0 && !n.Discarded {
+			preview.OnHosts = append(preview.OnHosts, n)
+		}
+	}
+}
+
+func (p DeletionPreview) volumeNames() []string {
+	var names []string
+	for _, volume := range p.Volumes {
+		names = append(names, volume.Name)
+	}
+	for _, n := range p.OnHosts {
+		for _, volume := range n.LocalVolumes {
+			names = append(names, volume+" on "+n.Host)
+		}
+	}
+	return names
 }
 
 // DeleteCluster starts to delete a cluster. The choice may be empty only if
@@ -85,15 +128,13 @@ func (s *Service) requireNoVolumes(ctx context.Context, actor Actor, c *cluster.
 		return nil // Nothing has run that could make one.
 	}
 	preview, err := s.PreviewDeletion(ctx, actor, c.Name())
-	switch {
+	switch names := preview.volumeNames(); {
 	case err != nil:
 		return err
-	case len(preview.Volumes) > 0:
-		var names []string
-		for _, volume := range preview.Volumes {
-			names = append(names, volume.Name)
-		}
+	case len(names) > 0:
 		return problem("volumes", "The cluster has %s (%s). Choose keep or delete.", cluster.Count(len(names), "volume"), strings.Join(names, ", "))
+	case preview.Unknown && c.Spec.Can().Inventory:
+		return problem("volumes", "Kubernetes does not answer, so the hosts may hold local volumes. Choose keep or delete.")
 	case preview.Unknown:
 		return problem("volumes", "The project cannot be read now, so the cluster may have volumes. Choose keep or delete.")
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/notify"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
@@ -83,6 +84,8 @@ func (s *Service) warnOfExpiry(c *cluster.Cluster) error {
 	volumes := "Its volumes will be kept, but data on the nodes' own disks will be lost."
 	if c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes {
 		volumes = "Its volumes will be deleted too."
+	} else if c.Spec.Can().Inventory {
+		volumes = "Its hosts will be released, and keep their local volumes in " + node.KeptVolumesDir + "."
 	}
 	left := c.Expiry.At.Sub(c.Expiry.WarnedAt)
 	if left > 10*time.Minute {

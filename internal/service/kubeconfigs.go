@@ -217,8 +217,17 @@ func (s *Service) renderDirect(c *cluster.Cluster, grant cluster.Grant) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	// No cluster's name has a dot, so this context cannot collide with another's.
-	return kube.Render(kube.Kubeconfig{
-		Name: "k3yard-" + c.Name() + ".direct", Server: "https://" + c.Endpoint(), ProxyURL: account.Proxy, CA: secrets.ServerCA.Cert, Client: client,
-	})
+	// No cluster's name has a dot, so these contexts cannot collide with another's.
+	var entries []kube.Kubeconfig
+	for i, endpoint := range c.Endpoints() {
+		name := "k3yard-" + c.Name() + ".direct"
+		if i > 0 {
+			name += "." + endpoint.Server
+		}
+		entries = append(entries, kube.Kubeconfig{Name: name, Server: "https://" + endpoint.Address, ProxyURL: account.Proxy, CA: secrets.ServerCA.Cert, Client: client})
+	}
+	if len(entries) == 0 {
+		return nil, refuse(Conflict, "The API of %s has no address just now.", c.Name())
+	}
+	return kube.Render(entries...)
 }

@@ -25,7 +25,7 @@ type booksState struct {
 // Allowance is how a spec stands against the limits of its team.
 type Allowance struct {
 	Currency string
-	// Budget is nil if the team has none.
+	// Budget is nil if the team has none, or the cluster costs nothing.
 	Budget *decimal.Decimal
 	// Committed is the worst case of the team, with this spec.
 	Committed decimal.Decimal
@@ -96,7 +96,7 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 	for _, c := range clusters {
 		known := s.lastPrices(c.Spec.Account)
 		// A settled cluster counts at its bill until prices are read, though repair may order a dearer successor.
-		if known.catalogue == nil && c.SettledGeneration != c.Generation && c.Deletion == nil {
+		if known.catalogue == nil && !c.Spec.Can().Inventory && c.SettledGeneration != c.Generation && c.Deletion == nil {
 			unpriced = c.Spec.Account
 		}
 		claims = append(claims, known.claim(c, &c.Spec))
@@ -119,6 +119,15 @@ func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
 	return s.countLeftovers(p)
 }
 
+// limitsOn leaves the budget out for existing hosts, which add nothing to what a team spends.
+func limitsOn(t *team.Team, spec *cluster.Spec) team.Limits {
+	limits := t.Limits
+	if spec.Can().Inventory {
+		limits.MonthlyBudget = nil
+	}
+	return limits
+}
+
 // allowance judges the step from a cluster as it is to one with future's nodes and that spec.
 func (s *Service) allowance(teamName string, current, future *cluster.Cluster, spec *cluster.Spec) (*team.Team, Allowance, error) {
 	held, err := s.store.Holdings()
@@ -139,12 +148,13 @@ func (s *Service) allowance(teamName string, current, future *cluster.Cluster, s
 	}
 	after := known.claim(future, spec)
 	others, unpriced := s.claims(held, t, current.ID)
-	if unpriced != "" && t.MonthlyBudget != nil && after.Exceeds(before) {
+	limits := limitsOn(t, spec)
+	if unpriced != "" && limits.MonthlyBudget != nil && after.Exceeds(before) {
 		return nil, Allowance{}, refuse(Unavailable, "The prices of %s have not been read yet, so the team's budget cannot be checked. Try again shortly.", unpriced)
 	}
 	total := ledger.Sum(append(others, after)...)
 	return t, Allowance{
-		Currency: total.Currency, Budget: t.MonthlyBudget, Committed: total.Committed,
-		Overruns: ledger.Overruns(t.Limits, total, before, after), Excess: ledger.ExcessOf(t.Limits, total, before, after),
+		Currency: total.Currency, Budget: limits.MonthlyBudget, Committed: total.Committed,
+		Overruns: ledger.Overruns(limits, total, before, after), Excess: ledger.ExcessOf(limits, total, before, after),
 	}, nil
 }

@@ -14,8 +14,8 @@ import (
 // countLeftovers holds a spec that orders machines to the limits together with the machines that the
 // team's earlier edits gave up. A pod can hold a drain for ever, so otherwise each edit could add a set.
 func (s *Service) countLeftovers(p *Preview) error {
-	t := p.team
-	if t.MonthlyBudget == nil && t.MaxNodes == nil || !plan.OrdersMore(p.current, &p.Spec) || plan.TakesBack(p.current, &p.Spec) {
+	t, limits := p.team, limitsOn(p.team, &p.Spec)
+	if limits.MonthlyBudget == nil && limits.MaxNodes == nil || !plan.OrdersMore(p.current, &p.Spec) || plan.TakesBack(p.current, &p.Spec) {
 		return nil
 	}
 	held, err := s.store.Holdings()
@@ -37,11 +37,11 @@ func (s *Service) countLeftovers(p *Preview) error {
 	others, _ := s.claims(held, t, p.current.ID)
 	total := ledger.Sum(append(append(others, after), extras...)...)
 	before := ledger.Claim{Clusters: after.Clusters} // Ordering is growth, even where the spec stays as large.
-	if overruns := ledger.Overruns(t.Limits, total, before, after); len(overruns) > 0 {
+	if overruns := ledger.Overruns(limits, total, before, after); len(overruns) > 0 {
 		p.Allowance.Overruns = append(p.Allowance.Overruns, fmt.Sprintf(
 			"The team still has %s that earlier edits gave up, and new ones do not fit beside them. %s Wait until they have gone, or force their drains.",
 			cluster.Count(count, "machine"), strings.Join(overruns, " ")))
-		excess := ledger.ExcessOf(t.Limits, total, before, after)
+		excess := ledger.ExcessOf(limits, total, before, after)
 		p.Allowance.Excess.Monthly, p.Allowance.Excess.Nodes = excess.Monthly, excess.Nodes
 	}
 	return nil

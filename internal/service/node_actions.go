@@ -31,6 +31,7 @@ func (r NodeRequest) deed() deed {
 		cluster.ReplaceNode:        "asked to replace %s",
 		cluster.ForceNode:          "forced the drain of %s",
 		cluster.ConfirmNodeVolumes: "confirmed the removal of %s",
+		cluster.ForgetNode:         "forgot the host of %s, which is left as not cleaned",
 		cluster.WithdrawNode:       "withdrew what was asked for %s",
 	}[r.Action], r.Node)
 	if len(r.Volumes) > 0 {
@@ -39,7 +40,7 @@ func (r NodeRequest) deed() deed {
 	return deed{action: audit.Action("cluster." + r.Action + "-node"), text: text}
 }
 
-// ActOnNode carries out a cordon at once, and marks anything else for the engine. Only a replacement resumes a paused cluster.
+// ActOnNode cordons and forgets at once, and marks anything else for the engine. Only a replacement resumes a paused cluster.
 func (s *Service) ActOnNode(ctx context.Context, actor Actor, name string, request NodeRequest) error {
 	request.Volumes = tidyNames(request.Volumes)
 	d := request.deed()
@@ -52,6 +53,8 @@ func (s *Service) ActOnNode(ctx context.Context, actor Actor, name string, reque
 		err = s.setCordon(ctx, actor, c, request)
 	case cluster.ReplaceNode:
 		err = s.replaceNode(ctx, actor, c, request)
+	case cluster.ForgetNode:
+		err = s.forgetHost(ctx, actor, c, request)
 	default:
 		_, err = s.update(actor, c, d, request.mark)
 	}
@@ -77,7 +80,7 @@ func tidyNames(names []string) []string {
 	return slices.Compact(tidy)
 }
 
-// mark puts the request into the record, or refuses it. A cordon leaves no mark.
+// mark puts the request into the record, or refuses it. Cordoning and forgetting leave no mark.
 func (r NodeRequest) mark(c *cluster.Cluster) error {
 	n, err := nodeOf(c, r.Node)
 	if err != nil {
@@ -99,6 +102,8 @@ func (r NodeRequest) mark(c *cluster.Cluster) error {
 		return asConflict(plan.ForceDrain(c, r.Node))
 	case cluster.ConfirmNodeVolumes:
 		return asConflict(plan.ConfirmVolumes(c, r.Node, r.Volumes))
+	case cluster.ForgetNode:
+		return asConflict(plan.MayForget(c, r.Node))
 	case cluster.WithdrawNode:
 		return asConflict(plan.Withdraw(c, r.Node))
 	}

@@ -21,7 +21,7 @@ func (s *Service) PreviewNodeAction(ctx context.Context, actor Actor, name, node
 	future, err := rehearse(c, nodeName, action)
 	if err == nil && action == cluster.ReplaceNode {
 		if err = s.prepareOrder(ctx, actor, c, audited); err == nil {
-			err = s.affordReplacement(name, nodeName)
+			err = s.affordReplacement(ctx, name, nodeName)
 		}
 	}
 	if err != nil {
@@ -52,6 +52,14 @@ func (f *forecast) warn(format string, args ...any) {
 	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
 }
 
+// word chooses between what is said of a cloud's machine and of an existing host.
+func (f *forecast) word(ofMachine, ofHost string) string {
+	if f.Spec.Can().Inventory {
+		return ofHost
+	}
+	return ofMachine
+}
+
 func (f *forecast) tell(action cluster.NodeAction) (evicts bool) {
 	switch action {
 	case cluster.CordonNode:
@@ -65,12 +73,18 @@ func (f *forecast) tell(action cluster.NodeAction) (evicts bool) {
 	case cluster.RebootNode:
 		return f.tellOfReboot()
 	case cluster.ReplaceNode:
+		if f.node.Host != "" {
+			return f.tellOfHostReplacement()
+		}
 		return f.tellOfReplacement()
+	case cluster.ForgetNode:
+		f.tellOfForgetting()
 	case cluster.ForceNode:
 		f.tellOfForce()
 		return true
 	case cluster.ConfirmNodeVolumes:
-		f.say("The removal goes on: the node is drained, and its machine is destroyed with all that is on its disk.")
+		f.say("The removal goes on: the node is drained, and %s.",
+			f.word("its machine is destroyed with all that is on its disk", "k3s is uninstalled from its host, with the local volumes"))
 	case cluster.WithdrawNode:
 		f.tellOfWithdrawal()
 	}
@@ -93,7 +107,8 @@ func (f *forecast) tellOfReboot() (evicts bool) {
 	switch {
 	case reset:
 		f.say("The node is not known to be Ready, so it is not drained and does not wait for its turn.")
-		f.warn("The machine is reset at once, as if its power were cut. What it has not written to disk is lost.")
+		f.warn("%s", f.word("The machine is reset at once, as if its power were cut. What it has not written to disk is lost.",
+			"The host is rebooted at once, over SSH. k3yard cannot switch its power, so one that does not answer needs a person."))
 	case len(f.Nodes) == 1:
 		f.say("The machine is rebooted. It is not drained, since there is no other node.")
 		f.warn("Every pod is down until it is back.")
@@ -124,13 +139,21 @@ func (f *forecast) tellOfReplacement() (evicts bool) {
 	}
 	f.say("The machine of %s (%s in %s) is destroyed, with its addresses and all that is on its disk.", f.node.Name, f.node.ServerType, f.node.Location)
 	if f.node.Role == cluster.RoleControlPlane && !f.Spec.HasBalancer() {
-		f.warn("The API endpoint moves to the new machine, so direct kubeconfigs have to be downloaded again.")
+		if f.Spec.Network.APIAddress == "" {
+			f.warn("The API endpoint moves to the new machine, so direct kubeconfigs have to be downloaded again.")
+		} else {
+			f.warn("%s", newServerAddress(&f.Spec))
+		}
 		f.say("k3s is restarted on each worker, to point it there. Pods keep running.")
 	}
-	if sole := plan.SoleCopies(f.Cluster, f.node.Name); len(sole) > 0 {
-		f.warn("The only copy of snapshot %s goes with this machine.", cluster.All(sole))
-	}
+	f.tellOfSoleCopies()
 	return true
+}
+
+func (f *forecast) tellOfSoleCopies() {
+	if sole := plan.SoleCopies(f.Cluster, f.node.Name); len(sole) > 0 {
+		f.warn("The only copy of snapshot %s goes with this %s.", cluster.All(sole), f.word("machine", "node"))
+	}
 }
 
 func (f *forecast) tellOfForce() {
@@ -145,7 +168,7 @@ func (f *forecast) tellOfForce() {
 
 func (f *forecast) tellOfWithdrawal() {
 	if f.node.Departure != nil {
-		f.say("The node stays. A machine that was ordered to succeed it is deleted.")
+		f.say("The node stays. %s", f.word("A machine that was ordered to succeed it is deleted.", "A host that was taken to succeed it is released."))
 	} else {
 		f.say("The drain, reboot or renewal is called off.")
 	}
@@ -180,6 +203,8 @@ func (f *forecast) tellOfPause(action cluster.NodeAction) {
 	case !f.Paused, action == cluster.CordonNode, action == cluster.UncordonNode:
 	case action == cluster.ReplaceNode:
 		f.warn("The cluster is paused. This resumes it.")
+	case action == cluster.ForgetNode:
+		f.warn("The cluster is paused and stays so. The host is forgotten at once, and the rest waits until it is resumed.")
 	default:
 		f.warn(waitsForResume)
 	}

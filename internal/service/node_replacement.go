@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -16,7 +17,7 @@ func (s *Service) replaceNode(ctx context.Context, actor Actor, c *cluster.Clust
 	}
 	s.books.limits.Lock()
 	defer s.books.limits.Unlock()
-	if err := s.affordReplacement(c.Name(), request.Node); err != nil {
+	if err := s.affordReplacement(ctx, c.Name(), request.Node); err != nil {
 		return err
 	}
 	_, err := s.update(actor, c, request.deed(), func(c *cluster.Cluster) error {
@@ -45,8 +46,8 @@ func (s *Service) prepareOrder(ctx context.Context, actor Actor, c *cluster.Clus
 	return err
 }
 
-// affordReplacement prices a cluster with one node ordered anew.
-func (s *Service) affordReplacement(name, nodeName string) error {
+// affordReplacement prices a cluster with one node ordered anew, or sees that a host is free for it.
+func (s *Service) affordReplacement(ctx context.Context, name, nodeName string) error {
 	c, err := s.store.Cluster(name)
 	if err != nil {
 		return missing(err, "cluster", name)
@@ -55,12 +56,27 @@ func (s *Service) affordReplacement(name, nodeName string) error {
 	if err != nil {
 		return err
 	}
+	if c.Spec.Can().Inventory {
+		return s.requireSuccessor(ctx, future, future.Node(nodeName))
+	}
 	if n := future.Node(nodeName); n != nil {
 		n.Discarded = true // What counts is the cluster once the old machine has gone.
 	}
 	_, allowance, err := s.allowance(c.Spec.Team, c, future, &c.Spec)
 	if err == nil && len(allowance.Overruns) > 0 {
 		return refuse(Conflict, "The new machine may be of a dearer type. %s Name cheaper types, or ask an admin for a larger budget.", strings.Join(allowance.Overruns, " "))
+	}
+	return err
+}
+
+// requireSuccessor passes a node that goes at once, or is gone: its own host can follow it.
+func (s *Service) requireSuccessor(ctx context.Context, future *cluster.Cluster, leaving *cluster.Node) error {
+	if leaving.Discarded || leaving.Gone {
+		return nil
+	}
+	err := s.requireHosts(ctx, future, &future.Spec, future.Target())
+	if problems, ok := errors.AsType[cluster.Problems](err); ok {
+		return refuse(Conflict, "Another host has to join before %s can leave. %s", leaving.Host, problems[0].Message)
 	}
 	return err
 }

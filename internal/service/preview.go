@@ -17,7 +17,7 @@ import (
 )
 
 // affectsPrice matches the fields that must be right before a spec can be priced.
-var affectsPrice = regexp.MustCompile(`^pools$|\.(count|serverTypes|locations)(\[\d+\])?$`)
+var affectsPrice = regexp.MustCompile(`^pools$|\.(count|hosts|serverTypes|locations)(\[\d+\])?$`)
 
 // Preview is what applying a spec would do.
 type Preview struct {
@@ -43,6 +43,8 @@ type Preview struct {
 	team *team.Team
 	// forbidden are the problems that come of who the actor is.
 	forbidden cluster.Problems
+	// misplaced says that the spec is for another provider than its account's. Further checks would only say so again.
+	misplaced cluster.Problems
 	// origin is set for a cluster that is rebuilt from an archive.
 	origin *origin
 }
@@ -84,6 +86,11 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	if err != nil {
 		return p, err
 	}
+	if p.misplaced != nil {
+		p.Spec.Inherit(&p.current.Spec)
+		p.Problems = doc.Report(p.Problems.Merge(p.misplaced))
+		return p, nil
+	}
 	permitted := p
 	permitted.Spec, permitted.Problems = p.Rules.Permitted(&p.Spec), nil
 	s.giveDefaults(actor, &permitted)
@@ -102,10 +109,13 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	return p, err
 }
 
-// begin finds the cluster, team and template of a spec, and fills it in from them.
+// begin finds the cluster, provider, team and template of a spec, and fills it in from them.
 func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) (Preview, error) {
 	p := Preview{Spec: written.WithDefaults(), current: &cluster.Cluster{}}
 	err := s.findCurrent(actor, &p, expect)
+	if err == nil {
+		err = s.findProvider(actor, &p, &written)
+	}
 	if err == nil {
 		err = s.findTeam(actor, &p, &written)
 	}
@@ -113,6 +123,7 @@ func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) 
 		err = s.findTemplate(actor, &p, &written)
 	}
 	if err == nil {
+		p.fitTemplate(written.Provider)
 		p.Spec = p.Rules.Fill(&written)
 	}
 	return p, err
@@ -146,6 +157,10 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 		return s.suggestAccount(actor, p)
 	} else if err != nil {
 		return err
+	}
+	if project.Account().Provider.Can() != p.Spec.Can() {
+		p.fail("account", "This must stay %s: machines cannot move to another account.", p.current.Spec.Account)
+		return nil
 	}
 	p.add(node.CheckUserData(&p.Spec, project.Account().Mirror))
 	catalogue, err := readCatalogue(ctx, project)

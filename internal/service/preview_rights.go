@@ -147,17 +147,27 @@ func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
 	grows := slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
 		before, had := p.current.Spec.Group(group.Name)
 		return !had || group.Size() > before.Size() || !slices.Equal(group.ServerTypes, before.ServerTypes) ||
-			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image
+			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image ||
+			slices.ContainsFunc(group.HostNames(), func(host string) bool { return !hasHost(p.current, host) })
 	})
 	switch {
 	case p.team == nil || account.GrantedTo(p.team.Name):
 	case actor.Admin:
-		p.Warnings = append(p.Warnings, "Account "+account.Name+" is not granted to team "+p.team.Name+". Whoever administers this cluster can still reach all of its project.")
+		reach := "can still reach all of its project"
+		if p.Spec.Can().Inventory {
+			reach = "is still root on the hosts that it takes"
+		}
+		p.Warnings = append(p.Warnings, "Account "+account.Name+" is not granted to team "+p.team.Name+". Whoever administers this cluster "+reach+".")
 	case p.current.ID == "":
 		p.forbid("account", "Account %s is not granted to team %s. An admin can grant it.", account.Name, p.team.Name)
 	case grows:
 		p.forbid("account", "Account %s is no longer granted to team %s, so the cluster cannot grow or get other machines.", account.Name, p.team.Name)
 	}
+}
+
+func hasHost(c *cluster.Cluster, host string) bool {
+	_, named := c.Spec.GroupNaming(host)
+	return named || slices.ContainsFunc(c.Nodes, func(n cluster.Node) bool { return n.Host == host })
 }
 
 // checkRules compares the spec with the same one in which every locked field was put back.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/storage"
@@ -118,6 +119,8 @@ func (o *origin) check(p *Preview) {
 	}
 	same("network.pods", o.archive.Spec.Network.Pods, p.Spec.Network.Pods)
 	same("network.services", o.archive.Spec.Network.Services, p.Spec.Network.Services)
+	same("network.domain", domainOf(&o.archive.Spec), domainOf(&p.Spec))
+	o.checkProvider(p)
 	switch taken := cmp.Or(o.snapshot.Release, o.archive.Release).Minor(); {
 	case p.Version == "":
 	case p.Version.Minor() < taken:
@@ -127,6 +130,20 @@ func (o *origin) check(p *Preview) {
 	}
 	p.Warnings = append(p.Warnings, fmt.Sprintf("The cluster starts with the Kubernetes objects of %s. %s", snapshotTime(o.snapshot), volumesNotCovered),
 		fmt.Sprintf("The tokens and certificate authorities of the former %s work in the new cluster. Whoever kept a token or a certificate can use it there.", o.archive.Spec.Name))
+}
+
+func domainOf(spec *cluster.Spec) string {
+	return cmp.Or(strings.Join(spec.SettingsOf(spec.Groups()[0])["cluster-domain"], ","), "cluster.local")
+}
+
+func (o *origin) checkProvider(p *Preview) {
+	former := &o.archive.Spec
+	if !p.Spec.Can().Controllers && (former.Addons.CloudController.On() || former.Addons.CSI.On()) {
+		p.fail("account", "The snapshot holds the controllers of %s, which work only there. Name an account of that provider.", former.Can().Title)
+	}
+	if former.Can().Inventory {
+		p.Warnings = append(p.Warnings, "Local volumes that were kept are in "+node.KeptVolumesDir+" on their hosts. k3yard does not move them back.")
+	}
 }
 
 // bequeath gives a new record the archive's authorities and tokens. Its SSH keys stay its own.

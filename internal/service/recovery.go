@@ -13,6 +13,9 @@ import (
 type Server struct {
 	engine.ServerState
 	LocalVolumes []string
+	// Host is empty for a cloud's machine. Named says that the spec names it.
+	Host  string
+	Named bool
 }
 
 func (s Server) lost() bool     { return s.Gone || !s.Reachable }
@@ -66,7 +69,9 @@ func (s *Service) Recovery(ctx context.Context, actor Actor, name string) (Recov
 func withVolumes(c *cluster.Cluster, states []engine.ServerState) []Server {
 	var servers []Server
 	for _, state := range states {
-		servers = append(servers, Server{ServerState: state, LocalVolumes: c.Node(state.Name).LocalVolumes})
+		n := c.Node(state.Name)
+		_, named := c.Spec.GroupNaming(n.Host)
+		servers = append(servers, Server{ServerState: state, LocalVolumes: n.LocalVolumes, Host: n.Host, Named: named})
 	}
 	return servers
 }
@@ -93,8 +98,12 @@ func adviseMending(servers []Server) RecoveryOption {
 		o.Advice = "k3s runs on every server that is left. If it has only just started, wait a few minutes; otherwise its log says why the API does not answer."
 	default:
 		o.Possible = true
-		o.Advice = fmt.Sprintf("Nothing is lost. Power on or mend %s, from its page here or in the cloud's console. The API returns by itself once k3s runs on %s.",
-			cluster.All(o.Servers), cluster.Count(majority, "server"))
+		where := ", from its page here or in the cloud's console"
+		if onHosts(servers) {
+			where = ""
+		}
+		o.Advice = fmt.Sprintf("Nothing is lost. Power on or mend %s%s. The API returns by itself once k3s runs on %s.",
+			cluster.All(o.Servers), where, cluster.Count(majority, "server"))
 	}
 	return o
 }
@@ -106,7 +115,7 @@ func adviseSurvivor(servers []Server) RecoveryOption {
 		serverNames(servers, func(s Server) bool { return s.survived() && s.Running }),
 		serverNames(servers, func(s Server) bool { return s.survived() && !s.Running }))
 	if o.Possible = len(o.Servers) > 0; o.Possible {
-		o.Advice = "Only changes that had not reached the survivor are lost. Servers that do not answer are deleted and replaced."
+		o.Advice = "Only changes that had not reached the survivor are lost. " + fateOfSilent(servers)
 	}
 	return o
 }
@@ -115,10 +124,21 @@ func adviseSnapshot(servers []Server, snapshots []cluster.Snapshot) RecoveryOpti
 	if snapshot, found := cluster.DefaultSnapshot(snapshots, func(s cluster.Snapshot) bool { return withinReach(s, servers) }); found {
 		return RecoveryOption{
 			Way: RestoreSnapshot, Possible: true, Snapshot: snapshot,
-			Advice: "Everything since " + snapshotTime(snapshot) + " is lost. Servers that do not answer are deleted and replaced.",
+			Advice: "Everything since " + snapshotTime(snapshot) + " is lost. " + fateOfSilent(servers),
 		}
 	}
 	return RecoveryOption{Way: RestoreSnapshot, Advice: "No snapshot is in S3 or on a server that answers."}
+}
+
+func onHosts(servers []Server) bool {
+	return slices.ContainsFunc(servers, func(s Server) bool { return s.Host != "" })
+}
+
+func fateOfSilent(servers []Server) string {
+	if onHosts(servers) {
+		return "Servers that do not answer are given up, and other hosts have to take their place."
+	}
+	return "Servers that do not answer are deleted and replaced."
 }
 
 func withinReach(snapshot cluster.Snapshot, servers []Server) bool {

@@ -35,7 +35,7 @@ type RestorePreview struct {
 	// Snapshot has no ID for a recovery.
 	Snapshot cluster.Snapshot
 	Survivor string
-	// Lost are the servers that are gone or do not answer. They are deleted, and new machines take their place.
+	// Lost are the servers that are gone or do not answer. They are given up, and other machines take their place.
 	Lost []Server
 	// Consequences are sentences for the person who confirms.
 	Consequences []string
@@ -180,6 +180,8 @@ func (p RestorePreview) checkConsent(c *cluster.Cluster, request RestoreRequest)
 		return refuse(Conflict, "This is a newer cluster than the one that the page showed. Check what happens, and confirm again.")
 	case !request.Confirmed:
 		return refuse(Conflict, "This needs a confirmation. %s", strings.Join(p.Consequences, " "))
+	case len(unnamed) > 0 && onHosts(p.Lost):
+		return refuse(Conflict, "No answer comes from %s. A server that does not answer is given up with its data, so bring it back first, or name it as one to abandon.", cluster.All(unnamed))
 	case len(unnamed) > 0:
 		return refuse(Conflict, "No answer comes from %s. A server that does not answer is deleted with its disk, so bring it back first, or name it as one to abandon.", cluster.All(unnamed))
 	}
@@ -222,7 +224,7 @@ func (p RestorePreview) consequences(c *cluster.Cluster, servers []Server) []str
 		all = append(all, server.fate())
 	}
 	if !c.Spec.HasBalancer() && len(p.Lost) > 0 {
-		say("The API gets a new address, so direct kubeconfigs have to be downloaded again.")
+		say("%s", newServerAddress(&c.Spec))
 	}
 	return all
 }
@@ -233,11 +235,24 @@ func snapshotTime(snapshot cluster.Snapshot) string {
 
 func (s Server) fate() string {
 	text := s.Name + " does not answer. It is deleted, and a new machine takes its place."
-	if s.Gone {
+	if s.Host != "" {
+		text = s.fateOfHost()
+	} else if s.Gone {
 		text = s.Name + " is gone. A new machine takes its place."
 	}
 	if len(s.LocalVolumes) > 0 {
 		text += " Its local volumes are lost: " + cluster.All(s.LocalVolumes) + "."
 	}
 	return text
+}
+
+func (s Server) fateOfHost() string {
+	text := s.Name + " does not answer, and is given up. Host " + s.Host + " is released once it answers, or you can forget it."
+	if s.Gone {
+		text = "The cluster no longer holds host " + s.Host + ", so " + s.Name + " is given up."
+	}
+	if s.Named {
+		return text + " The spec names that host, so name another in its place. Otherwise the cluster waits until " + s.Host + " has been released, cleaned or installed anew."
+	}
+	return text + " A free host of the account takes its place."
 }

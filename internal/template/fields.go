@@ -64,6 +64,7 @@ func pairs(spec, other *cluster.Spec, pattern cluster.Pool) []pair {
 			theirs = other.Pools[at]
 		} else if i < len(other.Pools) && poolIndex(spec, other.Pools[i].Name) < 0 {
 			theirs = other.Pools[i]
+			theirs.Hosts = nil // A host cannot change its pool.
 		}
 		all = flatten(all, pair{path: fmt.Sprintf("pools[%d]", i), mine: reflect.ValueOf(&spec.Pools[i]).Elem(), theirs: reflect.ValueOf(theirs), fresh: at < 0})
 	}

@@ -74,8 +74,13 @@ func (t *Template) checkSpec(boundsAreSound bool) cluster.Problems {
 			ps.Addf(own[0], "Each cluster gives its own %s. Leave it out.", own[0])
 		}
 	}
+	for _, group := range t.Spec.Groups() {
+		if len(group.Hosts) > 0 {
+			ps.Addf(group.SizePath(), "A host can be in only one cluster, so a template names none. Give a count.")
+		}
+	}
 	rules := Rules{Template: t, TemplateOnly: boundsAreSound}
-	spec := rules.Fill(&cluster.Spec{APIVersion: t.Spec.APIVersion, Name: "a", Account: "a", Template: "a"})
+	spec := rules.Fill(&cluster.Spec{APIVersion: t.Spec.APIVersion, Provider: t.Spec.Provider, Name: "a", Account: "a", Template: "a"})
 	spec = spec.WithDefaults()
 	if ps = ps.Merge(spec.Validate()); boundsAreSound {
 		ps = ps.Merge(t.checkBounds(&spec, nil))

@@ -110,7 +110,7 @@ func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 	}
 	for _, p := range pairs(&spec, base, r.pattern()) {
 		locked, bound := r.Lock(p.field) != "", r.Bound(p.field)
-		if leftOut := p.mine.IsZero() || p.fresh && locked && blank(p.mine); !leftOut {
+		if leftOut := p.mine.IsZero() || p.fresh && locked && blank(p.mine); !leftOut || p.yields(&spec, locked) {
 			continue
 		}
 		if locked || everything && !p.fresh || p.fresh && bound.String() != "" {
@@ -158,7 +158,9 @@ func (r Rules) Check(spec, permitted *cluster.Spec) cluster.Problems {
 	// Pools are compared by position: two of one name must not share a counterpart.
 	wanted := pairs(permitted, permitted, cluster.Pool{})
 	for i, p := range pairs(spec, spec, cluster.Pool{}) {
-		if p.theirs = wanted[i].mine; r.Lock(p.field) != "" && !p.same() {
+		// Hosts are locked wherever a count is, so their problem stands for both.
+		namesHosts := strings.HasSuffix(p.path, ".count") && p.yields(spec, true)
+		if p.theirs = wanted[i].mine; r.Lock(p.field) != "" && !p.same() && !namesHosts {
 			ps.Addf(p.path, "%s", r.Lock(p.field))
 		}
 	}

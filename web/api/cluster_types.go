@@ -29,7 +29,8 @@ type Status struct {
 	Version            string            `json:"version" doc:"The release that every node runs, or is being brought to"`
 	Upgrade            *Upgrade          `json:"upgrade,omitempty" doc:"Present until every node has the last release"`
 	Restore            *Restore          `json:"restore,omitempty" doc:"Present until a restore or a recovery has ended"`
-	Endpoint           string            `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API"`
+	Endpoint           string            `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API: the first of endpoints"`
+	Endpoints          []Endpoint        `json:"endpoints" nullable:"false" doc:"One for each server, unless a load balancer or the spec's own address stands before them"`
 	Cost               Cost              `json:"cost" doc:"What exists now"`
 	Notes              []string          `json:"notes,omitempty"`
 	Blocks             []cluster.Block   `json:"blocks,omitempty"`
@@ -37,6 +38,12 @@ type Status struct {
 	Drift              []cluster.Drift   `json:"drift,omitempty" doc:"The latest changes that others made to the firewall and the load balancer"`
 	Certificates       Certificates      `json:"certificates"`
 	Nodes              []Node            `json:"nodes" nullable:"false"`
+}
+
+// Endpoint is a place where the Kubernetes API answers.
+type Endpoint struct {
+	URL    string `json:"url"`
+	Server string `json:"server,omitempty" doc:"The node that answers there, if it is only one"`
 }
 
 // Upgrade is the way to another release.
@@ -60,6 +67,8 @@ type Node struct {
 	Version    string            `json:"version"`
 	ServerType string            `json:"serverType"`
 	Location   string            `json:"location"`
+	Host       string            `json:"host,omitempty" doc:"Its name in the account, for an existing host. That has no type or location"`
+	Address    string            `json:"address,omitempty" doc:"The name or address at which it is reached"`
 	PublicIP   string            `json:"publicIP"`
 	PrivateIP  string            `json:"privateIP"`
 
@@ -91,7 +100,7 @@ type Visit struct {
 
 // Cost is in net list prices, as decimal strings.
 type Cost struct {
-	Currency   string `json:"currency"`
+	Currency   string `json:"currency" doc:"Empty for existing hosts, whose cost k3yard does not know"`
 	Monthly    string `json:"monthly"`
 	MonthlyMax string `json:"monthlyMax,omitempty" doc:"If each machine still to be ordered gets its dearest choice"`
 }
@@ -101,12 +110,15 @@ func toCluster(c service.ClusterInfo) Cluster {
 		Phase: c.Status.Phase, Message: c.Status.Message, ObservedGeneration: c.Status.ObservedGeneration,
 		Paused: c.Paused, Percent: c.Status.Operation.Percent, Version: string(c.Version),
 		Cost:  Cost{Currency: c.Status.Billing.Currency, Monthly: c.Status.Billing.Total.Monthly.StringFixed(2)},
-		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Warnings: c.Status.Warnings, Drift: c.Status.Drift, Nodes: []Node{},
+		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Warnings: c.Status.Warnings, Drift: c.Status.Drift, Nodes: []Node{}, Endpoints: []Endpoint{},
 		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}
 	status.Restore = toRestore(c.Restore)
 	if endpoint := c.Endpoint(); endpoint != "" {
 		status.Endpoint = "https://" + endpoint
+	}
+	for _, endpoint := range c.Endpoints() {
+		status.Endpoints = append(status.Endpoints, Endpoint{URL: "https://" + endpoint.Address, Server: endpoint.Server})
 	}
 	if route := c.UpgradeRoute(); len(route) > 0 {
 		status.Upgrade = &Upgrade{Target: c.Target(), Route: route}
@@ -121,7 +133,7 @@ func toNode(n *cluster.Node) Node {
 	node := Node{
 		Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: n.Phase, Version: n.Version,
 		ServerType: n.ServerType, Location: n.Location, PublicIP: addressText(n.PublicIP), PrivateIP: addressText(n.PrivateIP),
-		Cordoned: n.Cordoned, LocalVolumes: append([]string{}, n.LocalVolumes...),
+		Host: n.Host, Address: n.Reach(), Cordoned: n.Cordoned, LocalVolumes: append([]string{}, n.LocalVolumes...),
 		CertificatesExpire: n.Checkup.CertificatesExpire, RebootRequired: n.Checkup.RebootRequired,
 	}
 	if d := n.Departure; d != nil {

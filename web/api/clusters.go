@@ -17,7 +17,7 @@ type clusterReply struct {
 
 type deleteRequest struct {
 	Named
-	Volumes string `query:"volumes" doc:"keep or delete; required if the cluster has volumes"`
+	Volumes string `query:"volumes" doc:"keep or delete; required if the cluster has volumes. On existing hosts, local volumes count"`
 }
 
 type logRequest struct {

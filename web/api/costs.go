@@ -17,6 +17,7 @@ import (
 type CostReport struct {
 	Month      ledger.Month    `json:"month"`
 	Statements []CostStatement `json:"statements" nullable:"false" doc:"One for each currency, with simulated accounts apart"`
+	OnHosts    []string        `json:"onHosts,omitempty" doc:"The clusters on existing hosts, which have no cloud bill and are in no statement"`
 }
 
 // CostFigures are decimal strings. The rates are zero for a month that is over.
@@ -93,6 +94,9 @@ func (h *handlers) getCosts(ctx context.Context, actor service.Actor, in *costsR
 	report := CostReport{Month: costs.Month, Statements: []CostStatement{}}
 	for _, statement := range costs.Statements {
 		report.Statements = append(report.Statements, toCostStatement(statement))
+	}
+	for _, c := range costs.OnHosts {
+		report.OnHosts = append(report.OnHosts, c.Name())
 	}
 	return &reply[CostReport]{Body: report}, err
 }

@@ -62,6 +62,7 @@ var nodeActionSummaries = map[cluster.NodeAction]string{
 	cluster.ReplaceNode:        "Replace a node's machine, and resume the cluster",
 	cluster.ForceNode:          "Delete the pods that hold up a drain",
 	cluster.ConfirmNodeVolumes: "Accept the loss of a leaving node's local volumes",
+	cluster.ForgetNode:         "Give up a host that is to be released, and leave it as not cleaned",
 	cluster.WithdrawNode:       "Take back a drain, a reboot or a replacement",
 }
 
