@@ -43,7 +43,11 @@ func alter(v reflect.Value) {
 	case reflect.Bool:
 		v.SetBool(!v.Bool())
 	case reflect.Slice:
-		v.Set(reflect.Append(v, reflect.ValueOf("other").Convert(v.Type().Elem())))
+		item := reflect.New(v.Type().Elem()).Elem()
+		alter(item)
+		v.Set(reflect.Append(v, item))
+	case reflect.Struct:
+		alter(v.Field(0))
 	case reflect.Map:
 		value := reflect.New(v.Type().Elem()).Elem()
 		alter(value)
