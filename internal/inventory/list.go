@@ -19,7 +19,9 @@ import (
 const MaxListBytes = 1 << 20
 
 const (
-	maxNotes = 30
+	maxLines     = 20_000
+	maxLineBytes = 64 << 10
+	maxNotes     = 30
 	// maxTitleLines is how many lines with text may stand above a list.
 	maxTitleLines = 10
 )
@@ -64,11 +66,8 @@ func (l *listing) read(raw string) {
 		l.refuse(0, wrong)
 		return
 	}
-	l.lines = strings.Split(lineBreaks.Replace(text), "\n")
-	for i, line := range l.lines {
-		if fence.MatchString(line) {
-			l.lines[i] = ""
-		}
+	if !l.split(text) {
+		return
 	}
 	if head, found := findHeader(l.lines); found {
 		l.readTable(head)
@@ -79,6 +78,24 @@ func (l *listing) read(raw string) {
 	} else {
 		l.readLines()
 	}
+}
+
+func (l *listing) split(text string) bool {
+	l.lines = strings.SplitN(strings.TrimSuffix(lineBreaks.Replace(text), "\n"), "\n", maxLines+1)
+	if len(l.lines) > maxLines {
+		l.reportf(0, fieldList, "A list has at most %d lines.", maxLines)
+		return false
+	}
+	for i, line := range l.lines {
+		if len(line) > maxLineBytes {
+			l.reportf(i+1, fieldList, "A line has at most %d KiB.", maxLineBytes>>10)
+			return false
+		}
+		if fence.MatchString(line) {
+			l.lines[i] = ""
+		}
+	}
+	return true
 }
 
 func (l *listing) refuse(line int, wrong fault) { l.report(line, fieldList, wrong) }

@@ -18,8 +18,10 @@ const (
 )
 
 var (
-	section  = regexp.MustCompile(`^\[\s*([^\s:\[\]]+)\s*(?::\s*([\pL]+)\s*)?\]\s*([#;].*)?$`)
-	variable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	section     = regexp.MustCompile(`^\[\s*([^\s:\[\]]+)\s*(?::\s*([\pL]+)\s*)?\]\s*([#;].*)?$`)
+	variable    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	quotedValue = regexp.MustCompile(`^("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*(#.*)?$`)
+	escapes     = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`)
 	// ansibleSign is a variable or a range, by which an inventory without groups is known.
 	ansibleSign = regexp.MustCompile(`(?i)[\s\pZ]ansible_\w+\s*=|^[^\s\[@]*\[(\d+:\d+(:\d+)?|[a-z]:[a-z])\]`)
 )
@@ -138,16 +140,19 @@ func (a *ansible) readVariable(group *ansibleGroup, number int, line string) {
 		a.refuse(number, "A line of a :vars section is name=value.")
 		return
 	}
-	if match := quotedValue.FindStringSubmatch(value); match != nil {
-		value = unquote(match[1])
-		value = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`).Replace(value)
-	} else if !isSecret(mainName(name)) {
+	if !quotedValue.MatchString(value) && !isSecret(mainName(name)) {
 		value = trim(trailingComment.ReplaceAllString(value, ""))
 	}
-	a.set(group.settings, name, setting{value, number})
+	a.set(group.settings, name, setting{literal(value), number})
 }
 
-var quotedValue = regexp.MustCompile(`^("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*(#.*)?$`)
+// literal takes off quotes that are still around a value, since Ansible reads it as Python would.
+func literal(value string) string {
+	if match := quotedValue.FindStringSubmatch(value); match != nil {
+		return escapes.Replace(unquote(match[1]))
+	}
+	return value
+}
 
 func (a *ansible) readChild(group *ansibleGroup, number int, line string) {
 	names := words(trailingComment.ReplaceAllString(line, ""))
@@ -174,7 +179,7 @@ func (a *ansible) readHosts(group *ansibleGroup, number int, line string) {
 			a.refuse(number, "After a host come only variables, as name=value with no space around the =. Put a value that has spaces in quotes.")
 			return
 		}
-		a.set(own, name, setting{value, number})
+		a.set(own, name, setting{literal(value), number})
 	}
 	for _, alias := range aliases {
 		a.mention(group, number, splitDestination(alias), own)

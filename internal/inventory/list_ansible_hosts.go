@@ -13,6 +13,9 @@ import (
 // maxMentions bounds the work that ranges and nested groups can ask for.
 const maxMentions = 40 * MaxHosts
 
+// sshForm starts the names that win over the plain ones, wherever either is set.
+const sshForm = "ansible_ssh_"
+
 // The variables that are no field of an entry.
 const (
 	varCommonArgs = "common"
@@ -32,21 +35,26 @@ var (
 		"ansible_common_args": varCommonArgs, "ansible_extra_args": varExtraArgs, "ansible_args": varArgs,
 		"ansible_group_priority": varPriority, "ansible_connection": varConnection,
 	}
-	jinja     = regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}`)
-	computed  = regexp.MustCompile(`\{\{|\{%|^!vault|\$ANSIBLE_VAULT`)
-	hostRange = regexp.MustCompile(`\[(\d{0,9}:\d{1,9}|[a-z]:[a-z])(?::(\d{1,9}))?\]`)
+	textFields = []string{fieldAddress, fieldPort, fieldUser, fieldPrivate, fieldPassword, fieldSudoPassword}
+	jinja      = regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}`)
+	computed   = regexp.MustCompile(`\{\{|\{%|^!vault|\$ANSIBLE_VAULT`)
+	hostRange  = regexp.MustCompile(`\[(\d{0,9}:\d{1,9}|[a-z]:[a-z])(?::(\d{1,9}))?\]`)
 )
 
 // mainName is empty for a variable that k3yard does not use.
 func mainName(name string) string {
-	return mainNames[strings.Replace(strings.ToLower(name), "ansible_ssh_", "ansible_", 1)]
+	return mainNames[strings.Replace(strings.ToLower(name), sshForm, "ansible_", 1)]
 }
 
 func (a *ansible) set(into settings, name string, s setting) {
-	if main := mainName(name); main != "" {
+	name = strings.ToLower(name)
+	switch main := mainName(name); {
+	case main == "":
+		a.unused[name[:min(len(name), maxName)]] = true
+	case strings.HasPrefix(name, sshForm) && slices.Contains(textFields, main):
+		into[sshForm+main] = s
+	default:
 		into[main] = s
-	} else {
-		a.unused[strings.ToLower(name[:min(len(name), maxName)])] = true
 	}
 }
 
@@ -136,8 +144,8 @@ func (a *ansible) inherited(h *ansibleHost) settings {
 
 func (a *ansible) entry(h *ansibleHost) Entry {
 	set, e := a.inherited(h), Entry{Line: h.line}
-	for _, field := range []string{fieldAddress, fieldPort, fieldUser, fieldPrivate, fieldPassword, fieldSudoPassword} {
-		switch s := set[field]; {
+	for _, field := range textFields {
+		switch s := cmp.Or(set[sshForm+field], set[field]); {
 		case !computed.MatchString(s.value):
 			*e.field(field) = s.value
 		case field == fieldAddress || field == fieldPrivate:

@@ -162,6 +162,8 @@ func TestInventoriesAreReadAsAnsibleReadsThem(t *testing.T) {
 		"siblings by priority": {
 			text: "[h]\na\n[g]\na\n[h:vars]\nansible_user=h\n[g:vars]\nansible_user=g\nansible_group_priority=2", hosts: []string{"a user=g"},
 		},
+		"ssh form wins":      {text: "a ansible_user=own\n[all:vars]\nansible_ssh_user=all", hosts: []string{"a user=all"}},
+		"quotes in quotes":   {text: `a ansible_password="'1 2'"`, hosts: []string{"a password=1 2"}},
 		"ungrouped":          {text: "a\nb\n[g]\nb\n[ungrouped:vars]\nansible_user=u", hosts: []string{"a user=u", "b"}},
 		"password of groups": {text: "[g]\na\n[g:vars]\nansible_password=x #y\nansible_become_pass=\"z\" # old", hosts: []string{"a password=x #y sudo=z"}},
 		"ProxyJump":          {text: via("'-o ProxyJump=u@j:2'"), hosts: []string{"a via=u@j:2"}},
@@ -251,6 +253,8 @@ func TestAListThatCannotBeReadNamesTheCauseAndTheLineButNoPassword(t *testing.T)
 		{"host,user\n" + numbered(600, "h%d,u\n"), "more than 500", 502},
 		{numbered(41, "[g%d]\nh[1:500]\n"), "20000 members", 82},
 		{numbered(1100, "[g%d]\n"), "1000 groups", 1001},
+		{strings.Repeat("\n", 20_001), "20000 lines", 0},
+		{"a\n" + strings.Repeat("b ", 40_000), "64 KiB", 2},
 		{strings.Repeat("#", inventory.MaxListBytes+1), "1 MiB", 0},
 	} {
 		t.Run(c.cause, func(t *testing.T) {

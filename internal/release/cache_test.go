@@ -16,14 +16,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/release"
 )
 
 const (
-	version cluster.Version = "v1.36.5+k3s1"
-	images                  = "k3s-airgap-images-amd64.tar.zst"
+	version = cluster.Version("v1.36.5+k3s1")
+	images  = "k3s-airgap-images-amd64.tar.zst"
 )
 
 // shelf is a mirror that has the same files for every release.
@@ -67,10 +68,10 @@ func (s *shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, content)
 }
 
-func (s *shelf) fetches() int {
+func (s *shelf) fetches(name string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.served["k3s"]
+	return s.served[name]
 }
 
 func (s *shelf) bundle(t *testing.T, cache *release.Cache, v cluster.Version) []release.Artifact {
@@ -99,17 +100,18 @@ func whole(label string) map[release.Part]string {
 func TestAReleaseIsFetchedOnceForAllCallersAndOutlastsARestart(t *testing.T) {
 	s, dir := newShelf(t, "a"), filepath.Join(t.TempDir(), "releases")
 	cache := release.NewCache(dir)
-	var callers sync.WaitGroup
+	var callers errgroup.Group
 	for range 8 {
-		callers.Go(func() {
-			bundle, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchX86)
-			assert.NoError(t, err)
-			assert.Len(t, bundle, 3)
+		callers.Go(func() error {
+			_, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchX86)
+			return err
 		})
 	}
-	callers.Wait()
+	require.NoError(t, callers.Wait())
 	assert.Equal(t, whole("a"), contents(t, s.bundle(t, release.NewCache(dir), version)))
-	assert.Equal(t, map[string]int{"install.sh": 1, "k3s": 1, images: 1}, map[string]int{"install.sh": s.served["install.sh"], "k3s": s.fetches(), images: s.served[images]})
+	for _, name := range []string{"install.sh", "k3s", images} {
+		assert.Equal(t, 1, s.fetches(name), name)
+	}
 }
 
 func TestEachArchitectureGetsItsOwnFiles(t *testing.T) {
@@ -175,7 +177,7 @@ func TestTheFourReleasesThatWereUsedLastAreKept(t *testing.T) {
 	for _, n := range []int{0, 2, 3, 4} {
 		s.bundle(t, cache, patch(n))
 	}
-	assert.Equal(t, 5, s.fetches())
+	assert.Equal(t, 5, s.fetches("k3s"))
 }
 
 func TestTwoMirrorsShareNothing(t *testing.T) {
