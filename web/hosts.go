@@ -35,7 +35,7 @@ func (s *Server) routeHosts() {
 func (r *request) host() string { return r.Param("host") }
 
 func hostView(h service.HostInfo) views.Host {
-	return views.Host{Host: h.Host, Cluster: h.Cluster, Node: h.Node, Reserved: h.Reserved, Checking: h.Checking}
+	return views.Host{Host: *h.Host, Cluster: h.Cluster, Node: h.Node, Reserved: h.Reserved, Checking: h.Checking}
 }
 
 func (s *Server) hostTable(r *request) (views.HostTable, error) {

@@ -80,7 +80,7 @@ func atTheList(problems cluster.Problems) cluster.Problems {
 func listReading(drafts []inventory.Draft, notes []string, checking bool) ListReading {
 	reading := ListReading{Notes: notes}
 	for _, draft := range drafts {
-		reading.Hosts = append(reading.Hosts, ListedHost{HostInfo: HostInfo{Host: draft.Host, Checking: checking}, Line: draft.Line})
+		reading.Hosts = append(reading.Hosts, ListedHost{HostInfo: HostInfo{Host: &draft.Host, Checking: checking}, Line: draft.Line})
 	}
 	return reading
 }

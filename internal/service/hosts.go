@@ -18,7 +18,7 @@ const hostsTopic = "hosts changed"
 
 // HostInfo is a host without its secret, and without what the actor may not know of its cluster.
 type HostInfo struct {
-	inventory.Host
+	*inventory.Host
 	// Cluster has the host, has forgotten it, or is about to take it. It is empty for another team's, as is Node.
 	Cluster, Node string
 	// Reserved says that a cluster names the host or has picked it, and does not have it yet.
@@ -62,7 +62,7 @@ func (s *Service) Host(ctx context.Context, actor Actor, account, name string) (
 }
 
 func describeHost(actor Actor, h *inventory.Host, clusters []*cluster.Cluster) HostInfo {
-	info := HostInfo{Host: *h}
+	info := HostInfo{Host: h}
 	lease := cmp.Or(h.Lease, h.Unclean)
 	if lease == nil {
 		lease = &inventory.Lease{ClusterID: h.Holder(clusters)}
