@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/sandbox"
 	"github.com/k3yard/k3yard/internal/sandbox/s3"
 	"github.com/k3yard/k3yard/internal/service"
@@ -90,9 +92,26 @@ func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed flo
 	}()
 	stop = func() { cancel(); <-stopped }
 	bucket := service.NewStorage{Endpoint: base, Region: s3.Region, Bucket: s3.Bucket, Keys: storage.Keys{AccessKey: s3.AccessKey, SecretKey: s3.SecretKey}}
-	if err := errors.Join(service.EnsureSandbox(db, base), service.EnsureSandboxStorage(db, bucket)); err != nil {
+	err = errors.Join(service.EnsureSandbox(db, base), service.EnsureSandboxStorage(db, bucket), service.EnsureSandboxHosts(db, base, standingHosts(box)))
+	if err != nil {
 		stop()
 		return nil, err
 	}
 	return stop, nil
+}
+
+// standingHosts leaves the host keys out, so that a newcomer confirms the fingerprints.
+func standingHosts(box *sandbox.Sandbox) []inventory.Entry {
+	var entries []inventory.Entry
+	for _, h := range box.StandingHosts() {
+		entry := inventory.Entry{
+			Name: h.Name, Address: h.Address.String(), Port: strconv.Itoa(int(h.Port)), User: h.User, BastionOnly: h.Name == sandbox.StandingBastion,
+			Credentials: inventory.Credentials{PrivateKey: h.PrivateKey, Certificate: h.Certificate, Password: h.Password},
+		}
+		if h.Hidden {
+			entry.Bastion = sandbox.StandingBastion
+		}
+		entries = append(entries, entry)
+	}
+	return entries
 }

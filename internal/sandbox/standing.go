@@ -6,12 +6,10 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
 )
 
-const (
-	// StandingLAN is the network of the standing hosts.
-	StandingLAN = "standing"
-	// StandingBastion is the one of them through which the hidden one is reached.
-	StandingBastion = "gate"
-)
+// StandingBastion is the standing host through which the hidden one is reached.
+const StandingBastion = "gate"
+
+const standingLAN = "standing"
 
 var standingHosts = []machine.HostOptions{
 	{Name: StandingBastion, User: "jump", Cores: 1, MemoryMiB: 512},
@@ -28,10 +26,16 @@ func (s *Sandbox) addStandingHosts() error {
 		if _, err := s.Hosts().Get(options.Name); err == nil {
 			continue
 		}
-		options.LAN, options.Family = StandingLAN, machine.DualStack
+		options.LAN, options.Family = standingLAN, machine.DualStack
 		if _, err := s.Hosts().Add(options); err != nil {
 			return fmt.Errorf("add the host %s: %w", options.Name, err)
 		}
 	}
 	return nil
+}
+
+// StandingHosts describes those that Config.StandingHosts has added, and no other on their LAN.
+func (s *Sandbox) StandingHosts() []machine.HostStatus {
+	hosts := s.Hosts().List(standingLAN)
+	return hosts[:min(len(hosts), len(standingHosts))]
 }
