@@ -40,12 +40,14 @@ func (a Approval) look() look {
 	return lookIdle
 }
 
-func (a Approval) worstCase() string { return cluster.Money(a.Bill.Currency, a.MonthlyMax) }
+func (a Approval) worstCase() string {
+	return either(a.Spec.Can().Inventory, "No cloud bill", cluster.Money(a.Bill.Currency, a.MonthlyMax))
+}
 
 func (a Approval) teamNow() string {
 	u := a.TeamNow
 	if u.Currency == "" {
-		return "No clusters"
+		return either(u.Clusters == 0, "No clusters", cluster.Count(u.Clusters, "cluster")+", "+cluster.Count(u.Nodes, "node")+", no cloud bill")
 	}
 	return fmt.Sprintf("%s, %s, at most %s a month", cluster.Count(u.Clusters, "cluster"), cluster.Count(u.Nodes, "node"), cluster.Money(u.Currency, u.Committed))
 }

@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,25 @@ func (t Tab) streamURL(c Cluster, log []cluster.LogLine) string {
 
 func (c Cluster) usable() bool { return c.Deletion == nil && len(c.RunningServers()) > 0 }
 
+func (c Cluster) onHosts() bool { return c.Spec.Can().Inventory }
+
+// endpointText says what stands at the API's first address.
+func (c Cluster) endpointText() string {
+	switch endpoints := c.Endpoints(); {
+	case len(endpoints) > 1:
+		return "On " + c.ShortName(endpoints[0].Server) + ", one of " + cluster.Count(len(endpoints), "server")
+	case endpoints[0].Server != "":
+		return "On the server"
+	case c.atOwnAddress():
+		return "At your own address"
+	}
+	return "Through the load balancer"
+}
+
+func (c Cluster) atOwnAddress() bool {
+	return c.Spec.Network.APIAddress != "" && c.Endpoint() == net.JoinHostPort(c.Spec.Network.API())
+}
+
 func (c Cluster) allows(node string, action cluster.NodeAction) bool {
 	return c.MayChange && c.Allows(node, action)
 }
@@ -76,7 +96,7 @@ func (c Cluster) notReady() string {
 	}
 	switch {
 	case len(c.Nodes) == 0:
-		return "No machines"
+		return either(c.onHosts(), "No hosts", "No machines")
 	case len(parts) == 0:
 		return either(c.Status.Phase == cluster.Ready, strings.TrimSuffix(c.Status.Message, "."), "Every node is Ready")
 	default:
@@ -125,16 +145,23 @@ func (p place) serving() bool {
 	return slices.ContainsFunc(p.nodes, func(n cluster.Node) bool { return n.Role == cluster.RoleControlPlane })
 }
 
+// places are the locations. Existing hosts have none, and stand by pool.
 func (c Cluster) places() []place {
 	var places []place
 	for _, node := range c.Nodes {
-		i := slices.IndexFunc(places, func(p place) bool { return p.name == node.Location })
+		name := either(c.onHosts(), poolTitle(node), node.Location)
+		i := slices.IndexFunc(places, func(p place) bool { return p.name == name })
 		if i < 0 {
-			i, places = len(places), append(places, place{name: node.Location, city: c.Cities[node.Location]})
+			i, places = len(places), append(places, place{name: name, city: c.Cities[node.Location]})
 		}
 		places[i].nodes = append(places[i].nodes, node)
 	}
 	return places
+}
+
+// hostText names a node's host, with its address once the cluster holds it.
+func hostText(node cluster.Node) string {
+	return either(node.Address == "" || node.Address == node.Host, node.Host, node.Host+" · "+node.Address)
 }
 
 func poolTitle(node cluster.Node) string {

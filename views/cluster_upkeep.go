@@ -20,7 +20,7 @@ func (c Cluster) remedy(topic cluster.Topic) link {
 	switch {
 	case topic == cluster.AboutBackups:
 		return link{"See the backups", ClusterURL(c.Name(), "backups")}
-	case topic == cluster.AboutRepair, topic == cluster.AboutReboots:
+	case topic == cluster.AboutRepair, topic == cluster.AboutReboots, topic == cluster.AboutAccess:
 		return link{"See the nodes", ClusterURL(c.Name(), "nodes")}
 	case !c.MayChange:
 		return link{}
@@ -63,13 +63,15 @@ func (c Cluster) upgraded() int {
 func activity(node cluster.Node) string {
 	switch {
 	case node.Discarded:
-		return "Its machine is being deleted"
+		return either(node.Host == "", "Its machine is being deleted", "Its host is being released")
 	case node.Departure != nil:
 		return departureText(node.Departure)
 	case node.Visit != nil:
 		return visitText(node.Visit)
 	case node.Rejoining:
 		return "Joining again after a restore"
+	case node.Ailment != nil && node.Ailment.Reset && node.Host != "":
+		return either(node.Ailment.ResetAt.IsZero(), "Its host is about to be rebooted", "Its host was rebooted "+ago(node.Ailment.ResetAt))
 	case node.Ailment != nil && node.Ailment.Reset:
 		return either(node.Ailment.ResetAt.IsZero(), "Its machine is about to be reset", "Its machine was reset "+ago(node.Ailment.ResetAt))
 	}

@@ -16,6 +16,8 @@ type Costs struct {
 	ledger.Report
 	Months []ledger.Month
 	Teams  []string
+	// OnHosts are the clusters that have no cloud bill.
+	OnHosts []*cluster.Cluster
 	// Team is empty for all of the reader's.
 	Team string
 }

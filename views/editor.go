@@ -30,6 +30,7 @@ type Editor struct {
 	// Existing names the cluster that is edited, at Generation. It is empty for a new one.
 	Existing   string
 	Generation int64
+	ClusterID  string
 	// Checked is set once the person has asked for a verdict; until then, no summary is shown.
 	Checked bool
 	InYAML  bool
@@ -67,9 +68,11 @@ type Quote struct {
 	Bill       cluster.Bill
 	MonthlyMax decimal.Decimal
 	Warnings   []string
-	Effect     Effect
-	Rules      template.Rules
-	Allowance  Allowance
+	// Hosts are the nodes that saving would install on existing hosts.
+	Hosts     []Change
+	Effect    Effect
+	Rules     template.Rules
+	Allowance Allowance
 }
 
 func (e *Editor) url() string {
@@ -101,10 +104,12 @@ type specFields struct {
 	nodeRange, pods, services, ssh, api, sshKeys field
 	protect, team, distribution, apiVersion      field
 	lifetime, expiryVolumes, namespaces          field
+	domain, apiAddress                           field
 }
 
 func (e *Editor) fields() specFields {
 	f := &e.Form
+	rangeHint := either(f.Can().IPv6, "One range, or one of each family with a comma.", "")
 	fields := specFields{
 		template:      e.field("template", "Start from", f.Template, ""),
 		name:          e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
@@ -112,8 +117,10 @@ func (e *Editor) fields() specFields {
 		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
 		nodeRange:     e.field("network.range", "Node range", f.Range, ""),
-		pods:          e.field("network.pods", "Pod range", f.Pods, ""),
-		services:      e.field("network.services", "Service range", f.Services, ""),
+		pods:          e.field("network.pods", "Pod range", f.Pods, rangeHint),
+		services:      e.field("network.services", "Service range", f.Services, rangeHint),
+		domain:        e.field("network.domain", "Cluster domain", f.Domain, "It ends the names of Services, and cannot be changed later."),
+		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer, with a port unless that is 6443. You point it at the servers."),
 		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
 		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
 		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
@@ -122,10 +129,11 @@ func (e *Editor) fields() specFields {
 		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
 		apiVersion:    e.field("apiVersion", "Spec format", f.APIVersion, ""),
 		lifetime:      e.field("expiresAfter", "Expires after", f.ExpiresAfter, "Such as 8h or 7d. The cluster is then deleted."),
-		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, "Kept volumes go on billing."),
+		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, either(f.Can().Inventory, "Kept local volumes stay on their hosts.", "Kept volumes go on billing.")),
 		namespaces:    e.field("namespaces", "Members' namespaces", f.Namespaces, "A name a line. The team's members may work in these, and in default."),
 	}
 	fields.lifetime.placeholder = cmp.Or(e.Quote.Spec.ExpiresAfter, "Never")
+	fields.domain.placeholder, fields.apiAddress.placeholder = "cluster.local", "None of your own"
 	fields.version.placeholder = "Recommended"
 	if e.Quote.Version != "" {
 		fields.version.hint = e.ruledHint(fields.version.name, "Runs k3s "+string(e.Quote.Version)+".")
@@ -153,6 +161,8 @@ func (e *Editor) addonField(a addon.Addon) field {
 	return e.field("addons."+a.Name, a.Title, "", a.Summary+either(a.NeedsToken, " Needs the project's token inside the cluster.", ""))
 }
 
+func (e *Editor) offersAddon(a addon.Addon) bool { return !a.NeedsToken || e.Form.Can().Controllers }
+
 func (e *Editor) findings() []finding {
 	if !e.Checked {
 		return nil
@@ -160,12 +170,12 @@ func (e *Editor) findings() []finding {
 	f := e.fields()
 	all := []field{f.template, f.name, f.team, f.account, f.version, f.lifetime, f.expiryVolumes, f.dedicated}
 	for _, group := range e.groups() {
-		for _, own := range []field{group.name, group.count, group.image, group.locations, group.types, group.labels, group.annotations, group.taints, group.settings, group.repair} {
+		for _, own := range group.fields() {
 			own.label = group.title + ", " + strings.ToLower(own.label)
 			all = append(all, own)
 		}
 	}
-	all = append(all, f.nodeRange, f.pods, f.services, f.ssh, f.api, f.sshKeys, f.namespaces)
+	all = append(all, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.sshKeys, f.namespaces)
 	for _, a := range addon.Catalogue() {
 		all = append(all, e.addonField(a))
 	}
@@ -218,6 +228,9 @@ func (e *Editor) accountOptions() []option {
 }
 
 func (e *Editor) networkSummary() string {
+	if network := e.Quote.Spec.Network; !e.Form.Can().Network {
+		return "Pods in " + network.Pods + " · API at " + cmp.Or(network.APIAddress, "each server")
+	}
 	allow := e.Quote.Spec.Network.Allow
 	reach := func(allowed []string) string {
 		return either(cluster.Open(allowed), "anywhere", cluster.Count(len(allowed), "range"))
@@ -228,7 +241,9 @@ func (e *Editor) networkSummary() string {
 func (e *Editor) addonSummary() string {
 	var titles []string
 	for _, a := range addon.Enabled(&cluster.Spec{Addons: e.Form.Addons}) {
-		titles = append(titles, a.Title)
+		if e.offersAddon(a) {
+			titles = append(titles, a.Title)
+		}
 	}
 	return cmp.Or(strings.Join(titles, ", "), "None")
 }

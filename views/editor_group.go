@@ -23,6 +23,9 @@ type groupView struct {
 	name, count, image, locations, types field
 	labels, annotations, taints          field
 	settings, repair                     field
+
+	// inventory is nil unless the account lends existing hosts.
+	inventory *hostChoice
 }
 
 func (e *Editor) groups() []groupView {
@@ -34,7 +37,7 @@ func (e *Editor) groups() []groupView {
 }
 
 func (e *Editor) group(path, title string, typed specform.Group) groupView {
-	return groupView{
+	g := groupView{
 		path: path, title: title, typed: typed, shown: typed.Shown(path, &e.Quote.Spec),
 		catalogue: cmp.Or(e.Catalogue, &cluster.Catalogue{}),
 		typeBound: e.bound(path + ".serverTypes"), locationBound: e.bound(path + ".locations"),
@@ -49,11 +52,26 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 		settings:    e.field(path+".settings", "k3s settings", typed.Settings, settingsHint+" Lists add to the cluster's."),
 		repair:      e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced."),
 	}
+	if e.Form.Can().Inventory {
+		e.lendHosts(&g)
+	}
+	return g
+}
+
+func (g groupView) fields() []field {
+	fields := []field{g.name, g.count}
+	if g.inventory != nil {
+		fields = append(fields, g.inventory.fields()...)
+	}
+	return append(fields, g.image, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings, g.repair)
 }
 
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }
 
 func (g groupView) summary() string {
+	if g.inventory != nil {
+		return g.hostSummary()
+	}
 	if len(g.shown.ServerTypes) == 0 {
 		return g.shown.Count
 	}

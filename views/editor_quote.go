@@ -83,12 +83,12 @@ type changeGroup struct {
 }
 
 // groupChanges puts what cannot be undone first.
-func groupChanges(changes []Change) []changeGroup {
+func groupChanges(changes []Change, onHosts bool) []changeGroup {
 	var groups []changeGroup
 	for _, kind := range []struct {
 		action, title string
 		look          look
-	}{{"destroy", "Destroyed", lookBad}, {"create", "Created", lookGood}, {"update", "Changed", lookInfo}, {"restart", "Restarted", lookWarn}} {
+	}{{"destroy", either(onHosts, "Released", "Destroyed"), lookBad}, {"create", "Created", lookGood}, {"update", "Changed", lookInfo}, {"restart", "Restarted", lookWarn}} {
 		if own := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Action != kind.action }); len(own) > 0 {
 			groups = append(groups, changeGroup{kind.title, kind.look, own})
 		}

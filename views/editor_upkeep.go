@@ -34,7 +34,7 @@ func (e *Editor) upkeepFields() upkeepFields {
 		duration:       e.field("upgrades.window.duration", "Window lasts", u.Window.Duration, "From 30m to 24h."),
 		timeZone:       e.field("upgrades.window.timeZone", "Time zone", u.Window.TimeZone, "Such as Europe/Berlin."),
 		drain:          e.field("drain.timeout", "Drain timeout", u.DrainTimeout, "A drain that takes longer asks for a person."),
-		repairAfter:    e.field("repair.after", "Repair after", u.RepairAfter, "How long a node may be NotReady before a reboot, and again before it is replaced."),
+		repairAfter:    e.field("repair.after", "Repair after", u.RepairAfter, "How long a node may be NotReady before a reboot"+either(e.Form.Can().Inventory, ".", ", and again before it is replaced.")),
 		managed:        e.field("managedFields", "Keep as the spec says", "", "What is not ticked is set when a node joins, and then left alone."),
 		settings:       e.field("kubernetes.settings", "Settings for every node", e.Form.Settings, settingsHint),
 		workerSettings: e.field("kubernetes.workerSettings", "Settings for workers", e.Form.WorkerSettings, settingsHint),

@@ -234,6 +234,9 @@ func restoreForm(p Page, r *Restoration) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		name := r.Cluster.Name()
 		abandon := field{name: "abandon", label: "Servers to delete", hint: "They still exist, and do not answer. Tick each to give it up, with all that is on its disk."}
+		if r.Cluster.onHosts() {
+			abandon.label, abandon.hint = "Servers to give up", "They do not answer. Tick each to give it up, with its etcd data and its local volumes."
+		}
 		typed := field{name: "confirm", label: "Type " + name + " to confirm", value: r.Typed, problems: messagesAt(r.Problems, "confirm")}
 		templ_7745c5c3_Var11 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -284,7 +287,7 @@ func restoreForm(p Page, r *Restoration) templ.Component {
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(r.verb())
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/restore.templ`, Line: 72, Col: 51}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/restore.templ`, Line: 75, Col: 51}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {
@@ -297,7 +300,7 @@ func restoreForm(p Page, r *Restoration) templ.Component {
 			var templ_7745c5c3_Var13 string
 			templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ClusterURL(name, "backups")).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/restore.templ`, Line: 73, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/restore.templ`, Line: 76, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var13)
 			if templ_7745c5c3_Err != nil {

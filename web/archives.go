@@ -110,6 +110,7 @@ func (s *Server) previewRebuild(r *request, form views.Rebuild, notice cluster.P
 		form.Problems.Addf("", "%s Ask for less, or ask an admin to raise the limit.", overrun)
 	}
 	form.Snapshot, form.Bill, form.Warnings = cmp.Or(p.Snapshot.ID, form.Snapshot), p.Estimate.Bill, p.Warnings
+	form.Hosts = takenHosts(p.Changes)
 	if form.Checked = len(form.Problems) == 0; form.Checked {
 		form.Problems = notice
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -48,9 +49,9 @@ func (s *Server) renderDeletion(r *request, status int, c service.ClusterInfo, p
 		return err
 	}
 	deletion := &views.Deletion{
-		Cluster: clusterView(c), Stays: preview.Stays, Unknown: preview.Unknown,
+		Cluster: clusterView(c), Stays: preview.Stays, OnHosts: preview.OnHosts, Unknown: preview.Unknown,
 		Goes: each(preview.Goes, func(goes cloud.Resource) views.Change {
-			return views.Change{Resource: string(goes.Kind), Name: goes.Name}
+			return views.Change{Resource: string(goes.Kind), Name: cmp.Or(goes.Host, goes.Name), Detail: goes.Address}
 		}),
 		Volumes: each(preview.Volumes, func(v cloud.Resource) views.Volume { return views.Volume{Name: v.Name, SizeGB: v.SizeGB} }),
 		Typed:   r.field("confirm"), Choice: cluster.VolumeChoice(r.field("volumes")),

@@ -25,7 +25,9 @@ func (s *Server) showCosts(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.CostsPage(r.page, views.Costs{Report: costs.Report, Months: costs.Months, Teams: costs.Teams, Team: r.QueryParam("team")}))
+	return render(r, http.StatusOK, views.CostsPage(r.page, views.Costs{
+		Report: costs.Report, Months: costs.Months, Teams: costs.Teams, OnHosts: costs.OnHosts, Team: r.QueryParam("team"),
+	}))
 }
 
 func (s *Server) exportCosts(r *request) error {

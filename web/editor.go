@@ -23,6 +23,7 @@ type editing struct {
 	service *service.Service
 	// current is the spec of the cluster that is edited, or nil for a new one.
 	current *cluster.Spec
+	record  *cluster.Cluster
 	sites   []service.Site
 }
 
@@ -34,6 +35,7 @@ func (s *Server) openEditor(r *request) (*editing, error) {
 			return nil, err
 		}
 		e.Existing, e.Generation, e.current = c.Name(), c.Generation, &c.Spec
+		e.ClusterID, e.record = c.ID, c.Cluster
 	}
 	var err error
 	if e.sites, err = s.service.Sites(r.ctx(), r.actor); err == nil {
@@ -116,6 +118,9 @@ func (e *editing) read() error {
 	}
 	if e.current == nil {
 		e.followChoices()
+		e.followAccount()
+	} else {
+		e.Form.Provider = e.current.Provider
 	}
 	return nil
 }
@@ -125,6 +130,9 @@ func (e *editing) edit(edit specform.Edit) {
 	if edit.Verb == specform.AddPool {
 		e.Fresh = specform.PoolPath(len(e.Form.Pools) - 1)
 		e.sizeFreshPool()
+	}
+	if edit.Verb == specform.PickHosts && e.record != nil {
+		e.Form.KeepHosts(edit.Path, e.record)
 	}
 }
 
@@ -219,7 +227,7 @@ func (e *editing) switchToForm() error {
 	return e.show()
 }
 
-// formOfYAML fails if some of the text has no place in a spec, and so would be lost.
+// formOfYAML fails if some of the text has no place in a spec or in the form, and so would be lost.
 func (e *editing) formOfYAML() (specform.Form, bool) {
 	doc, err := cluster.Parse([]byte(e.YAML))
 	if err != nil || len(doc.Problems) > 0 {
@@ -227,10 +235,11 @@ func (e *editing) formOfYAML() (specform.Form, bool) {
 	}
 	// The form shows every field, so it needs what the server would fill in. The quote reports a failure.
 	preview, _ := e.service.PreviewCluster(e.ctx(), e.actor, doc, e.precondition())
+	doc.Spec.Provider = preview.Provider
 	spec := preview.Rules.Fill(&doc.Spec)
 	if e.current != nil {
 		spec.Inherit(e.current)
 	}
 	spec.Team = cmp.Or(spec.Team, preview.Spec.Team)
-	return specform.FromSpec(&spec), true
+	return specform.FromSpec(&spec), specform.Holds(&spec, preview.Provider)
 }

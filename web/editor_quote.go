@@ -54,7 +54,7 @@ func (e *editing) prepare() error {
 	// The form works without these lists, and the quote says why one is missing.
 	e.Channels, _ = e.service.Channels(e.ctx(), e.actor, account)
 	e.Catalogue, _ = e.service.Catalogue(e.ctx(), e.actor, account)
-	if e.Catalogue != nil && e.current == nil {
+	if e.Catalogue != nil && e.current == nil && !e.Form.Can().Inventory {
 		e.pricePresets(account)
 	}
 	return nil
@@ -76,7 +76,7 @@ func (e *editing) quote() error {
 	e.Quote = views.Quote{
 		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
 		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax,
-		Effect: effectView(&preview), Rules: preview.Rules,
+		Hosts: takenHosts(preview.Changes), Effect: effectView(&preview), Rules: preview.Rules,
 		Allowance: views.Allowance{
 			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed, Overruns: preview.Allowance.Overruns,
 		},
@@ -103,16 +103,25 @@ func effectView(p *service.Preview) views.Effect {
 	}
 }
 
+// takenHosts lists the nodes that are installed on existing hosts.
+func takenHosts(changes []plan.Change) []views.Change {
+	return each(slices.DeleteFunc(slices.Clone(changes), func(c plan.Change) bool { return c.Action != plan.ChangeCreate || c.Resource != "node" }), changeView)
+}
+
 func changeView(c plan.Change) views.Change {
 	return views.Change{Action: string(c.Action), Resource: c.Resource, Name: c.Name, Detail: c.Detail, Volumes: c.Volumes}
 }
 
 func consentAdvice(refusal *service.UnconfirmedError) string {
+	fate := "destroyed"
+	if refusal.Releases {
+		fate = "released"
+	}
 	switch {
 	case refusal.Stale:
 		return "Nothing has been saved: this is no longer what you confirmed. Check what changes now."
 	case len(refusal.Volumes) > 0:
-		return "Nothing has been saved. Tick both boxes to confirm what is destroyed."
+		return "Nothing has been saved. Tick both boxes to confirm what is " + fate + "."
 	}
-	return "Nothing has been saved. Tick the box to confirm what is destroyed."
+	return "Nothing has been saved. Tick the box to confirm what is " + fate + "."
 }

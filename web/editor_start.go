@@ -63,11 +63,22 @@ func (e *editing) followTeam() {
 }
 
 // restart gives the form all of a template, and keeps only what names the cluster.
-func (e *editing) restart(templateName string) {
+func (e *editing) restart(templateName string) { e.Form = e.freshForm(templateName) }
+
+func (e *editing) freshForm(templateName string) specform.Form {
 	named := cluster.Spec{Name: e.Form.Name, Team: e.Form.Team, Account: e.Form.Account, Template: templateName}
 	// The rules are known before anything that can fail for long, and the quote reports the failure.
 	preview, _ := e.service.PreviewCluster(e.ctx(), e.actor, cluster.Document{Spec: named}, e.precondition())
-	e.Form = specform.FromSpec(new(preview.Rules.Fill(&named)))
+	named.Provider = preview.Provider
+	return specform.FromSpec(new(preview.Rules.Fill(&named)))
+}
+
+// followAccount fits the form of a new cluster to the provider of the account that is chosen now.
+func (e *editing) followAccount() {
+	// The quote reports an account that cannot be had.
+	if account, err := e.service.Account(e.ctx(), e.actor, e.Form.Account); err == nil && account.Provider.Can() != e.Form.Can() {
+		e.Form.SwitchProvider(e.freshForm(e.Form.Template))
+	}
 }
 
 // followChoices acts on a team or a template that was just picked in the form of a new cluster.

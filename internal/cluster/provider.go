@@ -64,3 +64,25 @@ func (p ProviderName) Can() Capabilities {
 
 // Can gives the capabilities of the spec's provider.
 func (s *Spec) Can() Capabilities { return s.Provider.Can() }
+
+// DropUnfit leaves out the choices of machine, network and add-on that the spec's provider cannot take.
+func (s *Spec) DropUnfit() {
+	can := s.Can()
+	if can.Inventory {
+		s.SSHKeys = nil
+		for _, group := range s.Groups() {
+			group.ServerTypes, group.Locations, group.Image = nil, nil, ""
+		}
+	}
+	if !can.Network {
+		s.Network.Range, s.Network.Allow = "", Allow{}
+	}
+	if !can.Controllers {
+		s.Addons.CloudController, s.Addons.CSI = Addon{}, Addon{}
+	}
+}
+
+// DualStackDefaults has the usual pod and service ranges of both families.
+func DualStackDefaults() Network {
+	return Network{Pods: defaultPods + "," + defaultPodsIPv6, Services: defaultServices + "," + defaultServicesIPv6}
+}

@@ -24,6 +24,8 @@ type Confirmation struct {
 // Loss is what an edit destroys. The zero value is nothing.
 type Loss struct {
 	Changes []plan.Change
+	// Releases says that the nodes are on existing hosts, which stay.
+	Releases bool
 	// Volumes are the local ones, as namespace/claim.
 	Volumes []string
 	// Digest stands for the cluster, its generation, the whole new spec and what goes.
@@ -31,7 +33,7 @@ type Loss struct {
 }
 
 func lossOf(c *cluster.Cluster, next *cluster.Spec) Loss {
-	loss := Loss{Changes: plan.Destruction(c, next)}
+	loss := Loss{Changes: plan.Destruction(c, next), Releases: next.Can().Inventory}
 	if len(loss.Changes) == 0 {
 		return Loss{}
 	}
@@ -80,6 +82,9 @@ func (e *UnconfirmedError) Error() string {
 	}
 	if len(e.Changes) == 0 {
 		return strings.Join(append(sentences, "The edit now destroys nothing."), " ")
+	}
+	if e.Releases {
+		return strings.Join(append(sentences, "This removes "+e.String()+". k3s is uninstalled there, and each host is released."), " ")
 	}
 	return strings.Join(append(sentences, "This destroys "+e.String()+"."), " ")
 }

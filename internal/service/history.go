@@ -88,7 +88,7 @@ func (s *Service) MergeEdit(_ context.Context, actor Actor, written cluster.Spec
 	}
 	// What the edit leaves out is what its author saw, and so no change of theirs.
 	seen := cmp.Or(base, &c.Spec)
-	p.Rules.Current, written.Team, written.Provider = seen, p.Spec.Team, p.Spec.Provider
+	p.Rules.Current, written.Team, written.Provider = seen, p.Spec.Team, p.Provider
 	mine := p.Rules.Fill(&written)
 	mine.Inherit(seen)
 	mine.ExpiryVolumes = cmp.Or(mine.ExpiryVolumes, seen.ExpiryVolumes)

@@ -24,6 +24,8 @@ type Preview struct {
 	// Spec has every default filled in that could be.
 	Spec     cluster.Spec
 	Problems cluster.Problems
+	// Provider is the account's, as a spec names it, even where the spec was written for another.
+	Provider cluster.ProviderName
 	// Version is the release that the cluster ends up with, and Route the way there if that is an upgrade.
 	Version cluster.Version
 	Route   []cluster.Version
@@ -123,7 +125,8 @@ func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) 
 		err = s.findTemplate(actor, &p, &written)
 	}
 	if err == nil {
-		p.fitTemplate(written.Provider)
+		p.Provider = written.Provider
+		p.fitTemplate(p.Provider)
 		p.Spec = p.Rules.Fill(&written)
 	}
 	return p, err

@@ -15,26 +15,14 @@ func (t *Template) Suits(provider cluster.ProviderName) bool {
 
 // For is the template without the values and bounds that a provider cannot take.
 func (t *Template) For(provider cluster.ProviderName) *Template {
-	fitted, can := *t, provider.Can()
+	fitted := *t
 	fitted.Spec, fitted.Allow = t.Spec.Clone(), maps.Clone(t.Allow)
-	spec := &fitted.Spec
-	spec.Provider = provider
-	if can.Inventory {
-		spec.SSHKeys = nil
-		for _, group := range spec.Groups() {
-			group.ServerTypes, group.Locations, group.Image = nil, nil, ""
+	fitted.Spec.Provider = provider
+	fitted.Spec.DropUnfit()
+	for field := range fitted.Allow {
+		if provider.Can().Inventory && field.listed() && field != Version {
+			fitted.Allow[field] = Bound{}
 		}
-		for field := range fitted.Allow {
-			if field.listed() && field != Version {
-				fitted.Allow[field] = Bound{}
-			}
-		}
-	}
-	if !can.Network {
-		spec.Network.Range, spec.Network.Allow = "", cluster.Allow{}
-	}
-	if !can.Controllers {
-		spec.Addons.CloudController, spec.Addons.CSI = cluster.Addon{}, cluster.Addon{}
 	}
 	return &fitted
 }

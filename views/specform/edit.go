@@ -22,12 +22,16 @@ const (
 	ToggleType       Verb = "toggle-type"
 	PreferType       Verb = "prefer-type"
 	DefaultTypes     Verb = "default-types"
+	PickHosts        Verb = "pick-hosts"
+	CountHosts       Verb = "count-hosts"
+	ToggleHost       Verb = "toggle-host"
+	SetFamilies      Verb = "set-families"
 )
 
 // Edit is one press of such a button.
 type Edit struct {
 	Verb Verb
-	// Path names the group, and Item the location or server type.
+	// Path names the group, and Item the location, server type, host or families.
 	Path, Item string
 }
 
@@ -44,23 +48,27 @@ func ParseEdit(text string) Edit {
 // Apply carries out an edit. A list that was left to the catalogue starts from
 // what the page showed for it, which is in filled.
 func (f *Form) Apply(edit Edit, filled *cluster.Spec) {
-	if edit.Verb == AddPool {
-		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1", Repair: true})
-		return
+	switch group, index := f.groupAt(edit.Path), f.poolAt(edit.Path); {
+	case edit.Verb == AddPool:
+		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1", Repair: f.repairsByDefault()})
+	case edit.Verb == SetFamilies:
+		f.setFamilies(Families(edit.Item))
+	case edit.Verb == RemovePool && index >= 0:
+		f.Pools = slices.Delete(f.Pools, index, index+1)
+	case group != nil:
+		group.apply(edit, group.Shown(edit.Path, filled))
 	}
-	group := &f.Control
-	if edit.Path != ControlPath {
-		index := f.poolAt(edit.Path)
-		if index < 0 {
-			return
-		}
-		if edit.Verb == RemovePool {
-			f.Pools = slices.Delete(f.Pools, index, index+1)
-			return
-		}
-		group = &f.Pools[index]
+}
+
+// groupAt is nil for a path that names no group.
+func (f *Form) groupAt(path string) *Group {
+	if path == ControlPath {
+		return &f.Control
 	}
-	group.apply(edit, group.Shown(edit.Path, filled))
+	if index := f.poolAt(path); index >= 0 {
+		return &f.Pools[index]
+	}
+	return nil
 }
 
 func (g *Group) apply(edit Edit, shown Group) {
@@ -78,7 +86,11 @@ func (g *Group) apply(edit Edit, shown Group) {
 		g.Locations = nil
 	case DefaultTypes:
 		g.ServerTypes = nil
-	case AddPool, RemovePool:
+	case PickHosts, CountHosts:
+		g.Picking = edit.Verb == PickHosts
+	case ToggleHost:
+		g.toggleHost(edit.Item)
+	case AddPool, RemovePool, SetFamilies:
 	}
 }
 
@@ -138,7 +150,7 @@ func (f *Form) applyPreset(name string) {
 	if !cluster.IsPreset(name) {
 		return
 	}
-	before, after := FromSpec(&cluster.Spec{Template: f.Template}), FromSpec(&cluster.Spec{Template: name})
+	before, after := FromSpec(&cluster.Spec{Provider: f.Provider, Template: f.Template}), FromSpec(&cluster.Spec{Provider: f.Provider, Template: name})
 	f.Template, f.Control.Count = name, after.Control.Count
 	if before.Protect != after.Protect {
 		f.Protect = after.Protect
@@ -147,7 +159,7 @@ func (f *Form) applyPreset(name string) {
 		i := f.poolNamed(pool.Name)
 		switch {
 		case i < 0 || after.poolNamed(pool.Name) >= 0:
-		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count, Repair: true}):
+		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count, Repair: pool.Repair}):
 			f.Pools = slices.Delete(f.Pools, i, i+1)
 		default:
 			f.Pools[i].Count = "0" // the pool holds settings that someone typed

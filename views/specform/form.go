@@ -25,10 +25,15 @@ type Form struct {
 	ExpiresAfter, ExpiryVolumes               string
 	Protect, Dedicated                        bool
 
+	// Provider is the account's. Switched says that the form was drawn for another before, and still has its fields.
+	Provider cluster.ProviderName
+	Switched bool
+
 	Control Group
 	Pools   []Group
 
 	Range, Pods, Services string
+	Domain, APIAddress    string
 	// AllowSSH, AllowAPI, SSHKeys and Namespaces hold an item a line.
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 
@@ -47,6 +52,9 @@ type Group struct {
 	// Labels, Annotations, Taints and Settings hold an item a line.
 	Labels, Annotations, Taints, Settings string
 	Repair                                bool
+	// Picking says that Hosts count, and not Count.
+	Picking bool
+	Hosts   []Host
 }
 
 // ControlPath is the control plane's path in the spec.
@@ -62,6 +70,8 @@ func Read(values url.Values) Form {
 		APIVersion: values.Get("apiVersion"), Name: values.Get("name"), Team: values.Get("team"),
 		Account: values.Get("account"), Template: values.Get("template"), Protect: on("protect"),
 		Distribution: values.Get("kubernetes.distribution"), Version: values.Get("kubernetes.version"),
+		Provider: cluster.ProviderName(values.Get("provider")), Switched: on("switched"),
+		Domain: values.Get("network.domain"), APIAddress: values.Get("network.apiAddress"),
 		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
@@ -86,6 +96,7 @@ func readGroup(values url.Values, path string) Group {
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"],
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
 		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "",
+		Picking: values.Get(path+".picking") != "", Hosts: readHosts(values, path),
 	}
 }
 
@@ -94,7 +105,8 @@ func FromSpec(given *cluster.Spec) Form {
 	spec := given.WithDefaults()
 	f := Form{
 		APIVersion: spec.APIVersion, Name: spec.Name, Team: spec.Team, Account: spec.Account,
-		Template: spec.Template, Protect: spec.Protected(),
+		Domain: spec.Network.Domain, APIAddress: spec.Network.APIAddress,
+		Provider: spec.Provider, Template: spec.Template, Protect: spec.Protected(),
 		Distribution: spec.Kubernetes.Distribution, Version: spec.Kubernetes.Version,
 		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
@@ -113,13 +125,15 @@ func groupOf(name string, m *cluster.Machines) Group {
 	return Group{
 		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations,
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
-		Settings: writeSettings(m.Settings), Repair: m.Repaired(),
+		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts),
 	}
 }
 
 // Drawable reports whether the form is small enough to be shown.
 func (f *Form) Drawable() bool {
-	tooLong := func(g Group) bool { return max(len(g.ServerTypes), len(g.Locations)) > maxRows }
+	tooLong := func(g Group) bool {
+		return max(len(g.ServerTypes), len(g.Locations)) > maxRows || len(g.Hosts) > maxHosts
+	}
 	return max(len(f.Pools), len(f.Upkeep.ManagedFields), len(f.Upkeep.Window.Days)) <= maxRows &&
 		!tooLong(f.Control) && !slices.ContainsFunc(f.Pools, tooLong)
 }
@@ -128,15 +142,15 @@ func (f *Form) Drawable() bool {
 func (f *Form) Document() cluster.Document {
 	var problems cluster.Problems
 	spec := cluster.Spec{
-		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Template: f.Template, Protect: new(f.Protect),
+		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Provider: f.Provider, Template: f.Template, Protect: new(f.Protect),
 		ExpiresAfter: f.ExpiresAfter, ExpiryVolumes: cluster.VolumeChoice(f.ExpiryVolumes), Namespaces: Items(f.Namespaces),
 		Kubernetes: cluster.Kubernetes{
 			Distribution: f.Distribution, Version: f.Version, Settings: readSettings(f.Settings), WorkerSettings: readSettings(f.WorkerSettings),
 		},
-		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, &problems), Dedicated: new(f.Dedicated)},
+		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, f.Can(), &problems), Dedicated: new(f.Dedicated)},
 		Pools:        []cluster.Pool{},
 		Network: cluster.Network{
-			Range: f.Range, Pods: f.Pods, Services: f.Services,
+			Range: f.Range, Pods: f.Pods, Services: f.Services, Domain: f.Domain, APIAddress: f.APIAddress,
 			// An emptied list must not fall back to the default, which lets everyone in.
 			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...)},
 		},
@@ -144,23 +158,29 @@ func (f *Form) Document() cluster.Document {
 		Addons:  f.Addons,
 	}
 	for i, pool := range f.Pools {
-		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), &problems)})
+		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), f.Can(), &problems)})
 	}
 	f.Upkeep.writeTo(&spec, &problems)
+	dropUnfit(&spec)
 	if spec.NamesStoredTemplate() {
 		spec = spec.Explicit() // What was emptied must not come back from the template.
 	}
 	return cluster.Document{Spec: spec, Problems: problems}
 }
 
-func (g *Group) machines(path string, problems *cluster.Problems) cluster.Machines {
-	return cluster.Machines{
+func (g *Group) machines(path string, can cluster.Capabilities, problems *cluster.Problems) cluster.Machines {
+	m := cluster.Machines{
 		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
-		Count:       readCount(g.Count, path+".count", problems),
 		Settings:    readSettings(g.Settings), Repair: new(g.Repair),
 	}
+	if g.Picking && can.Inventory {
+		g.nameHosts(&m, path, problems)
+	} else {
+		m.Count = readCount(g.Count, path+".count", problems)
+	}
+	return m
 }
 
 // readCount is nil for a text that is empty or no number.

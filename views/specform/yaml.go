@@ -15,6 +15,9 @@ func (f *Form) YAML() (string, error) {
 	spec := f.Document().Spec
 	for _, group := range spec.Groups() {
 		group.Labels, group.Annotations = nil, nil // written below, as they were typed
+		for i := range group.Hosts {
+			group.Hosts[i].Labels, group.Hosts[i].Annotations = nil, nil
+		}
 	}
 	var root yaml.Node
 	if err := root.Encode(&spec); err != nil {
@@ -27,10 +30,10 @@ func (f *Form) YAML() (string, error) {
 	restoreCount(&root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
 	restoreCount(&root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
 	empty := yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
-	if len(spec.Network.Allow.SSH) == 0 {
+	if f.Can().Network && len(spec.Network.Allow.SSH) == 0 {
 		*child(&root, "network", "allow", "ssh") = empty
 	}
-	if len(spec.Network.Allow.API) == 0 {
+	if f.Can().Network && len(spec.Network.Allow.API) == 0 {
 		*child(&root, "network", "allow", "api") = empty
 	}
 	if spec.NamesStoredTemplate() {
@@ -68,9 +71,23 @@ func writeEmpty(mapping *yaml.Node, key string, kind yaml.Kind) {
 }
 
 func (g *Group) restore(node *yaml.Node, read *cluster.Machines) {
-	restoreCount(node, g.Count, read.Count, "count")
+	if len(read.Hosts) == 0 {
+		restoreCount(node, g.Count, read.Count, "count")
+	}
+	for i := range read.Hosts {
+		g.Hosts[i].restore(child(node, "hosts").Content[i])
+	}
 	restorePairs(node, "labels", readPairs(g.Labels))
 	restorePairs(node, "annotations", readPairs(g.Annotations))
+}
+
+func (h Host) restore(node *yaml.Node) {
+	labels, annotations := readPairs(h.Labels), readPairs(h.Annotations)
+	if node.Kind == yaml.ScalarNode && len(labels)+len(annotations) > 0 {
+		*node = yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar("name"), scalar(h.Name)}}
+	}
+	restorePairs(node, "labels", labels)
+	restorePairs(node, "annotations", annotations)
 }
 
 func restoreCount(node *yaml.Node, typed string, read *int, keys ...string) {

@@ -1,0 +1,108 @@
+package specform
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+// Families says which kinds of address pods and services get.
+type Families string
+
+// The families.
+const (
+	IPv4      Families = "ipv4"
+	DualStack Families = "dual"
+	IPv6      Families = "ipv6"
+)
+
+// Can gives the capabilities of the form's provider.
+func (f *Form) Can() cluster.Capabilities { return f.Provider.Can() }
+
+// SwitchProvider follows a change of account. Fresh is a new form of that account and the same template. Whatever
+// the new provider cannot take stays in the form, out of the spec, so that it is still there after a switch back.
+func (f *Form) SwitchProvider(fresh Form) {
+	bringsCloud := !f.Switched && !fresh.Can().Inventory
+	if bringsCloud {
+		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
+		f.Addons.CloudController, f.Addons.CSI = fresh.Addons.CloudController, fresh.Addons.CSI
+	}
+	follow := func(g *Group, like Group) {
+		if g.Repair == f.repairsByDefault() {
+			g.Repair = like.Repair
+		}
+		if bringsCloud {
+			g.ServerTypes, g.Locations, g.Image = like.ServerTypes, like.Locations, like.Image
+		}
+	}
+	follow(&f.Control, fresh.Control)
+	for i := range f.Pools {
+		like := Group{Repair: fresh.repairsByDefault()}
+		if at := fresh.poolNamed(f.Pools[i].Name); at >= 0 {
+			like = fresh.Pools[at]
+		}
+		follow(&f.Pools[i], like)
+	}
+	if f.Provider, f.Switched = fresh.Provider, true; !f.Can().IPv6 && f.Families() != IPv4 {
+		f.setFamilies(IPv4)
+	}
+}
+
+func (f *Form) repairsByDefault() bool {
+	return new((&cluster.Spec{Provider: f.Provider}).WithDefaults()).ControlPlane.Repaired()
+}
+
+// dropUnfit takes out of a spec what its provider cannot take.
+func dropUnfit(spec *cluster.Spec) {
+	can := spec.Can()
+	if spec.DropUnfit(); !can.Controllers {
+		spec.Addons.CloudController.Enabled, spec.Addons.CSI.Enabled = new(false), new(false)
+	}
+}
+
+// Holds reports whether the form of a provider has a field for all that a spec says.
+func Holds(given *cluster.Spec, provider cluster.ProviderName) bool {
+	spec := given.WithDefaults()
+	fitted := spec.Clone()
+	dropUnfit(&fitted)
+	before, _ := spec.YAML() // A spec holds only plain values.
+	after, _ := fitted.YAML()
+	return string(before) == string(after) && !slices.ContainsFunc(spec.Groups(), func(g cluster.Group) bool {
+		return len(g.Hosts) > 0 && (g.Count != nil || !provider.Can().Inventory)
+	})
+}
+
+// Families goes by the pod ranges.
+func (f *Form) Families() Families {
+	switch ipv4, ipv6 := splitRanges(f.Pods); {
+	case ipv6 == "":
+		return IPv4
+	case ipv4 == "":
+		return IPv6
+	}
+	return DualStack
+}
+
+// setFamilies keeps the ranges of each family that stays.
+func (f *Form) setFamilies(families Families) {
+	usual := cluster.DualStackDefaults()
+	for ranges, defaults := range map[*string]string{&f.Pods: usual.Pods, &f.Services: usual.Services} {
+		ipv4, ipv6 := splitRanges(*ranges)
+		usualIPv4, usualIPv6 := splitRanges(defaults)
+		ipv4, ipv6 = cmp.Or(ipv4, usualIPv4), cmp.Or(ipv6, usualIPv6)
+		*ranges = cmp.Or(map[Families]string{IPv4: ipv4, IPv6: ipv6, DualStack: ipv4 + "," + ipv6}[families], *ranges)
+	}
+}
+
+func splitRanges(text string) (ipv4, ipv6 string) {
+	for part := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+		if strings.Contains(part, ":") {
+			ipv6 = part
+		} else {
+			ipv4 = part
+		}
+	}
+	return ipv4, ipv6
+}
