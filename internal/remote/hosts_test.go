@@ -105,7 +105,7 @@ func TestSudosRefusalCostsOneTryAndQuotesNoPassword(t *testing.T) {
 	l := newLAN(t)
 	target := l.add(simulated.HostOptions{Name: "asking", User: "ops", Sudo: simulated.SudoPassword})
 	target.Secret.Password = ""
-	assert.ErrorContains(t, l.refusal(target), "a password is required")
+	require.ErrorContains(t, l.refusal(target), "a password is required")
 	target.Secret.SudoPassword = "a-wrong-password"
 	err := l.refusal(target)
 	require.ErrorIs(t, err, remote.ErrSudo)

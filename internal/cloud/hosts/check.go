@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/k3yard/k3yard/internal/cloud/hosts/checks"
 	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/remote"
 )
@@ -70,19 +69,11 @@ func (p *Provider) meetBastion(ctx context.Context, name string) error {
 	return err
 }
 
-// Trust is Confirm and then Check.
-func (p *Provider) Trust(ctx context.Context, name, fingerprint string) (*inventory.Host, error) {
-	if _, err := p.Confirm(name, fingerprint); err != nil {
-		return nil, err
-	}
-	return p.Check(ctx, name)
-}
-
 // Confirm makes the key that a host has presented its trusted one, and leaves the host unchecked.
 // It fails with ErrNotPresented unless that key has the fingerprint.
 func (p *Provider) Confirm(name, fingerprint string) (*inventory.Host, error) {
 	return p.store.UpdateHost(p.account, name, nil, func(h *inventory.Host) error {
-		if h.Presented == "" || digest(checks.Fingerprint(h.Presented)) != digest(fingerprint) {
+		if h.Presented == "" || digest(h.PresentedFingerprint()) != digest(fingerprint) {
 			return ErrNotPresented
 		}
 		h.HostKey, h.Fingerprint, h.Presented = h.Presented, "", ""

@@ -76,7 +76,7 @@ func TestAWrongPasswordFailsTheSignInAndIsNotQuoted(t *testing.T) {
 func TestNothingIsSentBeforeAKeyIsConfirmed(t *testing.T) {
 	s := newSite(t)
 	m := s.add(machine.HostOptions{Name: "a", SignIn: machine.ByPassword}, withoutKey)
-	_, err := s.Trust(t.Context(), "a", m.Fingerprint)
+	_, err := s.Confirm("a", m.Fingerprint)
 	require.ErrorIs(t, err, hosts.ErrNotPresented, "it has shown nothing yet")
 
 	h := s.check("a")
@@ -86,13 +86,12 @@ func TestNothingIsSentBeforeAKeyIsConfirmed(t *testing.T) {
 	assert.Contains(t, s.offer("a").Unfit, "not trusted yet")
 	assert.Contains(t, s.refusal(order("a")).Message, "Host key")
 	for _, wrong := range []string{"", "SHA256:", strings.ToLower(m.Fingerprint)} {
-		_, err = s.Trust(t.Context(), "a", wrong)
+		_, err = s.Confirm("a", wrong)
 		require.ErrorIs(t, err, hosts.ErrNotPresented)
 	}
 	assert.Zero(t, s.machine("a").AuthAttempts)
 
-	h, err = s.Trust(t.Context(), "a", " "+m.Fingerprint+"=\r\n")
-	require.NoError(t, err)
+	h = s.trust("a", " "+m.Fingerprint+"=\r\n")
 	assert.Equal(t, inventory.StateFree, h.State())
 	assert.Equal(t, m.HostKey, h.HostKey)
 }
@@ -128,10 +127,9 @@ func TestAChangedKeyBlocksUntilItIsConfirmed(t *testing.T) {
 	require.NoError(t, s.box.Hosts().PowerOff("a"))
 	assert.Equal(t, inventory.StateKeyChanged, s.check("a").State(), "silence does not clear it")
 	require.NoError(t, s.box.Hosts().PowerOn("a"))
-	_, err := s.Trust(t.Context(), "a", old.Fingerprint)
+	_, err := s.Confirm("a", old.Fingerprint)
 	require.ErrorIs(t, err, hosts.ErrNotPresented)
-	h, err = s.Trust(t.Context(), "a", s.machine("a").Fingerprint)
-	require.NoError(t, err)
+	h = s.trust("a", s.machine("a").Fingerprint)
 	assert.Equal(t, inventory.StateFree, h.State())
 }
 
@@ -143,8 +141,7 @@ func TestAHostBehindABastionWaitsForTheBastionsKey(t *testing.T) {
 	assert.Equal(t, inventory.StateUnconfirmed, s.stored("gate").State())
 	assert.Zero(t, s.machine("gate").AuthAttempts)
 
-	h, err := s.Trust(t.Context(), "gate", gate.Fingerprint)
-	require.NoError(t, err)
+	h := s.trust("gate", gate.Fingerprint)
 	assert.Equal(t, inventory.StateBastion, h.State(), "it needs neither sudo nor systemd")
 	assert.Len(t, h.Report.Findings, 3)
 	assert.Equal(t, inventory.StateFree, s.check("a").State())

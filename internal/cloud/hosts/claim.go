@@ -1,7 +1,9 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -21,6 +23,11 @@ func (p *Provider) CreateMachine(ctx context.Context, order cloud.MachineOrder) 
 	h, err := p.available(order)
 	if err == nil && h.Lease == nil {
 		h, err = p.claim(ctx, h, order)
+	}
+	if errors.Is(err, ErrEdited) {
+		// The change may have been another cluster's claim.
+		_, taken := p.available(order)
+		err = cmp.Or(taken, err)
 	}
 	if err != nil {
 		return cloud.Resource{}, err

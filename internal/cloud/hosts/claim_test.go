@@ -149,6 +149,18 @@ func TestAnEditDuringAClaimLeavesTheHostUnlent(t *testing.T) {
 	assert.Nil(t, s.stored("a").Lease)
 }
 
+func TestALeaseMadeDuringAClaimIsNotOverwritten(t *testing.T) {
+	s := newSite(t)
+	s.free("a")
+	s.db.beforeWrite <- func() {}
+	s.db.beforeWrite <- func() {
+		s.edit("a", nil, func(h *inventory.Host) { h.Lease = &inventory.Lease{ID: "theirs", ClusterID: "blog"} })
+	}
+	_, err := s.CreateMachine(t.Context(), order("a"))
+	require.ErrorIs(t, err, cloud.ErrSoldOut)
+	assert.Equal(t, "theirs", s.stored("a").Lease.ID)
+}
+
 func TestTheListingNeedsNoLockAndOutlastsAReopening(t *testing.T) {
 	s := newSite(t)
 	s.free("a")
@@ -189,11 +201,11 @@ func TestALentHostsOwnK3sIsNoFaultAndItsPathsAreShown(t *testing.T) {
 	s := newSite(t)
 	s.free("a", "b", "c")
 	s.addCluster("shop", "a", "b", "c")
-	s.install("a")
-	require.NoError(t, s.box.Hosts().Block(machine.Block{From: "a", To: "c", Port: 6443}))
-	h := s.check("a")
+	s.install("b")
+	require.NoError(t, s.box.Hosts().Block(machine.Block{From: "b", To: "c", Port: 6443}))
+	h := s.check("b")
 	assert.Equal(t, inventory.StateInUse, h.State())
 	assert.Empty(t, h.Report.Failures())
-	assert.Contains(t, checksWith(h, inventory.Passed), "Path to b")
+	assert.Contains(t, checksWith(h, inventory.Passed), "Path to a")
 	assert.Equal(t, []string{"Path to c"}, checksWith(h, inventory.Warned))
 }

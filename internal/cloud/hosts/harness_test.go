@@ -103,6 +103,13 @@ func (s *site) check(name string) *inventory.Host {
 	return h
 }
 
+func (s *site) trust(name, fingerprint string) *inventory.Host {
+	h, err := s.Confirm(name, fingerprint)
+	require.NoError(s, err)
+	assert.Empty(s, h.Report.Findings, "what was found before the key was trusted is dropped")
+	return s.check(name)
+}
+
 func (s *site) stored(name string) *inventory.Host {
 	h, err := s.db.Host(account, name)
 	require.NoError(s, err)

@@ -138,7 +138,6 @@ func TestACheckThatFindsNoKubernetesClearsTheMark(t *testing.T) {
 	require.NoError(t, s.Forget(s.install("a").ID))
 	require.NoError(t, s.box.Hosts().Reinstall("a"))
 	assert.NotNil(t, s.check("a").Unclean, "the key is new, so nothing was seen")
-	h, err := s.Trust(t.Context(), "a", s.machine("a").Fingerprint)
-	require.NoError(t, err)
+	h := s.trust("a", s.machine("a").Fingerprint)
 	assert.Equal(t, inventory.StateFree, h.State())
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/remote"
 )
@@ -59,7 +57,7 @@ type Entry struct {
 // Findings has one finding for each stage that was reached. Only the last can have failed.
 func (e Entry) Findings(h *inventory.Host) []inventory.Finding {
 	reached := reachability.passed("An SSH server answers at %s%s.", h.Endpoint(), through(h))
-	trusted := hostKey.passed("It presents the trusted key, %s.", Fingerprint(e.Trusted))
+	trusted := hostKey.passed("It presents the trusted key, %s.", inventory.Fingerprint(e.Trusted))
 	signedIn := signIn.passed("Signed in as %s, by %s.", h.User, cmp.Or(h.SignIn, inventory.ByKey))
 	switch StageOf(e.Err) {
 	case AtBastion:
@@ -121,33 +119,14 @@ func (e Entry) keyFault(h *inventory.Host) inventory.Finding {
 		return hostKey.failed("Run \"ssh-keygen -A\" on the host and restart sshd. See that only one machine has this address.",
 			"It presents no host key that k3yard can use.")
 	}
-	compare := fmt.Sprintf("run \"ssh-keygen -lf %s\" at the host's own console, and confirm the fingerprint if it is the same.", keyFile(e.Presented))
-	expected := cmp.Or(Fingerprint(e.Trusted), h.Fingerprint)
+	compare := fmt.Sprintf("run \"ssh-keygen -lf %s\" at the host's own console, and confirm the fingerprint if it is the same.", inventory.KeyFile(e.Presented))
+	expected := cmp.Or(inventory.Fingerprint(e.Trusted), h.Fingerprint)
 	if expected == "" {
-		return hostKey.failed("To trust it, "+compare, "It presents the key %s, which nobody has confirmed yet. k3yard has sent it nothing.", Fingerprint(e.Presented))
+		return hostKey.failed("To trust it, "+compare, "It presents the key %s, which nobody has confirmed yet. k3yard has sent it nothing.", inventory.Fingerprint(e.Presented))
 	}
 	return hostKey.failed("Find out why. If you expected it, "+compare,
 		"It presents the key %s in place of %s. Either its system was installed anew, or the key was given wrongly, or another machine answers at this address. "+
-			"k3yard has sent it nothing.", Fingerprint(e.Presented), expected)
-}
-
-func keyFile(key string) string {
-	kind := "ecdsa"
-	if strings.HasPrefix(key, ssh.KeyAlgoED25519) {
-		kind = "ed25519"
-	} else if strings.HasPrefix(key, ssh.KeyAlgoRSA) {
-		kind = "rsa"
-	}
-	return "/etc/ssh/ssh_host_" + kind + "_key.pub"
-}
-
-// Fingerprint is a key's SHA256 fingerprint, or empty if it is no key.
-func Fingerprint(key string) string {
-	parsed, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key))
-	if err != nil {
-		return ""
-	}
-	return ssh.FingerprintSHA256(parsed)
+			"k3yard has sent it nothing.", inventory.Fingerprint(e.Presented), expected)
 }
 
 func signInFix(h *inventory.Host) string {
