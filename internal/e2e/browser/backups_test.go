@@ -15,6 +15,7 @@ import (
 )
 
 func TestBackupsFromAStorageToARebuiltCluster(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	var sandbox struct{ Endpoint string }
 	require.NoError(t, dashboard.Call(t.Context(), http.MethodGet, "/storages/sandbox", nil, http.StatusOK, &sandbox))

@@ -15,6 +15,7 @@ import (
 )
 
 func TestARequestOverTheBudgetIsRejectedThenApprovedAndCosted(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	call := func(method, path, body string, status int) string {
 		t.Helper()

@@ -10,6 +10,7 @@ import (
 )
 
 func TestTheEditorKeepsWhatWasTyped(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.visit("/clusters/new")
 	b.sees("#quote", "Simulated")
@@ -50,6 +51,7 @@ func TestTheEditorKeepsWhatWasTyped(t *testing.T) {
 }
 
 func TestASlowAnswerDoesNotUndoLaterTyping(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.visit("/clusters/new")
 	held := make(chan playwright.Route, 1)
@@ -73,6 +75,7 @@ func TestASlowAnswerDoesNotUndoLaterTyping(t *testing.T) {
 }
 
 func TestAProtectedClusterIsDeletedOnlyAfterAnEdit(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.createFromYAML("name: vault\naccount: sandbox\nprotect: true")
 	b.sees("#phase", "Ready")

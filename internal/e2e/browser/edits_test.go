@@ -29,6 +29,7 @@ func (b *tab) holds(selector string, value any) {
 }
 
 func TestAPoolShrinksOnlyWithATickAndComesBackFromTheHistory(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.createFromYAML(editedShop)
 	b.sees("#phase", "Ready")
@@ -66,6 +67,7 @@ func TestAPoolShrinksOnlyWithATickAndComesBackFromTheHistory(t *testing.T) {
 }
 
 func TestLocalVolumesHaveABoxOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	b.createFromYAML(editedShop)
 	b.sees("#phase", "Ready")
@@ -102,6 +104,7 @@ func TestLocalVolumesHaveABoxOfTheirOwn(t *testing.T) {
 }
 
 func TestTheLaterOfTwoEditorsLosesNothing(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	b.createFromYAML(editedShop)
 	b.follow("Edit")
@@ -140,6 +143,7 @@ func TestTheLaterOfTwoEditorsLosesNothing(t *testing.T) {
 }
 
 func TestAnUpgradeIsChosenExplainedAndFollowed(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.createFromYAML(editedShop + "kubernetes: {version: v1.34}")
 	b.sees("#upgrades", "v1.35.9+k3s1")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestExpiryWebhooksAndTheAuditLog(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	call := func(method, path, body string, status int) string {
 		reply, err := dashboard.Send(t.Context(), method, "/api/v1"+path, http.Header{"Content-Type": {"application/json"}}, []byte(body))

@@ -24,6 +24,7 @@ type journey struct {
 }
 
 func TestFromThePrintedLinkToADeletedCluster(t *testing.T) {
+	t.Parallel()
 	dashboard, link := startDashboard(t)
 	j := journey{tab: openTab(t, dashboard.URL), dashboard: dashboard, project: startSandbox(t)}
 	j.claim(link)

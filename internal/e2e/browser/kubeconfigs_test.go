@@ -24,6 +24,7 @@ func (b *tab) downloadedKubectl(button string) scenario.Kubectl {
 }
 
 func TestKubeconfigsAreDownloadedListedAndRevoked(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	works := func(kubectl scenario.Kubectl) error {
 		_, err := kubectl.ReadyNodes(t.Context())

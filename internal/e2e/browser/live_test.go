@@ -16,6 +16,7 @@ func create(b *tab, dashboard *scenario.Dashboard, name string) {
 }
 
 func TestTheListFollowsChangesAndItsFilter(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	create(b, dashboard, "shop")
 	create(b, dashboard, "blog")
@@ -35,6 +36,7 @@ func TestTheListFollowsChangesAndItsFilter(t *testing.T) {
 }
 
 func TestALostConnectionIsShownAndHealsWithNoLogLineTwice(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	create(b, dashboard, "shop")
 	b.visit("/clusters/shop")
@@ -56,6 +58,7 @@ func TestALostConnectionIsShownAndHealsWithNoLogLineTwice(t *testing.T) {
 }
 
 func TestAnOpenPageLeavesWhenItsSessionEnds(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	create(b, dashboard, "shop")
 	b.visit("/clusters/shop/nodes")

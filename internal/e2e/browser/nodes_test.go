@@ -34,6 +34,7 @@ func onAWorkersPage(t *testing.T, workload scenario.Workload) (b *tab, p project
 }
 
 func TestANodesPageShowsItAndActsOnIt(t *testing.T) {
+	t.Parallel()
 	b, p, kubectl, worker := onAWorkersPage(t, scenario.Workload{Name: "front", Pool: "web"})
 	b.must(kubectl.MakeLocalVolume(t.Context(), "orders", worker))
 	b.sees("#facts", "default/orders")
@@ -79,6 +80,7 @@ func TestANodesPageShowsItAndActsOnIt(t *testing.T) {
 }
 
 func TestAStuckDrainNamesItsPodAndIsForced(t *testing.T) {
+	t.Parallel()
 	b, p, _, worker := onAWorkersPage(t, scenario.Workload{Name: "front", Pool: "web", MinAvailable: 1})
 	p.send(http.MethodPost, "/_sandbox/machines/"+worker+"/reboot-required", nil)
 	b.follow("Drain")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnAdminFindsAnOrphanAndDeletesIt(t *testing.T) {
+	t.Parallel()
 	b, dashboard := signedIn(t)
 	p := startSandbox(t)
 	require.NoError(t, dashboard.AddAccount(t.Context(), scenario.Account{Name: "main", Provider: "hetzner", Token: p.Token, Endpoint: p.URL + "/v1"}))

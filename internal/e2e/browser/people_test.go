@@ -14,6 +14,7 @@ import (
 )
 
 func TestSomeoneIsInvitedResetAndRemoved(t *testing.T) {
+	t.Parallel()
 	const guestEmail, secondPassword = "new.colleague@example.com", "another long password"
 	admin, dashboard := signedIn(t)
 	admin.OnDialog(func(dialog playwright.Dialog) { _ = dialog.Accept() })
@@ -84,6 +85,7 @@ func TestSomeoneIsInvitedResetAndRemoved(t *testing.T) {
 }
 
 func TestALockedOutAdminRecovers(t *testing.T) {
+	t.Parallel()
 	dataDir := t.TempDir()
 	dashboard, err := scenario.StartDashboard(t.Context(), scenario.Options{Binary: binary, DataDir: dataDir})
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAMemberIsInvitedMeetsTheBudgetIsApprovedWorksAndIsRemoved(t *testing.T) {
+	t.Parallel()
 	admin, dashboard := signedIn(t)
 	admin.OnDialog(func(dialog playwright.Dialog) { _ = dialog.Accept() })
 	admin.setUpPayments()

@@ -154,7 +154,7 @@ func (b *tab) evaluate(script string) any {
 }
 
 const (
-	findViolations = `async () => (await axe.run()).violations.flatMap((v) => v.nodes.map((n) => v.id + ": " + n.html + " " + n.failureSummary))`
+	findViolations = `async () => (await axe.run({resultTypes: ["violations"]})).violations.flatMap((v) => v.nodes.map((n) => v.id + ": " + n.html + " " + n.failureSummary))`
 	// A card that clips its content hides an overflow from the page's own width.
 	findOverflow = `() => [document.documentElement, ...document.querySelectorAll(".card")]
 		.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName + "#" + e.id + "." + e.className)`

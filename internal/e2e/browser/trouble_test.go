@@ -34,6 +34,7 @@ func (b *tab) createFromYAML(spec string) {
 }
 
 func TestAnEditGetsPastASoldOutType(t *testing.T) {
+	t.Parallel()
 	b, _, p := withProject(t)
 	p.inject(hetzner.Faults{SoldOut: []hetzner.SoldOut{{Type: "cx23", Unflagged: true}}})
 	b.createFromYAML("name: shop\naccount: main\ncontrolPlane: {serverTypes: [cx23], locations: [fsn1]}")
@@ -50,6 +51,7 @@ func TestAnEditGetsPastASoldOutType(t *testing.T) {
 }
 
 func TestAFailedMachineShowsItsLogAndCanBeReplaced(t *testing.T) {
+	t.Parallel()
 	b, _, p := withProject(t)
 	fault, err := json.Marshal(machine.Fault{Kind: machine.FailedDownload, Count: 1})
 	b.must(err)
@@ -67,6 +69,7 @@ func TestAFailedMachineShowsItsLogAndCanBeReplaced(t *testing.T) {
 }
 
 func TestDeletingAsksAboutVolumesAndNamesThoseKept(t *testing.T) {
+	t.Parallel()
 	b, dashboard, p := withProject(t)
 	b.createFromYAML("name: shop\naccount: main")
 	b.sees("#phase", "Ready")
@@ -89,6 +92,7 @@ func TestDeletingAsksAboutVolumesAndNamesThoseKept(t *testing.T) {
 }
 
 func TestAnAccountGetsANewTokenAndIsRemoved(t *testing.T) {
+	t.Parallel()
 	b, _, p := withProject(t)
 	b.visit("/accounts/main")
 	b.fill("New API token", "too short")

@@ -6,6 +6,7 @@ import (
 )
 
 func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
+	t.Parallel()
 	b, _ := signedIn(t)
 	b.visit("/clusters/new")
 	b.fill("Name", "shop")
