@@ -50,7 +50,7 @@ var absolutePath = regexp.MustCompile(`([\s"<>=])(/(?:etc|usr|var|opt)/)`)
 
 func newDisk(t *testing.T, files ...string) disk {
 	d := disk{t, t.TempDir()}
-	d.put("/tools/systemctl", "#!/bin/sh\n")
+	d.put("/tools/systemctl", "#!/bin/sh\n[ \"$1\" != is-active ]\n")
 	d.put("/tools/sync", "#!/bin/sh\n")
 	d.put("/tools/flock", "#!/bin/sh\nshift\nexec \"$@\"\n")
 	for _, file := range files {
@@ -104,10 +104,11 @@ func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
 }
 
 func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
-	const own = "/etc/rancher/registries.yaml"
+	const own = "/etc/rancher/k3s/registries.yaml"
 	d := newDisk(t, own)
 	d.must(node.Reserve("first"))
 	d.put("/usr/local/bin/k3s", "")
+	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./etc/rancher/k3s\n")
 	d.put("/etc/rancher/node/password", "")
 	d.must(node.Reserve("first"))
 	_, err := d.run(node.Reserve("second"))
@@ -125,6 +126,7 @@ func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {
 	d := newDisk(t)
 	d.must(node.Reserve("mine"))
 	d.put("/var/lib/rancher/k3s/storage/pvc-1/data", "")
+	d.put("/usr/local/bin/k3s-killall.sh", "#!/bin/sh\nrm \"$0\"\nexit 127\n")
 	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\necho 'the disk is busy'\nexit 1\n")
 	output, err := d.run(node.Uninstall("mine", "shop"))
 	require.Error(t, err)

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,10 @@ const (
 	Occupied = 3
 
 	storageDir = "/var/lib/rancher/k3s/storage"
-	unitDir    = "/etc/systemd/system"
+	// ownRegistries keeps the registries.yaml that a host came with, which k3s's uninstaller deletes.
+	ownRegistries  = stateDir + "/registries-before"
+	registriesFile = "/etc/rancher/k3s/registries.yaml"
+	unitDir        = "/etc/systemd/system"
 )
 
 // k3sFiles are removed after the uninstaller has run, since an installation that was cut short has none.
@@ -60,6 +64,7 @@ if [ ! -e ` + OwnerFile + ` ]; then
 		fi
 	done
 	mkdir -p ` + stateDir + `
+	[ ! -f ` + registriesFile + ` ] || install -m 600 ` + registriesFile + ` ` + ownRegistries + `
 	echo "$owner" >>` + OwnerFile + `
 	sync
 fi
@@ -88,7 +93,13 @@ run() {
 }
 ` + alone + `true
 if [ -n "$keep" ]; then
-	run /usr/local/bin/k3s-killall.sh
+	run /usr/local/bin/k3s-killall.sh || true # It ends with iptables' status, and a host may have none.
+	for unit in k3s k3s-agent; do
+		if systemctl is-active "$unit" >/dev/null; then
+			echo "$unit could not be stopped" >&2
+			exit 1
+		fi
+	done
 	for volume in ` + storageDir + `/*; do
 		[ -e "$volume" ] || continue
 		mkdir -p "` + KeptVolumesDir + `/$keep"
@@ -99,6 +110,10 @@ run /usr/local/bin/k3s-uninstall.sh
 run /usr/local/bin/k3s-agent-uninstall.sh
 rm -rf ` + strings.Join(k3sFiles, " ") + `
 rm -rf ` + unitDir + `/k3s.service.d ` + unitDir + `/k3s-agent.service.d ` + agentDir + `/images/k3s-airgap-images-* ` + passwordFile + `
+if [ -f ` + ownRegistries + ` ]; then
+	mkdir -p ` + path.Dir(registriesFile) + `
+	install -m 600 ` + ownRegistries + ` ` + registriesFile + `
+fi
 systemctl daemon-reload
 rm -rf ` + stateDir + `
 sync`}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -37,32 +38,36 @@ type Artifact struct {
 // Cache keeps the releases that k3yard has fetched for machines.
 type Cache struct {
 	dir string
-	// turn lets one caller fetch, while the others wait for its files.
-	turn chan struct{}
+	// turns lets one caller fetch a bundle, while those who want the same one wait for its files.
+	turns sync.Map
 }
 
 // NewCache makes its folder only when it first fetches.
-func NewCache(dir string) *Cache { return &Cache{dir: dir, turn: make(chan struct{}, 1)} }
+func NewCache(dir string) *Cache { return &Cache{dir: dir} }
 
 // Bundle returns the parts of a release, and fetches them unless it has them whole.
 func (c *Cache) Bundle(ctx context.Context, source *Source, version cluster.Version, arch cluster.Arch) ([]Artifact, error) {
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	// One account's mirror has no say in what another's machines get.
 	origin := sha256.Sum256([]byte(source.urls.Artifacts))
 	dir := filepath.Join(c.dir, fmt.Sprintf("%s-%s-%x", version, ArchName(arch), origin[:6]))
+	found, _ := c.turns.LoadOrStore(dir, make(chan struct{}, 1))
+	select {
+	case found.(chan struct{}) <- struct{}{}:
+		defer func() { <-found.(chan struct{}) }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	if bundle, err := readBundle(dir); err == nil {
 		return bundle, os.Chtimes(dir, time.Time{}, time.Now())
 	}
-	if err := errors.Join(os.RemoveAll(dir), c.prune(), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := source.download(ctx, dir, version, arch); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch k3s %s: %w", version, err), os.RemoveAll(dir))
+	}
+	if err := c.prune(); err != nil {
+		return nil, err
 	}
 	return readBundle(dir)
 }
@@ -95,7 +100,7 @@ func sumOf(path string) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
-// prune makes room for one more, at the cost of those that were used longest ago.
+// prune removes those that were used longest ago.
 func (c *Cache) prune() error {
 	entries, _ := os.ReadDir(c.dir) // A folder that cannot be read fails at the next write.
 	var bundles []os.FileInfo
@@ -106,7 +111,7 @@ func (c *Cache) prune() error {
 	}
 	slices.SortFunc(bundles, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var err error
-	for _, old := range bundles[min(len(bundles), bundlesKept-1):] {
+	for _, old := range bundles[min(len(bundles), bundlesKept):] {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, old.Name())))
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -19,6 +20,7 @@ const (
 	sumSuffix    = ".sha256"
 	maxListBytes = 64 << 10
 	maxFileBytes = 2 << 30
+	mostSilence  = time.Minute
 )
 
 // The faults of a source that asking again cannot mend.
@@ -93,8 +95,20 @@ func (s *Source) save(ctx context.Context, url, to, published string) error {
 	return os.WriteFile(to+sumSuffix, []byte(sum), 0o600)
 }
 
-// copy is bounded by the context alone, since a large file outlasts the client's timeout.
+// progress puts a timer off for as long as bytes arrive.
+type progress struct{ stalled *time.Timer }
+
+func (p progress) Write(arrived []byte) (int, error) {
+	p.stalled.Reset(mostSilence)
+	return len(arrived), nil
+}
+
+// copy gives up on silence and not on time, since a large file outlasts the client's timeout.
 func (s *Source) copy(ctx context.Context, url string, to io.Writer, limit int64) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := time.AfterFunc(mostSilence, func() { cancel(fmt.Errorf("%s has fallen silent", url)) })
+	defer stalled.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
@@ -106,7 +120,7 @@ func (s *Source) copy(ctx context.Context, url string, to io.Writer, limit int64
 	defer response.Body.Close()
 	switch response.StatusCode {
 	case http.StatusOK:
-		_, err = io.Copy(to, http.MaxBytesReader(nil, response.Body, limit))
+		_, err = io.Copy(io.MultiWriter(to, progress{stalled}), http.MaxBytesReader(nil, response.Body, limit))
 		return err
 	case http.StatusNotFound:
 		return fmt.Errorf("%s: %w", url, ErrAbsent)

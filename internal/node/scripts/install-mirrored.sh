@@ -7,19 +7,23 @@ read -r release <release-url
 read -r arch <arch
 images=k3s-airgap-images-$arch.tar.zst
 
-# Only the mirror's own answer, for which curl ends with 22, shows a file to be absent.
+# Only a 404 shows a file to be absent. Going on after any other failure could leave a node without images.
 offered() {
-	status=0
-	curl -fsSL --connect-timeout 20 --max-time 900 -o "$2" "$release/$1" || status=$?
-	[ "$status" -eq 0 ] || [ "$status" -eq 22 ] || exit "$status"
-	return "$status"
+	answer=$(curl -sSL --connect-timeout 20 --max-time 900 -w '%{http_code}' -o "$2" "$release/$1") || exit 1
+	if [ "$answer" != 200 ] && [ "$answer" != 404 ]; then
+		echo "The mirror answered $answer for $1" >&2
+		exit 1
+	fi
+	[ "$answer" = 200 ]
 }
 
 wanted=
 for list in "sha256sum-$arch.txt" "k3s-airgap-images-$arch.sha256sum"; do
 	if [ -z "$wanted" ] && offered "$list" sums; then
 		while read -r sum file; do
-			[ "${file##*/}" != "$images" ] || wanted=$sum
+			case $file in
+			*"$images") wanted=$sum ;;
+			esac
 		done <sums
 	fi
 done

@@ -17,7 +17,7 @@ type survey struct {
 	machine, hostname, uid, clock, cores string
 	meminfo, osRelease, disk             string
 	cgroupsV1, cgroupsV2, systemd        string
-	tools, sockets                       string
+	tools, readOnly, sockets             string
 	addresses, routes4, routes6          string
 	traces, owner                        string
 	end                                  string
@@ -43,6 +43,7 @@ func (s *survey) parts() []part {
 		{"cgroups-v2", "cat /sys/fs/cgroup/cgroup.controllers && echo unified", &s.cgroupsV2},
 		{"systemd", "[ -d /run/systemd/system ] && echo running", &s.systemd},
 		{"tools", "for tool in " + strings.Join(neededTools, " ") + `; do command -v "$tool" >/dev/null && echo "$tool"; done`, &s.tools},
+		{"read-only", `[ ! -d /usr/local/bin ] || [ -w /usr/local/bin ] || echo /usr/local/bin`, &s.readOnly},
 		{"sockets", "ss -Hlntu && echo listed", &s.sockets},
 		{"addresses", "ip -j addr show", &s.addresses},
 		{"routes-4", "ip -j route show default", &s.routes4},

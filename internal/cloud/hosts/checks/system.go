@@ -171,6 +171,9 @@ func judgePorts(s *survey, h *inventory.Host) inventory.Finding {
 }
 
 func judgeTools(s *survey) inventory.Finding {
+	if strings.TrimSpace(s.readOnly) != "" {
+		return tools.failed("Mount it writable, or use a system that is not immutable.", "/usr/local/bin, where k3s goes, is read-only.")
+	}
 	found := strings.Fields(s.tools)
 	missing := slices.DeleteFunc(slices.Clone(neededTools), func(tool string) bool { return slices.Contains(found, tool) })
 	if len(missing) == 0 {
