@@ -233,7 +233,7 @@ func accountTabs(a Account, current string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, tab := range []link{{"Hosts", HostsURL(a.Name)}, {"Settings", a.url()}} {
+		for _, tab := range []link{{"Hosts", HostsURL(a.Name)}, {"Account settings", a.url()}} {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<a href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
