@@ -60,6 +60,8 @@ type Resource struct {
 	Links          []Link
 	// Host names a machine that is lent from an inventory, and Address is how people reach it.
 	Host, Address string
+	// BehindBastion says that people may have no direct way to Address.
+	BehindBastion bool
 	// NodeIPv4 and NodeIPv6 are a lent machine's addresses for other nodes.
 	NodeIPv4, NodeIPv6 netip.Addr
 	Arch               cluster.Arch

@@ -40,12 +40,25 @@ func (c *Cluster) Endpoints() []Endpoint {
 		servers = c.Members(ControlPool)
 	}
 	var endpoints []Endpoint
-	for _, n := range servers {
+	for _, n := range bastionsLast(servers) {
 		if n.Reach() != "" && (len(endpoints) == 0 || !n.Leaving() && !n.Gone) {
 			endpoints = append(endpoints, Endpoint{Server: n.Name, Address: net.JoinHostPort(n.Reach(), port)})
 		}
 	}
 	return endpoints
+}
+
+// bastionsLast keeps a server that people may not reach from being a kubeconfig's default.
+func bastionsLast(servers []Node) []Node {
+	var direct, behind []Node
+	for _, n := range servers {
+		if n.BehindBastion {
+			behind = append(behind, n)
+		} else {
+			direct = append(direct, n)
+		}
+	}
+	return append(direct, behind...)
 }
 
 // Endpoint is the first of the API's addresses. It is empty until it is known.

@@ -70,6 +70,8 @@ type Node struct {
 	Host    string `json:"host,omitempty"`
 	Address string `json:"address,omitempty"`
 	Arch    Arch   `json:"arch,omitempty"`
+	// BehindBastion says that people may have no direct way to Address.
+	BehindBastion bool `json:"behindBastion,omitempty"`
 
 	MachineID  string     `json:"machineID,omitempty"`
 	PublicIP   netip.Addr `json:"publicIP,omitzero"`

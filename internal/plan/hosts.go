@@ -177,7 +177,7 @@ func TakeAnotherHost(c *cluster.Cluster, name string, o *Observation) bool {
 
 // assignHost takes over what the inventory knows. A host's key is trusted there, and never replaced.
 func assignHost(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
-	n.Address, n.Arch = machine.Address, machine.Arch
+	n.Address, n.Arch, n.BehindBastion = machine.Address, machine.Arch, machine.BehindBastion
 	n.Advance(cluster.Secured)
 	for i, prefix := range c.Spec.Network.PodRanges() {
 		if address := ofFamily(prefix, machine.NodeIPv4, machine.NodeIPv6); i == 0 {

@@ -65,6 +65,7 @@ func machine(h *inventory.Host) cloud.Resource {
 	return cloud.Resource{
 		Kind: cloud.Machine, ID: h.Lease.ID, Name: h.Lease.Node, Owner: h.Lease.ClusterID, State: cloud.Available,
 		Host: h.Name, Address: h.Address, PublicIP: literal, NodeIPv4: h.Lease.IPv4, NodeIPv6: h.Lease.IPv6, Arch: h.Report.Facts.Arch,
+		BehindBastion: h.Bastion != "",
 	}
 }
 
