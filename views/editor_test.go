@@ -109,12 +109,37 @@ func fillEveryField(v reflect.Value, on bool, serial *int) {
 
 func TestEverySpecFieldSurvivesThePage(t *testing.T) {
 	for _, on := range []bool{true, false} {
-		var spec cluster.Spec
-		fillEveryField(reflect.ValueOf(&spec).Elem(), on, new(0))
-
-		form := specform.Read(submitted(draw(t, EditorForm(Page{}, &Editor{Form: specform.FromSpec(&spec)}))))
-		assert.Equal(t, cluster.Document{Spec: spec}, form.Document())
+		for _, can := range cluster.Providers() {
+			spec := fullSpec(can, on)
+			assert.Equal(t, cluster.Document{Spec: spec}, new(redrawn(t, &Editor{Form: specform.FromSpec(&spec)})).Document(), can.Name)
+		}
 	}
+}
+
+// fullSpec has every field that the provider takes. With an inventory, its last pool gives a count.
+func fullSpec(can cluster.Capabilities, on bool) cluster.Spec {
+	var spec cluster.Spec
+	fillEveryField(reflect.ValueOf(&spec).Elem(), on, new(0))
+	spec.Provider = can.Name.InSpec()
+	for i, group := range spec.Groups() {
+		if can.Inventory && i < len(spec.Pools) {
+			group.Count = nil
+		} else {
+			group.Hosts = nil
+		}
+	}
+	if spec.DropUnfit(); !can.Controllers {
+		spec.Addons.CloudController.Enabled, spec.Addons.CSI.Enabled = new(false), new(false)
+	}
+	if can.Inventory {
+		spec.SSHKeys = []string{} // Beside a stored template, the form spells out what is empty.
+	}
+	return spec
+}
+
+func redrawn(t *testing.T, e *Editor) specform.Form {
+	t.Helper()
+	return specform.Read(submitted(draw(t, EditorForm(Page{}, e))))
 }
 
 func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {

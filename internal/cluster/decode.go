@@ -51,7 +51,8 @@ func (d *Document) decode(n *yaml.Node, into reflect.Value, path string) {
 }
 
 func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) bool {
-	if n.Kind == yaml.SequenceNode && (path == "network.pods" || path == "network.services") && len(n.Content) > 0 &&
+	inSpec := strings.TrimPrefix(path, "spec.") // A template holds a spec.
+	if n.Kind == yaml.SequenceNode && (inSpec == "network.pods" || inSpec == "network.services") && len(n.Content) > 0 &&
 		!slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return child.Kind != yaml.ScalarNode }) {
 		into.SetString(strings.Join(names(n.Content, func(child *yaml.Node) string { return child.Value }), ","))
 		return true
