@@ -621,7 +621,7 @@ func listReading(f ListForm) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<section id=\"reading\" class=\"stack\" aria-labelledby=\"reading-title\" tabindex=\"-1\"><h2 id=\"reading-title\">The list reads as ")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<section id=\"reading\" class=\"stack\" aria-labelledby=\"reading-title\" tabindex=\"-1\" autofocus><h2 id=\"reading-title\">The list reads as ")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

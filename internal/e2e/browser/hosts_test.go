@@ -3,6 +3,7 @@ package browser
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,6 +37,8 @@ func TestAClusterIsBuiltOnExistingHosts(t *testing.T) {
 	j.readTheFix()
 	j.addOneBehindABastion()
 	j.meetAChangedKey()
+	j.buildACluster()
+	j.cleanAForgottenHost(j.releaseAWorker())
 }
 
 func (j *hostsJourney) control(method, path string, body []byte) (host machine.HostStatus) {
@@ -56,7 +59,7 @@ func (j *hostsJourney) fingerprint(name string) string {
 	return j.control(http.MethodGet, "/"+name, nil).Fingerprint
 }
 
-func (j *hostsJourney) holds(label, typed string) {
+func (j *hostsJourney) keeps(label, typed string) {
 	j.t.Helper()
 	j.must(expect.Locator(j.labelled(label)).ToHaveValue(typed))
 }
@@ -75,7 +78,7 @@ func (j *hostsJourney) addAccount() {
 	j.sees("#hosts", "No hosts yet")
 	j.audit("hosts-none")
 	j.follow("Account settings")
-	j.holds("Mirror", j.sandbox.URL+"/mirror")
+	j.keeps("Mirror", j.sandbox.URL+"/mirror")
 	j.audit("hosts-account")
 	j.must(j.labelled("Upload k3s to the hosts").Check())
 	j.press("Save delivery")
@@ -92,13 +95,14 @@ func (j *hostsJourney) pasteList() {
 	j.fill("Password", rackPassword)
 	j.press("Preview")
 	j.refuses(j.labelled("List"), "Line 6: ")
-	j.holds("List", rackList+"again;alpha.sandbox.test;;\n")
-	j.holds("Password", rackPassword)
+	j.keeps("List", rackList+"again;alpha.sandbox.test;;\n")
+	j.keeps("Password", rackPassword)
 
 	withoutVeteran, _, _ := strings.Cut(rackList, "veteran")
 	j.fill("List", withoutVeteran)
 	j.press("Preview")
 	j.sees("#reading", "ops@beta.sandbox.test")
+	j.must(expect.Locator(j.Locator("#reading")).ToBeFocused())
 	j.fill("List", rackList)
 	j.press("Add 2 hosts")
 	j.sees("#reading", "has changed since its preview")
@@ -142,13 +146,13 @@ func (j *hostsJourney) addOneBehindABastion() {
 	j.fill("Host key", gamma.Fingerprint)
 	j.press("Add and check")
 	j.refuses(j.labelled("Passphrase"), "passphrase")
-	j.holds("Private key", gamma.PrivateKey)
+	j.keeps("Private key", gamma.PrivateKey)
 	j.audit("host-new")
 	j.fill("Passphrase", gamma.Passphrase)
 	j.press("Add and check")
 	j.sees("#host-state", "Free")
 	j.follow("Edit")
-	j.holds("Bastion", "alpha")
+	j.keeps("Bastion", "alpha")
 	j.fill("Address", gamma.DNSName)
 	j.press("Save and check")
 	j.sees("#checks", gamma.DNSName+":22, through alpha")
@@ -164,4 +168,56 @@ func (j *hostsJourney) meetAChangedKey() {
 	j.press("Trust the new key")
 	j.sees("#host-state", "Free")
 	j.follow("home")
+}
+
+func (j *hostsJourney) buildACluster() {
+	j.follow("New cluster")
+	j.fill("Name", "shop")
+	j.click("#section-controlPlane > summary")
+	j.click(`#section-controlPlane .chip:has-text("Pick them")`)
+	j.press("Use alpha")
+	j.counts("#section-controlPlane .picked-host", 1)
+	j.counts("#taken-hosts li", 3)
+	j.press("Create cluster")
+	j.sees("#phase", "Ready")
+	j.follow("Kubeconfig")
+	ready, err := j.downloadedKubectl("Download kubeconfig").ReadyNodes(j.t.Context())
+	j.must(err)
+	assert.ElementsMatch(j.t, []string{"alpha", "beta", "gamma"}, ready)
+}
+
+func (j *hostsJourney) releaseAWorker() (kept string) {
+	j.follow("Edit")
+	j.set(poolCount, "1")
+	released := j.text("#changes-released code")
+	j.must(j.Locator(consentBox).Check())
+	j.press("Save changes")
+	j.counts("#phase", 1)
+	j.visit("/accounts/home/hosts")
+	j.sees("#host-"+released, "Free")
+	j.sees("#host-alpha", regexp.MustCompile(`(?s)In use.*shop`))
+	j.audit("hosts")
+	return map[string]string{"beta": "gamma", "gamma": "beta"}[released]
+}
+
+func (j *hostsJourney) cleanAForgottenHost(name string) {
+	j.control(http.MethodPost, "/"+name+"/power-off", nil)
+	j.must(j.dashboard.DeleteCluster(j.t.Context(), "shop"))
+	j.must(j.dashboard.ForgetNode(j.t.Context(), "shop", name))
+	j.sees("#host-"+name, "Not cleaned")
+	j.control(http.MethodPost, "/"+name+"/power-on", nil)
+	j.follow(name)
+	j.follow("Clean it")
+	j.sees("main", "deletes the host's local volumes")
+	j.press("Uninstall k3s and delete volumes")
+	j.refuses(j.labelled("Type "+name+" to confirm"), "not the host's name")
+	j.audit("host-clean")
+	j.fill("Type "+name+" to confirm", name)
+	j.press("Uninstall k3s and delete volumes")
+	j.sees("#host-state", "Free")
+
+	j.visit("/accounts/home/hosts/veteran")
+	j.press("Remove host")
+	j.sees("main", "The host is off the list")
+	j.counts("#host-veteran", 0)
 }
