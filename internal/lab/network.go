@@ -146,6 +146,7 @@ func (c cable) addIPv6(machine namespace) error {
 		c.router.ip("address add %[2]s/128 dev %[1]s\nroute add %[3]s/128 dev %[1]s", c.port, gateway, address),
 		machine.set("ipv6/conf/"+c.device+"/accept_dad", "0"),
 		machine.set("ipv6/conf/"+c.device+"/disable_ipv6", "0"),
+		machine.set("ipv6/conf/default/disable_ipv6", "0"), // for the pods' bridge
 		machine.ip(`address add %[2]s/128 dev %[1]s
 			route add %[3]s/128 dev %[1]s
 			route add ::/0 via %[3]s dev %[1]s`, c.device, address, gateway))
