@@ -177,7 +177,7 @@ func TestOnlyItsOwnTeamLearnsWhoHoldsAHost(t *testing.T) {
 	}
 	assert.True(t, seenBy(stranger).Reserved)
 	assert.Empty(t, seenBy(stranger).Cluster)
-	assert.ErrorContains(t, r.RemoveHost(ctx, r.admin, rackAccount, "one"), "belongs to shop")
+	require.ErrorContains(t, r.RemoveHost(ctx, r.admin, rackAccount, "one"), "belongs to shop")
 
 	id := r.storedShop().ID
 	r.alter("one", func(h *inventory.Host) { h.Lease = &inventory.Lease{ID: "1", ClusterID: id, Node: "till"} })
