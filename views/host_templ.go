@@ -1031,7 +1031,7 @@ func CleanHostPage(p Page, a Account, h Host, typed string, problems cluster.Pro
 						}
 						ctx = templ.InitializeContext(ctx)
 						if h.Unclean.KeepVolumes {
-							templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 74, "<strong>This uninstalls k3s, and cannot be undone.</strong> Its cluster was to keep its local volumes, so they move to <code>/var/lib/k3yard-volumes</code>.")
+							templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 74, "<strong>This uninstalls k3s, and cannot be undone.</strong> Its cluster was to keep its local volumes, so they move to <code>/var/lib/rancher/k3yard-volumes</code>.")
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

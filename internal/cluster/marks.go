@@ -95,7 +95,8 @@ type Setup struct {
 	Settings string `json:"settings,omitempty"`
 	// Balancer is the one that a server's certificate names.
 	Balancer Balancer `json:"balancer,omitzero"`
-	// APIName is the user's own name or address that a server's certificate names.
+	// Address is a host's, and APIName the user's own for the API. A server's certificate names both.
+	Address string `json:"address,omitempty"`
 	APIName string `json:"apiName,omitempty"`
 	// Join is the address through which a worker finds the cluster.
 	Join netip.Addr `json:"join,omitzero"`

@@ -30,11 +30,30 @@ type Capabilities struct {
 	IPv6        bool
 	// Console is where people look at what it has made.
 	Console string
+	Advice  Advice
 }
 
+// Advice says what a person can do about a machine that presents an unknown host key, that refuses the sign-in, or that fails otherwise.
+type Advice struct{ HostKey, SignIn, Machine string }
+
 var providers = []Capabilities{
-	{Name: Hetzner, Title: "Hetzner Cloud", Network: true, Balancer: true, Controllers: true, Console: "the Hetzner Console"},
-	{Name: Hosts, Title: "Existing hosts", Inventory: true, IPv6: true, Console: "the account's list of hosts"},
+	{
+		Name: Hetzner, Title: "Hetzner Cloud", Network: true, Balancer: true, Controllers: true, Console: "the Hetzner Console",
+		Advice: Advice{
+			HostKey: "k3yard sends nothing to a machine that it cannot recognise. Replace the machine.",
+			SignIn:  "Put the cluster's key back into root's authorized_keys and retry, or replace the machine.",
+			Machine: "Retry, or replace the machine.",
+		},
+	},
+	{
+		Name: Hosts, Title: "Existing hosts", Inventory: true, IPv6: true, Console: "the account's list of hosts",
+		Advice: Advice{
+			HostKey: "Either the system there was installed anew, or another machine answers in its place, so k3yard sends it nothing. " +
+				"If you know why, an admin can compare and confirm the new key in the account's list of hosts. Then retry.",
+			SignIn:  "An admin can give it other credentials in the account's list of hosts. Then retry.",
+			Machine: "Retry when the cause is mended, or take the host out of the cluster.",
+		},
+	},
 }
 
 // Providers lists every provider.

@@ -39,6 +39,8 @@ func (s *Spec) placeFault(key string, place settingsPlace) string {
 	switch {
 	case place.oneHost && (settingKeys[key].founding != "" || key == "disable"):
 		return fmt.Sprintf("All servers have to agree on %s. Set it for the control plane.", key)
+	case key == "default-local-storage-path" && s.Can().Inventory:
+		return "Releasing a host keeps or deletes local volumes in their usual place. Mount the disk at /var/lib/rancher instead."
 	case key == domainSetting && s.Network.Domain != "" && !slices.Equal(values, Setting{s.Network.Domain}):
 		return "network.domain names another domain. Keep only that one."
 	}

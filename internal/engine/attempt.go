@@ -19,7 +19,9 @@ const (
 	mostFruitless = 10
 	// mostRefusals attempts may be turned away, or find no host to release, before a person is asked.
 	mostRefusals = 3
-	pollEvery    = 500 * time.Millisecond
+	// knockAgainAfter keeps a host that comes back from running on with what it should have lost.
+	knockAgainAfter = time.Minute
+	pollEvery       = 500 * time.Millisecond
 )
 
 var errNoEffect = errors.New("it keeps being undone")
@@ -42,7 +44,11 @@ func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome
 		return outcome{job: j, trouble: throttled.Error(), resumeAt: throttled.Until}
 	case overdue || final(err) || hopeless(j, err):
 		r.haltVisits(j.step)
-		return outcome{job: j, block: r.explain(ctx, c, j.step, err)}
+		blocked := outcome{job: j, block: r.explain(ctx, c, j.step, err)}
+		if errors.Is(err, cloud.ErrUnreachable) {
+			blocked.resumeAt = time.Now().Add(knockAgainAfter)
+		}
+		return blocked
 	}
 	return outcome{job: j, trouble: r.redact(fmt.Sprintf("%v; trying again", err))}
 }
@@ -54,6 +60,11 @@ func hopeless(j job, err error) bool {
 
 // perform carries a step out. Each is safe to repeat and to interrupt.
 func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	if step.Owner != "" {
+		if err := r.requireOwner(ctx, step); err != nil {
+			return err
+		}
+	}
 	provider := r.project.Provider()
 	switch step.Action {
 	case plan.AwaitCloud:

@@ -94,19 +94,14 @@ func failure(step plan.Step, err error) string {
 	return fmt.Sprintf("%s: %v.", message, err)
 }
 
-const replaceAdvice = "Retry, or replace the machine."
-
 func advice(c *cluster.Cluster, step plan.Step, err error) string {
 	switch {
-	case errors.Is(err, remote.ErrHostKey) && c.Spec.Can().Inventory:
-		return "Either the system there was installed anew, or another machine answers in its place, so k3yard sends it nothing. " +
-			"If you know why, an admin can compare and confirm the new key in " + c.Spec.Can().Console + ". Then retry."
-	case turnedAway(err) && c.Spec.Can().Inventory:
-		return "An admin can give it other credentials in " + c.Spec.Can().Console + ". Then retry."
-	case step.Action == plan.Release:
-		return "Bring the host back and retry, or forget it. k3s then stays there, and the host is marked as not cleaned."
 	case errors.Is(err, remote.ErrHostKey):
-		return "k3yard sends nothing to a machine that it cannot recognise. Replace the machine."
+		return c.Spec.Can().Advice.HostKey
+	case step.Action != plan.Secure && turnedAway(err):
+		return c.Spec.Can().Advice.SignIn
+	case step.Action == plan.Release:
+		return "Bring the host back, or forget it. k3s then stays there, and the host is marked as not cleaned."
 	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
 	case step.Action == plan.AwaitBalancer:
@@ -123,10 +118,8 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "Look at it in " + c.Spec.Can().Console + ", then retry."
 	case c.Restore.Underway():
 		return otherSnapshotAdvice
-	case step.Node.Name != "" && c.Spec.Can().Inventory && !step.Node.Leaving():
-		return "Retry when the cause is mended, or take the host out of the cluster."
 	case step.Node.Name != "" && !step.Node.Leaving():
-		return replaceAdvice
+		return c.Spec.Can().Advice.Machine
 	case step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0:
 		return "See the recovery guide for what the servers say."
 	case c.SettledGeneration > 0:

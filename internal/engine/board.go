@@ -38,6 +38,8 @@ type task struct {
 	notBefore time.Time
 	trouble   string
 	block     *cluster.Block
+	// persists says that the step is tried again while it is blocked.
+	persists bool
 	// cancel is set while an attempt runs.
 	cancel  context.CancelFunc
 	dropped bool
@@ -57,7 +59,7 @@ type outcome struct {
 	job
 	// trouble says why the step is to be repeated.
 	trouble string
-	// resumeAt is when a throttled step may go on.
+	// resumeAt is when a throttled step may go on, or a blocked one is tried again.
 	resumeAt time.Time
 	block    *cluster.Block
 }
@@ -102,7 +104,7 @@ func (b *board) due(steps []plan.Step, now time.Time) []*task {
 	for _, step := range steps {
 		t := b.tasks[step.Key]
 		heldBack := b.abandoned > 0 && (b.epoch.deleting || step.Action == plan.DropNode || step.Action == plan.CreateMachine || step.Action == plan.Claim)
-		if t.cancel == nil && t.block == nil && !now.Before(t.notBefore) && !heldBack {
+		if t.cancel == nil && (t.block == nil || t.persists) && !now.Before(t.notBefore) && !heldBack {
 			due = append(due, t)
 		}
 	}
@@ -141,8 +143,8 @@ func (b *board) finish(o outcome, now time.Time) (news bool) {
 		b.drop(t)
 		return false
 	}
-	news = o.block != nil || o.trouble != "" && o.trouble != t.trouble
-	t.block, t.trouble = o.block, o.trouble
+	news = o.block != nil && t.block == nil || o.trouble != "" && o.trouble != t.trouble
+	t.block, t.trouble, t.persists = o.block, o.trouble, o.block != nil && !o.resumeAt.IsZero()
 	t.notBefore = now.Add(min(firstBackoff<<min(t.attempts-1, 10), lastBackoff))
 	if !o.resumeAt.IsZero() {
 		// Time spent waiting for the allowance is not the step's own.

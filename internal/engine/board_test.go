@@ -120,3 +120,15 @@ func TestDeletingWaitsForAnOrderThatMayStillGoThrough(t *testing.T) {
 	assert.False(t, b.finish(outcome{job: order, trouble: "too late"}, b.observed.Now))
 	assert.Len(t, b.pass(plan.Recount), 1)
 }
+
+func TestABlockThatTimeMayLiftIsTriedAgainAndIsNewsOnce(t *testing.T) {
+	b := newBench(t)
+	for _, first := range []bool{true, false} {
+		_, j := b.start(plan.Release)
+		later := b.observed.Now.Add(time.Minute)
+		assert.Equal(t, first, b.finish(outcome{job: j, block: &cluster.Block{}, resumeAt: later}, b.observed.Now))
+		assert.Empty(t, b.pass(plan.Release))
+		assert.NotNil(t, b.efforts()[0].Block)
+		b.observed.Now = later
+	}
+}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/release"
 	"github.com/k3yard/k3yard/internal/remote"
 )
@@ -31,6 +33,20 @@ func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n clust
 	return r.reach(n, cluster.Installed)
 }
 
+// requireOwner keeps a step from changing an installation that is not the one that k3yard made.
+func (r *runner) requireOwner(ctx context.Context, step plan.Step) error {
+	_, err := r.exec(ctx, step.Node, node.CheckOwner(step.Owner))
+	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == node.Occupied {
+		return &blockedError{
+			message: step.Node.Name + " no longer has the k3s that k3yard installed there.",
+			advice:  "k3yard changes nothing on it. Replace the node, or take its host out of the cluster.",
+		}
+	} else if step.Action == plan.Reset {
+		return nil // It is for a machine that may not answer.
+	}
+	return err
+}
+
 func (r *runner) installedRelease(ctx context.Context, n cluster.Node) (cluster.Version, error) {
 	output, err := r.exec(ctx, n, node.PrintInstalled(n.Role))
 	if failedThere(err) {
@@ -48,7 +64,7 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 		advice = visitAdvice
 	}
 	account := r.project.Account()
-	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload, Closed: c.Spec.Can().Inventory}
+	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload}
 	if err := r.write(ctx, n, supply.Files(&n, wanted)); err != nil {
 		return err
 	}
@@ -57,7 +73,10 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 			return err
 		}
 	}
-	_, err := r.exec(ctx, n, supply.Install(&n))
+	output, err := r.exec(ctx, n, supply.Install(&n))
+	if strings.Contains(output, node.NoImages) {
+		r.journal.add(cluster.LogWarning, fmt.Sprintf("%s for %s, so %s needs to reach their registries", node.NoImages, wanted, n.Name))
+	}
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		return &blockedError{message: fmt.Sprintf("k3s %s could not be installed on %s.", wanted, c.ShortName(n.Name)), advice: advice, log: exit.Output}
 	} else if err != nil {

@@ -37,12 +37,10 @@ func (r *runner) addNodes(ctx context.Context, c *cluster.Cluster) error {
 }
 
 func (r *runner) staff(c *cluster.Cluster) cluster.Problems {
-	before := len(c.Nodes)
-	lacking := plan.Staff(c, r.observe(), func() string { return cluster.RandomName(cluster.NodeSuffixLength) })
-	for i := before; i < len(c.Nodes) && !c.Spec.Can().Inventory; i++ {
-		c.Nodes[i].HostKeys = []string{r.secrets.FirstHostKey(c.Nodes[i].Name).Public()}
-	}
-	return lacking
+	return plan.Staff(c, r.observe(), plan.Chance{
+		Suffix:  func() string { return cluster.RandomName(cluster.NodeSuffixLength) },
+		HostKey: func(name string) string { return r.secrets.FirstHostKey(name).Public() },
+	})
 }
 
 // claim has the provider check a machine and lend it. One that nobody named gives way to another if it fails.

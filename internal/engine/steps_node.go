@@ -136,7 +136,7 @@ func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster
 		return missing
 	})
 	if errors.Is(err, missing) && ctx.Err() == nil {
-		return &blockedError{message: fmt.Sprintf("%s was given the private address %s, but no interface there has it.", name, n.PrivateIP), advice: replaceAdvice}
+		return &blockedError{message: fmt.Sprintf("%s was given the private address %s, but no interface there has it.", name, n.PrivateIP), advice: "Retry, or replace the machine."}
 	}
 	return err
 }

@@ -92,7 +92,7 @@ func (d disk) files() (paths []string) {
 func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
 	for _, trace := range node.Traces() {
 		for _, pattern := range trace.Paths {
-			path := strings.ReplaceAll(pattern, "*", "x")
+			path := regexp.MustCompile(`\[.*\]|\*`).ReplaceAllString(pattern, "x")
 			d := newDisk(t, path)
 			output, err := d.run(node.Reserve("mine"))
 			require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied), path)
@@ -104,8 +104,8 @@ func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
 }
 
 func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
-	const own = "/etc/rancher/k3s/registries.yaml"
-	d := newDisk(t, own)
+	const own, dropIn, emptyDisk = "/etc/rancher/k3s/registries.yaml", "/etc/systemd/system/k3s.service.d/proxy.conf", "/var/lib/rancher/k3s/storage/lost+found"
+	d := newDisk(t, own, dropIn, emptyDisk)
 	d.must(node.Reserve("first"))
 	d.put("/usr/local/bin/k3s", "")
 	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./etc/rancher/k3s\n")
@@ -118,8 +118,23 @@ func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
 	d.must(node.Uninstall("second", ""))
 	assert.Equal(t, before, d.files())
 	d.must(node.Uninstall("first", ""))
-	assert.Equal(t, []string{own}, d.files())
+	assert.Equal(t, []string{own, dropIn, emptyDisk}, d.files())
 	d.must(node.Reserve("second"))
+}
+
+func TestAK3sThatWasInstalledByHandSinceIsLeftAlone(t *testing.T) {
+	const theirs = "/usr/local/bin/k3s"
+	d := newDisk(t)
+	d.must(node.Reserve("mine"))
+	d.must(node.CheckOwner("mine"))
+	require.NoError(t, os.RemoveAll(d.root+"/etc/rancher/k3s"), "as the uninstaller does")
+	d.put(theirs, "")
+	for _, command := range []node.Command{node.CheckOwner("mine"), node.Reserve("mine")} {
+		_, err := d.run(command)
+		require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied))
+	}
+	d.must(node.Uninstall("mine", "shop"))
+	assert.Equal(t, []string{theirs}, d.files())
 }
 
 func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {
@@ -132,7 +147,7 @@ func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {
 	require.Error(t, err)
 	assert.Equal(t, "the disk is busy\n", output)
 
-	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./var/lib/rancher\n")
+	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./var/lib/rancher/k3s\n")
 	d.must(node.Uninstall("mine", "shop"))
 	assert.Equal(t, []string{node.KeptVolumesDir + "/shop/pvc-1/data"}, d.files())
 }

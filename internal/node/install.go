@@ -20,17 +20,19 @@ var (
 type Supply struct {
 	// Mirror is empty for the release's origin.
 	Mirror string
-	// Closed says that the machine may reach no registry, so that a mirror's air-gap images are worth having.
-	Closed bool
 	// Upload says that k3yard sends the files, with Receive.
 	Upload bool
 }
 
-func (s Supply) script() File {
+// NoImages is what installing prints if the mirror has no air-gap images.
+const NoImages = "The mirror has no air-gap images"
+
+// script also takes a mirror's images for a host, which may reach no registry.
+func (s Supply) script(n *cluster.Node) File {
 	switch {
 	case s.Upload:
 		return File{stateDir + "/install-uploaded.sh", []byte(installUploadedScript)}
-	case s.Closed && s.Mirror != "":
+	case n.Host != "" && s.Mirror != "":
 		return File{stateDir + "/install-mirrored.sh", []byte(installMirroredScript)}
 	}
 	return File{stateDir + "/install.sh", []byte(installScript)}
@@ -38,7 +40,7 @@ func (s Supply) script() File {
 
 // Files are the scripts that install a release, and what they read.
 func (s Supply) Files(n *cluster.Node, version cluster.Version) []File {
-	source, plain := release.Locate(s.Mirror), Supply{}.script()
+	source, plain := release.Locate(s.Mirror), Supply{}.script(n)
 	files := []File{
 		{stateDir + "/installer-url", line(source.Installer)},
 		{stateDir + "/artifact-url", line(source.Artifacts)},
@@ -46,7 +48,7 @@ func (s Supply) Files(n *cluster.Node, version cluster.Version) []File {
 		{stateDir + "/role", line(subcommand(n.Role))},
 		plain,
 	}
-	if script := s.script(); script.Path != plain.Path {
+	if script := s.script(n); script.Path != plain.Path {
 		files = append(files, File{stateDir + "/release-url", line(source.Release(version))}, File{stateDir + "/arch", line(release.ArchName(n.Arch))}, script)
 	}
 	return files
@@ -60,7 +62,7 @@ func (s Supply) Install(n *cluster.Node) Command {
 		enable = `systemctl enable ` + Unit(n.Role) + " >/dev/null 2>&1\n"
 	}
 	return Command{Script: `status=0
-` + alone + `sh ` + s.script().Path + ` >` + lastOutput + ` 2>&1 || status=$?
+` + alone + `sh ` + s.script(n).Path + ` >` + lastOutput + ` 2>&1 || status=$?
 systemctl daemon-reload
 ` + enable + `cat ` + lastOutput + `
 exit "$status"`}

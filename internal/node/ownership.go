@@ -1,7 +1,6 @@
 package node
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -9,16 +8,18 @@ import (
 const (
 	// OwnerFile names, in its first line, the machine id for which k3yard has installed k3s on a host.
 	OwnerFile = stateDir + "/owner"
-	// KeptVolumesDir takes the local volumes that are to outlast their cluster.
-	KeptVolumesDir = "/var/lib/k3yard-volumes"
-	// Occupied is the status with which Reserve ends on a host that has another installation.
+	// WitnessFile goes when anyone runs k3s's uninstaller. Without it, whatever k3s a host has is someone else's.
+	WitnessFile = configDir + "/k3yard-installed"
+	// KeptVolumesDir takes the local volumes that are to outlast their cluster. It is beside k3s's data, and so usually on the same disk.
+	KeptVolumesDir = "/var/lib/rancher/k3yard-volumes"
+	// Occupied is the status with which Reserve and CheckOwner end on a host that is not the machine's.
 	Occupied = 3
 
+	configDir  = "/etc/rancher/k3s"
 	storageDir = "/var/lib/rancher/k3s/storage"
-	// ownRegistries keeps the registries.yaml that a host came with, which k3s's uninstaller deletes.
-	ownRegistries  = stateDir + "/registries-before"
-	registriesFile = "/etc/rancher/k3s/registries.yaml"
-	unitDir        = "/etc/systemd/system"
+	unitDir    = "/etc/systemd/system"
+	// earlierConfig keeps the files that a host had in configDir, which k3s's uninstaller deletes.
+	earlierConfig = stateDir + "/earlier-config"
 )
 
 // k3sFiles are removed after the uninstaller has run, since an installation that was cut short has none.
@@ -37,14 +38,20 @@ type Trace struct {
 
 // Traces lists what shows that a host has Kubernetes, or data of one, which installing or uninstalling k3s would harm.
 func Traces() []Trace {
+	// All in the folder for volumes but lost+found, which an empty disk has.
+	data := []string{storageDir + "/[!l]*", storageDir + "/l[!o]*", storageDir + "/lo[!s]*", serverDir + "/db/snapshots/*"}
 	return []Trace{
-		{"k3s", slices.Concat([]string{OwnerFile}, k3sFiles, []string{"/opt/bin/k3s", "/usr/bin/k3s", unitDir + "/k3s-*.service", storageDir + "/pvc-*"})},
+		{"k3s", slices.Concat([]string{OwnerFile}, k3sFiles, []string{"/opt/bin/k3s", "/usr/bin/k3s", unitDir + "/k3s-*.service"}, data)},
 		{"RKE2", []string{"/usr/local/bin/rke2", "/usr/bin/rke2", "/opt/rke2", "/var/lib/rancher/rke2"}},
 		{"kubeadm", []string{"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/admin.conf", "/var/lib/kubelet/config.yaml"}},
 		{"k0s", []string{"/var/lib/k0s"}},
 		{"MicroK8s", []string{"/var/snap/microk8s/current"}},
 	}
 }
+
+const readOwner = `found=
+[ ! -e ` + OwnerFile + ` ] || read -r found <` + OwnerFile + ` || true
+`
 
 // Reserve is the first change to a host. It marks the host as the machine's, or prints the trace of
 // another installation. Of two that append at once, the first line wins.
@@ -56,34 +63,41 @@ func Reserve(machineID string) Command {
 	return Command{Input: line(machineID), Script: `set -eu
 umask 077
 read -r owner
-if [ ! -e ` + OwnerFile + ` ]; then
-	for trace in ` + strings.Join(patterns, " ") + `; do
-		if [ -e "$trace" ]; then
-			echo "$trace"
-			exit 3
-		fi
-	done
-	mkdir -p ` + stateDir + `
-	[ ! -f ` + registriesFile + ` ] || install -m 600 ` + registriesFile + ` ` + ownRegistries + `
-	echo "$owner" >>` + OwnerFile + `
-	sync
-fi
-read -r found <` + OwnerFile + ` || true
-if [ "$found" != "$owner" ]; then
+` + readOwner + `[ "$found" != "$owner" ] || [ ! -e ` + WitnessFile + ` ] || exit 0
+for trace in ` + strings.Join(patterns, " ") + `; do
+	if [ -e "$trace" ] && [ "$trace $found" != "` + OwnerFile + ` $owner" ]; then
+		echo "$trace"
+		exit 3
+	fi
+done
+mkdir -p ` + earlierConfig + `
+for file in ` + configDir + `/*; do
+	[ ! -f "$file" ] || cp -p "$file" "` + earlierConfig + `/${file##*/}"
+done
+echo "$owner" >>` + OwnerFile + `
+` + readOwner + `if [ "$found" != "$owner" ]; then
 	echo ` + OwnerFile + `
 	exit 3
-fi`}
+fi
+mkdir -p ` + configDir + `
+touch ` + WitnessFile + `
+sync`}
 }
 
-// Uninstall undoes all that followed Reserve, and touches no host that is not marked as the machine's.
-// If keepAs is not empty, the local volumes are first moved to a folder of that name in KeptVolumesDir,
-// one by one, since theirs may be a mount point.
+// CheckOwner succeeds while a host has the installation that followed Reserve.
+func CheckOwner(machineID string) Command {
+	return Command{Input: line(machineID), Script: `set -eu
+read -r owner
+` + readOwner + `[ "$found" = "$owner" ] && [ -e ` + WitnessFile + ` ] || exit 3`}
+}
+
+// Uninstall undoes all that followed Reserve, and touches no k3s that is not marked as the machine's.
+// If keepAs is not empty, the local volumes are first moved to a folder of that name in KeptVolumesDir.
 func Uninstall(machineID, keepAs string) Command {
 	return Command{Input: line(machineID + " " + keepAs), Script: `set -eu
+umask 077
 read -r owner keep
-[ -e ` + OwnerFile + ` ] || exit 0
-read -r found <` + OwnerFile + ` || true
-[ "$found" = "$owner" ] || exit 0
+` + readOwner + `[ "$found" = "$owner" ] || exit 0
 
 run() {
 	[ -e "$1" ] || return 0
@@ -92,8 +106,33 @@ run() {
 	return 1
 }
 ` + alone + `true
-if [ -n "$keep" ]; then
-	run /usr/local/bin/k3s-killall.sh || true # It ends with iptables' status, and a host may have none.
+if [ -e ` + WitnessFile + ` ] && [ -n "$keep" ]; then
+` + keepVolumes + `fi
+if [ -e ` + WitnessFile + ` ]; then
+	run /usr/local/bin/k3s-uninstall.sh
+	run /usr/local/bin/k3s-agent-uninstall.sh
+	rm -rf ` + strings.Join(k3sFiles, " ") + ` ` + agentDir + `/images/k3s-airgap-images-* ` + WitnessFile + `
+fi
+if [ ! -e ` + k3s + ` ]; then
+	rm -f ` + passwordFile + `
+	for file in ` + earlierConfig + `/*; do
+		[ -f "$file" ] || continue
+		mkdir -p ` + configDir + `
+		cp -p "$file" "` + configDir + `/${file##*/}"
+	done
+fi
+for folder in ` + unitDir + `/k3s.service.d ` + unitDir + `/k3s-agent.service.d; do
+	rm -f "$folder/k3yard.conf"
+	rmdir "$folder" 2>/dev/null || true
+done
+systemctl daemon-reload
+rm -rf ` + stateDir + `
+sync`}
+}
+
+// keepVolumes moves them one by one, since their folder may be a mount point. A move between
+// disks that was cut short leaves part of a volume on each side, so none is overwritten.
+const keepVolumes = `	run /usr/local/bin/k3s-killall.sh || true # It ends with iptables' status, and a host may have none.
 	for unit in k3s k3s-agent; do
 		if systemctl is-active "$unit" >/dev/null; then
 			echo "$unit could not be stopped" >&2
@@ -101,20 +140,10 @@ if [ -n "$keep" ]; then
 		fi
 	done
 	for volume in ` + storageDir + `/*; do
-		[ -e "$volume" ] || continue
+		[ -e "$volume" ] && [ "${volume##*/}" != lost+found ] || continue
 		mkdir -p "` + KeptVolumesDir + `/$keep"
-		mv "$volume" "` + KeptVolumesDir + `/$keep/${volume##*/}"
+		kept="` + KeptVolumesDir + `/$keep/${volume##*/}"
+		while [ -e "$kept" ]; do kept=$kept.again; done
+		` + alone + `mv "$volume" "$kept"
 	done
-fi
-run /usr/local/bin/k3s-uninstall.sh
-run /usr/local/bin/k3s-agent-uninstall.sh
-rm -rf ` + strings.Join(k3sFiles, " ") + `
-rm -rf ` + unitDir + `/k3s.service.d ` + unitDir + `/k3s-agent.service.d ` + agentDir + `/images/k3s-airgap-images-* ` + passwordFile + `
-if [ -f ` + ownRegistries + ` ]; then
-	mkdir -p ` + path.Dir(registriesFile) + `
-	install -m 600 ` + ownRegistries + ` ` + registriesFile + `
-fi
-systemctl daemon-reload
-rm -rf ` + stateDir + `
-sync`}
-}
+`

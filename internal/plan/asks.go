@@ -66,7 +66,7 @@ func AskToReplace(c *cluster.Cluster, name string, volumes []string, now time.Ti
 		return err
 	case n.MachineID == "":
 		return refusef("%s has no machine yet.", c.ShortName(name))
-	case namedInSpec(c, n) && !n.Gone:
+	case namedInSpec(c, n) && answers(n):
 		return refusef("The spec names the host of %s. Name another there in its place.", name)
 	case isServer(n) && n.Reached(cluster.Started) && len(c.RunningServers()) == 1 && !answers(n):
 		return refusef("%s is the only server and is not Ready, so no other can join it. Reboot it, or restore a snapshot.", c.ShortName(name))

@@ -86,7 +86,7 @@ func (s situation) mayPart(server *cluster.Node) bool {
 		return false
 	}
 	return s.down(server) ||
-		s.healthy(server) && s.othersHealthy(server) && !s.some(isJoining) && s.complete(cluster.RoleControlPlane, cluster.Joined)
+		s.healthy(server) && s.othersHealthy(server) && !s.some(isJoining) && (s.complete(cluster.RoleControlPlane, cluster.Joined) || s.succeedsItself(server))
 }
 
 // nextToPart is the one server that leaves etcd now, or nil.

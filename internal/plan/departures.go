@@ -71,7 +71,7 @@ func (s situation) mayDrain(n *cluster.Node) bool {
 		return s.mayPart(n) && !s.reliedOn(n.PrivateIP) && !s.uploading(n) && !s.some(func(other *cluster.Node) bool {
 			return isServer(other) && at(other, cluster.Draining, cluster.Parting)
 		})
-	case n.Gone || !n.Reached(cluster.Joined):
+	case n.Gone || !n.Reached(cluster.Joined) || s.succeedsItself(n):
 		return true
 	case !s.complete(n.Role, cluster.Joined):
 		return false

@@ -226,3 +226,8 @@ func namedInSpec(c *cluster.Cluster, n *cluster.Node) bool {
 	_, named := c.Spec.GroupNaming(n.Host)
 	return named
 }
+
+// succeedsItself is true of a leaving node whose successor needs the same host, and so cannot come first.
+func (s situation) succeedsItself(n *cluster.Node) bool {
+	return !byEdit(n) && namedInSpec(s.Cluster, n)
+}

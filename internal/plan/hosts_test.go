@@ -163,6 +163,19 @@ func TestAHostCannotBeTwoNodesAtOnce(t *testing.T) {
 	assert.ErrorContains(t, plan.CheckEdit(w.Cluster, &back).Err(), "h4 is being released")
 }
 
+func TestANamedHostThatWasInstalledAnewSucceedsItself(t *testing.T) {
+	for _, name := range []string{"h2", "h4"} {
+		w := ready(t, threeHostsAndOne)
+		before := w.Node(name).MachineID
+		w.fail(name)
+		w.pass()
+		require.NoError(t, plan.AskToReplace(w.Cluster, name, nil, w.now()))
+		w.settle()
+		assert.Equal(t, cluster.Ready, w.Status.Phase)
+		assert.NotEqual(t, before, w.Node(name).MachineID)
+	}
+}
+
 func TestRepairRebootsAHostAndNeverReleasesIt(t *testing.T) {
 	w := ready(t, "provider: hosts\npools: [{name: web, count: 3, repair: true}]")
 	w.hosts["h2"].broken = true

@@ -11,15 +11,24 @@ import (
 
 const alternativesShown = 4
 
-// Staff adds a node for each that the spec lacks, and returns what cannot be had. Suffix ends the name of a machine that is to be ordered.
-func Staff(c *cluster.Cluster, o *Observation, suffix func() string) cluster.Problems {
+// Chance supplies what the planner cannot make for a machine that is to be ordered.
+type Chance struct {
+	// Suffix ends its name.
+	Suffix  func() string
+	HostKey func(name string) string
+}
+
+// Staff adds a node for each that the spec lacks, and returns what cannot be had.
+func Staff(c *cluster.Cluster, o *Observation, chance Chance) cluster.Problems {
 	if c.Spec.Can().Inventory {
 		return survey(c, o).staffWithHosts()
 	}
 	for _, group := range c.Spec.Groups() {
 		for len(c.Members(group.Name)) < group.Size() {
-			if end := suffix(); unused(c, cluster.NodeName(c.Name(), c.ID, group.Name, end)) {
-				c.Nodes = append(c.Nodes, NewNode(c, group, end, o.Catalogue, o.Cloud))
+			if end := chance.Suffix(); unused(c, cluster.NodeName(c.Name(), c.ID, group.Name, end)) {
+				n := NewNode(c, group, end, o.Catalogue, o.Cloud)
+				n.HostKeys = []string{chance.HostKey(n.Name)}
+				c.Nodes = append(c.Nodes, n)
 			}
 		}
 	}

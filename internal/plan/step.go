@@ -2,6 +2,7 @@ package plan
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -129,7 +130,7 @@ var actions = map[Action]traits{
 	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
 	Claim:                {title: "Checking *", stage: stageMachines, deadline: brief},
 	InstallOverSSH:       {title: "Installing k3s on *", stage: stageInstall, deadline: 2 * lengthy},
-	Release:              {title: "Releasing *", deadline: brief},
+	Release:              {title: "Releasing *", deadline: 2 * lengthy},
 	AwaitMachine:         {title: "Waiting for * to start", stage: stageMachines, deadline: lengthy},
 	PowerOn:              {title: "Powering on *", stage: stageMachines, deadline: brief},
 	ReplaceLost:          {title: "Looking for *", stage: stageMachines, deadline: brief},
@@ -186,6 +187,8 @@ type Step struct {
 	// Node is the node that the step is about.
 	Node     cluster.Node
 	Resource cloud.Resource
+	// Owner, unless empty, is the machine id that the host must be marked with before the step changes it.
+	Owner string
 	// Firewall is the one to apply to the resource.
 	Firewall cloud.Resource
 	// Network is the one that the resource belongs in.
@@ -262,7 +265,11 @@ func step(action Action, subject string) Step {
 }
 
 func (s situation) nodeStep(action Action, n *cluster.Node) Step {
-	return Step{Key: Key{Action: action, Subject: s.ShortName(n.Name)}, Node: *n}
+	next := Step{Key: Key{Action: action, Subject: s.ShortName(n.Name)}, Node: *n}
+	if lent(n) && slices.Contains([]Action{Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, action) {
+		next.Owner = n.MachineID
+	}
+	return next
 }
 
 func (s Step) on(r cloud.Resource) Step {

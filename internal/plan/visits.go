@@ -24,7 +24,7 @@ func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setu
 		setup.Settings = c.Spec.SettingsOf(group).Digest()
 	}
 	if isServer(n) {
-		setup.Balancer = c.Balancer
+		setup.Balancer, setup.Address = c.Balancer, n.Address
 		setup.APIName, _ = c.Spec.Network.API()
 	} else {
 		setup.Join = join
@@ -37,7 +37,7 @@ func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setu
 func (s situation) misconfigured(n *cluster.Node) bool {
 	if isServer(n) {
 		wanted := SetupFor(s.Cluster, n, netip.Addr{})
-		return n.Setup.Settings != wanted.Settings || wanted.APIName != "" && n.Setup.APIName != wanted.APIName ||
+		return n.Setup.Settings != wanted.Settings || n.Setup.Address != wanted.Address || wanted.APIName != "" && n.Setup.APIName != wanted.APIName ||
 			s.Spec.HasBalancer() && s.balancerAddressed() && n.Setup.Balancer != wanted.Balancer
 	}
 	return n.Setup != SetupFor(s.Cluster, n, s.joinAddress(n))

@@ -195,7 +195,9 @@ func (w *world) take(step plan.Step) {
 }
 
 func (w *world) addNodes() {
-	_ = plan.Staff(w.Cluster, w.observe(), func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) })
+	_ = plan.Staff(w.Cluster, w.observe(), plan.Chance{
+		Suffix: func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) }, HostKey: func(name string) string { return name },
+	})
 }
 
 func (w *world) createMachine(n *cluster.Node) {

@@ -69,9 +69,9 @@ func (s *Service) affordReplacement(ctx context.Context, name, nodeName string) 
 	return err
 }
 
-// requireSuccessor passes a node that goes at once, or is gone: its own host can follow it.
+// requireSuccessor passes a node that goes at once, is gone or is named in the spec: its own host can follow it.
 func (s *Service) requireSuccessor(ctx context.Context, future *cluster.Cluster, leaving *cluster.Node) error {
-	if leaving.Discarded || leaving.Gone {
+	if _, named := future.Spec.GroupNaming(leaving.Host); named || leaving.Discarded || leaving.Gone {
 		return nil
 	}
 	err := s.requireHosts(ctx, future, &future.Spec, future.Target())

@@ -76,7 +76,7 @@ func TestDeletingAClusterCanKeepItsLocalVolumes(t *testing.T) {
 
 	r.beginDelete("?volumes=keep")
 	r.awaitGone()
-	kept := "/var/lib/k3yard-volumes/" + c.ID + "-b/"
+	kept := "/var/lib/rancher/k3yard-volumes/" + c.ID + "-b/"
 	assert.Equal(t, "orders\n", r.shell("b", "cat "+kept+"pvc-*_default_data/table"))
 	others := r.files("b")
 	maps.DeleteFunc(others, func(path, _ string) bool { return strings.HasPrefix(path, kept) })

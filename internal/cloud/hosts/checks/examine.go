@@ -54,6 +54,7 @@ func Examine(h *inventory.Host, seen Observation) Result {
 		judgeSystemd(s), judgeArchitecture(s, &facts), judgeCgroups(s, &facts), judgeMemory(s, &facts), judgeDisk(s, &facts),
 		judgeClock(s, seen), judgePorts(s, h), judgeTools(s), network.judgeAddress(h, seen.ArrivedAt, &facts), network.judgeRoute(), judgeTraces(s, h),
 	}
+	findings = append(findings, cautions(s)...)
 	return Result{Findings: findings, Facts: facts, Bare: s.traces == ""}
 }
 
@@ -71,6 +72,10 @@ func judgeTraces(s *survey, h *inventory.Host) inventory.Finding {
 	first, _, _ := strings.Cut(s.traces, "\n")
 	product, path, _ := strings.Cut(Printable(first), " ")
 	switch {
+	case h.Lease != nil && owner == h.Lease.ID && s.witness != "":
+		return kubernetes.warned("Replace the node, or take the host out of its cluster.", "The k3s of the node %s was uninstalled by hand.", h.Lease.Node)
+	case h.Unclean != nil && owner == h.Unclean.ID && s.witness != "":
+		return kubernetes.failed("Clean the host, which removes k3yard's own files and no k3s.", "The k3s of the node %s was uninstalled by hand.", h.Unclean.Node)
 	case s.traces == "":
 		return kubernetes.passed("It has no trace of k3s or of another Kubernetes.")
 	case h.Lease != nil && owner == h.Lease.ID:
@@ -83,6 +88,23 @@ func judgeTraces(s *survey, h *inventory.Host) inventory.Finding {
 	}
 	return kubernetes.failed("k3yard never overwrites an installation. If you no longer need it, "+removal(product)+", and see that "+path+" is gone.",
 		"It has %s, or data of it: %s exists.", product, path)
+}
+
+// cautions are findings that only some hosts have.
+func cautions(s *survey) []inventory.Finding {
+	const ranges = ", for the cluster's pod range and its service range."
+	var findings []inventory.Finding
+	if strings.Contains(s.firewall, "firewalld") {
+		findings = append(findings, check("Firewall").warned(`Run "firewall-cmd --permanent --zone=trusted --add-source=RANGE" and "firewall-cmd --reload"`+ranges,
+			"firewalld is running, and drops the pods' traffic unless it is told not to."))
+	} else if strings.Contains(s.firewall, "ufw") {
+		findings = append(findings, check("Firewall").warned(`Run "ufw allow from RANGE"`+ranges, "ufw is on, and drops the pods' traffic unless it is told not to."))
+	}
+	if first, _, _ := strings.Cut(s.kept, "\n"); first != "" {
+		findings = append(findings, check("Kept volumes").warned("Move or delete them before another team gets this host: whoever administers its next cluster can read them.",
+			"It has the local volumes of a deleted cluster, in %s.", Printable(first)))
+	}
+	return findings
 }
 
 func removal(product string) string {

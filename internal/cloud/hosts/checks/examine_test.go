@@ -120,6 +120,8 @@ func TestEachFaultIsFoundAndNamed(t *testing.T) {
 		{[]string{"sockets", "tcp LISTEN 0 4096 *:6443 *:*\nudp UNCONN 0 0 [::ffff:10.0.0.10]%eno2:8472 *:*\nlisted"}, ports, failed, "TCP 6443 and UDP 8472,"},
 		{[]string{"sockets", "udp UNCONN 0 0 *:6443 *:*\ntcp LISTEN 0 511 [::]:443 [::]:*\ntcp LISTEN 0 5 *:16443 *:*\nlisted"}, ports, warned, "listens on TCP 443."},
 		{[]string{"tools", "ip\nsha256sum"}, tools, failed, "Install curl and util-linux"},
+		{[]string{"firewall", "ufw"}, "Firewall", warned, "ufw allow from"},
+		{[]string{"kept", "/var/lib/rancher/k3yard-volumes/old"}, "Kept volumes", warned, "before another team"},
 		{[]string{"read-only", "/usr/local/bin"}, tools, failed, "is read-only"},
 		{[]string{"routes-4", `[{"type":"unreachable","dst":"default","flags":[]}]`, "routes-6", ""}, defaultRoute, failed, "no default route"},
 		{[]string{"traces", "RKE2 /opt/rke2\nk0s /var/lib/k0s"}, kubernetes, failed, "rke2-uninstall.sh, and see that /opt/rke2 is gone"},

@@ -14,13 +14,13 @@ var neededTools = []string{"curl", "flock", "ip", "sha256sum"}
 
 // survey is what the script has printed, part by part.
 type survey struct {
-	machine, hostname, uid, clock, cores string
-	meminfo, osRelease, disk             string
-	cgroupsV1, cgroupsV2, systemd        string
-	tools, readOnly, sockets             string
-	addresses, routes4, routes6          string
-	traces, owner                        string
-	end                                  string
+	machine, hostname, uid, clock, cores   string
+	meminfo, osRelease, disk               string
+	cgroupsV1, cgroupsV2, systemd          string
+	tools, readOnly, sockets               string
+	addresses, routes4, routes6            string
+	traces, owner, witness, kept, firewall string
+	end                                    string
 }
 
 type part struct {
@@ -50,6 +50,9 @@ func (s *survey) parts() []part {
 		{"routes-6", "ip -6 -j route show default", &s.routes6},
 		{"traces", traceCommands(), &s.traces},
 		{"owner", "cat " + node.OwnerFile, &s.owner},
+		{"witness", "[ -e " + node.WitnessFile + " ] || echo missing", &s.witness},
+		{"kept", "for folder in " + node.KeptVolumesDir + `/*; do [ ! -e "$folder" ] || echo "$folder"; done`, &s.kept},
+		{"firewall", `systemctl is-active firewalld >/dev/null && echo firewalld; grep -q '^ENABLED=yes' /etc/ufw/ufw.conf && echo ufw`, &s.firewall},
 		{"end", "echo complete", &s.end},
 	}
 }
