@@ -195,5 +195,5 @@ func TestARebuildOnHostsNeedsASnapshotWithoutHetznersControllers(t *testing.T) {
 	assert.Equal(t, []string{"network.domain"}, locations(rebuild("pools: []").Problems))
 	p := rebuild("network: {domain: shop.internal}")
 	assert.Empty(t, p.Problems)
-	assert.Contains(t, strings.Join(p.Warnings, " "), "/var/lib/k3yard-volumes")
+	assert.Contains(t, strings.Join(p.Warnings, " "), "/var/lib/rancher/k3yard-volumes")
 }

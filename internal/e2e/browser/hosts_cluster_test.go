@@ -138,5 +138,5 @@ func TestAHostThatCannotBeReleasedIsForgottenAndLocalVolumesAreKept(t *testing.T
 	b.audit("hosts-delete")
 	b.must(b.labelled("Keep the volumes").Check())
 	b.press("Delete cluster")
-	b.sees("#farewells", "Kept on host rack-2, in /var/lib/k3yard-volumes")
+	b.sees("#farewells", "Kept on host rack-2, in /var/lib/rancher/k3yard-volumes")
 }
