@@ -92,7 +92,7 @@ func (c Cluster) notReady() string {
 	}
 	var parts []string
 	for _, phase := range order {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[phase], strings.ToLower(phaseText(phase))))
+		parts = append(parts, fmt.Sprintf("%d %s", counts[phase], strings.ToLower(c.phaseText(phase))))
 	}
 	switch {
 	case len(c.Nodes) == 0:
@@ -104,8 +104,10 @@ func (c Cluster) notReady() string {
 	}
 }
 
-func phaseText(phase cluster.NodePhase) string {
+func (c Cluster) phaseText(phase cluster.NodePhase) string {
 	switch phase {
+	case cluster.NodeDeleting:
+		return either(c.onHosts(), "Releasing", string(phase))
 	case cluster.NodeNotReady:
 		return "Not ready"
 	case "":
@@ -159,9 +161,12 @@ func (c Cluster) places() []place {
 	return places
 }
 
-// hostText names a node's host, with its address once the cluster holds it.
+// hostText has the address of a node's host once that is known, and its name unless that is the node's.
 func hostText(node cluster.Node) string {
-	return either(node.Address == "" || node.Address == node.Host, node.Host, node.Host+" · "+node.Address)
+	if node.Address == "" {
+		return "host " + node.Host
+	}
+	return either(node.Host == node.Name, node.Address, node.Host+" · "+node.Address)
 }
 
 func poolTitle(node cluster.Node) string {

@@ -551,7 +551,7 @@ func nodePills(c Cluster, node cluster.Node) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = pill(nodeLook(c.Cluster, node.Phase), phaseText(node.Phase)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = pill(nodeLook(c.Cluster, node.Phase), c.phaseText(node.Phase)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

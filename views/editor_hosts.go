@@ -65,9 +65,15 @@ func (e *Editor) lendHosts(g *groupView) {
 		offer, _ := g.catalogue.Host(h.Name)
 		c.picked = append(c.picked, e.pickedHost(specform.HostPath(g.path, i), h, offer))
 	}
+	var others []offerRow
 	for _, offer := range g.catalogue.Hosts {
-		c.offers = append(c.offers, e.offerRow(g, offer))
+		if row := e.offerRow(g, offer); row.pickable {
+			c.offers = append(c.offers, row)
+		} else {
+			others = append(others, row)
+		}
 	}
+	c.offers = append(c.offers, others...)
 }
 
 func (e *Editor) messagesExactlyAt(path string) []string {
@@ -126,13 +132,13 @@ func (e *Editor) offerRow(g *groupView, offer cluster.HostOffer) offerRow {
 	case offer.Holder != "" && offer.Holder != e.ClusterID:
 		row.state, row.reason = "Held", "Another cluster has it."
 	case elsewhere != "" && !row.picked:
-		row.state, row.reason = "Picked", "It is in "+elsewhere+"."
+		row.state, row.reason = "Taken", "It is in "+elsewhere+"."
 	case offer.Holder != "":
 		row.state, row.look, row.pickable = "In this cluster", lookInfo, true
 	case offer.Unfit != "":
 		row.state, row.reason, row.look = "Not usable", offer.Unfit, lookWarn
 	default:
-		row.state, row.look, row.pickable = "Free", lookGood, true
+		row.state, row.look, row.pickable = either(row.picked, "Picked", "Free"), lookGood, true
 	}
 	return row
 }

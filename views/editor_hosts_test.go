@@ -84,8 +84,8 @@ func TestOnlyHostsThatCanBeHadAreOffered(t *testing.T) {
 		rows = append(rows, []any{row.state, row.reason, row.pickable})
 	}
 	assert.Equal(t, [][]any{
-		{"Free", "", true}, {"Held", "Another cluster has it.", false}, {"In this cluster", "", true},
-		{"Picked", "It is in the control plane.", false}, {"Not usable", "It has no systemd.", false},
+		{"Free", "", true}, {"In this cluster", "", true}, {"Held", "Another cluster has it.", false},
+		{"Taken", "It is in the control plane.", false}, {"Not usable", "It has no systemd.", false},
 	}, rows)
 	assert.Equal(t, "1 host of the account is free.", groups[2].count.hint)
 }
