@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -88,6 +89,8 @@ func (s *Service) Farewells(_ context.Context, actor Actor) ([]cluster.Farewell,
 	var farewells []cluster.Farewell
 	for _, farewell := range stored {
 		if actor.Role(farewell.Team).Valid() && actor.OnlyTemplate == "" {
+			unclean, hostsErr := s.uncleanHosts(farewell)
+			farewell.Left, err = append(farewell.Left, unclean...), errors.Join(err, hostsErr)
 			farewells = append(farewells, *farewell)
 		}
 	}

@@ -25,7 +25,7 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 	archived, archivedErr := s.exposedInArchives(user, d)
 	tokens, tokensErr := s.exposedTokens(user, d)
 	entered, enteredErr := s.exposedByDeeds(user, d)
-	found = slices.Concat(found, deleted, archived, tokens, entered)
+	found = slices.DeleteFunc(slices.Concat(found, deleted, archived, tokens, entered), s.isTokenOfHosts)
 
 	order := func(a, b auth.Exposure) int {
 		kinds := auth.SecretKinds()
@@ -33,6 +33,15 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 	}
 	slices.SortStableFunc(found, order)
 	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr)
+}
+
+// isTokenOfHosts is true of a secret that does not exist: an account of hosts has no token.
+func (s *Service) isTokenOfHosts(e auth.Exposure) bool {
+	if e.Kind != auth.CloudToken {
+		return false
+	}
+	account, err := s.store.Account(e.Name)
+	return err == nil && account.Provider.Can().Inventory
 }
 
 func hasKeyOn(c *cluster.Cluster, user *auth.User) bool {

@@ -32,6 +32,18 @@ func (s *Service) forgetHost(ctx context.Context, actor Actor, c *cluster.Cluste
 	return s.announce(actor, c, request.deed(), &c.Spec)
 }
 
+// uncleanHosts lists the hosts that a deleted cluster forgot, for as long as nobody has cleaned them.
+func (s *Service) uncleanHosts(farewell *cluster.Farewell) ([]cluster.Leftover, error) {
+	hosts, err := s.store.Hosts(farewell.Account)
+	var left []cluster.Leftover
+	for _, h := range hosts {
+		if h.Unclean != nil && h.Unclean.ClusterID == farewell.ID {
+			left = append(left, cluster.Leftover{Resource: "host", Name: h.Name, Reason: "It was forgotten. k3s and its local volumes stay where they were until an admin cleans it."})
+		}
+	}
+	return left, err
+}
+
 func (f *forecast) tellOfForgetting() {
 	n := f.node
 	f.say("k3yard stops trying to reach host %s, and the cluster gives it up without uninstalling k3s.", n.Host)
@@ -43,7 +55,7 @@ func (f *forecast) tellOfForgetting() {
 		f.warn("k3s stays on the host, with the cluster's tokens and certificates, and runs again when the host does. Keep it off the network until it can be cleaned.")
 	}
 	if len(n.LocalVolumes) > 0 {
-		f.warn("The data of %s stays on its disk, out of the cluster's reach. Cleaning the host deletes it.", cluster.All(n.LocalVolumes))
+		f.warn("The data of %s stays on its disk, out of the cluster's reach. Cleaning the host deletes it, unless the cluster was to keep its volumes.", cluster.All(n.LocalVolumes))
 	}
 }
 

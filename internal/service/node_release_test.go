@@ -10,6 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/k3yard/k3yard/internal/audit"
+	"github.com/k3yard/k3yard/internal/auth"
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
@@ -56,6 +59,11 @@ func TestAHostThatHoldsUpADeletionCanBeForgotten(t *testing.T) {
 	host, err := r.store.Host(rackAccount, "b")
 	require.NoError(t, err)
 	assert.NotNil(t, host.Unclean)
+	farewells, err := r.Farewells(ctx, r.admin)
+	require.NoError(t, err)
+	require.Len(t, farewells, 1)
+	require.Len(t, farewells[0].Left, 1)
+	assert.Equal(t, "b", farewells[0].Left[0].Name)
 	var refused []bool
 	for _, entry := range r.trailOf("cluster.forget-node") {
 		refused = append(refused, entry.Refused)
@@ -127,4 +135,16 @@ func TestARestoreSaysWhatAGivenUpHostNeeds(t *testing.T) {
 	for _, option := range advise([]Server{server}, []cluster.Snapshot{{ID: "x", Storage: "main", Key: "x"}}).Options {
 		assert.NotRegexp(t, "deleted|console", option.Advice)
 	}
+}
+
+func TestNobodyIsAskedToRotateTheTokenOfAnAccountOfHosts(t *testing.T) {
+	r := newRack(t)
+	user, err := r.store.User(r.admin.ID)
+	require.NoError(t, err)
+	require.NoError(t, r.store.CreateAccount(&cloud.Account{Name: "main", Provider: cluster.Hetzner}, &cloud.Credentials{}))
+	r.record(r.admin, audit.Entry{Action: "account.add", Target: "main"})
+
+	exposed, err := r.exposures(user, &Departure{Altogether: true}, nil)
+	require.NoError(t, err)
+	assert.Equal(t, []auth.Exposure{{Kind: auth.CloudToken, Name: "main", Why: "They set it."}}, exposed)
 }
