@@ -120,7 +120,7 @@ func (j *journey) refusesWrongKey(t *testing.T) {
 	assert.Equal(t, j.fingerprint(t, j.worker), host.PresentedFingerprint)
 	_, err := j.api.PutCluster(j.ctx, trialName, "name: "+trialName+"\naccount: site\ncontrolPlane: {hosts: [worker]}")
 	assert.Equal(t, http.StatusUnprocessableEntity, scenario.StatusOf(err))
-	assert.ErrorContains(t, err, "key")
+	require.ErrorContains(t, err, "key")
 	j.assertNoSignIn(t, j.worker)
 
 	host, err = j.api.TrustHost(j.ctx, j.account.Name, j.worker.Name, j.fingerprint(t, j.worker))
