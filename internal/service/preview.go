@@ -88,7 +88,7 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	if err != nil {
 		return p, err
 	}
-	if p.misplaced != nil {
+	if len(p.misplaced) > 0 {
 		p.Spec.Inherit(&p.current.Spec)
 		p.Problems = doc.Report(p.Problems.Merge(p.misplaced))
 		return p, nil
