@@ -39,7 +39,7 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 		return lent(n) && len(n.LocalVolumes) > 0 && volumes != cluster.DeleteVolumes
 	}) {
 		estate.Left = append(estate.Left, cluster.Leftover{Resource: "local volumes", Name: cluster.All(n.LocalVolumes),
-			Reason: "Kept on host " + n.Host + ", in " + node.KeptVolumesDir + "."})
+			Reason: "Kept on host " + n.Host + ". Uninstalling k3s there moves those of local-path to " + node.KeptVolumesDir + "."})
 	}
 	for _, r := range listing.Resources.Where(s.mayOwn) {
 		estate.Left = append(estate.Left, cluster.Leftover{Resource: string(r.Kind), Name: r.Name,

@@ -79,7 +79,10 @@ func (f *forecaster) foreseeHosts() {
 	var architectures []string
 	for i, n := range f.Nodes {
 		offer, _ := f.Catalogue.Host(n.Host)
-		if architectures = union(architectures, []string{string(offer.Arch)}); i >= before {
+		if !n.Discarded {
+			architectures = union(architectures, []string{string(offer.Arch)})
+		}
+		if i >= before {
 			f.create("node", n.Name, fmt.Sprintf("on host %s (%s), in %s", n.Host, offer.Address, poolTitle(&n)))
 		}
 	}

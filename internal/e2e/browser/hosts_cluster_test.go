@@ -31,9 +31,9 @@ func (b *tab) chooseAccount(name string) {
 	b.must(err)
 }
 
-func (b *tab) pressIn(selector, button string) {
+func (b *tab) pressInFirstPool(button string) {
 	b.t.Helper()
-	b.must(b.Locator(selector).GetByRole("button", playwright.LocatorGetByRoleOptions{Name: button, Exact: new(true)}).Click())
+	b.must(b.Locator("#section-pools-0").GetByRole("button", playwright.LocatorGetByRoleOptions{Name: button, Exact: new(true)}).Click())
 }
 
 func TestTheFormFollowsTheAccountAndGivesAHostItsOwnSettings(t *testing.T) {
@@ -58,9 +58,9 @@ func TestTheFormFollowsTheAccountAndGivesAHostItsOwnSettings(t *testing.T) {
 
 	b.click(pool + " > summary")
 	b.sees(pool, "3 hosts of the account are free")
-	b.pressIn(pool, "Pick them")
+	b.pressInFirstPool("Pick them")
 	b.sees(pool+" tr:has-text('veteran')", "Not usable")
-	b.pressIn(pool, "Use rack-3")
+	b.pressInFirstPool("Use rack-3")
 	b.click(".picked-host summary")
 	b.fill("Node name", "Not a name")
 	b.refuses(b.labelled("Node name"), "no node name")
@@ -109,9 +109,9 @@ func TestAHostThatCannotBeReleasedIsForgottenAndLocalVolumesAreKept(t *testing.T
 	sandbox := project{t: t, Client: scenario.Client{URL: account.Proxy, HTTP: scenario.Place{}.HTTPClient()}}
 	sandbox.send(http.MethodPost, "/_sandbox/hosts/shelf-2/change-host-key", nil)
 	b.follow("Edit")
-	b.pressIn("#section-pools-0", "Pick them")
+	b.pressInFirstPool("Pick them")
 	b.sees("#section-pools-0 .picked-host", "shelf-2")
-	b.pressIn("#section-pools-0", "Use shelf-2")
+	b.pressInFirstPool("Use shelf-2")
 	b.must(b.labelled("Release shelf-2, and uninstall k3s there").Check())
 	b.audit("hosts-release")
 	b.press("Save changes")
@@ -138,5 +138,5 @@ func TestAHostThatCannotBeReleasedIsForgottenAndLocalVolumesAreKept(t *testing.T
 	b.audit("hosts-delete")
 	b.must(b.labelled("Keep the volumes").Check())
 	b.press("Delete cluster")
-	b.sees("#farewells", "Kept on host rack-2, in /var/lib/rancher/k3yard-volumes")
+	b.sees("#farewells", "Kept on host rack-2. Uninstalling k3s there moves those of local-path to /var/lib/rancher/k3yard-volumes")
 }
