@@ -35,6 +35,7 @@ type SecretKind string
 // The kinds, gravest first.
 const (
 	CloudToken       SecretKind = "cloud-token"
+	HostCredentials  SecretKind = "host-credentials"
 	JoinTokens       SecretKind = "join-tokens"
 	ArchiveToken     SecretKind = "archive-token"
 	SSHKeys          SecretKind = "ssh-keys"
@@ -48,7 +49,7 @@ const (
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
+	return []SecretKind{CloudToken, HostCredentials, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
-	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/release"
 	"github.com/k3yard/k3yard/internal/remote"
 )
@@ -33,16 +32,18 @@ func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n clust
 	return r.reach(n, cluster.Installed)
 }
 
-// requireOwner keeps a step from changing an installation that is not the one that k3yard made.
-func (r *runner) requireOwner(ctx context.Context, step plan.Step) error {
-	_, err := r.exec(ctx, step.Node, node.CheckOwner(step.Owner))
+// requireOwner keeps k3yard from working on an installation that is not the one that it made.
+func (r *runner) requireOwner(ctx context.Context, n cluster.Node) error {
+	check, marked := node.CheckOwner(&n)
+	if !marked {
+		return nil
+	}
+	_, err := r.exec(ctx, n, check)
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == node.Occupied {
 		return &blockedError{
-			message: step.Node.Name + " no longer has the k3s that k3yard installed there.",
+			message: n.Name + " no longer has the k3s that k3yard installed there.",
 			advice:  "k3yard changes nothing on it. Replace the node, or take its host out of the cluster.",
 		}
-	} else if step.Action == plan.Reset {
-		return nil // It is for a machine that may not answer.
 	}
 	return err
 }

@@ -69,7 +69,9 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 		// One that is still trying to join could add itself after all. If it does not answer, it cannot.
 		stopCtx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 		defer cancel()
-		_, _ = r.exec(stopCtx, n, node.Stop(n.Role))
+		if r.requireOwner(stopCtx, n) == nil {
+			_, _ = r.exec(stopCtx, n, node.Stop(n.Role))
+		}
 		return poll(ctx, remove)
 	})
 	if err != nil {

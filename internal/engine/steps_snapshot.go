@@ -58,7 +58,11 @@ func (r *runner) updateSnapshot(id string, change func(*cluster.Snapshot)) error
 func (r *runner) takeSnapshot(ctx context.Context, c *cluster.Cluster, step plan.Step) (failure error) {
 	for _, server := range step.Servers {
 		var file cluster.Snapshot
-		output, err := r.exec(ctx, server, node.SaveSnapshot(plan.SnapshotName(step.Snapshot)))
+		var output string
+		err := r.requireOwner(ctx, server)
+		if err == nil {
+			output, err = r.exec(ctx, server, node.SaveSnapshot(plan.SnapshotName(step.Snapshot)))
+		}
 		if err == nil {
 			file, err = node.ParseFile(output)
 		}

@@ -15,8 +15,10 @@ var (
 	trailingComment = regexp.MustCompile(`[\s\pZ](#|//).*`)
 	bullet          = regexp.MustCompile(`^([-*•$]|\d+[.)])[\s\pZ]+`)
 	// heading is a single word that is more likely a title than a host.
-	heading     = regexp.MustCompile(`(?i)^(hosts?|hostnames?|servers|machines|nodes|inventory|address(es)?|ips?|sheet\d*)$`)
-	capitalised = regexp.MustCompile(`^\p{Lu}\p{Ll}+$`)
+	heading  = regexp.MustCompile(`(?i)^(hosts?|hostnames?|servers|machines|nodes|inventory|address(es)?|ips?|sheet\d*)$`)
+	loneWord = regexp.MustCompile(`^\pL+$`)
+	// usualTitle holds the words that lists are headed with, and that hosts are seldom named.
+	usualTitle = regexp.MustCompile(`(?i)^(production|staging|development|(home)?lab|cluster|kubernetes|workers|infrastructure|list)$`)
 	// subheading may stand anywhere: words that end in a colon, or a line drawn across.
 	subheading = regexp.MustCompile(`^[\pL\pN\s\pZ_-]+:$|^[-=_*]+$`)
 )
@@ -53,14 +55,23 @@ func (l *listing) readLines() {
 	}
 }
 
-// isTitle is for a line above the first host. A word such as "Production" is a title only if no other bare name follows it.
+// isTitle is for a line above the first host. A lone word, in any letter case, is a title only if no other bare name follows
+// it, and it is a usual one or stands apart.
 func (l *listing) isTitle(index int, line string, wrong fault) bool {
-	if capitalised.MatchString(line) && !heading.MatchString(line) {
-		below := l.lines[index+1:]
-		next := slices.IndexFunc(below, func(text string) bool { return len(words(text)) > 0 && !isComment(text) })
-		return wrong != "" || next >= 0 && (hasAddress(below[next]) || isAnsible(below[next]) || subheading.MatchString(trim(below[next])))
+	if !loneWord.MatchString(line) || heading.MatchString(line) || wrong != "" {
+		return !hasAddress(line) && (wrong != "" || heading.MatchString(words(line)[0]))
 	}
-	return !hasAddress(line) && (wrong != "" || heading.MatchString(words(line)[0]))
+	below := l.lines[index+1:]
+	next := slices.IndexFunc(below, func(text string) bool { return len(words(text)) > 0 && !isComment(text) })
+	switch {
+	case next < 0 || !hasAddress(below[next]) && !isAnsible(below[next]) && !subheading.MatchString(trim(below[next])):
+		return false
+	case usualTitle.MatchString(line) || next > 0:
+		return true
+	case hasAddress(below[next]) && line != strings.ToLower(line):
+		l.note("Line %d was read as a host. If it is a title, start it with #.", index+1)
+	}
+	return false
 }
 
 var addressLike = regexp.MustCompile(`(?i)\S@\S|\d\.\d+\.\d+\.\d|::|[a-z0-9]\.[a-z]{2}|[a-z]\d*:\d|^ssh\s+-`)
@@ -100,7 +111,8 @@ func allHosts(places []destination) bool {
 		return !slices.ContainsFunc(list, func(d destination) bool { return !is(d) })
 	}
 	lead := places[0]
-	if isIP(lead) && lead.user+lead.port == "" && every(places[1:], bareName) {
+	oddPair := len(places) == 2 && !isIP(places[1]) && (places[1].user == "") != (lead.user == "")
+	if isIP(lead) && every(places[1:], bareName) || oddPair {
 		return false
 	}
 	return every(places, func(d destination) bool { return isIP(d) || strings.Contains(d.address, ".") || d.port != "" }) ||

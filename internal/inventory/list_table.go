@@ -90,7 +90,9 @@ func isSecret(column string) bool {
 
 // isComment leaves alone a row that starts with a password, which may start with anything.
 func (h *header) isComment(line string) bool {
-	return strings.HasPrefix(trim(line), "#") && (!isSecret(h.columns[0]) || !strings.ContainsRune(line, h.separator))
+	text := trim(line)
+	marked := strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//") || strings.HasPrefix(text, ";") && h.separator != ';'
+	return marked && (!isSecret(h.columns[0]) || !strings.ContainsRune(line, h.separator))
 }
 
 // trimCells spares only a password in quotes.

@@ -82,6 +82,8 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"BOM":                above("\ufeff"),
 		"title":              above("Our servers, as of December\n\n"),
 		"title of one word":  above("Production\n"),
+		"title in capitals":  above("PRODUCTION\n"),
+		"title apart":        above("acme\n\n"),
 		"underlined title":   above("Servers\n=======\n"),
 		"title in a row":     above("Servers,,\n,,\n"),
 		"comment":            above("# host, user and port\n\n"),
@@ -101,20 +103,21 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestLinesAreReadAsSSHTakesThem(t *testing.T) {
 	checkReadings(t, map[string]reading{
-		"parts are optional": {text: "a\nu@b\nc:2", hosts: []string{"a", "b user=u", "c port=2"}},
-		"IPv6":               {text: "fd00::1\n[fd00::2]\nu@[fd00::3]:2\nu@fd00::4", hosts: []string{"fd00::1", "fd00::2", "fd00::3 port=2 user=u", "fd00::4 user=u"}},
-		"URL":                {text: "ssh://u@a:2/\nSSH://[::1]", hosts: []string{"a port=2 user=u", "::1"}},
-		"command":            {text: "ssh -p 2 u@a\n$ ssh b -p3 -l v -J j@c:4\nd -p 5", hosts: []string{"a port=2 user=u", "b port=3 user=v via=j@c:4", "d port=5"}},
-		"key file":           {text: "ssh -i ~/.ssh/id a", hosts: []string{"a"}, note: "cannot read your files"},
-		"other option":       {text: "ssh -A -o Port=2 a", hosts: []string{"a port=2"}, note: "Of ssh's options"},
-		"comments":           {text: "# a\nb # old\n// c", hosts: []string{"b"}},
-		"several":            {text: "10.0.0.1, 10.0.0.2;u@a.example\nn1 n2\nu@x|u@y", hosts: []string{"10.0.0.1", "10.0.0.2", "a.example user=u", "n1", "n2", "x user=u", "y user=u"}},
-		"bullets":            {text: "- a\n2. \"b\"", hosts: []string{"a", "b"}},
-		"user of a realm":    {text: "u@corp.example@a", hosts: []string{"a user=u@corp.example"}},
-		"one column":         {text: "Hostname\na", hosts: []string{"a"}, note: "Line 1 was passed over as a title."},
-		"subheadings":        {text: "Servers:\na\nBig workers:\nb", hosts: []string{"a", "b"}, note: "Lines 1 and 3 were passed over as a title."},
-		"capitalised names":  {text: "Alpha\nBeta", hosts: []string{"alpha", "beta"}},
-		"capitals in a user": {text: "Ops@a", hosts: []string{"a user=Ops"}, note: "capital letters"},
+		"parts are optional":    {text: "a\nu@b\nc:2", hosts: []string{"a", "b user=u", "c port=2"}},
+		"IPv6":                  {text: "fd00::1\n[fd00::2]\nu@[fd00::3]:2\nu@fd00::4", hosts: []string{"fd00::1", "fd00::2", "fd00::3 port=2 user=u", "fd00::4 user=u"}},
+		"URL":                   {text: "ssh://u@a:2/\nSSH://[::1]", hosts: []string{"a port=2 user=u", "::1"}},
+		"command":               {text: "ssh -p 2 u@a\n$ ssh b -p3 -l v -J j@c:4\nd -p 5", hosts: []string{"a port=2 user=u", "b port=3 user=v via=j@c:4", "d port=5"}},
+		"key file":              {text: "ssh -i ~/.ssh/id a", hosts: []string{"a"}, note: "cannot read your files"},
+		"other option":          {text: "ssh -A -o Port=2 a", hosts: []string{"a port=2"}, note: "Of ssh's options"},
+		"comments":              {text: "# a\nb # old\n// c", hosts: []string{"b"}},
+		"several":               {text: "10.0.0.1, 10.0.0.2;u@a.example\nn1 n2\nu@x|u@y", hosts: []string{"10.0.0.1", "10.0.0.2", "a.example user=u", "n1", "n2", "x user=u", "y user=u"}},
+		"bullets":               {text: "- a\n2. \"b\"", hosts: []string{"a", "b"}},
+		"user of a realm":       {text: "u@corp.example@a", hosts: []string{"a user=u@corp.example"}},
+		"one column":            {text: "Hostname\na", hosts: []string{"a"}, note: "Line 1 was passed over as a title."},
+		"subheadings":           {text: "Servers:\na\nBig workers:\nb", hosts: []string{"a", "b"}, note: "Lines 1 and 3 were passed over as a title."},
+		"capitalised names":     {text: "Alpha\nBeta", hosts: []string{"alpha", "beta"}},
+		"name above an address": {text: "Nas\n10.0.0.1", hosts: []string{"nas", "10.0.0.1"}, note: "Line 1 was read as a host."},
+		"capitals in a user":    {text: "Ops@a", hosts: []string{"a user=Ops"}, note: "capital letters"},
 	})
 }
 
@@ -139,6 +142,7 @@ func TestTablesAreReadByTheirHeader(t *testing.T) {
 		"title like a header":    {text: "Hosts, December\naddress,rack\na,1", hosts: []string{"a"}, note: "Line 1 was passed over as a title."},
 		"header again":           {text: "host,user\na,u\nhost,user\nb,u", hosts: []string{"a user=u", "b user=u"}, note: "Line 3 was passed over as a repeat"},
 		"comments":               {text: "host,user\n#a,u\n# the 19\" rack\nb,u", hosts: []string{"b user=u"}, note: "Lines 2 and 3 were passed over as a comment."},
+		"other comments":         {text: "name,host\n// x,a\n;y,a\nz,b", hosts: []string{"b name=z"}, note: "Lines 2 and 3 were passed over as a comment."},
 		"key file":               {text: "host,key\na,~/.ssh/id", hosts: []string{"a"}, note: "cannot read your files"},
 	})
 }
@@ -220,6 +224,9 @@ func TestAListThatCannotBeReadNamesTheCauseAndTheLineButNoPassword(t *testing.T)
 		{"Hostname  IP  Password\na  10.0.0.1  hunter2", "only spaces", 2},
 		{"10.0.0.1 root hunter2", "row of a table", 1},
 		{"a\nb,u,hunter2", "row of a table", 2},
+		{"root@10.0.0.1 hunter2.x", "row of a table", 1},
+		{"10.0.0.1 p@hunter2.x", "row of a table", 1},
+		{"root@a.example hunter2.x", "row of a table", 1},
 		{"10.0.0.1 hunter2.x", "row of a table", 1},
 		{"server,root,hunter2", "No host was found", 1},
 		{"u:hunter2@a", "no colon", 1},

@@ -29,7 +29,7 @@ func TestCommands(t *testing.T) {
 		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3")),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
 		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
-		"check owner": node.CheckOwner("id"), "reserve": node.Reserve("id"), "uninstall": node.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),
+		"check owner": checkOwner("id"), "reserve": node.Reserve("id"), "uninstall": node.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),
 		"install first": node.Supply{Upload: true}.Install(&cluster.Node{}), "install": node.Supply{}.Install(&cluster.Node{Milestone: cluster.Joined}),
 		"print installed": node.PrintInstalled(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
 		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(&cluster.Node{}),

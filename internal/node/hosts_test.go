@@ -122,19 +122,37 @@ func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
 	d.must(node.Reserve("second"))
 }
 
+func checkOwner(machineID string) node.Command {
+	check, _ := node.CheckOwner(&cluster.Node{MachineID: machineID})
+	return check
+}
+
 func TestAK3sThatWasInstalledByHandSinceIsLeftAlone(t *testing.T) {
 	const theirs = "/usr/local/bin/k3s"
 	d := newDisk(t)
 	d.must(node.Reserve("mine"))
-	d.must(node.CheckOwner("mine"))
+	d.must(checkOwner("mine"))
 	require.NoError(t, os.RemoveAll(d.root+"/etc/rancher/k3s"), "as the uninstaller does")
 	d.put(theirs, "")
-	for _, command := range []node.Command{node.CheckOwner("mine"), node.Reserve("mine")} {
+	for _, command := range []node.Command{checkOwner("mine"), node.Reserve("mine")} {
 		_, err := d.run(command)
 		require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied))
 	}
 	d.must(node.Uninstall("mine", "shop"))
 	assert.Equal(t, []string{theirs}, d.files())
+}
+
+func TestAnUninstallThatWasCutShortIsFinished(t *testing.T) {
+	const own = "/etc/rancher/k3s/registries.yaml"
+	d := newDisk(t, own)
+	d.must(node.Reserve("mine"))
+	d.put("/usr/local/bin/k3s", "")
+	d.put("/var/lib/rancher/k3s/server/token", "")
+	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./etc/rancher/k3s\nexit 137\n")
+	_, err := d.run(node.Uninstall("mine", ""))
+	require.Error(t, err)
+	d.must(node.Uninstall("mine", ""))
+	assert.Equal(t, []string{own}, d.files())
 }
 
 func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {

@@ -3,6 +3,8 @@ package node
 import (
 	"slices"
 	"strings"
+
+	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	configDir  = "/etc/rancher/k3s"
 	storageDir = "/var/lib/rancher/k3s/storage"
 	unitDir    = "/etc/systemd/system"
+	// releasing stands in for WitnessFile after an uninstall that was cut short. The uninstaller removes the unit first.
+	releasing = stateDir + "/releasing"
 	// earlierConfig keeps the files that a host had in configDir, which k3s's uninstaller deletes.
 	earlierConfig = stateDir + "/earlier-config"
 )
@@ -84,11 +88,11 @@ touch ` + WitnessFile + `
 sync`}
 }
 
-// CheckOwner succeeds while a host has the installation that followed Reserve.
-func CheckOwner(machineID string) Command {
-	return Command{Input: line(machineID), Script: `set -eu
+// CheckOwner succeeds while a host has the installation that followed Reserve. A machine that was ordered has no mark.
+func CheckOwner(n *cluster.Node) (check Command, marked bool) {
+	return Command{Input: line(n.MachineID), Script: `set -eu
 read -r owner
-` + readOwner + `[ "$found" = "$owner" ] && [ -e ` + WitnessFile + ` ] || exit 3`}
+` + readOwner + `[ "$found" = "$owner" ] && [ -e ` + WitnessFile + ` ] || exit 3`}, n.Host != ""
 }
 
 // Uninstall undoes all that followed Reserve, and touches no k3s that is not marked as the machine's.
@@ -108,7 +112,9 @@ run() {
 ` + alone + `true
 if [ -e ` + WitnessFile + ` ] && [ -n "$keep" ]; then
 ` + keepVolumes + `fi
-if [ -e ` + WitnessFile + ` ]; then
+if [ -e ` + WitnessFile + ` ] || { [ -e ` + releasing + ` ] && [ ! -e ` + unitDir + `/k3s.service ] && [ ! -e ` + unitDir + `/k3s-agent.service ]; }; then
+	touch ` + releasing + `
+	sync
 	run /usr/local/bin/k3s-uninstall.sh
 	run /usr/local/bin/k3s-agent-uninstall.sh
 	rm -rf ` + strings.Join(k3sFiles, " ") + ` ` + agentDir + `/images/k3s-airgap-images-* ` + WitnessFile + `

@@ -187,8 +187,6 @@ type Step struct {
 	// Node is the node that the step is about.
 	Node     cluster.Node
 	Resource cloud.Resource
-	// Owner, unless empty, is the machine id that the host must be marked with before the step changes it.
-	Owner string
 	// Firewall is the one to apply to the resource.
 	Firewall cloud.Resource
 	// Network is the one that the resource belongs in.
@@ -223,6 +221,11 @@ func (s Step) Deadline() time.Duration { return actions[s.Action].deadline + s.T
 
 // Background reports whether the step is upkeep that no operation waits for.
 func (k Key) Background() bool { return actions[k.Action].background }
+
+// ChangesK3s reports whether the step works on the k3s that its node has.
+func (k Key) ChangesK3s() bool {
+	return slices.Contains([]Action{Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, k.Action)
+}
 
 // InKube reports whether the step needs the Kubernetes API.
 func (k Key) InKube() bool { return actions[k.Action].inKube }
@@ -265,11 +268,7 @@ func step(action Action, subject string) Step {
 }
 
 func (s situation) nodeStep(action Action, n *cluster.Node) Step {
-	next := Step{Key: Key{Action: action, Subject: s.ShortName(n.Name)}, Node: *n}
-	if lent(n) && slices.Contains([]Action{Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, action) {
-		next.Owner = n.MachineID
-	}
-	return next
+	return Step{Key: Key{Action: action, Subject: s.ShortName(n.Name)}, Node: *n}
 }
 
 func (s Step) on(r cloud.Resource) Step {

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,8 @@ func signIn(ctx context.Context, dial dialFunc, login Login) (client *ssh.Client
 	switch {
 	case err == nil:
 		return client, hostKey, nil
+	case errors.Is(err, ErrHostKey):
+		err = cmp.Or(errors.Unwrap(err), err) // Without the library's words about its handshake.
 	case lacksKeyType(err):
 		err = fmt.Errorf("%w, of another type", ErrHostKey)
 	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no value for this error.

@@ -156,6 +156,10 @@ func (s *Service) exposedByDeeds(user *auth.User, d *Departure) ([]auth.Exposure
 	var found []auth.Exposure
 	superseded := map[auth.Exposure]bool{}
 	err := s.store.WalkAudit(0, func(entry *audit.Entry) bool {
+		// An edit may have left a host's credentials as they were, so no deed supersedes another here.
+		if account, _, _ := strings.Cut(entry.Target, "/"); (entry.Action == hostAdd || entry.Action == hostChange) && !entry.Refused && entry.Actor == user.Email {
+			found = append(found, auth.Exposure{Kind: auth.HostCredentials, Name: account, Why: "They added or changed hosts there."})
+		}
 		secret := auth.Exposure{Kind: enteredSecrets[entry.Action], Name: entry.Target, Why: "They set it."}
 		if secret.Kind != "" && !entry.Refused && !superseded[secret] {
 			if superseded[secret] = true; entry.Actor == user.Email && entry.Action != "webhook.remove" {

@@ -72,6 +72,14 @@ func (f *forecast) tellOfHostReplacement() (evicts bool) {
 	case f.marked.Discarded:
 		f.say("Host %s is released at once, and a free host of the account takes its place.", n.Host)
 		return false
+	case named:
+		f.tellOfDrain()
+		if n.Role == cluster.RoleControlPlane {
+			f.say("It leaves etcd, after a snapshot.")
+		}
+		f.say("Host %s is released first: k3s is uninstalled, with its local volumes. The spec names it, so it is then checked and installed again.", n.Host)
+		f.tellOfSoleCopies()
+		return true
 	}
 	f.say("A free host of the account joins in its place.")
 	f.tellOfDrain()

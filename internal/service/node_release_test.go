@@ -137,8 +137,8 @@ func TestARestoreSaysWhatAGivenUpHostNeeds(t *testing.T) {
 	}
 }
 
-func TestNobodyIsAskedToRotateTheTokenOfAnAccountOfHosts(t *testing.T) {
-	r := newRack(t)
+func TestAnAccountOfHostsHasCredentialsToRotateAndNoToken(t *testing.T) {
+	r := stockedRack(t, "a", "b")
 	user, err := r.store.User(r.admin.ID)
 	require.NoError(t, err)
 	require.NoError(t, r.store.CreateAccount(&cloud.Account{Name: "main", Provider: cluster.Hetzner}, &cloud.Credentials{}))
@@ -146,5 +146,8 @@ func TestNobodyIsAskedToRotateTheTokenOfAnAccountOfHosts(t *testing.T) {
 
 	exposed, err := r.exposures(user, &Departure{Altogether: true}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []auth.Exposure{{Kind: auth.CloudToken, Name: "main", Why: "They set it."}}, exposed)
+	assert.Equal(t, []auth.Exposure{
+		{Kind: auth.CloudToken, Name: "main", Why: "They set it."},
+		{Kind: auth.HostCredentials, Name: rackAccount, Why: "They added or changed hosts there."},
+	}, exposed)
 }

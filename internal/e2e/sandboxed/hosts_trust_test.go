@@ -1,6 +1,7 @@
 package sandboxed
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -52,6 +53,25 @@ func TestAReinstalledHostLeavesUntouchedAndJoinsAnew(t *testing.T) {
 	r.assertOn(r.change(onHosts("a", ""), "b"), "a")
 	r.assertReleased("b")
 	r.assertOn(r.change(onHosts("a", "b")), "a", "b")
+}
+
+func TestAHostThatWasInstalledAnewIsLeftAloneUntilItsNodeIsReplaced(t *testing.T) {
+	r := startRack(t)
+	r.stock(plainHosts("a", "b")...)
+	r.create(onHosts("a", "b"))
+	require.NoError(t, r.box.Hosts().Reinstall("b"))
+	r.untouched["b"] = r.files("b")
+	r.await("b to be missed", func(c cluster) bool { return c.Status.Phase == "Degraded" })
+	must(r.k3yard.TrustHost(r.ctx, rackAccount, "b", r.check("b").PresentedFingerprint))(r.world)
+
+	r.put(onHosts("a", "{name: b, settings: {debug: true}}"))
+	assert.Contains(t, r.awaitBlock("b"), "no longer has the k3s that k3yard installed")
+	r.assertUntouched("b")
+
+	nodes := nodeWorld{world: r.world}
+	assert.Contains(t, fmt.Sprint(nodes.foresee("replace", "b").Effects), "Host b is released first")
+	nodes.do("replace", "b")
+	r.assertOn(r.await("Ready", func(c cluster) bool { return c.Status.Phase == "Ready" }), "a", "b")
 }
 
 func TestEachFaultOfAHostFailsACheckThatNamesTheFix(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/inventory"
+	"github.com/k3yard/k3yard/internal/node"
 )
 
 const (
@@ -100,9 +101,9 @@ func cautions(s *survey) []inventory.Finding {
 	} else if strings.Contains(s.firewall, "ufw") {
 		findings = append(findings, check("Firewall").warned(`Run "ufw allow from RANGE"`+ranges, "ufw is on, and drops the pods' traffic unless it is told not to."))
 	}
-	if first, _, _ := strings.Cut(s.kept, "\n"); first != "" {
+	if s.kept != "" {
 		findings = append(findings, check("Kept volumes").warned("Move or delete them before another team gets this host: whoever administers its next cluster can read them.",
-			"It has the local volumes of a deleted cluster, in %s.", Printable(first)))
+			"It has the local volumes of a deleted cluster, in %s.", node.KeptVolumesDir))
 	}
 	return findings
 }
