@@ -32,6 +32,12 @@ type Addon struct {
 	Bootstrap bool
 	// NeedsToken says that it reads the cloud's token from a Secret.
 	NeedsToken bool
+	// Loses names the data that an uninstall deletes, to follow "deletes". It is empty if there is none.
+	Loses string
+	// Leaves says in whole sentences what stops or stays behind after an uninstall, if that needs saying.
+	Leaves string
+	// Fixed says why it cannot be switched on or off once a cluster exists. It is empty if it can.
+	Fixed string
 
 	// Setting points at its switch in a spec.
 	Setting func(*cluster.Addons) *cluster.Addon

@@ -17,6 +17,7 @@ func Catalogue() []Addon {
 			Name: "hcloud-ccm", Title: "Hetzner cloud controller", Summary: "Gives nodes their addresses, and Services their load balancers.",
 			Repo: hetznerCharts, Chart: "hcloud-cloud-controller-manager", Version: "1.35.0", Namespace: "kube-system",
 			Bootstrap: true, NeedsToken: true,
+			Fixed:   "it decides which cloud controller gives the nodes their provider ids, and a node's id cannot change",
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.CloudController },
 			values:  cloudControllerValues,
 		},
@@ -24,12 +25,15 @@ func Catalogue() []Addon {
 			Name: "hcloud-csi", Title: "Hetzner CSI driver", Summary: "Backs persistent volume claims with Hetzner volumes.",
 			Repo: hetznerCharts, Chart: "hcloud-csi", Version: "2.22.1", Namespace: "kube-system",
 			NeedsToken: true,
+			Fixed:      "it takes the place of k3s's local storage, and the volumes of either work only with their own driver",
 			Setting:    func(a *cluster.Addons) *cluster.Addon { return &a.CSI },
 			values:     csiValues,
 		},
 		{
 			Name: "cert-manager", Title: "cert-manager", Summary: "Issues and renews TLS certificates.",
 			Repo: "https://charts.jetstack.io", Chart: "cert-manager", Version: "v1.21.1", Namespace: "cert-manager",
+			// The chart keeps its CRDs, so an uninstall loses nothing.
+			Leaves:  "Issuers, certificates and their Secrets stay, but no certificate is renewed.",
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.CertManager },
 			values:  func(Inputs) chartValues { return chartValues{CRDs: &toggle{Enabled: true}} },
 		},
