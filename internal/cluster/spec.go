@@ -112,6 +112,8 @@ type Addons struct {
 	CloudController Addon `json:"hcloud-ccm,omitzero" yaml:"hcloud-ccm,omitempty,flow"`
 	CSI             Addon `json:"hcloud-csi,omitzero" yaml:"hcloud-csi,omitempty,flow"`
 	CertManager     Addon `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
+	Reloader        Addon `json:"reloader,omitzero" yaml:"reloader,omitempty,flow"`
+	Headlamp        Addon `json:"headlamp,omitzero" yaml:"headlamp,omitempty,flow"`
 }
 
 // Addon is one add-on's settings.

@@ -51,11 +51,12 @@ func (s *Service) announce(actor Actor, c *cluster.Cluster, d deed, before *clus
 	return nil // The engine was quicker, and the cluster is gone.
 }
 
+// specDiff gives both specs their defaults, since a stored one lacks the keys that are newer than it.
 func specDiff(before, after *cluster.Spec) string {
 	var earlier []byte
 	if before != nil {
-		earlier, _ = before.YAML() // A stored spec holds only plain values.
+		earlier, _ = new(before.WithDefaults()).YAML() // A stored spec holds only plain values.
 	}
-	later, _ := after.YAML()
+	later, _ := new(after.WithDefaults()).YAML()
 	return audit.Diff(earlier, later)
 }

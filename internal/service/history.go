@@ -82,7 +82,7 @@ func (s *Service) MergeEdit(_ context.Context, actor Actor, written cluster.Spec
 	}
 	var base *cluster.Spec
 	if revision, err := s.store.Spec(c.ID, from); err == nil {
-		base = &revision.Spec
+		base = new(revision.Spec.WithDefaults())
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return Merge{}, err
 	}
@@ -94,7 +94,7 @@ func (s *Service) MergeEdit(_ context.Context, actor Actor, written cluster.Spec
 	mine.ExpiryVolumes = cmp.Or(mine.ExpiryVolumes, seen.ExpiryVolumes)
 
 	merge := Merge{Generation: c.Generation}
-	merge.Spec, merge.Conflicts = cluster.Merge(base, &mine, &c.Spec, choices)
+	merge.Spec, merge.Conflicts = cluster.Merge(base, &mine, new(c.Spec.WithDefaults()), choices)
 	revisions, err := s.store.Specs(c.ID)
 	merge.Meanwhile = slices.DeleteFunc(revisions, func(r *cluster.Revision) bool { return r.Generation <= from || r.Generation > c.Generation })
 	return merge, err

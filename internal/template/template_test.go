@@ -23,6 +23,8 @@ var ownerFields = []Field{
 	"managedFields",
 	// A snapshot holds every Secret, and a shorter schedule or retention pushes the older ones out.
 	"backups.every", "backups.keep", "backups.storage",
+	// It reads every Secret, the cloud's token too, and can change every workload.
+	"addons.reloader.enabled",
 }
 
 func everyField(spec *cluster.Spec) []pair { return pairs(spec, spec, cluster.Pool{}) }

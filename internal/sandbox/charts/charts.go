@@ -18,6 +18,8 @@ const (
 	CloudControllerChart = "hcloud-cloud-controller-manager"
 	CSIChart             = "hcloud-csi"
 	CertManagerChart     = "cert-manager"
+	ReloaderChart        = "reloader"
+	HeadlampChart        = "headlamp"
 )
 
 type chart struct {
@@ -61,6 +63,22 @@ var catalogue = []chart{
 		keys:     certManagerKeys,
 		defaults: "startupapicheck: {enabled: true}",
 		check:    checkCertManager,
+	},
+	{
+		name:     ReloaderChart,
+		repo:     "https://stakater.github.io/stakater-charts",
+		versions: []string{"2.2.16"},
+		keys:     reloaderKeys,
+		defaults: reloaderDefaults,
+		check:    checkProgram,
+	},
+	{
+		name:     HeadlampChart,
+		repo:     "https://kubernetes-sigs.github.io/headlamp",
+		versions: []string{"0.45.0"},
+		keys:     headlampKeys,
+		defaults: headlampDefaults,
+		check:    checkProgram,
 	},
 }
 

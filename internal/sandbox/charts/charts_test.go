@@ -32,6 +32,14 @@ func certManager(values string) charts.Spec {
 	return charts.Spec{Chart: "oci://quay.io/jetstack/charts/cert-manager", ValuesContent: values}
 }
 
+func headlamp(values string) charts.Spec {
+	return charts.Spec{Repo: "https://kubernetes-sigs.github.io/headlamp", Chart: charts.HeadlampChart, ValuesContent: values}
+}
+
+func reloader(values string) charts.Spec {
+	return charts.Spec{Repo: "https://stakater.github.io/stakater-charts", Chart: charts.ReloaderChart, ValuesContent: values}
+}
+
 func install(t *testing.T, spec charts.Spec) charts.Release {
 	t.Helper()
 	release, err := charts.Install(spec, secrets)
@@ -59,6 +67,9 @@ func TestInstallRefusesWhatCannotWork(t *testing.T) {
 		"controller.volumeExtraLabels.id: got number":   csi("controller: {volumeExtraLabels: {id: 123456}}"),
 		"controller.extraEnvVars.val: the chart has no": csi("controller: {extraEnvVars: [{name: A, val: b}]}"),
 		"reclaimPolicy of Delete or Retain":             csi("storageClasses: [{name: fast}]"),
+		"clusterRolebinding: the chart has no such":     headlamp("clusterRolebinding: {create: false}"),
+		"clusterRoleBinding.enabled: the chart has no":  headlamp("clusterRoleBinding: {enabled: false}"),
+		"reloader.watchGlobal: the chart has no such":   reloader("reloader: {watchGlobal: true}"),
 		"CRDs are not yet installed":                    certManager(""),
 		"cannot be enabled together":                    certManager("{installCRDs: true, crds: {enabled: true}}"),
 		"couldn't find key a in Secret extra": {

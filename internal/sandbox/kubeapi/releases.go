@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k3yard/k3yard/internal/sandbox/charts"
@@ -32,7 +33,7 @@ func (c *Cluster) install(chart *helmChart) error {
 			return err
 		}
 	}
-	if err := c.runComponents(release, chart); err != nil {
+	if err := errors.Join(c.runComponents(release, chart), c.bindProgram(release, chart)); err != nil {
 		return err
 	}
 	return c.store.save(secrets, &corev1.Secret{
@@ -61,7 +62,7 @@ func (c *Cluster) releases() []installed {
 func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error {
 	var err error
 	namespace, wanted := chart.targetNamespace(), map[key]bool{}
-	for _, p := range components(release) {
+	for _, p := range components(release, chart.Name) {
 		deployment := p.deployment(namespace)
 		deployment.OwnerReferences, wanted[keyOf(deployment)] = ownedBy(helmCharts, chart), true
 		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, configHashAnnotation, digest(release))
@@ -78,6 +79,25 @@ func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error 
 		err = errors.Join(err, c.store.save(daemonSets, set))
 	}
 	return err
+}
+
+// bindProgram makes the ClusterRoleBinding that a release's values ask for, and removes one that they no longer do.
+func (c *Cluster) bindProgram(release charts.Release, chart *helmChart) error {
+	var err error
+	program, _ := release.Program(chart.Name)
+	for _, binding := range list[*rbacv1.ClusterRoleBinding](c.store, clusterRoleBindings) {
+		if metav1.IsControlledBy(binding, chart) && binding.Name != program.Binding {
+			err = errors.Join(err, c.store.remove(clusterRoleBindings, binding))
+		}
+	}
+	if program.Binding == "" {
+		return err
+	}
+	return errors.Join(err, c.store.save(clusterRoleBindings, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: program.Binding, OwnerReferences: ownedBy(helmCharts, chart)},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: program.ClusterRole},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: chart.targetNamespace(), Name: program.Name}},
+	}))
 }
 
 // controllerPod finds a chart's controller. The pod is nil unless it is on a live node.

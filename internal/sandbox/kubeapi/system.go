@@ -62,7 +62,10 @@ func packaged(disabled []string) []*appsv1.Deployment {
 }
 
 // components gives the programs of a release that each run once.
-func components(release charts.Release) []component {
+func components(release charts.Release, releaseName string) []component {
+	if program, ok := release.Program(releaseName); ok {
+		return []component{{app: release.Chart, name: program.Name, image: program.Image}}
+	}
 	if controller, wanted := release.Controller(); wanted {
 		p := component{release.Chart, controller.Name, "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version, nil, controller.Placement}
 		if release.Chart == charts.CloudControllerChart {

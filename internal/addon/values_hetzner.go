@@ -1,0 +1,55 @@
+package addon
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+type networking struct {
+	Enabled     bool   `yaml:"enabled"`
+	ClusterCIDR string `yaml:"clusterCIDR"`
+}
+
+type envValue struct {
+	Name  string `yaml:"name,omitempty"`
+	Value string `yaml:"value"`
+}
+
+type csiController struct {
+	VolumeExtraLabels map[string]string `yaml:"volumeExtraLabels"`
+	PodAnnotations    map[string]string `yaml:"podAnnotations"`
+	ExtraEnvVars      []envValue        `yaml:"extraEnvVars,omitempty"`
+}
+
+func cloudControllerValues(in Inputs) chartValues {
+	env := map[string]envValue{
+		// Flannel tunnels pod traffic, so the network needs no routes.
+		"HCLOUD_NETWORK_ROUTES_ENABLED": {Value: "false"},
+		// The firewall closes node ports, so balancers reach them privately.
+		"HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP":          {Value: "true"},
+		"HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS": {Value: "true"},
+		"HCLOUD_LOAD_BALANCERS_LOCATION":                {Value: in.Location},
+	}
+	if in.Endpoint != "" {
+		env["HCLOUD_ENDPOINT"] = envValue{Value: in.Endpoint}
+	}
+	return chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env, PodAnnotations: tokenMark(in)}
+}
+
+// tokenMark makes a new token roll the pods, which read it only when they start.
+func tokenMark(in Inputs) map[string]string {
+	sum := sha256.Sum256([]byte(in.Token))
+	return map[string]string{cluster.OwnPrefix + "token": "sha256-" + hex.EncodeToString(sum[:6])}
+}
+
+// csiValues labels each volume with the cluster, which nothing else on it names.
+func csiValues(in Inputs) chartValues {
+	controller := &csiController{VolumeExtraLabels: map[string]string{cloud.OwnerLabel: in.ClusterID}, PodAnnotations: tokenMark(in)}
+	if in.Endpoint != "" {
+		controller.ExtraEnvVars = []envValue{{Name: "HCLOUD_ENDPOINT", Value: in.Endpoint}}
+	}
+	return chartValues{Controller: controller}
+}
