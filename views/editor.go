@@ -104,7 +104,7 @@ type specFields struct {
 	nodeRange, pods, services, ssh, api, sshKeys field
 	protect, team, distribution, apiVersion      field
 	lifetime, expiryVolumes, namespaces          field
-	domain, apiAddress                           field
+	domain, apiAddress, nodePorts, rules         field
 }
 
 func (e *Editor) fields() specFields {
@@ -123,6 +123,8 @@ func (e *Editor) fields() specFields {
 		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer, with a port unless that is 6443. You point it at the servers."),
 		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
 		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
+		nodePorts:     e.field("network.allow.nodePorts", "Allow node ports from", f.AllowNodePorts, "A range a line. Left empty, they are closed. Load balancers reach them either way."),
+		rules:         e.field("network.rules", "Further firewall rules", f.Rules, "A rule a line, such as: tcp 443 from 0.0.0.0/0 ::/0 # web"),
 		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
 		protect:       e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
 		team:          e.field("team", "Team", f.Team, ""),
@@ -235,7 +237,14 @@ func (e *Editor) networkSummary() string {
 	reach := func(allowed []string) string {
 		return either(cluster.Open(allowed), "anywhere", cluster.Count(len(allowed), "range"))
 	}
-	return fmt.Sprintf("%s · SSH from %s · API from %s", e.Quote.Spec.Network.Range, reach(allow.SSH), reach(allow.API))
+	summary := fmt.Sprintf("%s · SSH from %s · API from %s", e.Quote.Spec.Network.Range, reach(allow.SSH), reach(allow.API))
+	if len(allow.NodePorts) > 0 {
+		summary += " · node ports from " + reach(allow.NodePorts)
+	}
+	if rules := e.Quote.Spec.Network.Rules; len(rules) > 0 {
+		summary += " · " + cluster.Count(len(rules), "rule")
+	}
+	return summary
 }
 
 func (e *Editor) addonSummary() string {

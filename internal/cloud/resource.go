@@ -76,8 +76,8 @@ type Resource struct {
 	SizeGB     int
 	// Price is a machine's or balancer's list price, without addresses.
 	Price cluster.Price
-	// Rules are a firewall's rules that k3yard made.
-	Rules []Rule
+	// Rules are a firewall's rules that k3yard made, and OtherRules the inbound ones that it did not.
+	Rules, OtherRules []Rule
 	// Faults say how an API load balancer differs from what k3yard orders, each in
 	// a short phrase. There are none while it is being made.
 	Faults []string

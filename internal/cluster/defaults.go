@@ -138,6 +138,10 @@ func (s *Spec) tidy() {
 	}
 	s.Network.Allow.SSH = tidyRanges(s.Network.Allow.SSH)
 	s.Network.Allow.API = tidyRanges(s.Network.Allow.API)
+	s.Network.Allow.NodePorts = tidyRanges(s.Network.Allow.NodePorts)
+	for i := range s.Network.Rules {
+		s.Network.Rules[i].tidy()
+	}
 	s.tidyUpkeep()
 }
 

@@ -110,6 +110,8 @@ type Checkup struct {
 	// CertificatesExpire is when the first of k3s's certificates there does.
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
 	RebootRequired     bool      `json:"rebootRequired,omitempty"`
+	// SeenFrom is k3yard's own address, as the machine sees it.
+	SeenFrom netip.Addr `json:"seenFrom,omitzero"`
 	// Refusal says why the machine answered and did not let k3yard in.
 	Refusal string `json:"refusal,omitempty"`
 }

@@ -63,14 +63,16 @@ func unquoteAnnotations(n *yaml.Node) {
 }
 
 // IsZero keeps a list that was written empty from being left out.
-func (a Allow) IsZero() bool { return a.SSH == nil && a.API == nil }
+func (a Allow) IsZero() bool { return a.SSH == nil && a.API == nil && len(a.NodePorts) == 0 }
 
 // MarshalYAML prints an empty list as one. Left out, it would read back as open to all.
 func (a Allow) MarshalYAML() (any, error) {
 	var lists struct {
-		SSH *[]string `yaml:"ssh,omitempty,flow"`
-		API *[]string `yaml:"api,omitempty,flow"`
+		SSH       *[]string `yaml:"ssh,omitempty,flow"`
+		API       *[]string `yaml:"api,omitempty,flow"`
+		NodePorts []string  `yaml:"nodePorts,omitempty,flow"`
 	}
+	lists.NodePorts = a.NodePorts
 	if a.SSH != nil {
 		lists.SSH = &a.SSH
 	}

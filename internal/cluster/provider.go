@@ -94,7 +94,7 @@ func (s *Spec) DropUnfit() {
 		}
 	}
 	if !can.Network {
-		s.Network.Range, s.Network.Allow = "", Allow{}
+		s.Network.Range, s.Network.Allow, s.Network.Rules = "", Allow{}, nil
 	}
 	if !can.Controllers {
 		s.Addons.CloudController, s.Addons.CSI = Addon{}, Addon{}

@@ -97,14 +97,17 @@ type Network struct {
 	// Domain ends the DNS names of Services.
 	Domain string `json:"domain,omitempty" yaml:"domain,omitempty"`
 	// APIAddress is the user's own name or load balancer for the API, with or without a port.
-	APIAddress string `json:"apiAddress,omitempty" yaml:"apiAddress,omitempty"`
-	Allow      Allow  `json:"allow,omitzero" yaml:"allow,omitempty"`
+	APIAddress string         `json:"apiAddress,omitempty" yaml:"apiAddress,omitempty"`
+	Allow      Allow          `json:"allow,omitzero" yaml:"allow,omitempty"`
+	Rules      []FirewallRule `json:"rules,omitempty" yaml:"rules,omitempty"`
 }
 
 // Allow lists the ranges that the firewall lets in. A nil list takes the default.
 type Allow struct {
 	SSH []string `json:"ssh,omitzero" yaml:"ssh,omitempty,flow"`
 	API []string `json:"api,omitzero" yaml:"api,omitempty,flow"`
+	// NodePorts is nobody unless it is set.
+	NodePorts []string `json:"nodePorts,omitempty" yaml:"nodePorts,omitempty,flow"`
 }
 
 // Addons switches the catalogue's add-ons on and off.

@@ -97,7 +97,7 @@ const (
 	AboutRepair       Topic = "repair"
 	AboutReboots      Topic = "reboots"
 	AboutRetirement   Topic = "retirement"
-	// AboutAccess says that a machine no longer lets k3yard in.
+	// AboutAccess says that a machine no longer lets k3yard in, or lets in more than the spec says.
 	AboutAccess Topic = "access"
 	// AboutRecovery says that the control plane does not answer, and may have lost its quorum.
 	AboutRecovery Topic = "recovery"

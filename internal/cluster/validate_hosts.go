@@ -27,6 +27,9 @@ func (s *Spec) validateCapabilities(ps *Problems) {
 	const noFirewall = "k3yard makes no firewall here, so this list would restrict nothing."
 	refuse(!can.Network && s.Network.Allow.SSH != nil, "network.allow.ssh", noFirewall)
 	refuse(!can.Network && s.Network.Allow.API != nil, "network.allow.api", noFirewall)
+	const ownFirewall = "k3yard makes no firewall here. Open ports in the hosts' own."
+	refuse(!can.Network && len(s.Network.Allow.NodePorts) > 0, "network.allow.nodePorts", ownFirewall)
+	refuse(!can.Network && len(s.Network.Rules) > 0, "network.rules", ownFirewall)
 	const onlyOnHetzner = "This add-on works only on Hetzner Cloud."
 	refuse(!can.Controllers && s.Addons.CloudController.On(), "addons.hcloud-ccm.enabled", onlyOnHetzner)
 	refuse(!can.Controllers && s.Addons.CSI.On(), "addons.hcloud-csi.enabled", onlyOnHetzner)

@@ -173,32 +173,3 @@ func freeRange(taken []netip.Prefix, like netip.Prefix, r addressRange) string {
 	free, _ := find(choices, func(text string) bool { return !slices.ContainsFunc(taken, netip.MustParsePrefix(text).Overlaps) })
 	return cmp.Or(free, choices[len(choices)-1])
 }
-
-func (s *Spec) validateAllowLists(ps *Problems) {
-	allow := s.Network.Allow
-	validateAllowList(ps, "network.allow.ssh", allow.SSH, "k3yard itself reaches the nodes over SSH")
-	if validateAllowList(ps, "network.allow.api", allow.API, "kubeconfigs point at a public IPv4 address") && s.HasBalancer() && !Open(allow.API) {
-		ps.Addf("network.allow.api", "With several servers the API stands behind a load balancer, and Hetzner's firewalls do not cover those: "+
-			"it would answer everyone whatever this list says. Use %s, or a single server.", anyIPv4)
-	}
-}
-
-func validateAllowList(ps *Problems, path string, allowed []string, whyNeeded string) bool {
-	before := len(*ps)
-	if len(allowed) > maxAllowed {
-		ps.Addf(path, "There are %d ranges, and a Hetzner firewall rule holds %d.", len(allowed), maxAllowed)
-		return false
-	}
-	hasIPv4 := false
-	for i, text := range allowed {
-		prefix, ok := parseRange(ps, item(path, i), text)
-		if ok && slices.Contains(allowed[:i], text) {
-			ps.Addf(item(path, i), "%s is listed twice.", text)
-		}
-		hasIPv4 = hasIPv4 || prefix.Addr().Is4()
-	}
-	if len(*ps) == before && !hasIPv4 {
-		ps.Addf(path, "List at least one IPv4 range: %s.", whyNeeded)
-	}
-	return len(*ps) == before
-}

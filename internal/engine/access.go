@@ -12,8 +12,6 @@ import (
 	"github.com/k3yard/k3yard/internal/remote"
 )
 
-const sshPort = 22
-
 // access is the way into one cluster's machines.
 type access struct {
 	secrets *pki.Secrets
@@ -31,7 +29,7 @@ func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, erro
 		return nil, err
 	}
 	target, err := a.project.Provider().Access(n.MachineID, remote.Target{Login: remote.Login{
-		Address: netip.AddrPortFrom(n.PublicIP, sshPort).String(), User: remote.Root, HostKeys: n.HostKeys, Secret: remote.Secret{PrivateKey: key},
+		Address: netip.AddrPortFrom(n.PublicIP, cluster.SSHPort).String(), User: remote.Root, HostKeys: n.HostKeys, Secret: remote.Secret{PrivateKey: key},
 	}})
 	if err != nil {
 		return nil, err

@@ -124,7 +124,7 @@ func (f *fleet) Destroy(id int64) error {
 }
 
 // Dial connects from inside the machine, so no firewall is in the way.
-func (f *fleet) Dial(ctx context.Context, id int64, to netip.AddrPort) (net.Conn, error) {
+func (f *fleet) Dial(ctx context.Context, id int64, _ netip.Addr, to netip.AddrPort) (net.Conn, error) {
 	f.mu.Lock()
 	m := f.running[id]
 	f.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,7 @@ const (
 	lastOutput = stateDir + "/last-output"
 
 	rebootRequired = "reboot-required"
+	seenFrom       = "seen-from "
 )
 
 // PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails if one has left no unit.
@@ -79,6 +81,7 @@ func CheckUp(role cluster.Role) Command {
 	return Command{Script: `set -eu
 cat /proc/sys/kernel/random/boot_id
 [ ! -e /run/reboot-required ] || echo ` + rebootRequired + `
+echo "` + seenFrom + `${SSH_CONNECTION:-}"
 for file in ` + strings.Join(files, " ") + `; do
 	[ ! -f "$file" ] || cat "$file"
 done`}
@@ -91,6 +94,11 @@ func ParseCheckup(output string) (cluster.Checkup, error) {
 		return cluster.Checkup{}, errors.New("the machine did not print its boot id")
 	}
 	checkup := cluster.Checkup{BootID: bootID, RebootRequired: strings.HasPrefix(rest, rebootRequired+"\n")}
+	if _, connection, said := strings.Cut(rest, seenFrom); said {
+		client, _, _ := strings.Cut(connection, " ")
+		address, _ := netip.ParseAddr(client)
+		checkup.SeenFrom = address.Unmap()
+	}
 	for block, more := pem.Decode([]byte(rest)); block != nil; block, more = pem.Decode(more) {
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err == nil && !certificate.IsCA && (checkup.CertificatesExpire.IsZero() || certificate.NotAfter.Before(checkup.CertificatesExpire)) {

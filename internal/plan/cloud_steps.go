@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"net/netip"
 	"slices"
-	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -175,38 +173,4 @@ func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (c
 		Order: cloud.Order{Name: n.Name, Owner: c.ID}, Role: n.Role, Pool: n.Pool, Image: n.Image,
 		Network: network, Firewall: firewall, SSHKey: key, PlacementGroup: group,
 	}, hasNetwork && hasFirewall && hasKey && hasGroup
-}
-
-// Rules is what the firewall lets in. Everything between nodes, and from the
-// load balancer, travels on the private network, which firewalls do not touch.
-func Rules(c *cluster.Cluster) []cloud.Rule { return rulesFor(&c.Spec, c.Fronted()) }
-
-func rulesFor(spec *cluster.Spec, fronted bool) []cloud.Rule {
-	rules := []cloud.Rule{
-		{Name: "SSH", Protocol: "tcp", Port: "22", Sources: prefixes(spec.Network.Allow.SSH)},
-		{Name: "ICMP", Protocol: "icmp", Sources: prefixes([]string{"0.0.0.0/0", "::/0"})},
-	}
-	if !fronted {
-		rules = append(rules, cloud.Rule{Name: "Kubernetes API", Protocol: "tcp", Port: strconv.Itoa(cluster.APIPort), Sources: prefixes(spec.Network.Allow.API)})
-	}
-	return rules
-}
-
-func prefixes(ranges []string) []netip.Prefix {
-	parsed := make([]netip.Prefix, len(ranges))
-	for i, text := range ranges {
-		parsed[i], _ = netip.ParsePrefix(text)
-	}
-	return parsed
-}
-
-func sameRules(have, want []cloud.Rule) bool {
-	sorted := func(r cloud.Rule) []netip.Prefix {
-		return slices.SortedFunc(slices.Values(r.Sources), netip.Prefix.Compare)
-	}
-	return len(have) == len(want) && !slices.ContainsFunc(want, func(w cloud.Rule) bool {
-		return !slices.ContainsFunc(have, func(h cloud.Rule) bool {
-			return h.Protocol == w.Protocol && h.Port == w.Port && slices.Equal(sorted(h), sorted(w))
-		})
-	})
 }

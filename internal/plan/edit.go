@@ -30,6 +30,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	checkHostEdits(&ps, c, next)
 	if next.Can().Network {
 		checkRoomToReplace(&ps, c, next)
+		checkNoLockOut(&ps, c, next)
 	}
 	ps = ps.Merge(cluster.CheckSettingsEdit(now, next))
 	replacesServer := slices.ContainsFunc(c.Servers(), func(n cluster.Node) bool {
@@ -137,7 +138,7 @@ func updates(now, next *cluster.Spec) []Change {
 		update("cluster", next.Name, "which of labels, taints and annotations are kept")
 	}
 	if !sameRules(rulesFor(now, now.HasBalancer()), rulesFor(next, next.HasBalancer())) {
-		update(string(cloud.Firewall), next.Name, "allow-lists")
+		update(string(cloud.Firewall), next.Name, "allow-lists and rules")
 	}
 	for _, before := range now.Groups() {
 		after, kept := next.Group(before.Name)

@@ -79,7 +79,7 @@ func TestAnEditsPreviewListsOnlyWhatChanges(t *testing.T) {
 
 	next := clustertest.Spec(t, "pools: [{name: web, count: 2, labels: {a: b}}]\nnetwork: {allow: {api: 192.0.2.1}}")
 	assert.Equal(t, []string{
-		"update firewall shop allow-lists", "update pool web from 1 to 2 nodes", "update pool web labels, annotations and taints", "create server web-2 cx23 in fsn1",
+		"update firewall shop allow-lists and rules", "update pool web from 1 to 2 nodes", "update pool web labels, annotations and taints", "create server web-2 cx23 in fsn1",
 	}, changes(plan.Foresee(w.Cluster, &next, w.catalogue, w.listing())))
 	assert.Len(t, w.Nodes, 2, "the record is not touched")
 }

@@ -33,6 +33,7 @@ func (s situation) warnings() []cluster.Warning {
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Checkup.Refusal != "" }) {
 		add(cluster.AboutAccess, []string{"k3yard cannot work on " + s.ShortName(n.Name) + ": " + n.Checkup.Refusal + "."})
 	}
+	add(cluster.AboutAccess, s.openings())
 	add(cluster.AboutBackups, s.backupWarnings())
 	add(cluster.AboutCertificates, s.certificateWarnings())
 	if waiting := s.shortNames(func(n *cluster.Node) bool { return n.Checkup.RebootRequired }); len(waiting) > 0 {

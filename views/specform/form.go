@@ -36,6 +36,8 @@ type Form struct {
 	Domain, APIAddress    string
 	// AllowSSH, AllowAPI, SSHKeys and Namespaces hold an item a line.
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
+	// AllowNodePorts holds a range a line, and Rules a rule.
+	AllowNodePorts, Rules string
 
 	Addons cluster.Addons
 
@@ -75,6 +77,7 @@ func Read(values url.Values) Form {
 		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
+		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
 	}
@@ -111,6 +114,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
+		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules),
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
 		Addons: spec.Addons, Upkeep: upkeepOf(&spec),
@@ -152,7 +156,8 @@ func (f *Form) Document() cluster.Document {
 		Network: cluster.Network{
 			Range: f.Range, Pods: f.Pods, Services: f.Services, Domain: f.Domain, APIAddress: f.APIAddress,
 			// An emptied list must not fall back to the default, which lets everyone in.
-			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...)},
+			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...), NodePorts: Items(f.AllowNodePorts)},
+			Rules: readRules(f.Rules),
 		},
 		SSHKeys: Items(f.SSHKeys),
 		Addons:  f.Addons,

@@ -27,6 +27,7 @@ func (f *Form) SwitchProvider(fresh Form) {
 	bringsCloud := !f.Switched && !fresh.Can().Inventory
 	if bringsCloud {
 		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
+		f.AllowNodePorts, f.Rules = fresh.AllowNodePorts, fresh.Rules
 		f.Addons.CloudController, f.Addons.CSI = fresh.Addons.CloudController, fresh.Addons.CSI
 	}
 	follow := func(g *Group, like Group) {

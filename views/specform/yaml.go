@@ -38,6 +38,10 @@ func (f *Form) YAML() (string, error) {
 	}
 	if spec.NamesStoredTemplate() {
 		writeEmptied(&root)
+		if f.Can().Network {
+			writeEmpty(child(&root, "network"), "rules", yaml.SequenceNode)
+			writeEmpty(child(&root, "network", "allow"), "nodePorts", yaml.SequenceNode)
+		}
 	}
 
 	var out strings.Builder

@@ -130,6 +130,8 @@ func fromFirewall(f *hcloud.Firewall) cloud.Resource {
 	for _, rule := range f.Rules {
 		if name, own := ownRuleName(rule); own {
 			r.Rules = append(r.Rules, fromRule(name, rule))
+		} else if rule.Direction == hcloud.FirewallRuleDirectionIn {
+			r.OtherRules = append(r.OtherRules, fromRule("", rule))
 		}
 	}
 	return r

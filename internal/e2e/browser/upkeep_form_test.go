@@ -14,7 +14,7 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.sees("#section-more > summary", "Protected from deletion")
 	b.click("#preset-single-node")
 	b.sees("#section-more > summary", "Not protected")
-	for _, section := range []string{"controlPlane", "backups", "upgrades", "care", "settings"} {
+	for _, section := range []string{"controlPlane", "network", "backups", "upgrades", "care", "settings"} {
 		b.click("#section-" + section + " > summary")
 	}
 
@@ -22,9 +22,11 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.refuses(b.labelled("Settings for every node"), "Give it to kubelet-arg")
 	b.must(b.labelled("Apply patch releases in the window").Check())
 	b.refuses(b.labelled("Window opens at"), "only in a maintenance window")
+	b.fill("Further firewall rules", "tcp 1-1024 from 0.0.0.0/0")
+	b.refuses(b.labelled("Further firewall rules"), "would open TCP port 22")
 	b.fill("Snapshots to keep", "0")
 	b.press("Create cluster")
-	b.sees("#problems", "3 problems")
+	b.sees("#problems", "4 problems")
 	b.audit("new-upkeep-problems")
 
 	b.fill("Settings for every node", "--kubelet-arg max-pods=200\ndisable: [metrics-server]")
@@ -36,6 +38,9 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.fill("Snapshots to keep", "14")
 	b.chooseOption("Copy snapshots to", "sandbox")
 	b.fill("Drain timeout", "20m")
+	b.fill("Further firewall rules", "443/TCP 0.0.0.0/0, ::/0 # Web")
+	b.fill("Allow node ports from", "192.0.2.7")
+	b.sees("#section-network > summary", "node ports from 1 range · 1 rule")
 	for _, label := range []string{"Labels", "Taints", "Annotations", "Repair broken nodes"} {
 		b.must(b.named("checkbox", label).Uncheck())
 	}

@@ -47,7 +47,8 @@ type Backend interface {
 	Destroy(id int64) error
 	// Dial opens a TCP connection to one of the machine's own addresses, after
 	// the cloud has applied its firewalls. It fails at once if nothing listens.
-	Dial(ctx context.Context, id int64, to netip.AddrPort) (net.Conn, error)
+	// from is invalid where the caller is the cloud itself.
+	Dial(ctx context.Context, id int64, from netip.Addr, to netip.AddrPort) (net.Conn, error)
 }
 
 // Cloud is what a machine can reach of the cloud that it runs in.

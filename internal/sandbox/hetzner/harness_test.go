@@ -77,7 +77,7 @@ func (r *rack) PowerOff(id int64) error {
 
 func (r *rack) Destroy(id int64) error { return r.PowerOff(id) }
 
-func (r *rack) Dial(_ context.Context, id int64, to netip.AddrPort) (net.Conn, error) {
+func (r *rack) Dial(_ context.Context, id int64, _ netip.Addr, to netip.AddrPort) (net.Conn, error) {
 	m, listening := r.machine(id)
 	r.change(func() { listening = listening && !r.deaf[id] })
 	if !listening {

@@ -82,7 +82,7 @@ func (c *Cloud) healthy(ctx context.Context, cand candidate) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(check.Timeout)*time.Second)
 	defer cancel()
 	at := netip.AddrPortFrom(cand.target.IP, check.Port)
-	conn, err := c.backend.Dial(ctx, cand.target.ServerID, at)
+	conn, err := c.backend.Dial(ctx, cand.target.ServerID, netip.Addr{}, at)
 	if err != nil {
 		return false
 	}

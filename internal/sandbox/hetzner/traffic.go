@@ -60,7 +60,7 @@ func (c *Cloud) Dial(ctx context.Context, source netip.Addr, to netip.AddrPort) 
 	if err != nil {
 		return nil, err
 	}
-	conn, err := c.backend.Dial(ctx, end.serverID, end.at)
+	conn, err := c.backend.Dial(ctx, end.serverID, source, end.at)
 	if err != nil || !end.proxyProtocol {
 		return conn, err
 	}

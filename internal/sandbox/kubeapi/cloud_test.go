@@ -45,7 +45,7 @@ func (noMachines) PowerOn(compute.Machine) error        { return nil }
 func (noMachines) SetLinks(int64, []compute.Link) error { return nil }
 func (noMachines) PowerOff(int64) error                 { return nil }
 func (noMachines) Destroy(int64) error                  { return nil }
-func (noMachines) Dial(context.Context, int64, netip.AddrPort) (net.Conn, error) {
+func (noMachines) Dial(context.Context, int64, netip.Addr, netip.AddrPort) (net.Conn, error) {
 	return nil, errors.ErrUnsupported
 }
 

@@ -31,7 +31,7 @@ func TestFaultTakesOnlyTheNextMatchingMachines(t *testing.T) {
 		require.NoError(t, s.PowerOn(s.spec(id, "")))
 	}
 	assert.Equal(t, []string{"m2", "m10", "m12"}, s.running())
-	_, err := s.Dial(t.Context(), 11, netip.AddrPortFrom(public(11), 22))
+	_, err := s.Dial(t.Context(), 11, netip.Addr{}, netip.AddrPortFrom(public(11), 22))
 	require.Error(t, err)
 
 	require.NoError(t, s.ClearFaults())
@@ -80,7 +80,7 @@ func TestUnconfiguredInterfaceNeedsDHCP(t *testing.T) {
 	g := s.boot(1, "")
 	assert.Contains(t, g.must("ip -j addr show dev enp7s0"), `"addr_info":[]`)
 	assert.Empty(t, g.must("ip link set dev enp7s0 up; ip -o -4 addr show to 10.0.1.1/32"))
-	_, err := s.Dial(t.Context(), 1, netip.AddrPortFrom(private(1), 22))
+	_, err := s.Dial(t.Context(), 1, netip.Addr{}, netip.AddrPortFrom(private(1), 22))
 	require.Error(t, err)
 	assert.NotEmpty(t, g.must("dhcpcd -4 enp7s0; ip -o -4 addr show to 10.0.1.1/32"))
 }

@@ -209,10 +209,10 @@ func (f *Fleet) Destroy(id int64) error {
 }
 
 // Dial implements compute.Backend.
-func (f *Fleet) Dial(ctx context.Context, id int64, to netip.AddrPort) (net.Conn, error) {
+func (f *Fleet) Dial(ctx context.Context, id int64, from netip.Addr, to netip.AddrPort) (net.Conn, error) {
 	if stack := f.stack(id); stack != nil {
 		if _, held := stack.Holding(to.Addr()); held {
-			return stack.Ports.Dial(ctx, to)
+			return stack.Ports.DialFrom(ctx, netip.AddrPortFrom(cmp.Or(from, netip.IPv4Unspecified()), memnet.ClientPort), to)
 		}
 	}
 	return nil, memnet.DialError(to, syscall.EHOSTUNREACH)

@@ -119,7 +119,7 @@ func (s *site) login(id int64, user string, key ed25519.PrivateKey, checkHost ss
 	var conn net.Conn
 	s.eventually(func(c *assert.CollectT) {
 		var err error
-		conn, err = s.Dial(s.Context(), id, netip.AddrPortFrom(public(id), 22))
+		conn, err = s.Dial(s.Context(), id, netip.Addr{}, netip.AddrPortFrom(public(id), 22))
 		assert.NoError(c, err)
 	})
 	config := &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{ssh.PublicKeys(s.signer(key))}, HostKeyCallback: checkHost}

@@ -110,7 +110,7 @@ func TestCertificateHasOnlyLegitimateNames(t *testing.T) {
 	s.found(1, "tls-san: [10.0.2.1, api.test]")
 	s.prepare(2, "agent", "server: https://10.0.2.1:6443").must("systemctl start k3s-agent")
 	for host, valid := range map[string]bool{"10.0.1.1": true, "api.test": true, "127.1.0.1": false, "other.test": false} {
-		conn, err := s.Dial(t.Context(), 1, netip.AddrPortFrom(public(1), 6443))
+		conn, err := s.Dial(t.Context(), 1, netip.Addr{}, netip.AddrPortFrom(public(1), 6443))
 		require.NoError(t, err)
 		client := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: s.cas.Server.Pool(), MinVersion: tls.VersionTLS12})
 		assert.Equal(t, valid, client.HandshakeContext(t.Context()) == nil, host)

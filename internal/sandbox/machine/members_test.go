@@ -78,7 +78,7 @@ func TestDBInfoListsMembersOnlyWithQuorumAndOnlyToInsiders(t *testing.T) {
 	first.awaitAPI(nodePath(2), http.StatusOK, `"etcd.k3s.cattle.io/node-name":"`+members[1].Name+`"`)
 
 	for password, status := range map[string]int{"servers": http.StatusOK, "agents": http.StatusUnauthorized} {
-		conn, err := s.Dial(t.Context(), 1, netip.AddrPortFrom(private(1), 6443))
+		conn, err := s.Dial(t.Context(), 1, netip.Addr{}, netip.AddrPortFrom(private(1), 6443))
 		require.NoError(t, err)
 		secure := tls.Client(conn, &tls.Config{ServerName: "10.0.1.1", RootCAs: s.cas.Server.Pool(), MinVersion: tls.VersionTLS12})
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://10.0.1.1:6443/db/info", http.NoBody)

@@ -115,6 +115,6 @@ func TestForwardingReachesOnlyWhatListens(t *testing.T) {
 		var refusal *ssh.OpenChannelError
 		require.ErrorAs(t, err, &refusal, closed)
 	}
-	_, err = s.Dial(t.Context(), 1, netip.AddrPortFrom(public(2), 22))
+	_, err = s.Dial(t.Context(), 1, netip.Addr{}, netip.AddrPortFrom(public(2), 22))
 	require.Error(t, err, "not this machine's address")
 }
