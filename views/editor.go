@@ -100,11 +100,11 @@ func (e *Editor) field(name, label, value, hint string) field {
 
 // specFields are the form's fields outside the groups and the add-ons.
 type specFields struct {
-	template, name, account, version, dedicated  field
-	nodeRange, pods, services, ssh, api, sshKeys field
-	protect, team, distribution, apiVersion      field
-	lifetime, expiryVolumes, namespaces          field
-	domain, apiAddress, nodePorts, rules         field
+	template, name, account, version, dedicated    field
+	nodeRange, pods, services, ssh, api, sshKeys   field
+	protect, team, distribution, apiVersion        field
+	lifetime, expiryVolumes, namespaces            field
+	domain, apiAddress, nodePorts, rules, existing field
 }
 
 func (e *Editor) fields() specFields {
@@ -116,6 +116,7 @@ func (e *Editor) fields() specFields {
 		account:       e.field("account", "Cloud account", f.Account, ""),
 		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
+		existing:      e.field("network.existing", "Existing network", f.ExistingNetwork, "Its name or id. Left empty, k3yard makes one."),
 		nodeRange:     e.field("network.range", "Node range", f.Range, ""),
 		pods:          e.field("network.pods", "Pod range", f.Pods, rangeHint),
 		services:      e.field("network.services", "Service range", f.Services, rangeHint),
@@ -177,7 +178,7 @@ func (e *Editor) findings() []finding {
 			all = append(all, own)
 		}
 	}
-	all = append(all, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.sshKeys, f.namespaces)
+	all = append(all, f.existing, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules, f.sshKeys, f.namespaces)
 	for _, a := range addon.Catalogue() {
 		all = append(all, e.addonField(a))
 	}

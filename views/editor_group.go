@@ -20,9 +20,9 @@ type groupView struct {
 	// The bounds narrow what is offered of the catalogue.
 	typeBound, locationBound template.Bound
 
-	name, count, image, locations, types field
-	labels, annotations, taints          field
-	settings, repair                     field
+	name, count, image, placement, locations, types field
+	labels, annotations, taints                     field
+	settings, repair                                field
 
 	// inventory is nil unless the account lends existing hosts.
 	inventory *hostChoice
@@ -43,6 +43,7 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 		typeBound: e.bound(path + ".serverTypes"), locationBound: e.bound(path + ".locations"),
 		name:        e.field(path+".name", "Pool name", typed.Name, ""),
 		count:       e.field(path+".count", either(path == specform.ControlPath, "Servers", "Nodes"), typed.Count, ""),
+		placement:   e.field(path+".placementGroup", "Existing placement group", typed.PlacementGroup, "Its name or id. Left empty, k3yard makes them."),
 		image:       e.field(path+".image", "Image", typed.Image, ""),
 		locations:   e.field(path+".locations", "Locations", "", "Nodes are spread over them, in this order."),
 		types:       e.field(path+".serverTypes", "Server types", "", "In order of preference: a sold-out type falls back to the next."),
@@ -63,7 +64,7 @@ func (g groupView) fields() []field {
 	if g.inventory != nil {
 		fields = append(fields, g.inventory.fields()...)
 	}
-	return append(fields, g.image, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings, g.repair)
+	return append(fields, g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings, g.repair)
 }
 
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }

@@ -71,6 +71,9 @@ type Resource struct {
 	FirewallIDs []string
 	// AddressIDs are the public addresses that it holds.
 	AddressIDs []string
+	// Range is a network's, and Zones are those in which it has a subnet for machines.
+	Range netip.Prefix
+	Zones []string
 	// ServiceUID marks a balancer that a cloud controller made for a Service.
 	ServiceUID string
 	SizeGB     int

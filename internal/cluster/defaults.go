@@ -106,7 +106,7 @@ func defaultRanges(written, counterpart, ipv4, ipv6 string) string {
 
 // tidy gives one spelling to what people type in several.
 func (s *Spec) tidy() {
-	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range} {
+	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range, &s.Network.Existing} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, ranges := range []*string{&s.Network.Pods, &s.Network.Services} {
@@ -148,7 +148,7 @@ func (s *Spec) tidy() {
 func (m *Machines) tidy() {
 	m.ServerTypes = keywords(m.ServerTypes)
 	m.Locations = keywords(m.Locations)
-	m.Image = keyword(m.Image)
+	m.Image, m.PlacementGroup = keyword(m.Image), strings.TrimSpace(m.PlacementGroup)
 	tidyTaints(m.Taints)
 	m.tidyHosts()
 }

@@ -95,6 +95,10 @@ func (s *Spec) DropUnfit() {
 	}
 	if !can.Network {
 		s.Network.Range, s.Network.Allow, s.Network.Rules = "", Allow{}, nil
+		s.Network.Existing = ""
+		for _, group := range s.Groups() {
+			group.PlacementGroup = ""
+		}
 	}
 	if !can.Controllers {
 		s.Addons.CloudController, s.Addons.CSI = Addon{}, Addon{}

@@ -58,6 +58,9 @@ type Cluster struct {
 	Safeguard string   `json:"safeguard,omitempty"`
 	Restore   *Restore `json:"restore,omitempty"`
 
+	// ExistingNetworkID is the id of the network that the spec names, once it has been seen.
+	ExistingNetworkID string `json:"existingNetworkID,omitempty"`
+
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
 	// RetiredNames are those of former nodes. Only a host gets one again, once its old Node is gone.

@@ -64,13 +64,15 @@ type Machines struct {
 	// Hosts names existing machines, in place of a count.
 	Hosts []Host `json:"hosts,omitempty" yaml:"hosts,omitempty"`
 	// ServerTypes is in order of preference.
-	ServerTypes []string          `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
-	Locations   []string          `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
-	Image       string            `json:"image,omitempty" yaml:"image,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
-	Taints      []string          `json:"taints,omitempty" yaml:"taints,omitempty"`
-	Settings    Settings          `json:"settings,omitempty" yaml:"settings,omitempty"`
+	ServerTypes []string `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
+	Locations   []string `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
+	Image       string   `json:"image,omitempty" yaml:"image,omitempty"`
+	// PlacementGroup is the name or id of an existing one, in place of those that k3yard makes.
+	PlacementGroup string            `json:"placementGroup,omitempty" yaml:"placementGroup,omitempty"`
+	Labels         map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
+	Annotations    map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
+	Taints         []string          `json:"taints,omitempty" yaml:"taints,omitempty"`
+	Settings       Settings          `json:"settings,omitempty" yaml:"settings,omitempty"`
 	// Repair can be false, to leave broken machines to a person.
 	Repair *bool `json:"repair,omitempty" yaml:"repair,omitempty"`
 }
@@ -90,7 +92,9 @@ type Pool struct {
 
 // Network holds the address ranges and who may reach the nodes.
 type Network struct {
-	Range string `json:"range,omitempty" yaml:"range,omitempty"`
+	// Existing is the name or id of a network to use, in place of one that k3yard makes. Range is then that network's.
+	Existing string `json:"existing,omitempty" yaml:"existing,omitempty"`
+	Range    string `json:"range,omitempty" yaml:"range,omitempty"`
 	// Pods and Services each hold one range, or one of each family with a comma between them.
 	Pods     string `json:"pods,omitempty" yaml:"pods,omitempty"`
 	Services string `json:"services,omitempty" yaml:"services,omitempty"`

@@ -20,10 +20,12 @@ func (s *Spec) validateCapabilities(ps *Problems) {
 		refuse(can.Inventory && len(group.ServerTypes) > 0, group.Path+".serverTypes", asTheyAre)
 		refuse(can.Inventory && len(group.Locations) > 0, group.Path+".locations", asTheyAre)
 		refuse(can.Inventory && group.Image != "", group.Path+".image", asTheyAre)
+		refuse(!can.Network && group.PlacementGroup != "", group.Path+".placementGroup", "Existing hosts stand where they are.")
 		refuse(!can.Inventory && len(group.Hosts) > 0, group.Path+".hosts", can.Title+" makes its machines to order, and has no hosts to name.")
 	}
 	refuse(can.Inventory && len(s.SSHKeys) > 0, "sshKeys", "k3yard does not change who can sign in to existing hosts.")
 	refuse(!can.Network && s.Network.Range != "", "network.range", "k3yard makes no network here: the hosts keep their own addresses.")
+	refuse(!can.Network && s.Network.Existing != "", "network.existing", "The hosts stay in the networks that they are in.")
 	const noFirewall = "k3yard makes no firewall here, so this list would restrict nothing."
 	refuse(!can.Network && s.Network.Allow.SSH != nil, "network.allow.ssh", noFirewall)
 	refuse(!can.Network && s.Network.Allow.API != nil, "network.allow.api", noFirewall)

@@ -72,6 +72,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.awaitCloud(ctx)
 	case plan.ReportMissing:
 		return r.confirmMissing(ctx, step)
+	case plan.SeekExisting:
+		return r.seekExisting(ctx, step)
 	case plan.AddNodes:
 		return r.addNodes(ctx, c)
 	case plan.CreateNetwork, plan.CreateFirewall, plan.SetRules, plan.ApplyFirewall, plan.CreateSSHKey, plan.CreatePlacementGroup, plan.CreateBalancer, plan.MendBalancer:

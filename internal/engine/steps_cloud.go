@@ -40,6 +40,17 @@ func (r *runner) confirmMissing(ctx context.Context, step plan.Step) error {
 	}
 }
 
+// seekExisting lists again before it raises the alarm.
+func (r *runner) seekExisting(ctx context.Context, step plan.Step) error {
+	if _, err := r.project.Recount(ctx); err != nil {
+		return err
+	}
+	return &blockedError{
+		message: "The " + step.Subject + ", which the spec names, is not in the project.",
+		advice:  "For a placement group, make it again or name another. A network cannot be replaced: create a new cluster and delete this one.",
+	}
+}
+
 // recount is sound only if no machine was running while the project was listed.
 func (r *runner) recount(ctx context.Context) error {
 	listing, err := r.project.Recount(ctx)

@@ -93,6 +93,11 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 		switch {
 		case errors.Is(err, cloud.ErrSoldOut):
 			continue
+		case errors.Is(err, cloud.ErrGroupFull) && order.PlacementGroup.Owner == "":
+			return &blockedError{
+				message: fmt.Sprintf("The placement group %s is full, so %s cannot be ordered.", order.PlacementGroup.Name, c.ShortName(name)),
+				advice:  "Make room in it and retry, or name another. A replacement is added before its node is removed.",
+			}
 		case errors.Is(err, cloud.ErrGroupFull):
 			return r.regroup(ctx, n, err)
 		case err != nil:

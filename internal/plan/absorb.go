@@ -62,6 +62,7 @@ func (s situation) decide() {
 }
 
 func (s situation) absorbCloud() {
+	s.absorbExisting()
 	network, _ := s.base(cloud.Network)
 	for i := range s.Nodes {
 		n := &s.Nodes[i]

@@ -38,7 +38,9 @@ func (s situation) baseSteps() []Step {
 	var steps []Step
 	// A second network would not hold the machines that the first one held.
 	ordered := s.anyNode(func(n cluster.Node) bool { return n.MachineID != "" })
-	if _, exists := s.base(cloud.Network); !exists && ordered {
+	if _, exists := s.base(cloud.Network); !exists && s.Spec.Network.Existing != "" {
+		steps = append(steps, step(SeekExisting, "network "+s.Spec.Network.Existing))
+	} else if !exists && ordered {
 		steps = append(steps, step(ReportMissing, string(cloud.Network)))
 	} else if !exists {
 		steps = append(steps, step(CreateNetwork, ""))
@@ -99,6 +101,9 @@ func (s situation) placementSteps() []Step {
 	}
 	for _, n := range s.Nodes {
 		next := step(CreatePlacementGroup, s.ShortName(n.PlacementGroup))
+		if s.foreignGroup(&n) {
+			next = step(SeekExisting, "placement group "+n.PlacementGroup)
+		}
 		planned := slices.ContainsFunc(steps, func(other Step) bool { return other.Key == next.Key })
 		if _, ok := s.placementGroup(&n); !ok && n.MachineID == "" && !n.Discarded && !planned {
 			steps = append(steps, next.on(cloud.Resource{Name: n.PlacementGroup}))
@@ -109,6 +114,9 @@ func (s situation) placementSteps() []Step {
 
 // placementGroup is also true for a node that goes without one.
 func (s situation) placementGroup(n *cluster.Node) (cloud.Resource, bool) {
+	if s.foreignGroup(n) {
+		return s.existing(cloud.PlacementGroup, n.PlacementGroup)
+	}
 	group, exists := s.owned.Named(cloud.PlacementGroup, n.PlacementGroup)
 	return group, exists || n.PlacementGroup == ""
 }

@@ -48,9 +48,10 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 	return estate
 }
 
-// mayOwn is true of a controller's balancer that never got as far as joining a network.
+// mayOwn is true of a controller's balancer that never got as far as joining a network, or is in one that others may share.
 func (s situation) mayOwn(r cloud.Resource) bool {
-	return s.Founded && r.ServiceUID != "" && len(r.Links) == 0 && !r.CreatedAt.Before(s.CreatedAt.Truncate(time.Second)) && !s.owns(r)
+	return s.Founded && r.ServiceUID != "" && (len(r.Links) == 0 || r.Link(s.ExistingNetworkID).NetworkID != "") &&
+		!r.CreatedAt.Before(s.CreatedAt.Truncate(time.Second)) && !s.owns(r)
 }
 
 // owns goes by label or by the record, never by name. The cloud controller's

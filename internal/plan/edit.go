@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -23,6 +24,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	const builtIn = "a cluster's address ranges are set when it is founded"
 	fixed("team", now.Team, next.Team, "its costs, its members' access and the account's grant belong to that team")
 	fixed("account", now.Account, next.Account, "machines cannot move to another account")
+	fixed("network.existing", cmp.Or(now.Network.Existing, "empty"), cmp.Or(next.Network.Existing, "empty"), "machines cannot move to another network")
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
@@ -155,6 +157,9 @@ func updates(now, next *cluster.Spec) []Change {
 			update("pool", before.Name, "types, locations and image")
 		}
 		changes = append(changes, hostUpdates(before, after)...)
+		if before.PlacementGroup != after.PlacementGroup {
+			update("pool", before.Name, "the placement group of new machines")
+		}
 		if before.Repaired() != after.Repaired() {
 			update("pool", before.Name, "repair")
 		}

@@ -183,9 +183,12 @@ func Alternatives(spec *cluster.Spec, group cluster.Group, catalogue *cluster.Ca
 	return alternatives
 }
 
-// FreePlacementGroup names the pool's first group with room, counting both the
+// FreePlacementGroup names the group that the spec does, or else the pool's first with room, counting both the
 // nodes that are meant for it and whatever else has been put into it.
 func FreePlacementGroup(c *cluster.Cluster, pool string, listing cloud.Listing) string {
+	if group, ok := c.Spec.Group(pool); ok && group.PlacementGroup != "" {
+		return group.PlacementGroup
+	}
 	for number := 1; ; number++ {
 		name := fmt.Sprintf("%s-%s-%d", c.Prefix(), pool, number)
 		group, _ := Owned(c, listing).Named(cloud.PlacementGroup, name)

@@ -82,6 +82,9 @@ func Owned(c *cluster.Cluster, listing cloud.Listing) cloud.Resources {
 func BalancerName(c *cluster.Cluster) string { return c.Prefix() + "-api" }
 
 func (s situation) base(kind cloud.Kind) (cloud.Resource, bool) {
+	if kind == cloud.Network && s.Spec.Network.Existing != "" {
+		return s.existingNetwork()
+	}
 	name := s.Prefix()
 	if kind == cloud.Balancer {
 		name = BalancerName(s.Cluster)

@@ -71,7 +71,9 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	f.Estimate.Bill.Currency = catalogue.Currency
 	if current.ID == "" && spec.Can().Network {
 		for _, kind := range []cloud.Kind{cloud.Network, cloud.Firewall, cloud.SSHKey} {
-			f.create(string(kind), spec.Name, "")
+			if kind != cloud.Network || spec.Network.Existing == "" {
+				f.create(string(kind), spec.Name, "")
+			}
 		}
 	} else if current.ID != "" {
 		f.Changes = slices.Concat(updates(&current.Spec, spec), restarts(current, spec), Destruction(current, spec))
@@ -91,6 +93,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 		}
 	}
 	f.warnOfPlacementGroups()
+	f.warnOfExisting(current)
 	f.Warnings = append(f.Warnings, cautions(spec, catalogue)...)
 	return f.Forecast
 }
@@ -158,7 +161,7 @@ func (f *forecaster) fill(group cluster.Group) {
 		n.Choice = choices[0]
 		f.Nodes = append(f.Nodes, n)
 		f.warnOfStock(group, &n)
-		if _, exists := f.placementGroup(&n); !exists && !slices.Contains(f.newGroups, n.PlacementGroup) {
+		if _, exists := f.placementGroup(&n); !exists && !f.foreignGroup(&n) && !slices.Contains(f.newGroups, n.PlacementGroup) {
 			f.newGroups = append(f.newGroups, n.PlacementGroup)
 			f.create(string(cloud.PlacementGroup), f.ShortName(n.PlacementGroup), "")
 		}

@@ -18,6 +18,7 @@ type Action int
 const (
 	AwaitCloud Action = iota
 	ReportMissing
+	SeekExisting
 	AddNodes
 	CreateNetwork
 	CreateFirewall
@@ -119,6 +120,7 @@ const (
 var actions = map[Action]traits{
 	AwaitCloud:           {title: "Reading the cloud project", deadline: brief},
 	ReportMissing:        {title: "Looking for the *", deadline: brief},
+	SeekExisting:         {title: "Looking for the *", stage: stageBase, deadline: brief},
 	AddNodes:             {title: "Naming the nodes", deadline: brief},
 	CreateNetwork:        {title: "Creating the network", stage: stageBase, deadline: brief},
 	CreateFirewall:       {title: "Creating the firewall", stage: stageBase, deadline: brief},

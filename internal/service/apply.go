@@ -26,6 +26,8 @@ type Precondition struct {
 
 	// release, unless empty, is where an edit takes the cluster, wherever its channel points now.
 	release cluster.Version
+	// applying says that the spec is more than a draft, and worth calls to the cloud.
+	applying bool
 }
 
 var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try again.")
@@ -56,6 +58,7 @@ func (s *Service) vet(ctx context.Context, actor Actor, doc cluster.Document, ex
 		}
 		return Preview{}, err
 	}
+	expect.applying = true
 	p, err := s.previewToApply(ctx, actor, doc, expect)
 	if err == nil && p.current.ID != "" {
 		_, err = s.changeable(actor, name, "cluster.edit")

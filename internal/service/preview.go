@@ -184,6 +184,9 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 	}
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
+	if err := p.checkExisting(ctx, project, catalogue, expect); err != nil {
+		return err
+	}
 	p.add(plan.CheckHosts(p.current, &p.Spec, catalogue, p.Version))
 	if p.current.ID != "" {
 		p.add(plan.CheckEdit(p.current, &p.Spec))

@@ -38,6 +38,7 @@ type Form struct {
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 	// AllowNodePorts holds a range a line, and Rules a rule.
 	AllowNodePorts, Rules string
+	ExistingNetwork       string
 
 	Addons cluster.Addons
 
@@ -48,7 +49,7 @@ type Form struct {
 
 // Group is the control plane or a pool.
 type Group struct {
-	Name, Count, Image string
+	Name, Count, Image, PlacementGroup string
 	// ServerTypes and Locations are empty while they are left to the catalogue.
 	ServerTypes, Locations []string
 	// Labels, Annotations, Taints and Settings hold an item a line.
@@ -77,7 +78,7 @@ func Read(values url.Values) Form {
 		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
-		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"),
+		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"), ExistingNetwork: values.Get("network.existing"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
 	}
@@ -96,7 +97,7 @@ func Read(values url.Values) Form {
 func readGroup(values url.Values, path string) Group {
 	return Group{
 		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
-		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"],
+		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], PlacementGroup: values.Get(path + ".placementGroup"),
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
 		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "",
 		Picking: values.Get(path+".picking") != "", Hosts: readHosts(values, path),
@@ -114,7 +115,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
-		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules),
+		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules), ExistingNetwork: spec.Network.Existing,
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
 		Addons: spec.Addons, Upkeep: upkeepOf(&spec),
@@ -127,7 +128,7 @@ func FromSpec(given *cluster.Spec) Form {
 
 func groupOf(name string, m *cluster.Machines) Group {
 	return Group{
-		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations,
+		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations, PlacementGroup: m.PlacementGroup,
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
 		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts),
 	}
@@ -157,7 +158,7 @@ func (f *Form) Document() cluster.Document {
 			Range: f.Range, Pods: f.Pods, Services: f.Services, Domain: f.Domain, APIAddress: f.APIAddress,
 			// An emptied list must not fall back to the default, which lets everyone in.
 			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...), NodePorts: Items(f.AllowNodePorts)},
-			Rules: readRules(f.Rules),
+			Rules: readRules(f.Rules), Existing: f.ExistingNetwork,
 		},
 		SSHKeys: Items(f.SSHKeys),
 		Addons:  f.Addons,
@@ -178,7 +179,7 @@ func (g *Group) machines(path string, can cluster.Capabilities, problems *cluste
 		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
-		Settings:    readSettings(g.Settings), Repair: new(g.Repair),
+		Settings:    readSettings(g.Settings), Repair: new(g.Repair), PlacementGroup: g.PlacementGroup,
 	}
 	if g.Picking && can.Inventory {
 		g.nameHosts(&m, path, problems)

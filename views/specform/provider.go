@@ -27,7 +27,7 @@ func (f *Form) SwitchProvider(fresh Form) {
 	bringsCloud := !f.Switched && !fresh.Can().Inventory
 	if bringsCloud {
 		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
-		f.AllowNodePorts, f.Rules = fresh.AllowNodePorts, fresh.Rules
+		f.AllowNodePorts, f.Rules, f.ExistingNetwork = fresh.AllowNodePorts, fresh.Rules, fresh.ExistingNetwork
 		f.Addons.CloudController, f.Addons.CSI = fresh.Addons.CloudController, fresh.Addons.CSI
 	}
 	follow := func(g *Group, like Group) {
@@ -35,7 +35,7 @@ func (f *Form) SwitchProvider(fresh Form) {
 			g.Repair = like.Repair
 		}
 		if bringsCloud {
-			g.ServerTypes, g.Locations, g.Image = like.ServerTypes, like.Locations, like.Image
+			g.ServerTypes, g.Locations, g.Image, g.PlacementGroup = like.ServerTypes, like.Locations, like.Image, like.PlacementGroup
 		}
 	}
 	follow(&f.Control, fresh.Control)

@@ -109,6 +109,14 @@ func fromAddress(ip *hcloud.PrimaryIP) cloud.Resource {
 func fromNetwork(n *hcloud.Network) cloud.Resource {
 	r := resource(cloud.Network, n.ID, n.Name, n.Labels)
 	r.Protected = n.Protection.Delete
+	if n.IPRange != nil {
+		r.Range = prefix(*n.IPRange)
+	}
+	for _, subnet := range n.Subnets {
+		if subnet.Type != hcloud.NetworkSubnetTypeVSwitch {
+			r.Zones = append(r.Zones, string(subnet.NetworkZone))
+		}
+	}
 	for _, server := range n.Servers {
 		r.Users = append(r.Users, machineRef(server.ID))
 	}
@@ -150,8 +158,7 @@ func fromRule(name string, rule hcloud.FirewallRule) cloud.Rule {
 		own.Port = *rule.Port
 	}
 	for _, source := range rule.SourceIPs {
-		bits, _ := source.Mask.Size()
-		own.Sources = append(own.Sources, netip.PrefixFrom(address(source.IP), bits))
+		own.Sources = append(own.Sources, prefix(source))
 	}
 	return own
 }
@@ -230,6 +237,11 @@ func addressIDs(ids ...int64) []string {
 func address(ip net.IP) netip.Addr {
 	parsed, _ := netip.AddrFromSlice(ip)
 	return parsed.Unmap()
+}
+
+func prefix(network net.IPNet) netip.Prefix {
+	bits, _ := network.Mask.Size()
+	return netip.PrefixFrom(address(network.IP), bits)
 }
 
 func ipNet(prefix netip.Prefix) *net.IPNet {

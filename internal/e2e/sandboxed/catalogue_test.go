@@ -40,7 +40,9 @@ func TestReloaderAndHeadlampAreAddedToARunningCluster(t *testing.T) {
 
 	assert.Equal(t, []string{"reloader", "headlamp"}, w.previewEdit(oneServer+reloaderAndHeadlamp).Names("create", "add-on"))
 	put := w.put(oneServer + reloaderAndHeadlamp)
-	w.await("the add-ons", func(c cluster) bool { return c.Status.ObservedGeneration == put.Generation && inPhase("Ready")(c) == nil })
+	w.await("the add-ons", func(c cluster) bool {
+		return c.Status.ObservedGeneration == put.Generation && inPhase("Ready")(c) == nil
+	})
 	w.assertReloaderIsBoundAndHeadlampIsNot()
 }
 

@@ -1,0 +1,58 @@
+package plan_test
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/cluster/clustertest"
+	"github.com/k3yard/k3yard/internal/plan"
+)
+
+func office() cloud.Resource {
+	return cloud.Resource{Kind: cloud.Network, ID: "7", Name: "office", Range: netip.MustParsePrefix("10.0.0.0/16"), Zones: []string{"eu-central"}}
+}
+
+func TestAnExistingNetworkThatCannotServeIsRefusedWithTheReason(t *testing.T) {
+	spec := clustertest.Spec(t, "controlPlane: {count: 3}\nnetwork: {existing: 7}")
+	check := func(network cloud.Resource) error {
+		return plan.CheckExisting(&cluster.Cluster{}, &spec, clustertest.Catalogue(), cloud.Listing{Known: true, Resources: cloud.Resources{network}}).Err()
+	}
+	require.NoError(t, check(office()))
+	for words, spoil := range map[string]func(*cloud.Resource){
+		"deletes it with that cluster":       func(r *cloud.Resource) { r.Owner = "another" },
+		"no subnet for servers":              func(r *cloud.Resource) { r.Zones = nil },
+		"97 members besides the cluster's 4": func(r *cloud.Resource) { r.Users = make([]cloud.Ref, 97) },
+	} {
+		network := office()
+		spoil(&network)
+		assert.ErrorContains(t, check(network), words)
+	}
+}
+
+func TestWhatTheSpecNamesAsExistingIsNeverMade(t *testing.T) {
+	w := newWorld(t, "controlPlane: {placementGroup: spread}\nnetwork: {existing: office}")
+	for _, step := range w.pass() {
+		w.take(step)
+	}
+	assert.Equal(t, []string{"Looking for the network office", "Looking for the placement group spread"}, titles(w.pass()))
+
+	w.edit("network: {existing: office}")
+	assert.Contains(t, titles(w.pass()), "Creating placement group control-1")
+}
+
+func TestABalancerInASharedNetworkIsReportedAndLeftUnlessItsServiceWasSeen(t *testing.T) {
+	c := clustertest.Cluster(t, "network: {existing: office}")
+	c.Founded, c.ExistingNetworkID, c.ServiceUIDs = true, "7", []string{"seen"}
+	balancer := func(uid string) cloud.Resource {
+		return cloud.Resource{Kind: cloud.Balancer, ID: uid, Name: uid, ServiceUID: uid, CreatedAt: now, Links: []cloud.Link{{NetworkID: "7"}}}
+	}
+	estate := plan.Settle(c, cloud.Listing{Known: true, Resources: cloud.Resources{office(), balancer("seen"), balancer("unseen")}}, cluster.DeleteVolumes)
+	assert.Equal(t, cloud.Resources{balancer("seen")}, estate.Doomed)
+	require.Len(t, estate.Left, 1)
+	assert.Equal(t, "unseen", estate.Left[0].Name)
+}
