@@ -20,8 +20,11 @@ func (s *Spec) Explicit() Spec {
 			*place.settings = Settings{}
 		}
 	}
-	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces, &spec.Upgrades.Window.Days, &spec.Network.Allow.NodePorts}
-	spec.Network.Rules = append([]FirewallRule{}, spec.Network.Rules...)
+	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces, &spec.Upgrades.Window.Days}
+	if spec.Can().Network {
+		lists = append(lists, &spec.Network.Allow.NodePorts)
+		spec.Network.Rules = append([]FirewallRule{}, spec.Network.Rules...)
+	}
 	for _, group := range spec.Groups() {
 		lists = append(lists, &group.Taints)
 		for _, pairs := range []*map[string]string{&group.Labels, &group.Annotations} {

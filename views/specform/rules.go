@@ -1,6 +1,8 @@
 package specform
 
 import (
+	"encoding/json"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +11,8 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// A firewall rule is typed as "tcp 443 from 192.0.2.0/24, ::/0 # description".
+// A firewall rule is typed as "tcp 443 from 192.0.2.0/24, ::/0 # description". One that
+// such a line cannot hold, which is never a valid one, stands as JSON.
 
 var portLike = regexp.MustCompile(`^\d+([-:–]\d+)?(/[a-zA-Z]+)?$`)
 
@@ -17,6 +20,10 @@ var portLike = regexp.MustCompile(`^\d+([-:–]\d+)?(/[a-zA-Z]+)?$`)
 func readRules(text string) []cluster.FirewallRule {
 	var rules []cluster.FirewallRule
 	for _, line := range filledLines(text) {
+		if rule := new(cluster.FirewallRule); strings.HasPrefix(line, "{") && json.Unmarshal([]byte(line), rule) == nil {
+			rules = append(rules, *rule)
+			continue
+		}
 		line, description, _ := strings.Cut(line, "#")
 		words := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		rule := cluster.FirewallRule{Description: unquote(description)}
@@ -46,6 +53,10 @@ func writeRules(rules []cluster.FirewallRule) string {
 		lines[i] = strings.Join(strings.Fields(strings.Join(slices.Concat([]string{rule.Protocol, rule.Port, "from"}, rule.From), " ")), " ")
 		if rule.Description != "" {
 			lines[i] += " # " + quote(rule.Description, false)
+		}
+		if !reflect.DeepEqual(readRules(lines[i]), []cluster.FirewallRule{rule}) {
+			encoded, _ := json.Marshal(rule) // Plain strings always encode.
+			lines[i] = string(encoded)
 		}
 	}
 	return strings.Join(lines, "\n")
