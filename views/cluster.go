@@ -31,6 +31,7 @@ func Tabs() []Tab {
 		{"addons", "Add-ons", addonsTab},
 		{"backups", "Backups", backupsTab},
 		{"access", "Access", accessTab},
+		{"outputs", "Outputs", outputsTab},
 		{"spec", "Spec", specTab},
 		{"history", "History", historyTab},
 	}

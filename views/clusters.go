@@ -12,6 +12,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/outputs"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -36,6 +37,8 @@ type Cluster struct {
 	// Upgrades are the newer releases, for the overview. History is for its own tab.
 	Upgrades []cluster.Version
 	History  []*cluster.Revision
+	// Outputs is filled in for its own tab only.
+	Outputs outputs.Outputs
 }
 
 // Farewell is a cluster that was deleted recently.

@@ -35,6 +35,11 @@ func (s *Server) tabView(r *request, c service.ClusterInfo, tab views.Tab) (view
 		view.History, err = s.service.Specs(r.ctx(), r.actor, c.Name())
 		return view, err
 	}
+	if tab.HasOutputs() {
+		var err error
+		view.Outputs, err = s.service.Outputs(r.ctx(), r.actor, c.Name())
+		return view, err
+	}
 	if !tab.HasAccess() {
 		return view, nil
 	}

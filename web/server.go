@@ -121,6 +121,7 @@ func (s *Server) routeSignedIn() {
 	post("/clusters/:name/pause", s.pauseCluster)
 	post("/clusters/:name/retry", s.retryCluster)
 	s.routeNodes()
+	get("/clusters/:name/outputs/download", s.downloadOutputs)
 	get("/clusters/:name/delete", s.showDeletion)
 	post("/clusters/:name/delete", s.deleteCluster)
 	post("/clusters/:name/forget", s.forgetCluster)

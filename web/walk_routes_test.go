@@ -70,12 +70,13 @@ func clusterPages() []expectation {
 			{request: "POST /clusters/{cluster}/upgrade", verdicts: ownCluster, body: "generation=1&version=latest"},
 			{request: "POST /clusters/{cluster}/delete", verdicts: ownCluster, body: "id={clusterID}&confirm={cluster}&volumes=keep"},
 			{request: "POST /clusters/{cluster}/forget", verdicts: teamsAdmins, reaches: http.StatusConflict},
+			{request: "GET /clusters/{cluster}/outputs/download?format=ansible", verdicts: teamOnly},
 			{request: "POST /clusters/{cluster}/kubeconfig", verdicts: teamOnly, body: "type=personal"},
 			{request: "POST /clusters/{cluster}/kubeconfig?direct", verdicts: teamOwners, body: "type=direct&ttl=99h", reaches: http.StatusUnprocessableEntity},
 			{request: "POST /clusters/{cluster}/kubeconfigs/{kubeconfig}/revoke", verdicts: ownCluster},
 			{request: "POST /profile/kubeconfigs", verdicts: "iuyyyyy"},
 		})
-	for _, tab := range []string{"", "/nodes", "/addons", "/access", "/spec", "/history"} {
+	for _, tab := range []string{"", "/nodes", "/addons", "/access", "/outputs", "/spec", "/history"} {
 		routes = append(routes, all(teamOnly, "GET /clusters/{cluster}"+tab, "GET /events/clusters/{cluster}"+tab+"?id={clusterID}")...)
 	}
 	return routes
@@ -150,6 +151,8 @@ func clusterAPI() []expectation {
 		[]expectation{
 			{request: "PUT /clusters/{cluster}", verdicts: ownCluster, body: editedSpec},
 			{request: "PUT /clusters/{cluster}?dryRun=true", verdicts: ownCluster, body: editedSpec},
+			{request: "GET /clusters/{cluster}/outputs", verdicts: teamOnly},
+			{request: "GET /clusters/{cluster}/outputs?format=ansible", verdicts: teamOnly},
 			{request: "GET /clusters/{cluster}/specs", verdicts: teamOnly},
 			{request: "GET /clusters/{cluster}/specs/{generation}", verdicts: teamOnly},
 			{request: "GET /clusters/{cluster}/upgrades", verdicts: teamOnly},

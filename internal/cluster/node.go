@@ -79,6 +79,8 @@ type Node struct {
 	PrivateMAC string     `json:"privateMAC,omitempty"`
 	// SecondIP is the private address of the other family, in a dual-stack cluster.
 	SecondIP netip.Addr `json:"secondIP,omitzero"`
+	// PodRanges are where its pods take their addresses from, one for each family.
+	PodRanges []string `json:"podRanges,omitempty"`
 	// HostKeys are the keys that the machine may present: two while it changes over. A host's are in its inventory.
 	HostKeys []string `json:"hostKeys"`
 

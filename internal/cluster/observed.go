@@ -48,6 +48,8 @@ type KubeNode struct {
 	Voter   bool
 	Version string
 	BootID  string
+	// PodRanges are empty until Kubernetes has given the node its part of the cluster's.
+	PodRanges []string
 	// Cordoned is true whoever did it, and Held if k3yard did and is to undo it.
 	Cordoned, Held bool
 	// Has is the node's metadata, and Kept the part of it that k3yard last set.

@@ -46,6 +46,9 @@ type Cluster struct {
 	Founded bool `json:"founded,omitempty"`
 	// Home is where the first server stood. Load balancers for Services go there.
 	Home string `json:"home,omitempty"`
+	// NetworkID and Zone are those of the private network, where the provider makes one.
+	NetworkID string `json:"networkID,omitempty"`
+	Zone      string `json:"zone,omitempty"`
 	// SettledGeneration is the last generation that was seen Ready.
 	SettledGeneration int64 `json:"settledGeneration,omitempty"`
 	// Busy is set from the start of an operation until nothing is left to do.

@@ -64,7 +64,7 @@ func summariseNode(node *corev1.Node) (cluster.KubeNode, bool) {
 	kept := readKept(node)
 	summary := cluster.KubeNode{Name: node.Name, Version: node.Status.NodeInfo.KubeletVersion, BootID: node.Status.NodeInfo.BootID}
 	summary.Cordoned, summary.Held = node.Spec.Unschedulable, cordonOf(node) == cordon{on: true, marked: true}
-	summary.Kept.Taints = kept.Taints
+	summary.Kept.Taints, summary.PodRanges = kept.Taints, node.Spec.PodCIDRs
 	summary.Has.Labels, summary.Kept.Labels = pick(node.Labels, kept.Labels)
 	summary.Has.Annotations, summary.Kept.Annotations = pick(node.Annotations, kept.Annotations)
 	for _, taint := range node.Spec.Taints {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -64,6 +65,7 @@ func (s situation) decide() {
 func (s situation) absorbCloud() {
 	s.absorbExisting()
 	network, _ := s.base(cloud.Network)
+	s.absorbNetwork(network)
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		machine, ok := s.machine(n)
@@ -83,6 +85,15 @@ func (s situation) absorbCloud() {
 	case exists && (balancer.PublicIP != s.Balancer.PublicIP || balancer.Link(network.ID).IP.IsValid()):
 		s.Balancer = cluster.Balancer{PublicIP: balancer.PublicIP, PublicIPv6: balancer.PublicIPv6, PrivateIP: balancer.Link(network.ID).IP}
 		s.AddressIDs = union(s.AddressIDs, balancer.AddressIDs)
+	}
+}
+
+// absorbNetwork keeps what it knows through a listing that skips the network.
+func (s situation) absorbNetwork(network cloud.Resource) {
+	s.NetworkID = cmp.Or(network.ID, s.NetworkID)
+	if s.Zone == "" && s.Catalogue != nil && len(s.Nodes) > 0 {
+		location, _ := s.Catalogue.Location(s.Nodes[0].Location)
+		s.Zone = location.Zone
 	}
 }
 
@@ -119,7 +130,7 @@ func (s situation) absorbKube() {
 		if !ok || !n.Reached(cluster.Configured) || s.Restore.Underway() {
 			continue
 		}
-		n.Version, n.Cordoned = seen.Version, seen.Cordoned
+		n.Version, n.Cordoned, n.PodRanges = seen.Version, seen.Cordoned, seen.PodRanges
 		// Whoever upgraded it, a restart must not take it back.
 		if running, ok := cluster.ParseVersion(seen.Version); ok && n.Release != "" && running.Compare(n.Release) > 0 && n.Visit == nil && s.healthy(n) {
 			n.Release = running

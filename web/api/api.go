@@ -45,6 +45,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.api.UseMiddleware(h.authenticate)
 	h.routeAccounts()
 	h.routeClusters()
+	h.routeOutputs()
 	h.routeKubeconfigs()
 	h.routeTeams()
 	h.routePeople()

@@ -185,6 +185,7 @@ func (j *journey) lookAround() {
 	j.follow("Add-ons")
 	j.counts("#addons .pill.good", 2)
 	j.audit("addons")
+	j.takeTheOutputs()
 	j.follow("Spec")
 	j.sees("#spec", "name: shop")
 	j.audit("spec")

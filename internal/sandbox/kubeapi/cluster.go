@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -31,6 +32,8 @@ type Config struct {
 	Disabled []string
 	// ClusterCIDR is the pod range. Empty means k3s's default.
 	ClusterCIDR string
+	// MoreCIDRs are a dual-stack cluster's other pod ranges.
+	MoreCIDRs []netip.Prefix
 	// Web is called in-process, and serves Hetzner's API at BaseURL+"/v1".
 	BaseURL string
 	Web     http.Handler

@@ -75,6 +75,7 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	} else {
 		node = clone(node)
 	}
+	c.allocatePodRanges(node)
 	kubelet.describe(node)
 	kubelet.describeMember(node)
 	kubelet.Hardware.describe(node)

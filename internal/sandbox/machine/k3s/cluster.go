@@ -72,6 +72,7 @@ func (w *World) open(c *cluster, dump []byte) (err error) {
 		ExternalCloud: c.Critical.DisableCloudController,
 		Disabled:      c.Disabled,
 		ClusterCIDR:   c.Critical.ClusterCIDRs[0].String(),
+		MoreCIDRs:     c.Critical.ClusterCIDRs[1:],
 		BaseURL:       w.config.BaseURL,
 		Web:           w.config.Web,
 		StateFile:     string(w.objectsFile(c)),
