@@ -55,6 +55,13 @@ func TestAClusterThatHasNothingYetHasEveryNameAndNoNull(t *testing.T) {
 	assert.Empty(t, read.Hosts)
 }
 
+func TestABalancerIsListedWithEachOfItsAddresses(t *testing.T) {
+	c := clustertest.Cluster(t, "controlPlane: {count: 3}")
+	c.Balancer = cluster.Balancer{PublicIP: netip.MustParseAddr("192.0.2.1"), PublicIPv6: netip.MustParseAddr("2001:db8::1"), PrivateIP: netip.MustParseAddr("10.0.0.2")}
+	assert.Equal(t, []outputs.BalancerOutput{{Name: "shop-bcdfg-api", Purpose: "api", IPv4: "192.0.2.1", IPv6: "2001:db8::1", PrivateAddress: "10.0.0.2"}},
+		outputs.Describe(c, nil).Balancers)
+}
+
 func TestAMachineThatIsGoneOrGoingIsNotSignedInTo(t *testing.T) {
 	c := clustertest.Cluster(t, "")
 	address := netip.MustParseAddr("192.0.2.1")
