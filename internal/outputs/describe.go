@@ -59,7 +59,7 @@ func network(c *cluster.Cluster) NetworkOutput {
 		ID: c.NetworkID, Zone: c.Zone, Range: ranges.Range, Subnets: []SubnetOutput{},
 		Pods: each(ranges.PodRanges(), netip.Prefix.String), Services: each(ranges.ServiceRanges(), netip.Prefix.String),
 	}
-	if c.Spec.Can().Network {
+	if c.Spec.Can().Network && ranges.Existing == "" {
 		users := []string{string(cluster.RoleControlPlane), string(cluster.RoleWorker), "balancer"}
 		described.Subnets = append(described.Subnets, SubnetOutput{Range: ranges.Subnet().String(), For: users})
 	}

@@ -62,6 +62,12 @@ func TestABalancerIsListedWithEachOfItsAddresses(t *testing.T) {
 		outputs.Describe(c, nil).Balancers)
 }
 
+func TestNoSubnetIsClaimedInAnExistingNetwork(t *testing.T) {
+	c := clustertest.Cluster(t, "")
+	c.Spec.Network.Existing = "office"
+	assert.Equal(t, []outputs.SubnetOutput{}, outputs.Describe(c, nil).Network.Subnets)
+}
+
 func TestAMachineThatIsGoneOrGoingIsNotSignedInTo(t *testing.T) {
 	c := clustertest.Cluster(t, "")
 	address := netip.MustParseAddr("192.0.2.1")
