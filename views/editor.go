@@ -164,6 +164,10 @@ func (e *Editor) addonField(a addon.Addon) field {
 	return e.field("addons."+a.Name, a.Title, "", a.Summary+either(a.NeedsToken, " Needs the project's token inside the cluster.", ""))
 }
 
+func (e *Editor) metricsField() field {
+	return e.field("addons."+cluster.MetricsServer, cluster.MetricsServer, "", "Measures CPU and memory for kubectl top and pod autoscalers. Switching it restarts k3s on the servers.")
+}
+
 func (e *Editor) offersAddon(a addon.Addon) bool { return !a.NeedsToken || e.Form.Can().Controllers }
 
 func (e *Editor) findings() []finding {
@@ -182,6 +186,7 @@ func (e *Editor) findings() []finding {
 	for _, a := range addon.Catalogue() {
 		all = append(all, e.addonField(a))
 	}
+	all = append(all, e.metricsField())
 	all = append(all, e.upkeepFields().all()...)
 	return findings(e.problems(), append(all, f.protect, f.distribution, f.apiVersion)...)
 }
@@ -254,6 +259,9 @@ func (e *Editor) addonSummary() string {
 		if e.offersAddon(a) {
 			titles = append(titles, a.Title)
 		}
+	}
+	if e.Form.Addons.MetricsServer.On() {
+		titles = append(titles, cluster.MetricsServer)
 	}
 	return cmp.Or(strings.Join(titles, ", "), "None")
 }

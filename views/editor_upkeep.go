@@ -41,7 +41,7 @@ func (e *Editor) upkeepFields() upkeepFields {
 	}
 	window := e.Quote.Spec.Upgrades.Window
 	f.start.placeholder, f.duration.placeholder, f.timeZone.placeholder = "No window", window.Duration, window.TimeZone
-	f.settings.placeholder, f.workerSettings.placeholder = "disable=metrics-server", "kubelet-arg=max-pods=200"
+	f.settings.placeholder, f.workerSettings.placeholder = "disable=runtimes", "kubelet-arg=max-pods=200"
 	return f
 }
 

@@ -36,22 +36,8 @@ func (s *Spec) WithDefaults() Spec {
 	spec.defaultPools(preset)
 	spec.Network.fillDefaults(spec.Can())
 	spec.defaultUpkeep()
-	spec.Addons.fillDefaults(spec.Can())
+	spec.defaultAddons()
 	return spec
-}
-
-func (a *Addons) fillDefaults(can Capabilities) {
-	for _, hetzners := range []*Addon{&a.CloudController, &a.CSI} {
-		hetzners.Enabled = cmp.Or(hetzners.Enabled, new(can.Controllers))
-	}
-	a.leaveExtrasOff()
-}
-
-// leaveExtrasOff switches off each add-on that a cluster gets only by asking for it, unless it asks.
-func (a *Addons) leaveExtrasOff() {
-	for _, extra := range []*Addon{&a.CertManager, &a.Reloader, &a.Headlamp} {
-		extra.Enabled = cmp.Or(extra.Enabled, new(false))
-	}
 }
 
 func (s *Spec) defaultPools(preset Preset) {

@@ -22,7 +22,7 @@ managedFields: [labels, taints, annotations], drain: {timeout: 10m}, repair: {af
 upgrades: {concurrency: 1, patches: false, reboots: false}, backups: {every: 6h, keep: 8},
 network: {range: 10.0.0.0/16, pods: 10.42.0.0/16, services: 10.43.0.0/16, allow: {ssh: [0.0.0.0/0, "::/0"], api: [0.0.0.0/0, "::/0"]}},
 addons: {hcloud-ccm: {enabled: true}, hcloud-csi: {enabled: true}, cert-manager: {enabled: false},
-reloader: {enabled: false}, headlamp: {enabled: false}}}`, string(printed))
+reloader: {enabled: false}, headlamp: {enabled: false}, metrics-server: {enabled: true}}}`, string(printed))
 }
 
 func TestTheTemplateAndTheCatalogueFillInTheMachines(t *testing.T) {

@@ -36,6 +36,10 @@ func (s *Spec) SettingsOf(group Group) Settings {
 		maps.DeleteFunc(merged, func(key string, _ Setting) bool { return settingKeys[key].serversOnly })
 	}
 	merged.add(group.Settings)
+	// A list that names it already stays as it is, since another order would restart the servers.
+	if group.Role == RoleControlPlane && !s.RunsMetrics() && !slices.Contains(merged["disable"], MetricsServer) {
+		merged.add(Settings{"disable": {MetricsServer}})
+	}
 	return merged
 }
 

@@ -121,6 +121,8 @@ type Addons struct {
 	CertManager     Addon `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
 	Reloader        Addon `json:"reloader,omitzero" yaml:"reloader,omitempty,flow"`
 	Headlamp        Addon `json:"headlamp,omitzero" yaml:"headlamp,omitempty,flow"`
+	// MetricsServer is no chart: k3s packages it, and runs it unless its servers disable it.
+	MetricsServer Addon `json:"metrics-server,omitzero" yaml:"metrics-server,omitempty,flow"`
 }
 
 // Addon is one add-on's settings.

@@ -50,6 +50,7 @@ func (s *Spec) Validate() Problems {
 	s.validateExpiry(&ps)
 	s.validateUpkeep(&ps)
 	s.validateSettings(&ps)
+	s.validateMetrics(&ps)
 	return ps
 }
 

@@ -116,6 +116,9 @@ func updates(now, next *cluster.Spec) []Change {
 	if !slices.Equal(now.SSHKeys, next.SSHKeys) {
 		update("cluster", next.Name, "SSH keys on every node")
 	}
+	if now.RunsMetrics() != next.RunsMetrics() {
+		update("cluster", next.Name, "whether k3s runs metrics-server")
+	}
 	if !slices.Equal(now.Namespaces, next.Namespaces) {
 		update("cluster", next.Name, "members' namespaces")
 	}

@@ -30,10 +30,13 @@ func TestAMemberMaySwitchOnHeadlampButNotReloader(t *testing.T) {
 }
 
 func TestASpecStoredWithoutTheNewerAddonsIsNotChangedByItsOwnFile(t *testing.T) {
-	for _, keys := range []string{"", "template: ci"} {
+	for _, keys := range []string{"", "template: ci", "kubernetes: {settings: {disable: metrics-server}}"} {
 		y := newSpecYard(t)
-		y.stillShop(y.member, shopSpec+keys)
-		y.tamper(func(c *cluster.Cluster) { dropNewerAddons(&c.Spec) })
+		y.stillShop(y.owner, shopSpec+keys)
+		y.tamper(func(c *cluster.Cluster) {
+			c.OwnerID = y.member.ID
+			dropNewerAddons(&c.Spec)
+		})
 
 		for _, actor := range []Actor{y.member, y.owner} {
 			assert.Empty(t, new(y.foreseen(actor, shopSpec+keys)).Diff(), keys)
@@ -48,4 +51,14 @@ func TestARequestMadeWithoutTheNewerAddonsCanStillBeApproved(t *testing.T) {
 	id := y.askFor(y.spender("member", cluster.DefaultTeam, team.Member), shopSpec)
 	y.backdate(id, func(a *ledger.Approval) { dropNewerAddons(&a.Spec) })
 	assert.NoError(t, y.Approve(t.Context(), y.admin, id))
+}
+
+func TestWithAStoredTemplateTheMetricsSwitchFollowsAChangedDisableList(t *testing.T) {
+	y := newSpecYard(t)
+	y.stillShop(y.owner, shopSpec+"template: ci")
+	assert.False(t, y.build(y.owner, "template: ci\nkubernetes: {settings: {disable: Metrics-Server}}").Spec.Addons.MetricsServer.On())
+	assert.True(t, y.build(y.owner, "template: ci\nkubernetes: {settings: {}}").Spec.Addons.MetricsServer.On())
+
+	y.build(y.owner, "template: ci\naddons: {metrics-server: {enabled: false}}")
+	assert.False(t, y.build(y.owner, "template: ci").Spec.Addons.MetricsServer.On())
 }

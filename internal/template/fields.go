@@ -20,6 +20,7 @@ const (
 	Version  Field = "kubernetes.version"
 	Protect  Field = "protect"
 	Choice   Field = "template"
+	metrics  Field = "addons." + cluster.MetricsServer + ".enabled"
 )
 
 // MemberFields is the allow-list. Every other field is for owners, also one
@@ -31,7 +32,7 @@ func MemberFields() []Field {
 		Pools, "pools.count", "pools.serverTypes", "pools.locations", "pools.labels", "pools.taints",
 		"controlPlane.repair", "pools.repair", "repair.after", "drain.timeout", "upgrades.concurrency", "upgrades.patches", "upgrades.reboots",
 		"upgrades.window.days", "upgrades.window.start", "upgrades.window.duration", "upgrades.window.timeZone",
-		"addons.hcloud-ccm.enabled", "addons.hcloud-csi.enabled", "addons.cert-manager.enabled", "addons.headlamp.enabled",
+		"addons.hcloud-ccm.enabled", "addons.hcloud-csi.enabled", "addons.cert-manager.enabled", "addons.headlamp.enabled", metrics,
 	}
 }
 

@@ -120,6 +120,9 @@ func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 			bound.fallback(p)
 		}
 	}
+	if spec.SettingsDisableMetrics() != base.SettingsDisableMetrics() {
+		spec.Addons.MetricsServer = written.Addons.MetricsServer // Left out, it follows the new list.
+	}
 	r.holdProtection(&spec)
 	return spec.Clone()
 }

@@ -85,6 +85,7 @@ func Read(values url.Values) Form {
 	for _, a := range addon.Catalogue() {
 		a.Setting(&f.Addons).Enabled = new(on("addons." + a.Name))
 	}
+	f.Addons.MetricsServer.Enabled = new(on("addons." + cluster.MetricsServer))
 	for i := 0; values.Has(PoolPath(i) + ".name"); i++ {
 		f.Pools = append(f.Pools, readGroup(values, PoolPath(i)))
 	}

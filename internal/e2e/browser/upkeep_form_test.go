@@ -14,7 +14,7 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.sees("#section-more > summary", "Protected from deletion")
 	b.click("#preset-single-node")
 	b.sees("#section-more > summary", "Not protected")
-	for _, section := range []string{"controlPlane", "network", "backups", "upgrades", "care", "settings"} {
+	for _, section := range []string{"controlPlane", "network", "addons", "backups", "upgrades", "care", "settings"} {
 		b.click("#section-" + section + " > summary")
 	}
 
@@ -30,6 +30,8 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.audit("new-upkeep-problems")
 
 	b.fill("Settings for every node", "--kubelet-arg max-pods=200\ndisable: [metrics-server]")
+	b.refuses(b.named("checkbox", "metrics-server"), "Switch it off here too")
+	b.must(b.named("checkbox", "metrics-server").Uncheck())
 	b.fill("k3s settings", "--debug")
 	b.fill("Window opens at", "2:00")
 	b.fill("Time zone", "europe/berlin")
@@ -58,6 +60,7 @@ func TestTheFormSetsSettingsAndUpkeep(t *testing.T) {
 	b.follow("Spec")
 	for _, kept := range []string{
 		`disable:\s+- metrics-server\s+kubelet-arg:\s+- max-pods=200`, `debug: true\s+repair: false`, `managedFields: \[\]`, `timeout: 20m`,
+		`metrics-server: \{enabled: false\}`,
 		`days: \[sat\]\s+start: "02:00"\s+duration: 4h\s+timeZone: Europe/Berlin`, `every: 12h\s+keep: 14\s+storage: sandbox`,
 	} {
 		b.sees("#spec", regexp.MustCompile(kept))

@@ -35,6 +35,7 @@ func (w *world) assertReloaderIsBoundAndHeadlampIsNot() {
 func TestReloaderAndHeadlampAreAddedToARunningCluster(t *testing.T) {
 	w := start(t)
 	w.create(oneServer)
+	assert.Contains(t, w.systemDeployments(), "metrics-server")
 	assert.NotContains(t, w.systemDeployments(), "reloader-reloader")
 	assert.NotContains(t, w.systemDeployments(), "headlamp")
 
@@ -51,4 +52,17 @@ func TestReloaderAndHeadlampAreInstalledOnHosts(t *testing.T) {
 	r.stock(plainHosts("a")...)
 	r.create(onHosts("a", "") + reloaderAndHeadlamp)
 	r.assertReloaderIsBoundAndHeadlampIsNot()
+}
+
+func TestMetricsServerIsSwitchedOnTheServersAlone(t *testing.T) {
+	const off = "addons: {metrics-server: {enabled: false}}\n"
+	w := start(t)
+	c := w.create(oneServer + oneWorker + off)
+	assert.NotContains(t, w.systemDeployments(), "metrics-server")
+	assert.Subset(t, w.k3sReads(c.server()).Disable, []string{"traefik", "metrics-server"})
+	w.gateStarts(c.Status.Nodes)
+
+	assert.Empty(t, w.rollThroughGates(oneServer+oneWorker+"kubernetes: {settings: {disable: metrics-server}}\n", func() {}))
+	assert.Equal(t, []string{"control"}, w.rollThroughGates(oneServer+oneWorker, func() {}))
+	assert.NotContains(t, w.k3sReads(c.server()).Disable, "metrics-server")
 }
