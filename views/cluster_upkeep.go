@@ -22,6 +22,8 @@ func (c Cluster) remedy(topic cluster.Topic) link {
 		return link{"See the backups", ClusterURL(c.Name(), "backups")}
 	case topic == cluster.AboutRepair, topic == cluster.AboutReboots, topic == cluster.AboutAccess:
 		return link{"See the nodes", ClusterURL(c.Name(), "nodes")}
+	case topic == cluster.AboutAddons:
+		return link{"See the add-ons", ClusterURL(c.Name(), "addons")}
 	case !c.MayChange:
 		return link{}
 	}

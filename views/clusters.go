@@ -34,6 +34,8 @@ type Cluster struct {
 	AuthoritiesExpire time.Time
 	// Access is filled in for the Access tab only.
 	Access Access
+	// Addons is filled in for the Add-ons tab only.
+	Addons Addons
 	// Upgrades are the newer releases, for the overview. History is for its own tab.
 	Upgrades []cluster.Version
 	History  []*cluster.Revision

@@ -88,12 +88,17 @@ func groupChanges(changes []Change, onHosts bool) []changeGroup {
 	for _, kind := range []struct {
 		action, title string
 		look          look
-	}{{"destroy", either(onHosts, "Released", "Destroyed"), lookBad}, {"create", "Created", lookGood}, {"update", "Changed", lookInfo}, {"restart", "Restarted", lookWarn}} {
+	}{{"destroy", either(onHosts && !losesAddon(changes), "Released", "Destroyed"), lookBad}, {"create", "Created", lookGood}, {"update", "Changed", lookInfo}, {"restart", "Restarted", lookWarn}} {
 		if own := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Action != kind.action }); len(own) > 0 {
 			groups = append(groups, changeGroup{kind.title, kind.look, own})
 		}
 	}
 	return groups
+}
+
+// losesAddon says that more than hosts go, so that "released" would make too little of it.
+func losesAddon(changes []Change) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool { return c.Action == "destroy" && c.Resource == "add-on" })
 }
 
 func priceChange(before, after cluster.Bill) string {

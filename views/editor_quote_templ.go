@@ -632,7 +632,7 @@ func consent(f *Effect, given Consent, onHosts bool) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if onHosts {
+				if onHosts && !losesAddon(f.Changes) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 52, "Release ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

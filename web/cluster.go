@@ -28,6 +28,9 @@ func (s *Server) showCluster(tab views.Tab) handler {
 		if err != nil {
 			return err
 		}
+		if tab.HasAddons() {
+			view.Addons = s.readAddons(r.ctx(), r.actor, view)
+		}
 		return render(r, http.StatusOK, views.ClusterPage(r.page, view, tab, log))
 	}
 }
@@ -49,6 +52,7 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 		defer unsubscribe()
 		id := r.QueryParam("id")
 		seen, _ := strconv.ParseUint(cmp.Or(r.Request().Header.Get("Last-Event-ID"), r.QueryParam("after")), 10, 64)
+		addons, ctx := newPoller[views.Addons](readAddonsEvery), r.ctx()
 
 		return s.follow(r, changed, func(e *stream) (time.Duration, error) {
 			var lines []cluster.LogLine
@@ -71,8 +75,14 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 			if err != nil {
 				return 0, err
 			}
+			if tab.HasAddons() {
+				actor, asked, answered := r.actor, view, false
+				if view.Addons, answered = addons.poll(func() views.Addons { return s.readAddons(ctx, actor, asked) }); !answered {
+					return redrawGap, nil // The page keeps what it came with.
+				}
+			}
 			within := keepAlive
-			if views.Working(c.Cluster) {
+			if views.Working(c.Cluster) || tab.HasAddons() {
 				within = clockTick
 			}
 			return within, e.draw(views.ClusterUpdate(r.page, view, tab))

@@ -56,18 +56,6 @@ type KubeNode struct {
 	Has, Kept Metadata
 }
 
-// KubeChart is a HelmChart object and the outcome of its job.
-type KubeChart struct {
-	Name, Digest string
-	Installed    bool
-}
-
-// Chart finds a chart by name. One that does not exist is zero.
-func (k *KubeState) Chart(name string) KubeChart {
-	chart, _ := find(k.Charts, func(c KubeChart) bool { return c.Name == name })
-	return chart
-}
-
 // Metadata is the labels, annotations and taints of a node.
 type Metadata struct {
 	Labels      map[string]string

@@ -60,6 +60,8 @@ type Cluster struct {
 	// Safeguard is the id of the snapshot that the change under way waits for.
 	Safeguard string   `json:"safeguard,omitempty"`
 	Restore   *Restore `json:"restore,omitempty"`
+	// Uninstalls names the add-ons that an edit switched off, until their charts are gone.
+	Uninstalls []string `json:"uninstalls,omitempty"`
 
 	// ExistingNetworkID is the id of the network that the spec names, once it has been seen.
 	ExistingNetworkID string `json:"existingNetworkID,omitempty"`

@@ -92,6 +92,7 @@ type Topic string
 
 // The topics.
 const (
+	AboutAddons       Topic = "addons"
 	AboutBackups      Topic = "backups"
 	AboutCertificates Topic = "certificates"
 	AboutRepair       Topic = "repair"
@@ -115,14 +116,6 @@ type Drift struct {
 	SeenAt time.Time `json:"seenAt"`
 	// MendedAt is zero while it lasts.
 	MendedAt time.Time `json:"mendedAt,omitzero"`
-}
-
-// AddonStatus is how one add-on stands.
-type AddonStatus struct {
-	Name      string `json:"name"`
-	Title     string `json:"title"`
-	Version   string `json:"version"`
-	Installed bool   `json:"installed"`
 }
 
 // Bill is a priced list of resources.

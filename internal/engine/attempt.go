@@ -96,7 +96,9 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
 		return r.startK3s(ctx, c, step)
-	case plan.SetMetadata, plan.RemoveNode, plan.ApplyAddon, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess,
+	case plan.ApplyAddon, plan.ReportAddonFailed, plan.RemoveAddon:
+		return r.performOnAddon(ctx, c, step)
+	case plan.SetMetadata, plan.RemoveNode, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess,
 		plan.Cordon, plan.Uncordon:
 		return r.performInKube(ctx, step)
 	case plan.DropNode:
@@ -107,7 +109,7 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.recount(ctx)
 	case plan.Finish:
 		return r.finish(ctx)
-	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitGone, plan.AwaitHealth, plan.AwaitSeed:
+	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitAddonGone, plan.AwaitGone, plan.AwaitHealth, plan.AwaitSeed:
 		<-ctx.Done()
 		return ctx.Err()
 	}
@@ -163,8 +165,6 @@ func (r *runner) performInKube(ctx context.Context, step plan.Step) error {
 		return client.Hold(ctx, step.Node.Name)
 	case plan.Uncordon:
 		return client.Release(ctx, step.Node.Name)
-	case plan.ApplyAddon:
-		return client.ApplyChart(ctx, step.Chart)
 	case plan.SetRoles:
 		return client.SetRoles(ctx)
 	case plan.OpenNamespace:

@@ -108,6 +108,8 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "Attach it to the cluster's network in " + c.Spec.Can().Console + ", or delete it there and k3yard makes another."
 	case step.Action == plan.AwaitAddon:
 		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
+	case step.Action == plan.AwaitAddonGone:
+		return "The cluster goes on once the job that uninstalls it has run. Check that a node can take that job."
 	case step.Action == plan.StopServer:
 		return "Retry, or start the restore again and give this server up."
 	case step.Action == plan.Safeguard:
@@ -135,9 +137,9 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
 	case plan.Start, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
 		log, _ = r.exec(ctx, step.Node, node.ServiceLog(step.Node.Role))
-	case plan.AwaitAddon:
+	case plan.AwaitAddon, plan.AwaitAddonGone:
 		if client, err := r.kube.awaitClient(ctx); err == nil {
-			log, _ = client.ChartLog(ctx, step.Chart.Name)
+			log, _ = client.ChartLog(ctx, step.Chart.Addon, maxLogLines)
 		}
 	}
 	return log

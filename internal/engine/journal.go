@@ -75,11 +75,7 @@ func (j *journal) changes(before, after *cluster.Cluster) {
 			j.add(cluster.LogWarning, drift.What)
 		}
 	}
-	for _, a := range after.Status.Addons {
-		if a.Installed && !slices.Contains(before.Status.Addons, a) {
-			j.add(cluster.LogInfo, a.Title+" "+a.Version+" is installed")
-		}
-	}
+	j.addonChanges(before.Status.Addons, after.Status.Addons)
 	if status := after.Status; status.Phase != before.Status.Phase {
 		j.runner.engine.log.Info("cluster changed phase", "cluster", after.Name(), "phase", status.Phase)
 		switch status.Phase {

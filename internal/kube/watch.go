@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -38,10 +37,7 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 	own := managedByLabel + "=" + manager
 
 	group.Go(func() error { return follow(ctx, c.typed.CoreV1().Nodes(), "", summariseNode, part(v, &v.nodes)) })
-	group.Go(func() error { return follow(ctx, c.charts(), own, summariseChart, part(v, &v.charts)) })
-	group.Go(func() error {
-		return follow(ctx, c.typed.BatchV1().Jobs(systemNamespace), "", succeededJob, part(v, &v.succeededJobs))
-	})
+	c.followHelm(ctx, group, v)
 	group.Go(func() error {
 		return follow(ctx, c.typed.CoreV1().Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
 	})
@@ -109,8 +105,7 @@ type view struct {
 	mu             sync.Mutex
 	report         func(cluster.KubeState)
 	nodes          []cluster.KubeNode
-	charts         []cluster.KubeChart
-	succeededJobs  []string
+	helm           helmView
 	serviceUIDs    []string
 	volumes        [][]cluster.LocalVolume
 	snapshots      []cluster.Snapshot
@@ -128,17 +123,13 @@ func part[T any](v *view, field *[]T) func([]T) {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		*field = items
-		if v.nodes == nil || v.charts == nil || v.succeededJobs == nil || v.serviceUIDs == nil ||
+		if v.nodes == nil || !v.helm.listed() || v.serviceUIDs == nil ||
 			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil ||
 			v.policies == nil || v.policyBindings == nil || v.volumes == nil || v.snapshots == nil {
 			return
 		}
-		charts := slices.Clone(v.charts)
-		for i := range charts {
-			charts[i].Installed = slices.Contains(v.succeededJobs, installJob(charts[i].Name))
-		}
 		v.report(cluster.KubeState{
-			Known: true, Nodes: v.nodes, Charts: charts, ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
+			Known: true, Nodes: v.nodes, Charts: v.helm.states(), ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
 			RolesKept:  rolesKept(v.roles, v.wideBindings, v.readable) && policyKept(v.policies, v.policyBindings),
 			Namespaces: memberNamespaces(v.localBindings, v.guarded), LocalVolumes: sortedVolumes(v.volumes), Snapshots: v.snapshots,
 		})
@@ -215,8 +206,6 @@ func listThenWatch[List runtime.Object](ctx context.Context, source listWatcher[
 	}
 	return nil
 }
-
-func succeededJob(job *batchv1.Job) (string, bool) { return job.Name, job.Status.Succeeded > 0 }
 
 func balancedService(service *corev1.Service) (string, bool) {
 	return string(service.UID), service.Spec.Type == corev1.ServiceTypeLoadBalancer

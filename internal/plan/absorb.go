@@ -123,6 +123,7 @@ func Assign(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
 }
 
 func (s situation) absorbKube() {
+	s.absorbUninstalls()
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		s.absorbVolumes(n)

@@ -13,6 +13,7 @@ import (
 // Commit makes a spec the cluster's, and marks the nodes that Destruction lists.
 // A route that is not nil replaces the upgrade under way.
 func Commit(c *cluster.Cluster, next cluster.Spec, route []cluster.Version, now time.Time) {
+	c.Uninstalls = uninstallsAfter(c, &next)
 	c.Nodes, c.Spec = marked(c, &next), next
 	c.Generation++
 	if !c.Restore.Underway() {
@@ -27,7 +28,7 @@ func Commit(c *cluster.Cluster, next cluster.Spec, route []cluster.Version, now 
 	Begin(c, cluster.Updating, now)
 }
 
-// Destruction lists the machines that a spec would give up, beyond those that are marked already.
+// Destruction lists the machines that a spec would give up, beyond those that are marked already, and what else it would destroy.
 func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 	var changes []Change
 	for i, n := range marked(c, next) {
@@ -58,7 +59,7 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 			Action: ChangeDestroy, Resource: "snapshots", Name: "scheduled", Detail: fmt.Sprintf("all but the newest %d, in S3 too", kept), Destructive: true,
 		})
 	}
-	return changes
+	return append(changes, addonLosses(switchedOff(&c.Spec, next))...)
 }
 
 func doomed(n *cluster.Node) bool { return n.Discarded || departing(n) }

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -46,18 +45,6 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 }
 
 func ordered(n cluster.Node) bool { return n.MachineID != "" && !n.Discarded }
-
-func checkAddonEdits(ps *cluster.Problems, now, next *cluster.Spec) {
-	for _, a := range addon.Catalogue() {
-		before, after := a.Setting(&now.Addons).On(), a.Setting(&next.Addons).On()
-		switch path := "addons." + a.Name + ".enabled"; {
-		case before && !after:
-			ps.Addf(path, "This must stay true: this release does not uninstall add-ons.")
-		case after && !before && a.NeedsToken:
-			ps.Addf(path, "This must stay false: k3s was set up to do without it.")
-		}
-	}
-}
 
 // checkRoomToReplace sees that the network can hold the successors beside the nodes that they replace.
 func checkRoomToReplace(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec) {

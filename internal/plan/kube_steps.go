@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/k3yard/k3yard/internal/addon"
-	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -95,31 +93,6 @@ func (s situation) mayReserve(server *cluster.Node) bool {
 		group, ok := s.Spec.GroupOf(&n)
 		return ok && n.Role == cluster.RoleWorker && group.TakesAnyPod() && s.ready(&n) && !n.Leaving()
 	})
-}
-
-func (s situation) addonSteps() []Step {
-	network, ok := s.base(cloud.Network)
-	if !ok && s.Spec.Can().Network {
-		return nil
-	}
-	inputs := addon.Inputs{
-		ClusterID: s.ID, PodRange: s.Spec.Network.Pods, Location: s.Home, NetworkID: network.ID, Endpoint: s.Observation.Endpoint, Token: s.Token,
-	}
-	var steps []Step
-	for _, a := range addon.Enabled(&s.Spec) {
-		chart, seen := a.Render(inputs), s.Kube.Chart(a.Name)
-		next := Step{Key: Key{Subject: a.Name}, Chart: chart}
-		switch {
-		case seen.Digest != chart.Digest():
-			next.Action = ApplyAddon
-		case !seen.Installed && !s.settled():
-			next.Action = AwaitAddon
-		default:
-			continue
-		}
-		steps = append(steps, next)
-	}
-	return steps
 }
 
 func (s situation) roleSteps() []Step {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -87,11 +86,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	} else {
 		f.foreseeOrders(!current.Spec.HasBalancer())
 	}
-	for _, a := range addon.Enabled(spec) {
-		if !a.Setting(&current.Spec.Addons).On() {
-			f.create("add-on", a.Name, a.Title+" "+a.Version)
-		}
-	}
+	f.foreseeAddons(&current.Spec)
 	f.warnOfPlacementGroups()
 	f.warnOfExisting(current)
 	f.Warnings = append(f.Warnings, cautions(spec, catalogue)...)

@@ -38,8 +38,8 @@ func drawKeys(t *rapid.T) string {
 		return fmt.Sprintf("count: %s, serverTypes: %s, locations: %s, settings: {%s}", choice("count", counts...),
 			choice("type", "cx23", "cx23", "cx33"), choice("locations", "[fsn1, nbg1]", "[fsn1, nbg1]", "hel1"), choice("settings", "", "", "debug: true"))
 	}
-	return fmt.Sprintf("controlPlane: {%s}\npools: [{name: %s, %s}]\nupgrades: {concurrency: %s}\nbackups: {storage: vault}",
-		group("3", "1", "5", "7"), choice("pool", "web", "web", "batch"), group("2", "0", "1", "4"), choice("concurrency", "1", "2"))
+	return fmt.Sprintf("controlPlane: {%s}\npools: [{name: %s, %s}]\nupgrades: {concurrency: %s}\nbackups: {storage: vault}\naddons: {cert-manager: {enabled: %s}}",
+		group("3", "1", "5", "7"), choice("pool", "web", "web", "batch"), group("2", "0", "1", "4"), choice("concurrency", "1", "2"), choice("cert-manager", "false", "true"))
 }
 
 func (l *life) commit(next cluster.Spec) {
@@ -75,7 +75,7 @@ func (l *life) happen() {
 	// Trouble is most telling where work is under way.
 	events := rapid.SampledFrom([]string{
 		"edit", "edit", "edit", "upgrade", "replace", "reboot", "drain", "renew", "withdraw", "pause", "restore", "volume", "hang", "break", "lose",
-		"replace volume", "edit volume", "renew hang", "edit break", "upgrade lose",
+		"replace volume", "edit volume", "renew hang", "edit break", "upgrade lose", "halt",
 	}).Draw(l.t, "event")
 	for event := range strings.FieldsSeq(events) {
 		nodes := slices.DeleteFunc(slices.Clone(l.Nodes), func(n cluster.Node) bool { return n.Departure == nil && n.Visit == nil })
@@ -104,6 +104,8 @@ func (l *life) befall(n cluster.Node, event string) {
 		_ = plan.AskToRenew(l.Cluster, l.now())
 	case event == "withdraw":
 		_, _ = plan.Withdraw(l.Cluster, n.Name), plan.WithdrawRestore(l.Cluster)
+	case event == "halt":
+		l.halt("cert-manager")
 	case event == "pause":
 		l.Paused = !l.Paused
 	case event == "restore":
@@ -166,6 +168,8 @@ func (l *life) takeSafely(step plan.Step, half bool) {
 		}
 	case (step.Action == plan.Delete || step.Action == plan.Release) && step.Resource.Kind == cloud.Machine && h != nil:
 		l.requireExpendable(step.Node, h)
+	case step.Action == plan.RemoveAddon:
+		l.requireUninstallable(step.Subject)
 	case step.Action == plan.Upgrade && h.listens():
 		require.True(l.t, h.server || h.drained || len(l.Nodes) == 1 || step.Node.Visit.Begun(), "%s is upgraded without a drain", step.Node.Name)
 		fallthrough
@@ -233,6 +237,8 @@ func (l *life) attend(steps []plan.Step) bool {
 		switch n := l.Node(step.Node.Name); {
 		case step.Action == plan.ReportSeedLost || step.Action == plan.AwaitKubernetes && !l.quorum() && !l.restarting():
 			lost = true
+		case step.Action == plan.ReportAddonFailed:
+			plan.Resume(l.Cluster, l.now())
 		case n == nil || step.Background() || step.Action == plan.Release || step.Action == plan.Claim:
 		case step.Action == plan.AskConsent:
 			l.consent(n.Name, n.LocalVolumes)
@@ -301,6 +307,7 @@ func (l *life) requireAsSpecified() {
 	require.Len(l.t, l.kube.Nodes, l.Spec.NodeCount())
 	require.Equal(l.t, l.Spec.HasBalancer(), len(l.resources.OfKind(cloud.Balancer)) == 1)
 	require.Empty(l.t, l.Route)
+	l.requireAddonsAsSpecified()
 	for _, n := range l.Nodes {
 		group, _ := l.Spec.Group(n.Pool)
 		require.True(l.t, l.hosts[n.Name].up && !l.seen(n.Name).Held, n.Name)

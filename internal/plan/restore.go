@@ -224,6 +224,7 @@ func Revived(c *cluster.Cluster) {
 		}
 	}
 	trimServers(c)
+	c.Uninstalls = nil // What was agreed to did not cover the data that has come back.
 	restore.Stage, c.Safeguard = cluster.Rejoining, ""
 }
 

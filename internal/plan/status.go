@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -121,12 +120,7 @@ func (s situation) faults() []string {
 			}
 		}
 	}
-	for _, a := range s.Status.Addons {
-		if !a.Installed {
-			faults = append(faults, a.Title+" is not installed.")
-		}
-	}
-	return faults
+	return append(faults, s.addonFaults()...)
 }
 
 // doing describes the earliest of the steps under way, which the others wait on.
@@ -175,16 +169,4 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 		return cluster.NodeReady
 	}
 	return cluster.NodeNotReady
-}
-
-func (s situation) reportAddons() {
-	before := s.Status.Addons
-	s.Status.Addons = nil
-	for _, a := range addon.Enabled(&s.Spec) {
-		// A finished job may be tidied away, so once installed holds for as long as the chart does.
-		seen := s.Kube.Chart(a.Name)
-		earlier := slices.ContainsFunc(before, func(b cluster.AddonStatus) bool { return b.Name == a.Name && b.Installed })
-		installed := seen.Installed || earlier && (!s.Kube.Known || seen.Digest != "")
-		s.Status.Addons = append(s.Status.Addons, cluster.AddonStatus{Name: a.Name, Title: a.Title, Version: a.Version, Installed: installed})
-	}
 }

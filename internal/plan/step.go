@@ -63,6 +63,9 @@ const (
 	RemoveNode
 	ApplyAddon
 	AwaitAddon
+	ReportAddonFailed
+	RemoveAddon
+	AwaitAddonGone
 	SetRoles
 	OpenNamespace
 	CloseNamespace
@@ -147,6 +150,9 @@ var actions = map[Action]traits{
 	ApplyFirewall:        {title: "Putting * behind the firewall", stage: stageMachines, deadline: brief},
 	ApplyAddon:           {title: "Applying *", stage: stageAddons, deadline: brief, inKube: true},
 	AwaitAddon:           {title: "Waiting for * to install", stage: stageAddons, deadline: 2 * brief, inKube: true},
+	ReportAddonFailed:    {title: "Checking on *", stage: stageAddons, deadline: brief, inKube: true},
+	RemoveAddon:          {title: "Uninstalling *", stage: stageAddons, deadline: brief, inKube: true},
+	AwaitAddonGone:       {title: "Waiting for * to be uninstalled", stage: stageAddons, deadline: 2 * brief, inKube: true},
 	SetRoles:             {title: "Setting the team's roles", deadline: brief, inKube: true},
 	OpenNamespace:        {title: "Opening namespace * to members", deadline: brief, inKube: true},
 	CloseNamespace:       {title: "Closing namespace * to members", deadline: brief, inKube: true},

@@ -97,7 +97,7 @@ func (s situation) buildStages() []cluster.Stage {
 	}
 	addons := cluster.Stage{Name: stageAddons, Total: len(s.Status.Addons)}
 	for _, a := range s.Status.Addons {
-		if a.Installed {
+		if a.Installed || a.Off && a.State != cluster.AddonUninstalling {
 			addons.Done++
 		}
 	}

@@ -159,7 +159,7 @@ func (w *world) takeUpkeep(step plan.Step) {
 	case plan.Safeguard, plan.TakeSnapshot:
 		snapshot := w.Snapshot(step.Snapshot.ID)
 		snapshot.TakenAt, snapshot.Node, snapshot.File = w.now(), step.Servers[0].Name, plan.SnapshotName(*snapshot)
-		w.saved[snapshot.ID] = slices.Clone(w.kube.Nodes)
+		w.saved[snapshot.ID] = cluster.KubeState{Nodes: slices.Clone(w.kube.Nodes), Charts: w.kube.Charts}
 	case plan.StoreSnapshot:
 		w.Snapshot(step.Snapshot.ID).Key = plan.SnapshotKey(w.Cluster, step.Snapshot)
 	case plan.DeleteSnapshot:
@@ -185,7 +185,7 @@ func (w *world) takeRestore(step plan.Step, n *cluster.Node) {
 		}
 		w.hosts[n.Name] = &host{server: true, member: true, release: n.Release}
 		if step.Snapshot.ID != "" {
-			w.kube.Nodes = w.saved[step.Snapshot.ID]
+			w.kube.Nodes, w.kube.Charts = w.saved[step.Snapshot.ID].Nodes, w.saved[step.Snapshot.ID].Charts
 		}
 		n.Advance(cluster.Configured)
 		w.Restore.Stage = cluster.Reviving

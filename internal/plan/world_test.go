@@ -27,14 +27,14 @@ type world struct {
 	serial              int
 	elapsed             time.Duration
 	hosts               map[string]*host
-	// saved holds the Nodes in each snapshot.
-	saved map[string][]cluster.KubeNode
+	// saved holds the Nodes and charts in each snapshot.
+	saved map[string]cluster.KubeState
 }
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newWorld(t require.TestingT, keys string) *world {
-	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue(), hosts: map[string]*host{}, saved: map[string][]cluster.KubeNode{}}
+	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue(), hosts: map[string]*host{}, saved: map[string]cluster.KubeState{}}
 	if w.CreatedAt = now; w.Spec.Can().Inventory {
 		w.catalogue = inventory(40)
 	}
@@ -177,7 +177,12 @@ func (w *world) take(step plan.Step) {
 	case plan.RemoveNode:
 		w.kube.Nodes = slices.DeleteFunc(slices.Clone(w.kube.Nodes), func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
 	case plan.ApplyAddon:
-		w.kube.Charts = slices.Insert(w.kube.Charts, 0, cluster.KubeChart{Name: step.Chart.Name, Digest: step.Chart.Digest(), Installed: true})
+		w.setChart(cluster.KubeChart{Name: step.Subject, Digest: step.Chart.Digest(), Aborts: true, Retries: w.Retries, State: cluster.AddonInstalled})
+	case plan.RemoveAddon:
+		w.setChart(cluster.KubeChart{Name: step.Subject, State: cluster.AddonUninstalling})
+	case plan.AwaitAddonGone:
+		w.dropChart(step.Subject)
+	case plan.ReportAddonFailed:
 	case plan.SetRoles:
 		w.kube.RolesKept = true
 	case plan.OpenNamespace:

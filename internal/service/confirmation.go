@@ -33,7 +33,8 @@ type Loss struct {
 }
 
 func lossOf(c *cluster.Cluster, next *cluster.Spec) Loss {
-	loss := Loss{Changes: plan.Destruction(c, next), Releases: next.Can().Inventory}
+	loss := Loss{Changes: plan.Destruction(c, next)}
+	loss.Releases = next.Can().Inventory && slices.ContainsFunc(loss.Changes, func(c plan.Change) bool { return c.Resource == "node" })
 	if len(loss.Changes) == 0 {
 		return Loss{}
 	}

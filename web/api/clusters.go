@@ -48,6 +48,7 @@ func (h *handlers) routeClusters() {
 		return nil, h.service.ForgetCluster(ctx, actor, in.Name)
 	})
 	h.routeNodes()
+	h.routeAddons()
 }
 
 func (h *handlers) listClusters(ctx context.Context, actor service.Actor, in *Paging) (*reply[Page[Cluster]], error) {

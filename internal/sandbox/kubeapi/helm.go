@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -18,6 +20,9 @@ const (
 	chartDelay           = 10 * time.Second
 	chartLabel           = "helmcharts.helm.cattle.io/chart"
 	configHashAnnotation = "helmcharts.helm.cattle.io/configHash"
+	chartFinalizer       = "wrangler.cattle.io/on-helm-chart-remove"
+	// expectedRevision is the release's revision when its job was made.
+	expectedRevision = "EXPECTED_RELEASE_REVISION"
 )
 
 // secretsIn reads the Secrets of one namespace.
@@ -46,38 +51,43 @@ func (c *Cluster) tendCharts(pace *pacer) error {
 }
 
 func (c *Cluster) tendChart(chart *helmChart, pace *pacer) error {
-	wanted := c.installJob(chart)
-	job := get[*batchv1.Job](c.store, jobs, wanted.Namespace, wanted.Name)
-	if job == nil {
-		return c.store.save(jobs, wanted)
+	if chart.DeletionTimestamp == nil && !slices.Contains(chart.Finalizers, chartFinalizer) {
+		return edit(c.store, helmCharts, chart, func(chart *helmChart) { setFinalizer(chart, chartFinalizer, true) })
 	}
-	if job.Spec.Template.Annotations[configHashAnnotation] != wanted.Spec.Template.Annotations[configHashAnnotation] {
+	wanted := c.helmJob(chart)
+	if install := get[*batchv1.Job](c.store, jobs, chart.Namespace, "helm-install-"+chart.Name); install != nil && chart.DeletionTimestamp != nil {
+		return c.store.remove(jobs, install)
+	}
+	job := get[*batchv1.Job](c.store, jobs, wanted.Namespace, wanted.Name)
+	switch {
+	case job == nil && chart.DeletionTimestamp != nil && get[*corev1.Namespace](c.store, namespaces, "", chart.Namespace).DeletionTimestamp != nil,
+		job != nil && chart.DeletionTimestamp != nil && job.Status.Succeeded > 0:
+		return edit(c.store, helmCharts, chart, func(chart *helmChart) { setFinalizer(chart, chartFinalizer, false) })
+	case job == nil:
+		return c.store.save(jobs, wanted)
+	case configHash(job) != configHash(wanted), job.Status.Succeeded > 0 && !c.deployedBy(chart, job):
 		return c.store.remove(jobs, job)
 	}
-	if err := edit(c.store, helmCharts, chart, func(chart *helmChart) { chart.Status = chartStatus(job) }); err != nil {
+	if err := edit(c.store, helmCharts, chart, func(chart *helmChart) { chart.Status = chartStatus(job) }); err != nil || job.Status.Active == 0 {
 		return err
-	}
-	if job.Status.Active == 0 {
-		return nil
 	}
 	pod, running, err := c.keepPod(jobPod(job))
-	if !running {
+	if !running || !pace.due(pod.UID, digest(c.failing(chart)), chartDelay) {
 		return err
 	}
-	failing := c.failingCharts[chart.Name] || c.failingCharts[chart.Spec.Chart]
-	if !pace.due(pod.UID, digest(failing), chartDelay) {
-		return nil
-	}
-	outcome := errors.New("context deadline exceeded")
-	if !failing {
-		outcome = c.install(chart)
-	}
-	err = c.recordRun(chart, job, pod, outcome)
+	log, outcome := c.runHelm(chart, job)
+	err = c.recordRun(job, pod, log, outcome)
 	pace.finish(pod.UID, errors.Join(outcome, err))
 	return err
 }
 
-func (c *Cluster) installJob(chart *helmChart) *batchv1.Job {
+func configHash(job *batchv1.Job) string { return job.Spec.Template.Annotations[configHashAnnotation] }
+
+func (c *Cluster) failing(chart *helmChart) bool {
+	return c.failingCharts[chart.Name] || c.failingCharts[chart.Spec.Chart]
+}
+
+func (c *Cluster) helmJob(chart *helmChart) *batchv1.Job {
 	var valuesFiles []string
 	for _, source := range chart.Spec.ValuesSecrets {
 		for _, name := range source.Keys {
@@ -87,6 +97,10 @@ func (c *Cluster) installJob(chart *helmChart) *batchv1.Job {
 		}
 	}
 	name := "helm-install-" + chart.Name
+	if chart.DeletionTimestamp != nil {
+		name = "helm-delete-" + chart.Name
+	}
+	env := []corev1.EnvVar{{Name: expectedRevision, Value: strconv.Itoa(revisionOf(c.latestRevision(chart)))}}
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: chart.Namespace, Name: name, OwnerReferences: ownedBy(helmCharts, chart),
@@ -103,7 +117,7 @@ func (c *Cluster) installJob(chart *helmChart) *batchv1.Job {
 				Spec: placed(corev1.PodSpec{
 					RestartPolicy: corev1.RestartPolicyOnFailure,
 					HostNetwork:   chart.Spec.Bootstrap,
-					Containers:    []corev1.Container{{Name: "helm", Image: cmp.Or(chart.Spec.JobImage, "rancher/klipper-helm")}},
+					Containers:    []corev1.Container{{Name: "helm", Env: env, Image: cmp.Or(chart.Spec.JobImage, "rancher/klipper-helm")}},
 				}, chart.Spec.JobPlacement()),
 			},
 		},
@@ -132,9 +146,7 @@ func chartStatus(job *batchv1.Job) helmChartStatus {
 
 // recordRun shows how one run of Helm went. A failing container restarts in
 // its pod, so the job counts no failure until its limit is reached.
-func (c *Cluster) recordRun(chart *helmChart, job *batchv1.Job, pod *corev1.Pod, outcome error) error {
-	command := fmt.Sprintf("Installing helm chart\n+ helm install --namespace %s --version %q %s %s\n",
-		chart.targetNamespace(), chart.Spec.Version, chart.Name, chart.Spec.Chart)
+func (c *Cluster) recordRun(job *batchv1.Job, pod *corev1.Pod, log string, outcome error) error {
 	if outcome != nil && pod.Status.ContainerStatuses[0].RestartCount >= ptr.Deref(job.Spec.BackoffLimit, 0) {
 		return errors.Join(c.store.remove(pods, pod), edit(c.store, jobs, job, func(job *batchv1.Job) {
 			job.Status.Failed = 1
@@ -143,13 +155,13 @@ func (c *Cluster) recordRun(chart *helmChart, job *batchv1.Job, pod *corev1.Pod,
 	}
 	if outcome != nil {
 		return edit(c.store, pods, pod, func(pod *corev1.Pod) {
-			setLog(pod, command+"Error: INSTALLATION FAILED: "+outcome.Error())
+			setLog(pod, log)
 			setCrashed(pod)
 		})
 	}
 	return errors.Join(
 		edit(c.store, pods, pod, func(pod *corev1.Pod) {
-			setLog(pod, fmt.Sprintf("%sNAME: %s\nNAMESPACE: %s\nSTATUS: deployed", command, chart.Name, chart.targetNamespace()))
+			setLog(pod, log)
 			setCompleted(pod)
 		}),
 		edit(c.store, jobs, job, func(job *batchv1.Job) {

@@ -20,38 +20,11 @@ type installed struct {
 	record *corev1.Secret
 }
 
-// install is what the job's Helm does. The release is owned by its HelmChart,
-// so deleting that uninstalls it.
-func (c *Cluster) install(chart *helmChart) error {
-	release, err := charts.Install(chart.Spec, c.store.secretsIn(chart.Namespace))
-	if err != nil {
-		return err
-	}
-	namespace := chart.targetNamespace()
-	if chart.Spec.CreateNamespace && get[*corev1.Namespace](c.store, namespaces, "", namespace) == nil {
-		if err := c.store.save(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(c.runComponents(release, chart), c.bindProgram(release, chart)); err != nil {
-		return err
-	}
-	return c.store.save(secrets, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace, Name: fmt.Sprintf("sh.helm.release.v1.%s.v1", chart.Name),
-			Labels:          map[string]string{"owner": "helm", "name": chart.Name, "status": "deployed"},
-			OwnerReferences: ownedBy(helmCharts, chart),
-		},
-		Type: releaseSecretType,
-		Data: map[string][]byte{"release": encode(release)},
-	})
-}
-
 func (c *Cluster) releases() []installed {
 	var all []installed
 	for _, secret := range list[*corev1.Secret](c.store, secrets) {
 		release := installed{record: secret}
-		if secret.Type == releaseSecretType && json.Unmarshal(secret.Data["release"], &release.Release) == nil {
+		if secret.Type == releaseSecretType && secret.Labels["status"] == deployed && json.Unmarshal(secret.Data["release"], &release.Release) == nil {
 			all = append(all, release)
 		}
 	}
@@ -64,7 +37,8 @@ func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error 
 	namespace, wanted := chart.targetNamespace(), map[key]bool{}
 	for _, p := range components(release, chart.Name) {
 		deployment := p.deployment(namespace)
-		deployment.OwnerReferences, wanted[keyOf(deployment)] = ownedBy(helmCharts, chart), true
+		adopt(&deployment.ObjectMeta, chart)
+		wanted[keyOf(deployment)] = true
 		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, configHashAnnotation, digest(release))
 		err = errors.Join(err, c.store.save(deployments, deployment))
 	}
@@ -75,7 +49,7 @@ func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error 
 	}
 	if release.Chart == charts.CSIChart {
 		set := csiDaemonSet(release, namespace)
-		set.OwnerReferences = ownedBy(helmCharts, chart)
+		adopt(&set.ObjectMeta, chart)
 		err = errors.Join(err, c.store.save(daemonSets, set))
 	}
 	return err
