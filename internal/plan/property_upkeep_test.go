@@ -75,7 +75,7 @@ func (l *life) happen() {
 	// Trouble is most telling where work is under way.
 	events := rapid.SampledFrom([]string{
 		"edit", "edit", "edit", "upgrade", "replace", "reboot", "drain", "renew", "withdraw", "pause", "restore", "volume", "hang", "break", "lose",
-		"replace volume", "edit volume", "renew hang", "edit break", "upgrade lose", "halt",
+		"replace volume", "edit volume", "renew hang", "edit break", "upgrade lose",
 	}).Draw(l.t, "event")
 	for event := range strings.FieldsSeq(events) {
 		nodes := slices.DeleteFunc(slices.Clone(l.Nodes), func(n cluster.Node) bool { return n.Departure == nil && n.Visit == nil })
@@ -89,6 +89,9 @@ func (l *life) happen() {
 }
 
 func (l *life) befall(n cluster.Node, event string) {
+	if event == "break" {
+		l.halt(certManager)
+	}
 	switch h := l.hosts[n.Name]; {
 	case event == "edit":
 		l.commit(clustertest.Spec(l.t, l.keys(l.t)))
@@ -104,8 +107,6 @@ func (l *life) befall(n cluster.Node, event string) {
 		_ = plan.AskToRenew(l.Cluster, l.now())
 	case event == "withdraw":
 		_, _ = plan.Withdraw(l.Cluster, n.Name), plan.WithdrawRestore(l.Cluster)
-	case event == "halt":
-		l.halt("cert-manager")
 	case event == "pause":
 		l.Paused = !l.Paused
 	case event == "restore":
