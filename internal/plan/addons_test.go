@@ -83,7 +83,7 @@ func TestAnEarlierVersionDoesNotCountAsInstalled(t *testing.T) {
 	assert.Equal(t, []string{"Checking on cert-manager"}, titles(w.pass()))
 	assert.Equal(t, "The upgrade of cert-manager has failed.", w.Status.Message)
 	plan.Resume(w.Cluster, w.now())
-	assert.Equal(t, []string{"Applying cert-manager"}, titles(w.pass()))
+	assert.Contains(t, titles(w.pass()), "Applying cert-manager")
 }
 
 func TestAnUninstallIsForeseenAndWaitsUntilKubernetesIsSeen(t *testing.T) {

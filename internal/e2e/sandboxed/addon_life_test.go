@@ -11,8 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/k3yard/k3yard/internal/sandbox/sandboxtest"
 )
 
 const (
@@ -60,24 +58,30 @@ func (w *world) deploymentUIDs(namespace string) (uids []types.UID) {
 
 func TestAFailedUpgradeLeavesTheAddonRunningUntilARetry(t *testing.T) {
 	const csi = "hcloud-csi"
-	w := startWithoutAccount(t)
-	front := w.watchedAccount()
+	w := start(t)
 	helm := w.box.Machines().Kubernetes(w.create(oneServer).server().Name)
 	running, api := w.deploymentUIDs("kube-system"), w.kubernetes().Discovery().RESTClient()
 
-	withoutPolicy := []byte(`{"spec": {"failurePolicy": null, "backOffLimit": null}}`)
-	must(api.Patch(types.MergePatchType).AbsPath(systemCharts + csi).Body(withoutPolicy).DoRaw(w.ctx))(w)
+	// rewrite leaves the chart installed as an earlier k3yard would have, while this one looks on.
+	rewrite := func(patch string) {
+		w.ask("pause")
+		revisions := func() int {
+			return len(must(w.kubernetes().CoreV1().Secrets("kube-system").List(w.ctx, metav1.ListOptions{LabelSelector: "name=" + csi}))(w).Items)
+		}
+		before := revisions()
+		must(api.Patch(types.MergePatchType).AbsPath(systemCharts + csi).Body([]byte(patch)).DoRaw(w.ctx))(w)
+		w.eventually("another revision", func() bool { return revisions() > before })
+	}
+	rewrite(`{"spec": {"failurePolicy": null, "backOffLimit": null}}`)
+	w.ask("retry")
 	w.eventually("a chart from before the policy to get it", func() bool {
 		return strings.Contains(string(must(api.Get().AbsPath(systemCharts+csi).DoRaw(w.ctx))(w)), `"failurePolicy":"abort"`)
 	})
 
-	// A new token changes the chart's values.
+	rewrite(`{"metadata": {"annotations": {"k3yard/digest": "earlier"}}, "spec": {"backOffLimit": 5}}`)
+	w.awaitAddonState(csi, "waiting")
 	helm.FailChart(csi, true)
-	next := struct {
-		Token string `json:"token"`
-	}{sandboxtest.NewToken()}
-	front.treatAs(next.Token, w.account.Token)
-	w.call(http.MethodPut, "/accounts/main/token", next, http.StatusNoContent, nil)
+	w.ask("retry")
 	w.awaitMessage("Helm could not apply Hetzner CSI driver")
 	assert.Contains(t, w.awaitAddonLog(csi, "policy is 'abort'"), "context deadline exceeded")
 	assert.Equal(t, running, w.deploymentUIDs("kube-system"))
