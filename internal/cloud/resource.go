@@ -74,6 +74,10 @@ type Resource struct {
 	// Range is a network's, and Zones are those in which it has a subnet for machines.
 	Range netip.Prefix
 	Zones []string
+	// Addresses is how many members those subnets hold.
+	Addresses int
+	// TargetIDs are the machines that a balancer names.
+	TargetIDs []string
 	// ServiceUID marks a balancer that a cloud controller made for a Service.
 	ServiceUID string
 	SizeGB     int

@@ -92,12 +92,13 @@ func defaultRanges(written, counterpart, ipv4, ipv6 string) string {
 
 // tidy gives one spelling to what people type in several.
 func (s *Spec) tidy() {
-	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range, &s.Network.Existing} {
+	for _, text := range []*string{&s.APIVersion, &s.Name, &s.Team, &s.Account, &s.Network.Range} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, ranges := range []*string{&s.Network.Pods, &s.Network.Services} {
 		*ranges = strings.Join(keywords([]string{*ranges}), ",")
 	}
+	s.Network.Existing = tidyExisting(s.Network.Existing)
 	s.Network.Domain = strings.Trim(keyword(s.Network.Domain), ".")
 	s.Network.APIAddress = tidyAPIAddress(s.Network.APIAddress)
 	s.Provider = ProviderName(keyword(string(s.Provider)))
@@ -134,9 +135,19 @@ func (s *Spec) tidy() {
 func (m *Machines) tidy() {
 	m.ServerTypes = keywords(m.ServerTypes)
 	m.Locations = keywords(m.Locations)
-	m.Image, m.PlacementGroup = keyword(m.Image), strings.TrimSpace(m.PlacementGroup)
+	m.Image, m.PlacementGroup = keyword(m.Image), tidyExisting(m.PlacementGroup)
 	tidyTaints(m.Taints)
 	m.tidyHosts()
+}
+
+// NoneExisting sets aside the network or placement group that a template would fill in.
+const NoneExisting = "none"
+
+func tidyExisting(nameOrID string) string {
+	if keyword(nameOrID) == NoneExisting {
+		return ""
+	}
+	return strings.TrimSpace(nameOrID)
 }
 
 func tidyTaints(taints []string) {

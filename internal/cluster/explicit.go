@@ -23,6 +23,10 @@ func (s *Spec) Explicit() Spec {
 	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces, &spec.Upgrades.Window.Days}
 	if spec.Can().Network {
 		lists = append(lists, &spec.Network.Allow.NodePorts)
+		spec.Network.Existing = cmp.Or(spec.Network.Existing, NoneExisting)
+		for _, group := range spec.Groups() {
+			group.PlacementGroup = cmp.Or(group.PlacementGroup, NoneExisting)
+		}
 		spec.Network.Rules = append([]FirewallRule{}, spec.Network.Rules...)
 	}
 	for _, group := range spec.Groups() {

@@ -63,9 +63,6 @@ type Cluster struct {
 	// Uninstalls names the add-ons that an edit switched off, until their charts are gone.
 	Uninstalls []string `json:"uninstalls,omitempty"`
 
-	// ExistingNetworkID is the id of the network that the spec names, once it has been seen.
-	ExistingNetworkID string `json:"existingNetworkID,omitempty"`
-
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
 	// RetiredNames are those of former nodes. Only a host gets one again, once its old Node is gone.

@@ -25,6 +25,7 @@ type runner struct {
 	access
 	engine   *Engine
 	name, id string
+	since    time.Time
 	kube     *kubeWatcher
 	journal  *journal
 	wake     chan struct{}
@@ -38,7 +39,7 @@ type runner struct {
 
 func newRunner(e *Engine, c *cluster.Cluster, secrets *pki.Secrets, project *Project) *runner {
 	r := &runner{
-		engine: e, name: c.Name(), id: c.ID, access: newAccess(secrets, project),
+		engine: e, name: c.Name(), id: c.ID, since: time.Now(), access: newAccess(secrets, project),
 		wake:     make(chan struct{}, 1),
 		board:    board{tasks: map[plan.Key]*task{}},
 		outcomes: make(chan outcome),
@@ -139,7 +140,7 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 func (r *runner) observe() *plan.Observation {
 	l := r.project.link.Load()
 	return &plan.Observation{
-		Now: time.Now().UTC(), Cloud: l.provider.Listing(), Kube: r.kube.state(), Catalogue: r.project.catalogue.Load(),
+		Now: time.Now().UTC(), Since: r.since, Cloud: l.provider.Listing(), Kube: r.kube.state(), Catalogue: r.project.catalogue.Load(),
 		Endpoint: l.account.Endpoint, Token: l.token,
 	}
 }

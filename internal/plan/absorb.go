@@ -63,7 +63,7 @@ func (s situation) decide() {
 }
 
 func (s situation) absorbCloud() {
-	s.absorbExisting()
+	s.aimAtExistingGroups()
 	network, _ := s.base(cloud.Network)
 	s.absorbNetwork(network)
 	for i := range s.Nodes {

@@ -77,7 +77,7 @@ func (s situation) balancerSteps() []Step {
 		return nil
 	case !exists:
 		return []Step{step(CreateBalancer, "").on(network)}
-	case len(balancer.Faults) > 0 && balancer.State != cloud.Deleting:
+	case (len(balancer.Faults) > 0 || len(balancer.Links) > 0 && balancer.Link(network.ID).NetworkID == "") && balancer.State != cloud.Deleting:
 		mend := step(MendBalancer, "").on(balancer)
 		mend.Network = network
 		return []Step{mend}

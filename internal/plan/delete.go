@@ -50,8 +50,12 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 
 // mayOwn is true of a controller's balancer that never got as far as joining a network, or is in one that others may share.
 func (s situation) mayOwn(r cloud.Resource) bool {
-	return s.Founded && r.ServiceUID != "" && (len(r.Links) == 0 || r.Link(s.ExistingNetworkID).NetworkID != "") &&
+	return s.Founded && r.ServiceUID != "" && (len(r.Links) == 0 || r.Link(s.NetworkID).NetworkID != "" && !s.servesOthers(r)) &&
 		!r.CreatedAt.Before(s.CreatedAt.Truncate(time.Second)) && !s.owns(r)
+}
+
+func (s situation) servesOthers(balancer cloud.Resource) bool {
+	return slices.ContainsFunc(balancer.TargetIDs, func(id string) bool { return s.machines[id] != nil && !s.owns(*s.machines[id]) })
 }
 
 // owns goes by label or by the record, never by name. The cloud controller's

@@ -21,16 +21,14 @@ func (s situation) existing(kind cloud.Kind, nameOrID string) (cloud.Resource, b
 
 // existingNetwork goes by its id once that is known, since someone may rename it.
 func (s situation) existingNetwork() (cloud.Resource, bool) {
-	if s.ExistingNetworkID != "" {
-		return s.Cloud.Resources.Find(cloud.Ref{Kind: cloud.Network, ID: s.ExistingNetworkID})
+	if s.NetworkID != "" {
+		return s.Cloud.Resources.Find(cloud.Ref{Kind: cloud.Network, ID: s.NetworkID})
 	}
 	return s.existing(cloud.Network, s.Spec.Network.Existing)
 }
 
-func (s situation) absorbExisting() {
-	if network, ok := s.existingNetwork(); ok && s.Spec.Network.Existing != "" {
-		s.ExistingNetworkID = network.ID
-	}
+// aimAtExistingGroups lets a node that is still to be ordered follow an edit of its placement group.
+func (s situation) aimAtExistingGroups() {
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.MachineID == "" }) {
 		if group, ok := s.Spec.Group(n.Pool); ok && (group.PlacementGroup != "" || s.foreignGroup(n)) {
 			n.PlacementGroup = ""
@@ -45,9 +43,39 @@ func (s situation) foreignGroup(n *cluster.Node) bool {
 	return n.PlacementGroup != "" && (ok && group.PlacementGroup == n.PlacementGroup || !strings.HasPrefix(n.PlacementGroup, s.Prefix()+"-"))
 }
 
-// NamesExisting reports whether checking the spec takes a listing of the project.
-func NamesExisting(spec *cluster.Spec) bool {
-	return spec.Can().Network && (spec.Network.Existing != "" || slices.ContainsFunc(spec.Groups(), func(g cluster.Group) bool { return g.PlacementGroup != "" }))
+// newcomers counts, for each pool, the machines that a spec adds beside those that there are. Replacements come a few at a time.
+func newcomers(c *cluster.Cluster, next *cluster.Spec) map[string]int {
+	counts := map[string]int{}
+	after := marked(c, next)
+	for _, group := range next.Groups() {
+		have, replaced := 0, 0
+		for i, n := range after {
+			if n.Pool == group.Name && ordered(n) && !n.Leaving() {
+				if have++; departing(&n) && !doomed(&c.Nodes[i]) {
+					replaced++
+				}
+			}
+		}
+		counts[group.Name] = max(0, group.Size()-have) + min(replaced, survey(&cluster.Cluster{Spec: *next}, &Observation{}).lane(group.Role))
+	}
+	return counts
+}
+
+// NeedsExisting reports whether a spec puts machines into a network or a placement group that it names, so that checking it takes a listing.
+func NeedsExisting(c *cluster.Cluster, next *cluster.Spec) bool {
+	coming := newcomers(c, next)
+	return next.Can().Network && !sameEverywhere(c, next) && slices.ContainsFunc(next.Groups(), func(g cluster.Group) bool {
+		before, had := c.Spec.Group(g.Name)
+		return coming[g.Name] > 0 && next.Network.Existing+g.PlacementGroup != "" || g.PlacementGroup != "" && (!had || before.PlacementGroup != g.PlacementGroup)
+	})
+}
+
+// sameEverywhere is true of an edit that asks for no other machines than the cluster is waiting for already.
+func sameEverywhere(c *cluster.Cluster, next *cluster.Spec) bool {
+	return c.ID != "" && !slices.ContainsFunc(next.Groups(), func(g cluster.Group) bool {
+		before, had := c.Spec.Group(g.Name)
+		return !had || g.Size() > before.Size() || !sameChoices(before, g) || before.PlacementGroup != g.PlacementGroup
+	})
 }
 
 // CheckExisting finds what is wrong with the network and the placement groups that a spec names.
@@ -57,24 +85,24 @@ func CheckExisting(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Ca
 	future.Spec = *next
 	s := survey(&future, &Observation{Cloud: listing, Catalogue: catalogue})
 	var ps cluster.Problems
-	if next.Network.Existing != "" && (c.ID == "" || next.NodeCount() > c.Spec.NodeCount()) {
-		s.checkExistingNetwork(&ps)
-	}
+	coming, total := newcomers(c, next), 0
 	wanted := map[string]int{}
 	for _, group := range next.Groups() {
-		if group.PlacementGroup == "" {
+		total += coming[group.Name]
+		if before, had := c.Spec.Group(group.Name); group.PlacementGroup == "" || had && before.PlacementGroup == group.PlacementGroup && coming[group.Name] == 0 {
 			continue
 		}
 		path := group.Path + ".placementGroup"
 		found, ok := s.existing(cloud.PlacementGroup, group.PlacementGroup)
-		wanted[found.ID] += max(0, group.Size()-len(slices.DeleteFunc(c.Members(group.Name), func(n cluster.Node) bool { return !ordered(n) })))
-		before, had := c.Spec.Group(group.Name)
-		switch {
-		case had && before.PlacementGroup == group.PlacementGroup && Built(c, group):
-		case !s.usable(&ps, path, cloud.PlacementGroup, group.PlacementGroup, found, ok):
-		case len(found.Users)+wanted[found.ID] > cluster.PlacementGroupSize:
+		if wanted[found.ID] += coming[group.Name]; s.usable(&ps, path, cloud.PlacementGroup, group.PlacementGroup, found, ok) && len(found.Users)+wanted[found.ID] > cluster.PlacementGroupSize {
 			ps.Addf(path, "%s holds %d servers and has %d, so there is no room for %d more.", found.Name, cluster.PlacementGroupSize, len(found.Users), wanted[found.ID])
 		}
+	}
+	if next.HasBalancer() && !c.Balancer.PrivateIP.IsValid() {
+		total++
+	}
+	if next.Network.Existing != "" && total > 0 {
+		s.checkExistingNetwork(&ps, total)
 	}
 	return ps
 }
@@ -89,17 +117,13 @@ func (s situation) usable(ps *cluster.Problems, path string, kind cloud.Kind, as
 	return exists && found.Owner == ""
 }
 
-func (s situation) checkExistingNetwork(ps *cluster.Problems) {
+func (s situation) checkExistingNetwork(ps *cluster.Problems, coming int) {
 	const path = "network.existing"
 	network, ok := s.existingNetwork()
 	if !s.usable(ps, path, cloud.Network, s.Spec.Network.Existing, network, ok) {
 		return
 	}
-	members := s.Spec.NodeCount()
-	if s.Spec.HasBalancer() {
-		members++
-	}
-	others := len(slices.DeleteFunc(slices.Clone(network.Users), func(user cloud.Ref) bool { _, own := s.owned.Find(user); return own }))
+	room := min(cluster.MaxNetworkMembers, network.Addresses)
 	switch zone := s.Spec.Zone(s.Catalogue); {
 	case network.Range.String() != s.Spec.Network.Range:
 		ps.Addf("network.range", "The network %s has the range %s. Give that here.", network.Name, network.Range)
@@ -107,9 +131,8 @@ func (s situation) checkExistingNetwork(ps *cluster.Problems) {
 		ps.Addf(path, "The network %s has no subnet for servers, and k3yard does not change it. Add one of the type cloud.", network.Name)
 	case !slices.Contains(network.Zones, zone):
 		ps.Addf(path, "The network %s is in the zone %s. Use the locations %s.", network.Name, network.Zones[0], cluster.Either(s.Catalogue.LocationsIn(network.Zones[0])))
-	case others+members > cluster.MaxNetworkMembers:
-		ps.Addf(path, "The network %s has %s besides the cluster's %d, and a Hetzner network holds %d.",
-			network.Name, cluster.Count(others, "member"), members, cluster.MaxNetworkMembers)
+	case len(network.Users)+coming > room:
+		ps.Addf(path, "The network %s holds %d members and has %d, so there is no room for %d more.", network.Name, room, len(network.Users), coming)
 	}
 }
 
@@ -118,6 +141,9 @@ func (f *forecaster) warnOfExisting(current *cluster.Cluster) {
 		f.warn("No firewall covers a private network, so whatever else is in " + f.Spec.Network.Existing + " can reach every port of the nodes, and their pods.")
 	}
 	for _, group := range f.Spec.Groups() {
+		if group.PlacementGroup != "" && group.Size() == cluster.PlacementGroupSize {
+			f.warn(fmt.Sprintf("%s will be full, so no node of %s can be replaced or repaired until it has room.", group.PlacementGroup, group.Title()))
+		}
 		if before, had := current.Spec.Group(group.Name); had && current.ID != "" && before.PlacementGroup != group.PlacementGroup {
 			f.warn(fmt.Sprintf("The machines that %s has stay in their placement group, since joining another takes a power-off. Replace them to move them.", group.Title()))
 		}

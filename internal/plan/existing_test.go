@@ -14,7 +14,7 @@ import (
 )
 
 func office() cloud.Resource {
-	return cloud.Resource{Kind: cloud.Network, ID: "7", Name: "office", Range: netip.MustParsePrefix("10.0.0.0/16"), Zones: []string{"eu-central"}}
+	return cloud.Resource{Kind: cloud.Network, ID: "7", Name: "office", Range: netip.MustParsePrefix("10.0.0.0/16"), Zones: []string{"eu-central"}, Addresses: 253}
 }
 
 func TestAnExistingNetworkThatCannotServeIsRefusedWithTheReason(t *testing.T) {
@@ -24,9 +24,10 @@ func TestAnExistingNetworkThatCannotServeIsRefusedWithTheReason(t *testing.T) {
 	}
 	require.NoError(t, check(office()))
 	for words, spoil := range map[string]func(*cloud.Resource){
-		"deletes it with that cluster":       func(r *cloud.Resource) { r.Owner = "another" },
-		"no subnet for servers":              func(r *cloud.Resource) { r.Zones = nil },
-		"97 members besides the cluster's 4": func(r *cloud.Resource) { r.Users = make([]cloud.Ref, 97) },
+		"deletes it with that cluster":      func(r *cloud.Resource) { r.Owner = "another" },
+		"no subnet for servers":             func(r *cloud.Resource) { r.Zones = nil },
+		"holds 3 members":                   func(r *cloud.Resource) { r.Addresses = 3 },
+		"has 97, so there is no room for 4": func(r *cloud.Resource) { r.Users = make([]cloud.Ref, 97) },
 	} {
 		network := office()
 		spoil(&network)
@@ -47,12 +48,35 @@ func TestWhatTheSpecNamesAsExistingIsNeverMade(t *testing.T) {
 
 func TestABalancerInASharedNetworkIsReportedAndLeftUnlessItsServiceWasSeen(t *testing.T) {
 	c := clustertest.Cluster(t, "network: {existing: office}")
-	c.Founded, c.ExistingNetworkID, c.ServiceUIDs = true, "7", []string{"seen"}
+	c.Founded, c.NetworkID, c.ServiceUIDs = true, "7", []string{"seen"}
 	balancer := func(uid string) cloud.Resource {
 		return cloud.Resource{Kind: cloud.Balancer, ID: uid, Name: uid, ServiceUID: uid, CreatedAt: now, Links: []cloud.Link{{NetworkID: "7"}}}
 	}
-	estate := plan.Settle(c, cloud.Listing{Known: true, Resources: cloud.Resources{office(), balancer("seen"), balancer("unseen")}}, cluster.DeleteVolumes)
+	theirs := balancer("theirs")
+	theirs.TargetIDs = []string{"9"}
+	estate := plan.Settle(c, cloud.Listing{Known: true, Resources: cloud.Resources{
+		office(), balancer("seen"), balancer("unseen"), theirs, {Kind: cloud.Machine, ID: "9", Owner: "another"},
+	}}, cluster.DeleteVolumes)
 	assert.Equal(t, cloud.Resources{balancer("seen")}, estate.Doomed)
 	require.Len(t, estate.Left, 1)
 	assert.Equal(t, "unseen", estate.Left[0].Name)
+}
+
+func TestAReplacementNeedsRoomInAnExistingGroupAndOtherEditsNeedNoListing(t *testing.T) {
+	w := ready(t, "")
+	w.Spec.ControlPlane.PlacementGroup = "spread"
+	w.add(cloud.Resource{Kind: cloud.PlacementGroup, Name: "spread", Users: make([]cloud.Ref, 10)})
+	protected := clustertest.Spec(t, "protect: true\ncontrolPlane: {placementGroup: spread}")
+	assert.False(t, plan.NeedsExisting(w.Cluster, &protected))
+
+	larger := clustertest.Spec(t, "controlPlane: {placementGroup: spread, serverTypes: [cx33]}")
+	require.True(t, plan.NeedsExisting(w.Cluster, &larger))
+	assert.ErrorContains(t, plan.CheckExisting(w.Cluster, &larger, w.catalogue, w.listing()).Err(), "no room for 1 more")
+}
+
+func TestASpecThatIsMadeExplicitTakesNoNetworkOrGroupFromATemplate(t *testing.T) {
+	spec := clustertest.Spec(t, "")
+	explicit := spec.Explicit()
+	assert.Equal(t, []string{"none", "none"}, []string{explicit.Network.Existing, explicit.ControlPlane.PlacementGroup})
+	assert.Equal(t, spec.Network, explicit.WithDefaults().Network)
 }

@@ -13,7 +13,9 @@ import (
 
 // Observation is everything known of the world outside the record.
 type Observation struct {
-	Now   time.Time
+	Now time.Time
+	// Since is when k3yard began to observe. It may have another address than before that.
+	Since time.Time
 	Cloud cloud.Listing
 	Kube  cluster.KubeState
 	// Catalogue is nil until it has been read.

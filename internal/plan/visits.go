@@ -214,7 +214,9 @@ func (s situation) checkUpSteps() []Step {
 		due = opened
 	}
 	var steps []Step
-	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Joined) && n.Checkup.At.Before(due) }) {
+	for _, n := range s.nodes(func(n *cluster.Node) bool {
+		return n.Reached(cluster.Joined) && (n.Checkup.At.Before(due) || isServer(n) && n.Checkup.At.Before(s.Since))
+	}) {
 		if !n.Leaving() && !n.Visit.Begun() && s.running(n) && len(steps) < checkUpsAtOnce {
 			steps = append(steps, s.nodeStep(CheckUp, n))
 		}

@@ -10,7 +10,8 @@ import (
 
 // checkExisting goes by the listing that all share while someone types, and lists afresh for a spec that is to be applied.
 func (p *Preview) checkExisting(ctx context.Context, project *engine.Project, catalogue *cluster.Catalogue, expect Precondition) (err error) {
-	if !plan.NamesExisting(&p.Spec) {
+	// Someone who may not name them learns nothing of the project's networks.
+	if len(p.forbidden) > 0 || !plan.NeedsExisting(p.current, &p.Spec) {
 		return nil
 	}
 	if expect.applying {

@@ -21,6 +21,8 @@ const (
 	// startsWithin is how long a new server may show as off before Hetzner starts
 	// it, and a new load balancer as outside its network.
 	startsWithin = time.Minute
+	// reservedAddresses are a subnet's first and last, and the gateway that it may hold.
+	reservedAddresses = 3
 	// labelSelector stands for whatever a firewall's selector matches, now or later.
 	labelSelector cloud.Kind = "label selector"
 )
@@ -74,6 +76,11 @@ func fromBalancer(b *hcloud.LoadBalancer) cloud.Resource {
 	for _, link := range b.PrivateNet {
 		r.Links = append(r.Links, cloud.Link{NetworkID: formatID(link.Network.ID), IP: address(link.IP)})
 	}
+	for _, target := range b.Targets {
+		if target.Server != nil && target.Server.Server != nil {
+			r.TargetIDs = append(r.TargetIDs, formatID(target.Server.Server.ID))
+		}
+	}
 	incomplete := len(r.Links) == 0 || b.PublicNet.Enabled && !r.PublicIP.IsValid()
 	switch isAPI := r.Owner != "" && r.ServiceUID == ""; {
 	case incomplete && (!isAPI || time.Since(b.Created) < startsWithin):
@@ -113,8 +120,9 @@ func fromNetwork(n *hcloud.Network) cloud.Resource {
 		r.Range = prefix(*n.IPRange)
 	}
 	for _, subnet := range n.Subnets {
-		if subnet.Type != hcloud.NetworkSubnetTypeVSwitch {
+		if subnet.Type != hcloud.NetworkSubnetTypeVSwitch && subnet.IPRange != nil {
 			r.Zones = append(r.Zones, string(subnet.NetworkZone))
+			r.Addresses += 1<<(32-prefix(*subnet.IPRange).Bits()) - reservedAddresses
 		}
 	}
 	for _, server := range n.Servers {
