@@ -9,6 +9,6 @@ func addonRoutes() []expectation {
 	const addons = "GET /api/v1/clusters/{cluster}/addons"
 	return slices.Concat(
 		all(teamOnly, addons),
-		[]expectation{{request: addons + "/hcloud-csi/log", verdicts: ownCluster, reaches: http.StatusConflict}},
+		[]expectation{{request: addons + "/{addon}/log", verdicts: ownCluster, reaches: http.StatusServiceUnavailable}},
 	)
 }

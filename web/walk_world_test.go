@@ -62,7 +62,7 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 		things: map[string]string{
 			"team": "zebra-team", "cluster": "zebra-shop", "account": "zebra-cloud", "template": "zebra-kit", "webhook": "zebra-hook",
 			"fresh": "fresh", "file": "none", "creatorSession": "creator-session",
-			"node": "zebra-node", "generation": "1", "person": "bystander", "cloudToken": box.NewToken(), "endpoint": box.Endpoint(), "receiver": receiver.URL,
+			"node": "zebra-node", "addon": "hcloud-csi", "generation": "1", "person": "bystander", "cloudToken": box.NewToken(), "endpoint": box.Endpoint(), "receiver": receiver.URL,
 		},
 	}
 	c.addPeople()
