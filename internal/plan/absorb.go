@@ -168,7 +168,7 @@ func (s situation) discardUnwanted() {
 		for _, n := range slices.Backward(s.nodes(func(n *cluster.Node) bool { return !n.HasRun() && (n.MachineID != "") == wantOrdered })) {
 			group, ok := s.Spec.Group(n.Pool)
 			seed := s.Restore.Underway() && s.Restore.Seed == n.Name
-			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || (wantOrdered || lent(n)) && !fits(n, group))
+			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || (wantOrdered || lent(n)) && !fits(n, group) || s.namedElsewhere(n))
 		}
 	}
 }

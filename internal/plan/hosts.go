@@ -231,3 +231,9 @@ func namedInSpec(c *cluster.Cluster, n *cluster.Node) bool {
 func (s situation) succeedsItself(n *cluster.Node) bool {
 	return !byEdit(n) && namedInSpec(s.Cluster, n)
 }
+
+// namedElsewhere is true of a node whose host a count had chosen just before an edit named it for another group.
+func (s situation) namedElsewhere(n *cluster.Node) bool {
+	group, named := s.Spec.GroupNaming(n.Host)
+	return named && group.Name != n.Pool
+}

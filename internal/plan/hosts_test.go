@@ -234,3 +234,11 @@ func TestAHostComesBackOnlyOnceItsOldNodeIsGone(t *testing.T) {
 	w.settle()
 	assert.Equal(t, []string{"h4"}, w.hostsOf("web"))
 }
+
+func TestAHostThatACountHasJustChosenGoesToTheGroupThatNamesIt(t *testing.T) {
+	w := newWorld(t, "provider: hosts")
+	w.runUntil(plan.Claim)
+	w.edit("pools: [{name: web, hosts: [h1]}]")
+	w.settle()
+	assert.Equal(t, [][]string{{"h2"}, {"h1"}}, [][]string{w.hostsOf(cluster.ControlPool), w.hostsOf("web")})
+}
