@@ -23,6 +23,10 @@ func (s situation) advanceDepartures() {
 		if n.Visit.Begun() && !n.Visit.Failed {
 			continue
 		}
+		if s.hasToStay(n) {
+			n.Departure, n.Succeeded = nil, false
+			continue
+		}
 		if at(n, cluster.Queued) && s.mayYield(n) {
 			n.Departure.Stage = cluster.Yielding
 		}

@@ -237,3 +237,8 @@ func (s situation) namedElsewhere(n *cluster.Node) bool {
 	group, named := s.Spec.GroupNaming(n.Host)
 	return named && group.Name != n.Pool
 }
+
+// hasToStay is true of a server that was to succeed itself, has recovered, and is now the only one that the spec names.
+func (s situation) hasToStay(n *cluster.Node) bool {
+	return isServer(n) && s.succeedsItself(n) && s.healthy(n) && s.Spec.ControlPlane.Size() == 1 && (!at(n, cluster.Parting) || len(s.nodes(isVoter)) == 1)
+}

@@ -242,3 +242,17 @@ func TestAHostThatACountHasJustChosenGoesToTheGroupThatNamesIt(t *testing.T) {
 	w.settle()
 	assert.Equal(t, [][]string{{"h2"}, {"h1"}}, [][]string{w.hostsOf(cluster.ControlPool), w.hostsOf("web")})
 }
+
+func TestAServerThatWasToSucceedItselfStaysIfItRecoversAndIsTheOnlyOneLeft(t *testing.T) {
+	w := ready(t, threeHosts)
+	before := w.Node("h2").MachineID
+	w.fail("h2")
+	w.pass()
+	require.NoError(t, plan.AskToReplace(w.Cluster, "h2", nil, w.now()))
+	w.pass()
+	w.comeUp("h2")
+	w.edit("controlPlane: {hosts: [h2]}")
+	w.settle()
+	assert.Equal(t, cluster.Ready, w.Status.Phase)
+	assert.Equal(t, before, w.Node("h2").MachineID)
+}
