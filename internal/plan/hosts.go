@@ -212,7 +212,7 @@ func MayForget(c *cluster.Cluster, name string) error {
 		return refusef("%s is not an existing host. Its machine is deleted whether or not it answers.", c.ShortName(name))
 	case n.MachineID == "" || n.Gone:
 		return refusef("The cluster does not hold the host of %s.", name)
-	case c.Deletion != nil || n.Discarded:
+	case c.Deletion != nil || n.Discarded || c.Restore.Underway() && slices.Contains(c.Restore.Abandoned, name):
 		return nil
 	case !departing(n):
 		return refusef("%s is still wanted. Take its host out of the spec, or replace the node, first.", name)

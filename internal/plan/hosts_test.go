@@ -256,3 +256,10 @@ func TestAServerThatWasToSucceedItselfStaysIfItRecoversAndIsTheOnlyOneLeft(t *te
 	assert.Equal(t, cluster.Ready, w.Status.Phase)
 	assert.Equal(t, before, w.Node("h2").MachineID)
 }
+
+func TestAServerThatARestoreHasGivenUpCanBeForgottenWhateverItsPhase(t *testing.T) {
+	w := ready(t, threeHosts)
+	require.NoError(t, plan.AskToRestore(w.Cluster, cluster.Restore{Seed: "h1", Abandoned: []string{"h2"}}, w.now()))
+	require.NoError(t, plan.MayForget(w.Cluster, "h2"))
+	require.Error(t, plan.MayForget(w.Cluster, "h3"))
+}
