@@ -136,6 +136,9 @@ rm -rf ` + stateDir + `
 sync`}
 }
 
+// CheckUninstalled succeeds once Uninstall has run to its end, perhaps in an earlier attempt that outlived its connection.
+func CheckUninstalled() Command { return Command{Script: `[ ! -e ` + OwnerFile + ` ]`} }
+
 // keepVolumes moves them one by one, since their folder may be a mount point. A move between
 // disks that was cut short leaves part of a volume on each side, so none is overwritten.
 const keepVolumes = `	run /usr/local/bin/k3s-killall.sh || true # It ends with iptables' status, and a host may have none.

@@ -101,6 +101,10 @@ func uninstall(ctx context.Context, v *visit, lease *inventory.Lease) error {
 	command := node.Uninstall(lease.ID, keepAs)
 	_, err := v.conn.Run(ctx, command.Script, command.Input)
 	if exit, ran := errors.AsType[*remote.ExitError](err); ran {
+		// An earlier attempt that ends meanwhile takes this one's lock away with the rest.
+		if _, err := v.conn.Run(ctx, node.CheckUninstalled().Script, nil); err == nil {
+			return nil
+		}
 		return &cloud.StuckError{
 			Message: fmt.Sprintf("k3s could not be uninstalled from %s: %s.", v.host.Name, checks.Printable(exit.Error())),
 			Advice:  "Mend that on the host, then try again.", Log: exit.Output,
