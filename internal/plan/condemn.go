@@ -165,9 +165,14 @@ func sameChoices(a, b cluster.Group) bool {
 		slices.Equal(slices.Sorted(slices.Values(a.HostNames())), slices.Sorted(slices.Values(b.HostNames())))
 }
 
+// giveUp makes surplus of a leaving node that is no longer outdated, or the next edit could keep it and give up another.
 func (e edit) giveUp(n *cluster.Node) {
-	if !n.Leaving() {
+	switch {
+	case !n.Leaving():
 		e.mark(n, cluster.Surplus, cluster.Yielding)
+	case !e.stillUnwanted(n):
+		surplus := *n.Departure
+		surplus.Cause, n.Departure = cluster.Surplus, &surplus
 	}
 }
 

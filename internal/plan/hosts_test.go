@@ -263,3 +263,18 @@ func TestAServerThatARestoreHasGivenUpCanBeForgottenWhateverItsPhase(t *testing.
 	require.NoError(t, plan.MayForget(w.Cluster, "h2"))
 	require.Error(t, plan.MayForget(w.Cluster, "h3"))
 }
+
+func TestApplyingASpecAgainGivesUpNoOtherNode(t *testing.T) {
+	w := ready(t, "pools: [{name: web, hosts: [h4, h5]}]")
+	w.edit("pools: [{name: web, hosts: [h6, h5]}]")
+	w.runUntil(plan.Drain)
+	w.Node("h4").Departure.Stage = cluster.Yielding
+	w.fail("h4")
+	w.pass()
+	w.edit("provider: hosts\npools: [{name: web, count: 2}]")
+	require.NotNil(t, w.Node("h4").Departure)
+
+	w.comeUp("h4")
+	w.Node("h4").Ailment = nil
+	assert.Empty(t, plan.Destruction(w.Cluster, &w.Spec))
+}
