@@ -39,3 +39,11 @@ func (s *Spec) validateMetrics(ps *Problems) {
 		ps.Addf("addons."+MetricsServer+".enabled", "The k3s settings disable metrics-server. Switch it off here too, or take it out of disable.")
 	}
 }
+
+func (a *Addons) secretUses() []SecretUse {
+	var uses []SecretUse
+	for i, chart := range a.Charts {
+		uses = append(uses, SecretUse{Path: item("addons.charts", i) + ".valuesSecret", Name: chart.ValuesSecret, Values: true})
+	}
+	return uses
+}

@@ -13,12 +13,6 @@ import (
 // The YAML library's own decoder knows no field paths and rounds 2.5 down to 2,
 // so the spec is filled in from its node tree here.
 
-// unsupportedKeys are part of the format, but ask for what k3yard cannot do.
-// Accepting them would promise something that then does not happen.
-var unsupportedKeys = map[string]string{
-	"autoscale": "This release has no autoscaling. Give the pool a count.",
-}
-
 func (d *Document) failf(n *yaml.Node, path, format string, args ...any) {
 	if len(d.Problems) < maxProblems {
 		d.Problems = append(d.Problems, Problem{Location: path, Line: n.Line, Message: fmt.Sprintf(format, args...)})
@@ -136,8 +130,6 @@ func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
 		switch field, known := fields[key]; {
 		case known:
 			d.decode(e.value, field, e.path)
-		case unsupportedKeys[key] != "":
-			d.failf(e.key, e.path, "%s", unsupportedKeys[key])
 		case strings.Contains(key, "\u00a0"):
 			d.failf(e.key, e.path, nonBreaking)
 		case len(d.Problems) < maxProblems: // Finding the nearest key is the costly part.

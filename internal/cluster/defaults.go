@@ -57,7 +57,7 @@ func (s *Spec) defaultPools(preset Preset) {
 }
 
 func (m *Machines) defaultCount(count int) {
-	if len(m.Hosts) == 0 {
+	if len(m.Hosts) == 0 && !m.Autoscale.On() {
 		m.Count = cmp.Or(m.Count, &count)
 	}
 }

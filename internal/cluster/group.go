@@ -13,6 +13,8 @@ type Role string
 const (
 	RoleControlPlane Role = "control-plane"
 	RoleWorker       Role = "worker"
+	// RoleNAT is that of the one machine that is no node.
+	RoleNAT Role = "nat"
 )
 
 // Group is the control plane or one pool, for code that treats them alike.
@@ -27,10 +29,14 @@ type Group struct {
 
 // Title names the group in a sentence.
 func (g Group) Title() string {
-	if g.Role == RoleControlPlane {
+	switch g.Role {
+	case RoleControlPlane:
 		return "the control plane"
+	case RoleNAT:
+		return "the NAT machine"
+	default:
+		return "pool " + g.Name
 	}
-	return "pool " + g.Name
 }
 
 // SizePath is where the spec says how many machines the group has.
@@ -87,9 +93,6 @@ func (s *Spec) NodeCount() int {
 	}
 	return count
 }
-
-// HasBalancer reports whether the API stands behind a load balancer.
-func (s *Spec) HasBalancer() bool { return s.Can().Balancer && s.ControlPlane.Size() > 1 }
 
 // ServersReserved reports whether the servers carry the CriticalAddonsOnly
 // taint. Without a worker that takes any pod, add-ons would have nowhere to run.

@@ -95,11 +95,15 @@ type Setup struct {
 	Settings string `json:"settings,omitempty"`
 	// Balancer is the one that a server's certificate names.
 	Balancer Balancer `json:"balancer,omitzero"`
+	// Registries is the digest of its mirrors and their passwords' revisions.
+	Registries string `json:"registries,omitempty"`
 	// Address is a host's, and APIName the user's own for the API. A server's certificate names both.
 	Address string `json:"address,omitempty"`
 	APIName string `json:"apiName,omitempty"`
 	// Join is the address through which a worker finds the cluster.
 	Join netip.Addr `json:"join,omitzero"`
+	// JoinPort is zero for k3s's own.
+	JoinPort int `json:"joinPort,omitempty"`
 }
 
 // Checkup is what the machine itself last said.

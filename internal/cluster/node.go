@@ -66,6 +66,9 @@ type Node struct {
 	// PlacementGroup is empty if the project had none to spare.
 	PlacementGroup string `json:"placementGroup,omitempty"`
 
+	// Autoscaled says that the autoscaler made the machine, and may delete it at any time.
+	Autoscaled bool `json:"autoscaled,omitempty"`
+
 	// Host names the machine if it is lent from an inventory, and Address is how people reach it.
 	Host    string `json:"host,omitempty"`
 	Address string `json:"address,omitempty"`

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"net/netip"
 	"slices"
 	"time"
 )
@@ -65,6 +64,13 @@ type Cluster struct {
 
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Balancer Balancer `json:"balancer,omitzero"`
+	// NAT is the machine behind which private nodes stand.
+	NAT *Node `json:"nat,omitempty"`
+	// Balancers are the API's, and Ingress holds those that the cloud controller has made for the ingress.
+	Balancers []Balancer `json:"balancers,omitempty"`
+	Ingress   []Balancer `json:"ingress,omitempty"`
+	// Secrets are the revisions of those that the spec names.
+	Secrets SecretRevisions `json:"secrets,omitempty"`
 	// RetiredNames are those of former nodes. Only a host gets one again, once its old Node is gone.
 	RetiredNames []string `json:"retiredNames,omitempty"`
 	// ServiceUIDs identify the load balancers that the cloud controller made.
@@ -75,13 +81,6 @@ type Cluster struct {
 	Grants []Grant `json:"grants,omitempty"`
 
 	Status Status `json:"status"`
-}
-
-// Balancer holds the addresses of the API load balancer.
-type Balancer struct {
-	PublicIP   netip.Addr `json:"publicIP,omitzero"`
-	PublicIPv6 netip.Addr `json:"publicIPv6,omitzero"`
-	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
 }
 
 // VolumeChoice says what happens to a cluster's volumes when it is deleted.
@@ -120,8 +119,11 @@ type Grant struct {
 // Name is the cluster's name.
 func (c *Cluster) Name() string { return c.Spec.Name }
 
-// Node finds a node by name. It returns nil if there is none.
+// Node finds a node, or the NAT machine, by name. It returns nil if there is none.
 func (c *Cluster) Node(name string) *Node {
+	if c.NAT != nil && c.NAT.Name == name {
+		return c.NAT
+	}
 	if i := slices.IndexFunc(c.Nodes, func(n Node) bool { return n.Name == name }); i >= 0 {
 		return &c.Nodes[i]
 	}

@@ -34,9 +34,13 @@ type Spec struct {
 	Kubernetes    Kubernetes   `json:"kubernetes,omitzero" yaml:"kubernetes,omitempty"`
 	ControlPlane  ControlPlane `json:"controlPlane,omitzero" yaml:"controlPlane,omitempty"`
 	// Pools is nil when left out, which takes the template's; an empty list means none.
-	Pools   []Pool   `json:"pools,omitzero" yaml:"pools"`
-	Network Network  `json:"network,omitzero" yaml:"network,omitempty"`
-	SSHKeys []string `json:"sshKeys,omitempty" yaml:"sshKeys,omitempty"`
+	Pools      []Pool     `json:"pools,omitzero" yaml:"pools"`
+	Network    Network    `json:"network,omitzero" yaml:"network,omitempty"`
+	Ingress    Ingress    `json:"ingress,omitzero" yaml:"ingress,omitempty"`
+	Registries Registries `json:"registries,omitzero" yaml:"registries,omitempty"`
+	// Preparation is for every node.
+	Preparation Preparation `json:"setup,omitzero" yaml:"setup,omitempty"`
+	SSHKeys     []string    `json:"sshKeys,omitempty" yaml:"sshKeys,omitempty"`
 	// Namespaces are where the team's members may work, besides default.
 	Namespaces []string `json:"namespaces,omitempty" yaml:"namespaces,omitempty,flow"`
 	Addons     Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
@@ -61,6 +65,8 @@ type Kubernetes struct {
 // Machines is what the control plane and a worker pool have in common.
 type Machines struct {
 	Count *int `json:"count,omitempty" yaml:"count,omitempty"`
+	// Autoscale stands in place of a count, in a pool.
+	Autoscale Autoscale `json:"autoscale,omitzero" yaml:"autoscale,omitempty,flow"`
 	// Hosts names existing machines, in place of a count.
 	Hosts []Host `json:"hosts,omitempty" yaml:"hosts,omitempty"`
 	// ServerTypes is in order of preference.
@@ -73,6 +79,7 @@ type Machines struct {
 	Annotations    map[string]string `json:"annotations,omitempty" yaml:"annotations,omitempty"`
 	Taints         []string          `json:"taints,omitempty" yaml:"taints,omitempty"`
 	Settings       Settings          `json:"settings,omitempty" yaml:"settings,omitempty"`
+	Preparation    Preparation       `json:"setup,omitzero" yaml:"setup,omitempty"`
 	// Repair can be false, to leave broken machines to a person.
 	Repair *bool `json:"repair,omitempty" yaml:"repair,omitempty"`
 }
@@ -93,17 +100,21 @@ type Pool struct {
 // Network holds the address ranges and who may reach the nodes.
 type Network struct {
 	// Existing is the name or id of a network to use, in place of one that k3yard makes. Range is then that network's.
-	Existing string `json:"existing,omitempty" yaml:"existing,omitempty"`
-	Range    string `json:"range,omitempty" yaml:"range,omitempty"`
+	Existing string  `json:"existing,omitempty" yaml:"existing,omitempty"`
+	Range    string  `json:"range,omitempty" yaml:"range,omitempty"`
+	Subnets  Subnets `json:"subnets,omitzero" yaml:"subnets,omitempty"`
 	// Pods and Services each hold one range, or one of each family with a comma between them.
 	Pods     string `json:"pods,omitempty" yaml:"pods,omitempty"`
 	Services string `json:"services,omitempty" yaml:"services,omitempty"`
 	// Domain ends the DNS names of Services.
 	Domain string `json:"domain,omitempty" yaml:"domain,omitempty"`
 	// APIAddress is the user's own name or load balancer for the API, with or without a port.
-	APIAddress string         `json:"apiAddress,omitempty" yaml:"apiAddress,omitempty"`
-	Allow      Allow          `json:"allow,omitzero" yaml:"allow,omitempty"`
-	Rules      []FirewallRule `json:"rules,omitempty" yaml:"rules,omitempty"`
+	APIAddress   string         `json:"apiAddress,omitempty" yaml:"apiAddress,omitempty"`
+	APIBalancers APIBalancers   `json:"apiBalancers,omitzero" yaml:"apiBalancers,omitempty"`
+	NAT          NAT            `json:"nat,omitzero" yaml:"nat,omitempty"`
+	CNI          CNI            `json:"cni,omitzero" yaml:"cni,omitempty"`
+	Allow        Allow          `json:"allow,omitzero" yaml:"allow,omitempty"`
+	Rules        []FirewallRule `json:"rules,omitempty" yaml:"rules,omitempty"`
 }
 
 // Allow lists the ranges that the firewall lets in. A nil list takes the default.
@@ -113,25 +124,6 @@ type Allow struct {
 	// NodePorts is nobody unless it is set.
 	NodePorts []string `json:"nodePorts,omitempty" yaml:"nodePorts,omitempty,flow"`
 }
-
-// Addons switches the catalogue's add-ons on and off.
-type Addons struct {
-	CloudController Addon `json:"hcloud-ccm,omitzero" yaml:"hcloud-ccm,omitempty,flow"`
-	CSI             Addon `json:"hcloud-csi,omitzero" yaml:"hcloud-csi,omitempty,flow"`
-	CertManager     Addon `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
-	Reloader        Addon `json:"reloader,omitzero" yaml:"reloader,omitempty,flow"`
-	Headlamp        Addon `json:"headlamp,omitzero" yaml:"headlamp,omitempty,flow"`
-	// MetricsServer is no chart: k3s packages it, and runs it unless its servers disable it.
-	MetricsServer Addon `json:"metrics-server,omitzero" yaml:"metrics-server,omitempty,flow"`
-}
-
-// Addon is one add-on's settings.
-type Addon struct {
-	Enabled *bool `json:"enabled,omitempty" yaml:"enabled,omitempty"`
-}
-
-// On reports whether the add-on is switched on.
-func (a Addon) On() bool { return isTrue(a.Enabled) }
 
 // Protected reports whether the cluster refuses to be deleted.
 func (s *Spec) Protected() bool { return isTrue(s.Protect) }

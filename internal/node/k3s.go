@@ -4,8 +4,10 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -89,7 +91,7 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		files = append(files, authority("client-ca", secrets.ClientCA)...)
 		files = append(files, authority("request-header-ca", secrets.RequestHeaderCA)...)
 	} else if join.IsValid() {
-		config.Server = "https://" + netip.AddrPortFrom(join, cluster.APIPort).String()
+		config.Server = "https://" + net.JoinHostPort(join.String(), strconv.Itoa(c.JoinPort(join)))
 	}
 	document, err := marshal(config)
 	return append(files, File{configFile, document}), err
@@ -141,7 +143,7 @@ func (config *k3sConfig) makeServer(c *cluster.Cluster, n *cluster.Node, secrets
 	config.ClusterCIDR = c.Spec.Network.Pods
 	config.ServiceCIDR = c.Spec.Network.Services
 	config.SecretsEncryption = true
-	for _, address := range []netip.Addr{n.PublicIP, n.PrivateIP, n.SecondIP, c.Balancer.PublicIP, c.Balancer.PublicIPv6, c.Balancer.PrivateIP} {
+	for _, address := range append([]netip.Addr{n.PublicIP, n.PrivateIP, n.SecondIP}, c.BalancerAddresses()...) {
 		if address.IsValid() {
 			config.TLSSANs = append(config.TLSSANs, address.String())
 		}

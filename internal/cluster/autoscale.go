@@ -1,0 +1,41 @@
+package cluster
+
+import "slices"
+
+// Autoscale hands a pool to the cluster-autoscaler, which makes and deletes its machines.
+type Autoscale struct {
+	Min *int `json:"min,omitempty" yaml:"min,omitempty"`
+	Max *int `json:"max,omitempty" yaml:"max,omitempty"`
+}
+
+// On reports whether either bound is given.
+func (a Autoscale) On() bool { return a.Min != nil || a.Max != nil }
+
+// Bounds are zero where they are left out.
+func (a Autoscale) Bounds() (least, most int) {
+	if a.Min != nil {
+		least = *a.Min
+	}
+	if a.Max != nil {
+		most = *a.Max
+	}
+	return least, most
+}
+
+// AutoscaledGroups lists the pools that the autoscaler runs. Their Size is zero, since k3yard orders nothing for them.
+func (s *Spec) AutoscaledGroups() []Group {
+	return slices.DeleteFunc(s.Groups()[1:], func(g Group) bool { return !g.Autoscale.On() })
+}
+
+// MostNodes is the number of nodes with every autoscaled pool at its largest.
+func (s *Spec) MostNodes() int {
+	count := s.NodeCount()
+	for _, group := range s.AutoscaledGroups() {
+		_, most := group.Autoscale.Bounds()
+		count += most
+	}
+	return count
+}
+
+// NodeGroup is a pool's name for the autoscaler, which matches it across the whole project.
+func (c *Cluster) NodeGroup(pool string) string { return c.Prefix() + "-" + pool }

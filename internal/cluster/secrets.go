@@ -1,0 +1,29 @@
+package cluster
+
+import "slices"
+
+// SecretName names one of the team's sealed secrets. A spec holds only such names, so it can be shown, kept and shared.
+type SecretName string
+
+// SecretValues are opened secrets.
+type SecretValues map[SecretName]string
+
+// SecretRevisions stand for the secrets' values, and change whenever those do.
+type SecretRevisions map[SecretName]string
+
+// SecretUse is a place where a spec names a secret.
+type SecretUse struct {
+	Path string
+	Name SecretName
+	// Values says that the secret has to hold a chart's values, as YAML.
+	Values bool
+}
+
+// SecretUses lists every secret that the spec names.
+func (s *Spec) SecretUses() []SecretUse {
+	uses := s.Addons.secretUses()
+	for i, mirror := range s.Registries.Mirrors {
+		uses = append(uses, SecretUse{Path: item("registries.mirrors", i) + ".passwordSecret", Name: mirror.PasswordSecret})
+	}
+	return slices.DeleteFunc(uses, func(use SecretUse) bool { return use.Name == "" })
+}
