@@ -1,14 +1,9 @@
 // Package addon is the catalogue of add-ons, at pinned versions, and renders
-// them as Helm charts for k3s's Helm controller.
+// them and the user's own as Helm charts for k3s's Helm controller.
 package addon
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
-
-	"go.yaml.in/yaml/v3"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -19,84 +14,105 @@ const (
 	NewestMinor = 36
 )
 
-// Addon is one entry of the catalogue.
+const systemNamespace = "kube-system"
+
+// Addon is one entry of the catalogue, or a chart or manifest of the user's.
 type Addon struct {
-	// Name is its key in the spec, and the name of its Helm release.
+	// Name is its key in the spec, where its overrides are, and the name of its Helm release.
 	Name    string
 	Title   string
 	Summary string
 
 	Repo, Chart, Version string
 	Namespace            string
-	// Bootstrap installs it from a server, before any node is initialised.
+	// Bootstrap installs it from a server, before any node is initialised or Ready.
 	Bootstrap bool
 	// NeedsToken says that it reads the cloud's token from a Secret.
 	NeedsToken bool
+	// Needs names the add-ons that are installed before it and uninstalled after it. They have to be on.
+	Needs []string
+	// Host has to be on every node first.
+	Host cluster.HostNeeds
+	// Reserved are the values that cannot be overridden.
+	Reserved []Reserved
 	// Loses names the data that an uninstall deletes, to follow "deletes". It is empty if there is none.
 	Loses string
 	// Leaves says in whole sentences what stops or stays behind after an uninstall, if that needs saying.
 	Leaves string
 	// Fixed says why it cannot be switched on or off once a cluster exists. It is empty if it can.
 	Fixed string
+	// Own is true for a chart or manifest of the user's.
+	Own bool
 
-	// Setting points at its switch in a spec.
+	// Setting points at its switch in a spec. An entry without one has follows instead.
 	Setting func(*cluster.Addons) *cluster.Addon
-	values  func(Inputs) chartValues
+	follows func(*cluster.Spec) bool
+
+	// The rest is optional.
+	values func(Inputs) any
+	// secret takes the place of the Secret hcloud. Only it may hold user data.
+	secret func(Inputs) Secret
+	// manifest gives the objects of an entry that has no chart.
+	manifest func(Inputs) string
+	// warnings are for the preview of a spec that wants it.
+	warnings func(*cluster.Spec) []string
 }
 
-// Inputs is what the charts' values depend on.
-type Inputs struct {
-	ClusterID string
-	PodRange  string
-	// Location is where load balancers go unless a Service says otherwise.
-	Location  string
-	NetworkID string
-	// Endpoint is empty for the provider's own API.
-	Endpoint string
-	Token    string
+// Reserved is a value that k3yard relies on.
+type Reserved struct {
+	// Path is the keys that lead to it. All that is below it is reserved too.
+	Path []string
+	// Why follows "because".
+	Why string
 }
 
-// Chart is an add-on as it is applied to one cluster.
-type Chart struct {
-	Addon
-	Values string
-	// Secret must exist before the chart is installed. It has no name if none is needed.
-	Secret Secret
+// typed lets an entry have its own type of values.
+func typed[T any](values func(Inputs) T) func(Inputs) any {
+	return func(in Inputs) any { return values(in) }
 }
 
-// Secret is a Kubernetes Secret in the chart's namespace.
-type Secret struct {
-	Name string
-	Data map[string]string
+// Wanted reports whether a spec asks for the add-on.
+func (a Addon) Wanted(spec *cluster.Spec) bool {
+	if a.Setting != nil {
+		return a.Setting(&spec.Addons).On()
+	}
+	return a.follows != nil && a.follows(spec)
 }
 
-// Enabled lists the add-ons that a spec switches on.
+// Enabled lists the charts and manifests that a spec asks for, each after those that it needs.
 func Enabled(spec *cluster.Spec) []Addon {
-	var enabled []Addon
-	for _, a := range Catalogue() {
-		if a.Setting(&spec.Addons).On() {
-			enabled = append(enabled, a)
+	return slices.DeleteFunc(Of(spec), func(a Addon) bool { return !a.Wanted(spec) })
+}
+
+// Of lists the catalogue's entries, wanted or not, and the spec's own, each after those that it needs.
+func Of(spec *cluster.Spec) []Addon { return inOrder(Entries()) }
+
+// inOrder moves nothing further than it has to. It ends on a cycle too, which Check refuses.
+func inOrder(addons []Addon) []Addon {
+	var ordered []Addon
+	met := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		a, known := Named(addons, name)
+		if !known || met[name] {
+			return
 		}
+		met[name] = true
+		for _, need := range a.Needs {
+			visit(need)
+		}
+		ordered = append(ordered, a)
 	}
-	return enabled
+	for _, a := range addons {
+		visit(a.Name)
+	}
+	return ordered
 }
 
-// Render fills in the add-on's values for a cluster.
-func (a Addon) Render(in Inputs) Chart {
-	values, err := yaml.Marshal(a.values(in))
-	if err != nil {
-		panic(fmt.Sprintf("chart values hold only plain values: %v", err))
+// Named finds an add-on in a list.
+func Named(addons []Addon, name string) (Addon, bool) {
+	if i := slices.IndexFunc(addons, func(a Addon) bool { return a.Name == name }); i >= 0 {
+		return addons[i], true
 	}
-	chart := Chart{Addon: a, Values: string(values)}
-	if a.NeedsToken {
-		chart.Secret = Secret{Name: "hcloud", Data: map[string]string{"token": in.Token, "network": in.NetworkID}}
-	}
-	return chart
-}
-
-// Digest changes whenever the chart has to be applied again.
-func (c Chart) Digest() string {
-	content, _ := json.Marshal([]string{c.Repo, c.Chart, c.Version, c.Values, fmt.Sprint(c.Secret)})
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:12])
+	return Addon{}, false
 }

@@ -1,27 +1,38 @@
 package addon
 
-import "github.com/k3yard/k3yard/internal/cluster"
+import (
+	"slices"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
 
 const hetznerCharts = "https://charts.hetzner.cloud"
 
-// Catalogue lists every add-on.
+// Entries lists every chart of the catalogue.
+func Entries() []Addon { return slices.Concat(baseEntries(), workloadEntries()) }
+
+// Catalogue lists the entries that have a plain switch.
 func Catalogue() []Addon {
+	return slices.DeleteFunc(Entries(), func(a Addon) bool { return a.Setting == nil })
+}
+
+func baseEntries() []Addon {
 	return []Addon{
 		{
 			Name: "hcloud-ccm", Title: "Hetzner cloud controller", Summary: "Gives nodes their addresses, and Services their load balancers.",
-			Repo: hetznerCharts, Chart: "hcloud-cloud-controller-manager", Version: "1.35.0", Namespace: "kube-system",
+			Repo: hetznerCharts, Chart: "hcloud-cloud-controller-manager", Version: "1.35.0", Namespace: systemNamespace,
 			Bootstrap: true, NeedsToken: true,
 			Fixed:   "it decides which cloud controller gives the nodes their provider ids, and a node's id cannot change",
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.CloudController },
-			values:  cloudControllerValues,
+			values:  typed(cloudControllerValues),
 		},
 		{
 			Name: "hcloud-csi", Title: "Hetzner CSI driver", Summary: "Backs persistent volume claims with Hetzner volumes.",
-			Repo: hetznerCharts, Chart: "hcloud-csi", Version: "2.22.1", Namespace: "kube-system",
+			Repo: hetznerCharts, Chart: "hcloud-csi", Version: "2.22.1", Namespace: systemNamespace,
 			NeedsToken: true,
 			Fixed:      "it takes the place of k3s's local storage, and the volumes of either work only with their own driver",
 			Setting:    func(a *cluster.Addons) *cluster.Addon { return &a.CSI },
-			values:     csiValues,
+			values:     typed(csiValues),
 		},
 		{
 			Name: "cert-manager", Title: "cert-manager", Summary: "Issues and renews TLS certificates.",
@@ -29,21 +40,21 @@ func Catalogue() []Addon {
 			// The chart keeps its CRDs, so an uninstall loses nothing.
 			Leaves:  "Issuers, certificates and their Secrets stay, but no certificate is renewed.",
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.CertManager },
-			values:  func(Inputs) chartValues { return chartValues{CRDs: &toggle{Enabled: true}} },
+			values:  typed(certManagerValues),
 		},
 		// These two run in kube-system, because a stored spec may have given members a namespace of either name.
 		{
 			Name: "reloader", Title: "Reloader", Summary: "Restarts annotated workloads when their ConfigMaps or Secrets change. It can read every Secret.",
-			Repo: "https://stakater.github.io/stakater-charts", Chart: "reloader", Version: "2.2.16", Namespace: "kube-system",
+			Repo: "https://stakater.github.io/stakater-charts", Chart: "reloader", Version: "2.2.16", Namespace: systemNamespace,
 			Leaves:  "Workloads no longer restart when their ConfigMaps or Secrets change.",
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.Reloader },
-			values:  reloaderValues,
+			values:  typed(reloaderValues),
 		},
 		{
 			Name: "headlamp", Title: "Headlamp", Summary: "A Kubernetes dashboard with no rights of its own, opened by port-forward.",
-			Repo: "https://kubernetes-sigs.github.io/headlamp", Chart: "headlamp", Version: "0.45.0", Namespace: "kube-system",
+			Repo: "https://kubernetes-sigs.github.io/headlamp", Chart: "headlamp", Version: "0.45.0", Namespace: systemNamespace,
 			Setting: func(a *cluster.Addons) *cluster.Addon { return &a.Headlamp },
-			values:  headlampValues,
+			values:  typed(headlampValues),
 		},
 	}
 }

@@ -53,3 +53,10 @@ func csiValues(in Inputs) chartValues {
 	}
 	return chartValues{Controller: controller}
 }
+
+type chartValues struct {
+	Networking     *networking         `yaml:"networking,omitempty"`
+	Env            map[string]envValue `yaml:"env,omitempty"`
+	Controller     *csiController      `yaml:"controller,omitempty"`
+	PodAnnotations map[string]string   `yaml:"podAnnotations,omitempty"`
+}

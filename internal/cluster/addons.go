@@ -8,6 +8,13 @@ import (
 // MetricsServer is its key under addons, and its name in k3s's disable list.
 const MetricsServer = "metrics-server"
 
+// Other keys under addons.
+const (
+	// CephClient is no chart either.
+	CephClient = "ceph-client"
+	Autoscaler = "cluster-autoscaler"
+)
+
 func (s *Spec) defaultAddons() {
 	for _, hetzners := range []*Addon{&s.Addons.CloudController, &s.Addons.CSI} {
 		hetzners.Enabled = cmp.Or(hetzners.Enabled, new(s.Can().Controllers))

@@ -13,10 +13,11 @@ func (s situation) addonInputs() (addon.Inputs, bool) {
 	network, ok := s.base(cloud.Network)
 	return addon.Inputs{
 		ClusterID: s.ID, PodRange: s.Spec.Network.Pods, Location: s.Home, NetworkID: network.ID, Endpoint: s.Observation.Endpoint, Token: s.Token,
+		Spec: s.Spec, Ingress: s.IngressEntries(), Revisions: s.Cluster.Secrets,
 	}, ok || !s.Spec.Can().Network
 }
 
-func (s situation) wants(a addon.Addon) bool { return a.Setting(&s.Spec.Addons).On() }
+func (s situation) wants(a addon.Addon) bool { return a.Wanted(&s.Spec) }
 
 func (s situation) addonSteps() []Step {
 	var steps []Step

@@ -1,0 +1,3 @@
+package addon
+
+func workloadEntries() []Addon { return nil }
