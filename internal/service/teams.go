@@ -142,7 +142,7 @@ func limitsDiff(before, after team.Limits) string {
 	return audit.Diff([]byte(before.Written().String()), []byte(after.Written().String()))
 }
 
-// DeleteTeam removes a team that has no clusters, with its roles, tokens and grants.
+// DeleteTeam removes a team that has no clusters, with its roles, tokens, secrets and grants.
 func (s *Service) DeleteTeam(_ context.Context, actor Actor, name string) error {
 	if err := s.requireTeamAdmin(actor, name, "team.delete"); err != nil {
 		return err

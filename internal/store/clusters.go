@@ -25,8 +25,8 @@ const (
 // errUnchanged rolls a transaction back, which spares the disk a write.
 var errUnchanged = errors.New("unchanged")
 
-// CreateCluster fails with ErrExists if the name is taken, and with ErrNotFound
-// if the account or the team is gone.
+// CreateCluster fails with ErrExists if the name is taken, with ErrNotFound
+// if the account or the team is gone, and as CheckSecrets does.
 func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		if clusters.has(tx, c.Name()) {
@@ -34,6 +34,9 @@ func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
 		}
 		if !accounts.has(tx, c.Spec.Account) || !teams.has(tx, c.Spec.Team) {
 			return ErrNotFound
+		}
+		if err := s.bindSecrets(tx, c); err != nil {
+			return err
 		}
 		_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))
 		return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets), keepSpec(tx, c, c.CreatedBy, c.CreatedAt))
@@ -60,6 +63,7 @@ func (s *Store) UpdateCluster(name string, change func(*cluster.Cluster) error) 
 }
 
 // UpdateClusterAs is UpdateCluster, with the name that the history gives as the author of a new generation.
+// A new generation fails as CheckSecrets does.
 func (s *Store) UpdateClusterAs(author, name string, change func(*cluster.Cluster) error) (c *cluster.Cluster, changed bool, err error) {
 	err = s.db.Update(func(tx *bolt.Tx) error {
 		if c, err = clusters.get(tx, name); err != nil {
@@ -70,6 +74,9 @@ func (s *Store) UpdateClusterAs(author, name string, change func(*cluster.Cluste
 			return err
 		}
 		if c.Generation != generation {
+			if err := s.bindSecrets(tx, c); err != nil {
+				return err
+			}
 			if err := keepSpec(tx, c, author, time.Now().UTC()); err != nil {
 				return err
 			}

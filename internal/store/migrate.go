@@ -24,6 +24,7 @@ var migrations = []func(*Store, *bolt.Tx) error{
 	createFirstFormat,
 	addHistoryAndBackups,
 	addHosts,
+	addSecretsAndBalancers,
 }
 
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
@@ -54,6 +55,15 @@ func addHistoryAndBackups(_ *Store, tx *bolt.Tx) error {
 
 func addHosts(_ *Store, tx *bolt.Tx) error {
 	for _, name := range []string{"hosts", "hostSecrets"} {
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addSecretsAndBalancers(_ *Store, tx *bolt.Tx) error {
+	for _, name := range []string{"teamSecrets", "teamSecretValues"} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err
 		}

@@ -40,8 +40,8 @@ func (s *Store) UpdateTeam(name string, change func(*team.Team) error) (*team.Te
 	return update(s, teams, name, change)
 }
 
-// DeleteTeam fails with ErrInUse while the team has clusters. Its roles, tokens
-// and grants go with it.
+// DeleteTeam fails with ErrInUse while the team has clusters. Its roles, tokens,
+// secrets and grants go with it.
 func (s *Store) DeleteTeam(name string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		all, clustersErr := clusters.all(tx)
@@ -64,7 +64,7 @@ func (s *Store) DeleteTeam(name string) error {
 			account.Teams = slices.DeleteFunc(account.Teams, func(t string) bool { return t == name })
 			err = errors.Join(err, accounts.put(tx, account.Name, account))
 		}
-		err = errors.Join(err, deleteTeamWebhooks(tx, name), withdrawStorages(tx, name))
+		err = errors.Join(err, deleteTeamWebhooks(tx, name), withdrawStorages(tx, name), deleteTeamSecrets(tx, name))
 		return errors.Join(err, apiTokens.deleteWhere(tx, func(t *auth.APIToken) bool { return t.Team == name }),
 			teams.delete(tx, name), formerTeams.put(tx, name, &team.Team{Name: name}))
 	})

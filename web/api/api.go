@@ -48,6 +48,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeOutputs()
 	h.routeKubeconfigs()
 	h.routeTeams()
+	h.routeSecrets()
 	h.routePeople()
 	h.routeTokens()
 	h.routeSSO()
