@@ -39,3 +39,17 @@ func (s *Spec) MostNodes() int {
 
 // NodeGroup is a pool's name for the autoscaler, which matches it across the whole project.
 func (c *Cluster) NodeGroup(pool string) string { return c.Prefix() + "-" + pool }
+
+// Most is the number of machines, or as many as the autoscaler may make.
+func (m *Machines) Most() int {
+	_, most := m.Autoscale.Bounds()
+	return m.Size() + most
+}
+
+// Narrow keeps the first of some choices if the machines autoscale, since the autoscaler takes only one.
+func (m *Machines) Narrow(choices []string) []string {
+	if m.Autoscale.On() && len(choices) > 1 {
+		choices = choices[:1]
+	}
+	return slices.Clone(choices)
+}

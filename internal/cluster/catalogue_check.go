@@ -14,7 +14,13 @@ func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems
 		return ps
 	}
 	zone := s.Zone(c)
-	for _, group := range s.Groups() {
+	checkPlaces(&ps, balancersPath+".locations", s.Network.APIBalancers.Locations, c, zone)
+	checkPlaces(&ps, "ingress.locations", s.Ingress.Locations, c, zone)
+	groups := s.Groups()
+	if s.Network.NAT.On() {
+		groups = append(groups, s.NATGroup())
+	}
+	for _, group := range groups {
 		if complete(group) {
 			continue
 		}
@@ -28,17 +34,21 @@ func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems
 	return ps
 }
 
-func (g Group) checkLocations(ps *Problems, c *Catalogue, zone string) bool {
-	before := len(*ps)
-	for i, name := range g.Locations {
+func checkPlaces(ps *Problems, listPath string, places []string, c *Catalogue, zone string) {
+	for i, name := range places {
 		location, known := c.Location(name)
-		switch path := item(g.Path+".locations", i); {
+		switch path := item(listPath, i); {
 		case !known:
 			ps.Addf(path, "This account has no location %s. Use %s.", Quote(name), Either(names(c.Locations, func(l Location) string { return l.Name })))
 		case location.Zone != zone:
 			ps.Addf(path, "%s is in the zone %s, and the cluster's network is in %s. Use %s.", name, location.Zone, zone, Either(c.LocationsIn(zone)))
 		}
 	}
+}
+
+func (g Group) checkLocations(ps *Problems, c *Catalogue, zone string) bool {
+	before := len(*ps)
+	checkPlaces(ps, g.Path+".locations", g.Locations, c, zone)
 	if len(g.Locations) == 0 {
 		ps.Addf(g.Path+".locations", "The account's catalogue lists no location.")
 	}
@@ -76,12 +86,18 @@ func (g Group) checkEveryLocationServed(ps *Problems, c *Catalogue) {
 
 func (g Group) checkImage(ps *Problems, c *Catalogue) {
 	if known := c.ImageNames(); !slices.Contains(known, g.Image) {
-		ps.Addf(g.Path+".image", "%s is not among this account's Ubuntu and Debian images. Use %s.", Quote(g.Image), Either(known))
+		if g.Role != RoleNAT { // It has the control plane's image.
+			ps.Addf(g.Path+".image", "%s is not among this account's Ubuntu and Debian images. Use %s.", Quote(g.Image), Either(known))
+		}
 		return
 	}
-	for _, name := range g.ServerTypes {
+	for i, name := range g.ServerTypes {
 		serverType, known := c.ServerType(name)
-		if _, built := c.Image(g.Image, serverType.Arch); known && !built {
+		switch _, built := c.Image(g.Image, serverType.Arch); {
+		case !known || built:
+		case g.Role == RoleNAT:
+			ps.Addf(item(g.Path+".serverTypes", i), "The NAT machine runs the control plane's image, and %s is not built for %s, which %s needs.", g.Image, serverType.Arch, name)
+		default:
 			ps.Addf(g.Path+".image", "%s is not built for %s, which %s needs.", g.Image, serverType.Arch, name)
 			return
 		}

@@ -33,7 +33,8 @@ func (s *Spec) FillFrom(c *Catalogue) {
 	}
 	preset := s.preset()
 	for _, group := range s.Groups() {
-		if len(group.Locations) == 0 {
+		placed := len(group.Locations) > 0
+		if !placed {
 			group.Locations = c.having(group.ServerTypes, inherited)
 		}
 		if len(group.ServerTypes) == 0 {
@@ -42,9 +43,51 @@ func (s *Spec) FillFrom(c *Catalogue) {
 				memory = defaultMemoryGB
 			}
 			group.ServerTypes = c.defaultTypes(group.Locations, memory)
+			if group.Autoscale.On() {
+				group.ServerTypes = group.Narrow(c.stockedFirst(group.ServerTypes, group.Locations))
+			}
+		}
+		if group.Autoscale.On() && !placed {
+			group.Locations = c.bestStocked(group.ServerTypes, c.having(group.ServerTypes, group.Locations), nil)
 		}
 		group.Image = cmp.Or(group.Image, control.Image)
 	}
+	s.Network.NAT.fillFrom(c, inherited, control.Image)
+}
+
+func (n *NAT) fillFrom(c *Catalogue, beside []string, image string) {
+	if !n.On() {
+		return
+	}
+	placed := len(n.Locations) > 0
+	if !placed {
+		n.Locations = beside
+	}
+	if len(n.ServerTypes) == 0 {
+		// It only forwards packets, so any size will do.
+		suitable := c.lastingTypes(n.Locations, func(t ServerType) bool {
+			_, built := c.Image(image, t.Arch)
+			return (built || t.Arch == ArchX86) && !slices.ContainsFunc(n.Locations, func(name string) bool { return !t.OfferedIn(name) })
+		})
+		n.ServerTypes = withFallback(c.stockedFirst(suitable, n.Locations))
+	}
+	if !placed {
+		n.Locations = c.having(n.ServerTypes, beside)
+	}
+}
+
+// stockedFirst moves the types that are sold out in all the locations to the end.
+func (c *Catalogue) stockedFirst(types, locations []string) []string {
+	var stocked, soldOut []string
+	for _, name := range types {
+		serverType, _ := c.ServerType(name)
+		if slices.ContainsFunc(serverType.Offers, func(o Offer) bool { return o.InStock && slices.Contains(locations, o.Location) }) {
+			stocked = append(stocked, name)
+		} else {
+			soldOut = append(soldOut, name)
+		}
+	}
+	return append(stocked, soldOut...)
 }
 
 // Zone is the network zone of the spec's first known location. Without one it
@@ -59,6 +102,11 @@ func (s *Spec) Zone(c *Catalogue) string {
 		}
 		for _, name := range group.ServerTypes {
 			mentions[name]++
+		}
+	}
+	for _, name := range slices.Concat(s.Network.APIBalancers.Locations, s.Ingress.Locations, s.Network.NAT.Locations) {
+		if location, ok := c.Location(name); ok {
+			return location.Zone
 		}
 	}
 	best, bestScore := "", -1
@@ -120,22 +168,28 @@ func (c *Catalogue) bestStocked(types, locations, preferred []string) []string {
 	return locations[:min(1, len(locations))]
 }
 
-// defaultTypes picks the cheapest x86 type that is large enough, and as its
-// fallback the cheapest of another family, since a family sells out as a whole.
+// defaultTypes picks the cheapest x86 type that is large enough, and a fallback.
 func (c *Catalogue) defaultTypes(locations []string, memoryGB float64) []string {
-	var chosen []string
+	return withFallback(c.lastingTypes(locations, func(t ServerType) bool { return t.Arch == ArchX86 && t.Cores >= defaultCores && t.MemoryGB >= memoryGB }))
+}
+
+// lastingTypes lists the suitable types that one of the locations is not about to retire, cheapest first.
+func (c *Catalogue) lastingTypes(locations []string, suits func(ServerType) bool) []string {
+	var found []string
 	for _, t := range c.ServerTypes {
-		lasting := slices.ContainsFunc(t.Offers, func(o Offer) bool { return o.RetiresAt.IsZero() && slices.Contains(locations, o.Location) })
-		if !lasting || t.Arch != ArchX86 || t.Cores < defaultCores || t.MemoryGB < memoryGB {
-			continue
-		}
-		if len(chosen) == 0 {
-			chosen = append(chosen, t.Name)
-		} else if family(t.Name) != family(chosen[0]) {
-			return append(chosen, t.Name)
+		if suits(t) && slices.ContainsFunc(t.Offers, func(o Offer) bool { return o.RetiresAt.IsZero() && slices.Contains(locations, o.Location) }) {
+			found = append(found, t.Name)
 		}
 	}
-	return chosen
+	return found
+}
+
+// withFallback keeps the first type and the first of another family, since a family sells out as a whole.
+func withFallback(types []string) []string {
+	if other, ok := find(types, func(name string) bool { return family(name) != family(types[0]) }); ok {
+		return []string{types[0], other}
+	}
+	return types[:min(1, len(types))]
 }
 
 func family(serverType string) string { return strings.TrimRight(serverType, "0123456789") }

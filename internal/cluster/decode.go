@@ -130,6 +130,8 @@ func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
 		switch field, known := fields[key]; {
 		case known:
 			d.decode(e.value, field, e.path)
+		case into.Type() == reflect.TypeFor[Mirror]() && slices.Contains([]string{"password", "auth", "token"}, keyword(key)):
+			d.failf(e.key, e.path, useSecret)
 		case strings.Contains(key, "\u00a0"):
 			d.failf(e.key, e.path, nonBreaking)
 		case len(d.Problems) < maxProblems: // Finding the nearest key is the costly part.

@@ -31,10 +31,12 @@ func (s *Spec) WithDefaults() Spec {
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
 	spec.Protect = cmp.Or(spec.Protect, new(preset.Protect))
 	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, "k3s")
-	spec.ControlPlane.defaultCount(preset.Servers)
+	if control := &spec.ControlPlane; len(control.Hosts) == 0 {
+		control.Count = cmp.Or(control.Count, &preset.Servers)
+	}
 	spec.ControlPlane.Dedicated = cmp.Or(spec.ControlPlane.Dedicated, new(true))
 	spec.defaultPools(preset)
-	spec.Network.fillDefaults(spec.Can())
+	spec.Network.fillDefaults(spec.Can(), spec.APIClosedByDefault())
 	spec.defaultUpkeep()
 	spec.defaultAddons()
 	return spec
@@ -57,14 +59,19 @@ func (s *Spec) defaultPools(preset Preset) {
 }
 
 func (m *Machines) defaultCount(count int) {
-	if len(m.Hosts) == 0 && !m.Autoscale.On() {
+	if m.Autoscale.On() {
+		m.Autoscale.Min = cmp.Or(m.Autoscale.Min, new(0))
+	} else if len(m.Hosts) == 0 {
 		m.Count = cmp.Or(m.Count, &count)
 	}
 }
 
-func (n *Network) fillDefaults(can Capabilities) {
+func (n *Network) fillDefaults(can Capabilities, apiClosed bool) {
 	if can.IPv6 {
 		n.Pods, n.Services = defaultRanges(n.Pods, n.Services, defaultPods, defaultPodsIPv6), defaultRanges(n.Services, n.Pods, defaultServices, defaultServicesIPv6)
+	}
+	if can.Network {
+		n.Pods = cmp.Or(n.Pods, n.UsualPods())
 	}
 	n.Pods, n.Services = cmp.Or(n.Pods, defaultPods), cmp.Or(n.Services, defaultServices)
 	if !can.Network {
@@ -74,7 +81,9 @@ func (n *Network) fillDefaults(can Capabilities) {
 	if n.Allow.SSH == nil {
 		n.Allow.SSH = []string{anyIPv4, anyIPv6}
 	}
-	if n.Allow.API == nil {
+	if n.Allow.API == nil && apiClosed {
+		n.Allow.API = []string{}
+	} else if n.Allow.API == nil {
 		n.Allow.API = []string{anyIPv4, anyIPv6}
 	}
 }
@@ -129,6 +138,11 @@ func (s *Spec) tidy() {
 	for i := range s.Network.Rules {
 		s.Network.Rules[i].tidy()
 	}
+	s.tidyTopology()
+	for i := range s.Registries.Mirrors {
+		s.Registries.Mirrors[i].tidy()
+	}
+	s.Preparation.tidy()
 	s.tidyUpkeep()
 }
 
@@ -138,9 +152,10 @@ func (m *Machines) tidy() {
 	m.Image, m.PlacementGroup = keyword(m.Image), tidyExisting(m.PlacementGroup)
 	tidyTaints(m.Taints)
 	m.tidyHosts()
+	m.Preparation.tidy()
 }
 
-// NoneExisting sets aside the network or placement group that a template would fill in.
+// NoneExisting sets aside the network, subnet or placement group that a template would fill in.
 const NoneExisting = "none"
 
 func tidyExisting(nameOrID string) string {
@@ -164,10 +179,17 @@ func keyword(text string) string { return strings.ToLower(strings.TrimSpace(text
 func keywords(items []string) []string {
 	words := slices.Clone(items[:0])
 	for _, text := range items {
-		words = append(words, strings.FieldsFunc(keyword(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+		words = append(words, strings.FieldsFunc(keyword(text), separates)...)
 	}
 	return words
 }
+
+// splitWords is keywords for items whose case matters.
+func splitWords(items []string) []string {
+	return append([]string(nil), strings.FieldsFunc(strings.Join(items, ","), separates)...)
+}
+
+func separates(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
 // tidyRanges turns a bare address into the range that holds only it.
 func tidyRanges(items []string) []string {
@@ -190,16 +212,17 @@ func (s *Spec) Inherit(current *Spec) {
 	s.Team = cmp.Or(s.Team, current.Team)
 	*s = s.WithDefaults()
 	s.Kubernetes.Version = cmp.Or(s.Kubernetes.Version, current.Kubernetes.Version)
+	s.Network.NAT.inherit(current.Network.NAT)
 	for _, group := range s.Groups() {
 		before, ok := current.Group(group.Name)
 		if !ok {
 			continue
 		}
 		if len(group.ServerTypes) == 0 {
-			group.ServerTypes = slices.Clone(before.ServerTypes)
+			group.ServerTypes = group.Narrow(before.ServerTypes)
 		}
 		if len(group.Locations) == 0 {
-			group.Locations = slices.Clone(before.Locations)
+			group.Locations = group.Narrow(before.Locations)
 		}
 		group.Image = cmp.Or(group.Image, before.Image)
 	}

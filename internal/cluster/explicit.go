@@ -21,8 +21,15 @@ func (s *Spec) Explicit() Spec {
 		}
 	}
 	lists := []*[]string{&spec.SSHKeys, &spec.Namespaces, &spec.Upgrades.Window.Days}
+	lists = append(lists, spec.Preparation.lists()...)
+	spec.spellOutTraffic()
 	if spec.Can().Network {
-		lists = append(lists, &spec.Network.Allow.NodePorts)
+		nat := &spec.Network.NAT
+		lists = append(lists, &spec.Network.Allow.NodePorts, &spec.Network.APIBalancers.Locations, &spec.Ingress.Locations, &nat.ServerTypes, &nat.Locations)
+		nat.Enabled = cmp.Or(nat.Enabled, new(false))
+		for _, subnet := range spec.Network.Subnets.places() {
+			*subnet.text = cmp.Or(*subnet.text, NoneExisting)
+		}
 		spec.Network.Existing = cmp.Or(spec.Network.Existing, NoneExisting)
 		for _, group := range spec.Groups() {
 			group.PlacementGroup = cmp.Or(group.PlacementGroup, NoneExisting)
@@ -30,7 +37,10 @@ func (s *Spec) Explicit() Spec {
 		spec.Network.Rules = append([]FirewallRule{}, spec.Network.Rules...)
 	}
 	for _, group := range spec.Groups() {
-		lists = append(lists, &group.Taints)
+		lists = append(append(lists, &group.Taints), group.Preparation.lists()...)
+		if group.Autoscale.On() {
+			group.Autoscale.Min = cmp.Or(group.Autoscale.Min, new(0))
+		}
 		for _, pairs := range []*map[string]string{&group.Labels, &group.Annotations} {
 			if *pairs == nil {
 				*pairs = map[string]string{}
@@ -42,3 +52,17 @@ func (s *Spec) Explicit() Spec {
 	}
 	return spec
 }
+
+func (s *Spec) spellOutTraffic() {
+	cni := &s.Network.CNI
+	cni.Plugin, cni.Routing = cni.Chosen(), cmp.Or(cni.Routing, Tunnel)
+	s.Ingress.Controller = cmp.Or(s.Ingress.Controller, NoController)
+	s.Registries.Mirrors = append([]Mirror{}, s.Registries.Mirrors...)
+	for _, own := range s.settingSwitches() {
+		if !own.onBySetting {
+			*own.field = cmp.Or(*own.field, new(false))
+		}
+	}
+}
+
+func (p *Preparation) lists() []*[]string { return []*[]string{&p.Packages, &p.Before, &p.After} }

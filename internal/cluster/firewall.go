@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -30,7 +29,7 @@ const (
 
 var ruleProtocols = []string{TCP, UDP, "esp", "gre"}
 
-// FirewallRule lets further traffic in to every node's public interface.
+// FirewallRule lets further traffic in to every node's public interface, or else to the NAT machine's.
 type FirewallRule struct {
 	Protocol string `json:"protocol,omitempty" yaml:"protocol,omitempty"`
 	// Port is one port, or a range such as 8000-8100.
@@ -154,30 +153,21 @@ func (r FirewallRule) validate(ps *Problems, path string) {
 	if validateSources(ps, path+".from", r.From) && len(r.From) == 0 {
 		ps.Addf(path+".from", "List who may connect. %s and %s stand for everyone.", anyIPv4, anyIPv6)
 	}
-	if utf8.RuneCountInString(r.Description) > maxDescription || strings.ContainsFunc(r.Description, func(c rune) bool { return !unicode.IsPrint(c) }) {
+	if utf8.RuneCountInString(r.Description) > maxDescription || !isOneLine(r.Description) {
 		ps.Addf(path+".description", "Give one line of up to %d characters.", maxDescription)
 	}
 }
 
 func (s *Spec) validateAllowLists(ps *Problems) {
-	allow := s.Network.Allow
-	validateAllowList(ps, "network.allow.ssh", allow.SSH, "k3yard itself reaches the nodes over SSH")
-	if validateAllowList(ps, "network.allow.api", allow.API, "kubeconfigs point at a public IPv4 address") && s.HasBalancer() && !Open(allow.API) {
-		ps.Addf("network.allow.api", "With several servers the API stands behind a load balancer, and Hetzner's firewalls do not cover those: "+
-			"it would answer everyone whatever this list says. Use %s, or a single server.", anyIPv4)
-	}
+	validateAllowList(ps, "network.allow.ssh", s.Network.Allow.SSH, "k3yard itself reaches the nodes over SSH")
+	s.validateAPIAccess(ps)
 	s.validateFirewall(ps)
 }
 
-func validateAllowList(ps *Problems, path string, allowed []string, whyNeeded string) bool {
-	if !validateSources(ps, path, allowed) {
-		return false
-	}
-	hasIPv4 := slices.ContainsFunc(allowed, func(text string) bool { return !strings.Contains(text, ":") })
-	if !hasIPv4 {
+func validateAllowList(ps *Problems, path string, allowed []string, whyNeeded string) {
+	if validateSources(ps, path, allowed) && !slices.ContainsFunc(allowed, func(text string) bool { return !strings.Contains(text, ":") }) {
 		ps.Addf(path, "List at least one IPv4 range: %s.", whyNeeded)
 	}
-	return hasIPv4
 }
 
 func validateSources(ps *Problems, path string, sources []string) bool {

@@ -41,8 +41,11 @@ func (g Group) Title() string {
 
 // SizePath is where the spec says how many machines the group has.
 func (g Group) SizePath() string {
-	if len(g.Hosts) > 0 {
+	switch {
+	case len(g.Hosts) > 0:
 		return g.Path + ".hosts"
+	case g.Autoscale.On() && g.Count == nil:
+		return g.Path + ".autoscale.max"
 	}
 	return g.Path + ".count"
 }
@@ -109,7 +112,8 @@ func (s *Spec) TaintsOf(group Group) []Taint {
 	return taints
 }
 
-// TakesAnyPod reports whether there are machines here that turn no pod away.
+// TakesAnyPod reports whether there are machines here that turn no pod away. Autoscaled ones do not count:
+// the autoscaler has to run before the first of them is made.
 func (m *Machines) TakesAnyPod() bool {
 	if len(m.Hosts) > 0 {
 		return slices.ContainsFunc(m.Hosts, func(h Host) bool { return m.with(h).TakesAnyPod() })

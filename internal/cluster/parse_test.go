@@ -143,7 +143,7 @@ line 3: protect: Expected true or false, not "maybe".
 line 6: controlPlane.count: Expected a whole number, not "2.5".
 line 7: controlPlane.location: Unknown key "location" on line 7. The nearest known key is "locations".
 line 10: pools[0].name: "name" is already set on line 9.
-line 11: pools[0].autoscale: This release has no autoscaling. Give the pool a count.
+line 11: pools[0].autoscale.max: Say how many nodes the pool may grow to.
 line 12: pools[1].count: Use 0 to 99 nodes, not -1: a Hetzner network holds 100 members.
 line 12: pools[1].name: A name is required.
 line 13: network: Expected keys with values, written as "key: value".`, problems.Error())

@@ -58,6 +58,13 @@ func (ps *Problems) Addf(location, format string, args ...any) {
 	}
 }
 
+// refuse records a field that is set, and would have no effect.
+func (ps *Problems) refuse(set bool, location, why string) {
+	if set {
+		ps.Addf(location, "%s Leave this out.", why)
+	}
+}
+
 // Merge adds the later problems, except for fields that are already known to
 // be wrong: a value that could not be read is not also missing or unknown.
 func (ps Problems) Merge(later Problems) Problems {

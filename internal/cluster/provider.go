@@ -85,6 +85,7 @@ func (p ProviderName) Can() Capabilities {
 func (s *Spec) Can() Capabilities { return s.Provider.Can() }
 
 // DropUnfit leaves out the choices of machine, network and add-on that the spec's provider cannot take.
+// A pool that cannot autoscale keeps its least size, and at least one node.
 func (s *Spec) DropUnfit() {
 	can := s.Can()
 	if can.Inventory {
@@ -95,12 +96,23 @@ func (s *Spec) DropUnfit() {
 	}
 	if !can.Network {
 		s.Network.Range, s.Network.Allow, s.Network.Rules = "", Allow{}, nil
-		s.Network.Existing = ""
+		s.Network.Existing, s.Network.Subnets, s.Network.NAT = "", Subnets{}, NAT{}
+		if s.Network.CNI.Routed() {
+			s.Network.CNI.Routing = ""
+		}
 		for _, group := range s.Groups() {
 			group.PlacementGroup = ""
 		}
 	}
+	if !can.Balancer {
+		s.Network.APIBalancers = APIBalancers{}
+	}
 	if !can.Controllers {
+		s.Ingress.Locations = nil
+		for _, group := range s.AutoscaledGroups() {
+			least, _ := group.Autoscale.Bounds()
+			group.Autoscale, group.Count = Autoscale{}, cmp.Or(group.Count, new(max(least, 1)))
+		}
 		s.Addons.CloudController, s.Addons.CSI = Addon{}, Addon{}
 	}
 }

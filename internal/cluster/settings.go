@@ -24,7 +24,7 @@ const domainSetting = "cluster-domain"
 // that order. A worker gets no key that only servers know.
 func (s *Spec) SettingsOf(group Group) Settings {
 	merged := Settings{}
-	if slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() && p.Addr().IsPrivate() }) {
+	if s.Network.CNI.Chosen() == Flannel && slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() && p.Addr().IsPrivate() }) {
 		merged["flannel-ipv6-masq"] = Setting{"true"} // Nothing outside could answer such an address.
 	}
 	merged.add(s.Kubernetes.Settings)
@@ -36,6 +36,11 @@ func (s *Spec) SettingsOf(group Group) Settings {
 		maps.DeleteFunc(merged, func(key string, _ Setting) bool { return settingKeys[key].serversOnly })
 	}
 	merged.add(group.Settings)
+	if group.Role == RoleControlPlane {
+		for _, implied := range s.impliedSettings() {
+			merged[implied.key] = Setting{implied.value}
+		}
+	}
 	// A list that names it already stays as it is, since another order would restart the servers.
 	if group.Role == RoleControlPlane && !s.RunsMetrics() && !slices.Contains(merged["disable"], MetricsServer) {
 		merged.add(Settings{"disable": {MetricsServer}})

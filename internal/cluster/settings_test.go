@@ -76,7 +76,7 @@ func TestEachFaultInSettingsIsReportedAtItsKey(t *testing.T) {
 		`snapshotter: "a\nb"`: "line break",
 		"snapshotter: " + strings.Repeat("a", 2049):     "the most is 2048",
 		"tls-san: " + list("n%d", 101):                  "the most is 100",
-		"flannel-backend: none":                         "vxlan or wireguard-native",
+		"flannel-backend: host-gw":                      "vxlan or wireguard-native",
 		"write-kubeconfig-mode: 0999":                   "octal",
 		"etcd-snapshot-reconcile-interval: 1d":          "length of time",
 		"resolv-conf: resolv.conf":                      "absolute path",

@@ -42,9 +42,14 @@ func (s *Spec) Validate() Problems {
 	s.validateHosts(&ps)
 	for _, group := range s.Groups() {
 		group.validate(&ps, s.Can())
+		s.validateAutoscale(&ps, group)
 	}
 	s.validateSomewhereToRun(&ps)
 	s.validateNetwork(&ps)
+	s.validateCNI(&ps)
+	s.validateIngress(&ps)
+	s.validateRegistries(&ps)
+	s.Preparation.validate(&ps, "setup")
 	s.validateSSHKeys(&ps)
 	s.validateNamespaces(&ps)
 	s.validateExpiry(&ps)
@@ -116,17 +121,22 @@ func (s *Spec) validateSizes(ps *Problems) bool {
 	if len(s.Pools) > maxPools {
 		ps.Addf("pools", "There are %d pools; the most is %d.", len(s.Pools), maxPools)
 	}
-	for _, group := range s.Groups() {
-		if count := len(group.ServerTypes); count > maxChoices {
-			ps.Addf(group.Path+".serverTypes", "There are %d choices; the most is %d.", count, maxChoices)
+	bound := func(path string, choices []string) {
+		if len(choices) > maxChoices {
+			ps.Addf(path, "There are %d choices; the most is %d.", len(choices), maxChoices)
 		}
+	}
+	for _, group := range s.Groups() {
+		bound(group.Path+".serverTypes", group.ServerTypes)
 		if count := len(group.Hosts); count > maxHosts {
 			ps.Addf(group.Path+".hosts", "There are %d hosts; the most is %d.", count, maxHosts)
 		}
-		if count := len(group.Locations); count > maxChoices {
-			ps.Addf(group.Path+".locations", "There are %d choices; the most is %d.", count, maxChoices)
-		}
+		bound(group.Path+".locations", group.Locations)
 	}
+	bound("network.nat.serverTypes", s.Network.NAT.ServerTypes)
+	bound("network.nat.locations", s.Network.NAT.Locations)
+	bound(balancersPath+".locations", s.Network.APIBalancers.Locations)
+	bound("ingress.locations", s.Ingress.Locations)
 	return len(*ps) == before
 }
 
@@ -150,35 +160,40 @@ func (s *Spec) validateCounts(ps *Problems) {
 }
 
 func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
-	before := len(*ps)
-	largest := s.controlGroup()
+	largest, fine := s.controlGroup(), serversFine && s.validateSizes(new(Problems))
 	for _, pool := range s.Groups()[1:] {
 		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
 			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: a Hetzner network holds %d members.", MaxNetworkMembers-1, pool.Size(), MaxNetworkMembers)
 		}
-		if pool.Size() >= largest.Size() {
+		fine = fine && pool.Size() >= 0 && pool.Most() < MaxNetworkMembers
+		if pool.Most() >= largest.Most() {
 			largest = pool
 		}
 	}
-	members := s.NodeCount()
-	if s.HasBalancer() {
-		members++
-	}
-	if serversFine && len(*ps) == before && len(s.Pools) <= maxPools && members > MaxNetworkMembers {
-		ps.Addf(largest.Path+".count", "The cluster would have %d servers and load balancers, and a Hetzner network holds %d. Remove %s.",
-			members, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
+	if members := s.Members(); fine && members > MaxNetworkMembers {
+		when := ""
+		if len(s.AutoscaledGroups()) > 0 {
+			when = " with every pool at its largest"
+		}
+		ps.Addf(largest.SizePath(), "The cluster would have %d servers and load balancers%s, and a Hetzner network holds %d. Remove %s.",
+			members, when, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
 	}
 }
 
 func (s *Spec) validatePoolNames(ps *Problems) {
 	seen := map[string]bool{}
 	for _, pool := range s.Groups()[1:] {
-		location := pool.Path + ".name"
-		excess := len(NodeName(s.Name, strings.Repeat("0", IDLength), pool.Name, strings.Repeat("0", NodeSuffixLength))) - maxHostname
+		location, suffix := pool.Path+".name", NodeSuffixLength
+		if pool.Autoscale.On() {
+			suffix = autoscaledSuffixLength
+		}
+		excess := len(NodeName(s.Name, strings.Repeat("0", IDLength), pool.Name, strings.Repeat("0", suffix))) - maxHostname
 		switch {
 		case !CheckName(ps, location, pool.Name):
 		case pool.Name == ControlPool:
 			ps.Addf(location, "%q is reserved for the control plane.", ControlPool)
+		case pool.Name == NATPool && s.Network.NAT.On():
+			ps.Addf(location, "%q is reserved for the NAT machine.", NATPool)
 		case seen[pool.Name]:
 			ps.Addf(location, "Another pool is already named %q.", pool.Name)
 		case excess > 0 && !s.Can().Inventory && len(s.Name) <= maxNameLength:

@@ -42,6 +42,7 @@ func (g Group) validate(ps *Problems, can Capabilities) {
 	g.validateLabels(ps)
 	g.validateAnnotations(ps)
 	g.validateTaints(ps, can)
+	g.Preparation.validate(ps, g.Path+".setup")
 }
 
 func validateChoices(ps *Problems, path string, choices []string) {
@@ -123,7 +124,12 @@ func toleratedByCloudController(t Taint) bool {
 
 // validateSomewhereToRun refuses a cluster whose every node turns add-ons away.
 func (s *Spec) validateSomewhereToRun(ps *Problems) {
-	if s.ControlPlane.Size() > 0 && !slices.ContainsFunc(s.Groups(), func(g Group) bool { return g.TakesAnyPod() }) {
+	switch {
+	case s.ControlPlane.Size() == 0 || slices.ContainsFunc(s.Groups(), func(g Group) bool { return g.TakesAnyPod() }):
+	case len(s.AutoscaledGroups()) > 0:
+		ps.Addf("controlPlane.taints", "Every node that is always there is tainted, so the autoscaler and other add-ons would have nowhere to run. "+
+			"Remove a taint, or add a pool with a count and without one.")
+	default:
 		ps.Addf("controlPlane.taints", "Every node is tainted, so add-ons would have nowhere to run. Remove a taint, or add a pool without one.")
 	}
 }

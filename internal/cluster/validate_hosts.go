@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -9,12 +10,7 @@ import (
 
 // validateCapabilities refuses what the provider cannot do, so that nothing is accepted and then ignored.
 func (s *Spec) validateCapabilities(ps *Problems) {
-	can := s.Can()
-	refuse := func(set bool, path, why string) {
-		if set {
-			ps.Addf(path, "%s Leave this out.", why)
-		}
-	}
+	can, refuse := s.Can(), ps.refuse
 	for _, group := range s.Groups() {
 		const asTheyAre = "Existing hosts are taken as they are, and have no type, location or image."
 		refuse(can.Inventory && len(group.ServerTypes) > 0, group.Path+".serverTypes", asTheyAre)
@@ -26,6 +22,9 @@ func (s *Spec) validateCapabilities(ps *Problems) {
 	refuse(can.Inventory && len(s.SSHKeys) > 0, "sshKeys", "k3yard does not change who can sign in to existing hosts.")
 	refuse(!can.Network && s.Network.Range != "", "network.range", "k3yard makes no network here: the hosts keep their own addresses.")
 	refuse(!can.Network && s.Network.Existing != "", "network.existing", "The hosts stay in the networks that they are in.")
+	refuse(!can.Network && s.Network.Subnets.On(), "network.subnets", "k3yard makes no network here: the hosts keep their own addresses.")
+	refuse(!can.Network && !reflect.ValueOf(s.Network.NAT).IsZero(), "network.nat", "The hosts reach the internet as they do now. The account can name a bastion for them.")
+	refuse(!can.Balancer && !reflect.ValueOf(s.Network.APIBalancers).IsZero(), balancersPath, "k3yard makes no load balancer here. Name your own in network.apiAddress.")
 	const noFirewall = "k3yard makes no firewall here, so this list would restrict nothing."
 	refuse(!can.Network && s.Network.Allow.SSH != nil, "network.allow.ssh", noFirewall)
 	refuse(!can.Network && s.Network.Allow.API != nil, "network.allow.api", noFirewall)

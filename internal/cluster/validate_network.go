@@ -61,30 +61,45 @@ func parseRanges(text string) []netip.Prefix {
 
 func (s *Spec) validateNetwork(ps *Problems) {
 	can := s.Can()
-	var nodes []netip.Prefix
+	var nodes, subnets []netip.Prefix
 	if can.Network {
-		nodes = nodeRange.parse(ps, s.Network.Range, can)
+		if nodes = nodeRange.parse(ps, s.Network.Range, can); nodes != nil {
+			subnets = s.validateSubnets(ps, nodes[0])
+		}
 		s.validateAllowLists(ps)
+		s.validateNAT(ps)
+	}
+	if can.Balancer {
+		s.validateBalancers(ps)
 	}
 	pods, services := podRange.parse(ps, s.Network.Pods, can), serviceRange.parse(ps, s.Network.Services, can)
 	all := slices.Concat(nodes, pods, services)
-	podRange.keepApart(ps, pods, nodeRange, nodes, all)
+	if !s.Network.CNI.Routed() {
+		podRange.keepApart(ps, pods, nodeRange, nodes, all)
+	} else if subnets != nil && pods != nil {
+		s.validateRoutedPods(ps, pods[0], nodes[0], subnets)
+	}
 	if serviceRange.keepApart(ps, services, nodeRange, nodes, all) {
 		serviceRange.keepApart(ps, services, podRange, pods, all)
 	}
 	if len(pods) > 0 && len(services) > 0 && !slices.EqualFunc(pods, services, sameFamily) {
 		ps.Addf(serviceRange.path, "Give a range for each family that the pods have, in the same order, or leave this out.")
 	}
+	s.validatePodRoom(ps, pods)
+	s.Network.validateNames(ps)
+}
+
+func (s *Spec) validatePodRoom(ps *Problems, pods []netip.Prefix) {
+	nodes := s.MostNodes()
 	for _, prefix := range pods {
 		share := podRangeBits
 		if prefix.Addr().Is6() {
 			share = podRangeBitsIPv6
 		}
-		if room := 1 << (share - prefix.Bits()); room < s.NodeCount() && (s.NodeCount() <= MaxNetworkMembers || !can.Network) {
-			ps.Addf(podRange.path, "Each node takes a /%d, so this range has room for %s, not %d.", share, Count(room, "node"), s.NodeCount())
+		if room := 1 << (share - prefix.Bits()); room < nodes && (nodes <= MaxNetworkMembers || !s.Can().Network) {
+			ps.Addf(podRange.path, "Each node takes a /%d, so this range has room for %s, not %d.", share, Count(room, "node"), nodes)
 		}
 	}
-	s.Network.validateNames(ps)
 }
 
 func sameFamily(a, b netip.Prefix) bool { return a.Addr().Is4() == b.Addr().Is4() }
@@ -121,7 +136,7 @@ func (r addressRange) check(ps *Problems, prefix netip.Prefix, can Capabilities)
 	if ipv6 {
 		allowed = r.ipv6
 	}
-	private := slices.ContainsFunc(r.within, func(outer netip.Prefix) bool { return outer.Contains(prefix.Addr()) && outer.Bits() <= prefix.Bits() })
+	private := slices.ContainsFunc(r.within, func(outer netip.Prefix) bool { return within(outer, prefix) })
 	switch {
 	case ipv6 && !can.IPv6 && r.path != nodeRange.path:
 		ps.Addf(r.path, "The %s must be private IPv4 on %s, whose networks carry no IPv6. For existing hosts, set provider to hosts.", r.title, can.Title)

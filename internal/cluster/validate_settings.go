@@ -13,6 +13,8 @@ import (
 const (
 	maxSettingItems = 100
 	maxSettingBytes = 2 << 10
+
+	fixedAtFounding = "k3s fixes it when the cluster is founded, and turns away a server that differs"
 )
 
 var (
@@ -21,12 +23,14 @@ var (
 )
 
 func (s *Spec) validateSettings(ps *Problems) {
+	s.validateSettingSwitches(ps)
 	for _, place := range s.settingsPlaces() {
 		for _, key := range slices.Sorted(maps.Keys(*place.settings)) {
 			if len(*ps) >= maxProblems {
 				return // Finding the nearest key is costly.
 			}
-			if fault := cmp.Or(keyFault(key, place.workersOnly), valuesFault(key, (*place.settings)[key]), s.placeFault(key, place)); fault != "" {
+			values := (*place.settings)[key]
+			if fault := cmp.Or(keyFault(key, place.workersOnly), s.contradiction(key, values), valuesFault(key, values), s.placeFault(key, place)); fault != "" {
 				ps.Addf(place.path+"."+clip(key), "%s", fault)
 			}
 		}
@@ -122,24 +126,23 @@ func itemFault(key, value string) string {
 // joins. The servers would restart with it, one by one, without complaint, and
 // leave a cluster at odds with itself.
 func CheckSettingsEdit(now, next *Spec) Problems {
-	const why = "k3s fixes it when the cluster is founded, and turns away a server that differs"
 	var ps Problems
+	answered := checkImpliedEdit(&ps, now, next)
 	before, after := now.SettingsOf(now.controlGroup()), next.SettingsOf(next.controlGroup())
 	for _, key := range settingNames {
 		fallback := settingKeys[key].founding
 		was, is := cmp.Or(strings.Join(before[key], ","), fallback), cmp.Or(strings.Join(after[key], ","), fallback)
-		if fallback != "" && was != is {
-			ps.Addf(serverSettingPath(now, next, key), "%s must stay %s: %s.", key, was, why)
+		if fallback != "" && was != is && !slices.Contains(answered, key) {
+			ps.Addf(serverSettingPath(now, next, key), "%s must stay %s: %s.", key, was, fixedAtFounding)
 		}
 	}
 	// With Hetzner's cloud controller, k3yard disables ServiceLB whatever the settings say.
-	const balancer = "servicelb"
-	if was := slices.Contains(before["disable"], balancer); was != slices.Contains(after["disable"], balancer) && !now.Addons.CloudController.On() {
+	if was := slices.Contains(before["disable"], serviceLB); was != slices.Contains(after["disable"], serviceLB) && !now.Addons.CloudController.On() {
 		state := "enabled"
 		if was {
 			state = "disabled"
 		}
-		ps.Addf(serverSettingPath(now, next, "disable"), "%s must stay %s: %s.", balancer, state, why)
+		ps.Addf(serverSettingPath(now, next, "disable"), "%s must stay %s: %s.", serviceLB, state, fixedAtFounding)
 	}
 	return ps
 }

@@ -89,7 +89,7 @@ func TestEachFaultIsReportedAtItsField(t *testing.T) {
 		{"network: {allow: {api: ['::/0']}}", "network.allow.api", "at least one IPv4"},
 		{"network: {allow: {ssh: [192.0.2.1, 192.0.2.1/32]}}", "network.allow.ssh[1]", "twice"},
 		{"network: {allow: {ssh: " + list("192.0.2.%d", 101) + "}}", "network.allow.ssh", "101 ranges"},
-		{"controlPlane: {count: 3}\nnetwork: {allow: {api: [192.0.2.0/24]}}", "network.allow.api", "load balancer"},
+		{"controlPlane: {count: 3}\nnetwork: {apiBalancers: {public: true}, allow: {api: [192.0.2.0/24]}}", "network.allow.api", "load balancer"},
 		{"sshKeys: [~/.ssh/id.pub]", "sshKeys[0]", "not an SSH public key"},
 		{"sshKeys: [ssh-rsa" + strings.TrimPrefix(publicKey, "ssh-ed25519") + "]", "sshKeys[0]", "not an SSH public key"},
 		{"sshKeys: ['-----BEGIN OPENSSH PRIVATE KEY-----']", "sshKeys[0]", "This is a private key"},
