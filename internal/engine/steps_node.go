@@ -191,7 +191,7 @@ func (r *runner) clearTheWay(ctx context.Context, c *cluster.Cluster, n cluster.
 }
 
 func (r *runner) writeFiles(ctx context.Context, c *cluster.Cluster, n cluster.Node, join netip.Addr) error {
-	files, err := node.Files(c, &n, r.secrets, join)
+	files, err := node.Files(c, &n, r.secrets, join, nil)
 	if err != nil {
 		return err
 	}

@@ -124,6 +124,9 @@ dhcpcd -4 "$name" || dhclient "$name" || networkctl reconfigure "$name"`}
 
 // Write puts the file in place whole, or not at all.
 func (f File) Write() Command {
+	if f.Withdrawn {
+		return withdraw(f.Path)
+	}
 	return Command{Input: slices.Concat([]byte(f.Path+"\n"+strconv.Itoa(len(f.Content))+"\n"), f.Content), Script: `set -eu
 umask 077
 read -r path

@@ -31,7 +31,7 @@ network: {pods: "10.42.0.0/16,fd00:42::/56", domain: shop.local, apiAddress: "k8
 	n := &cluster.Node{
 		Name: "third", Host: "c", Pool: cluster.ControlPool, Role: cluster.RoleControlPlane, Address: "c.example.com", PrivateIP: ip("192.168.1.3"), SecondIP: ip("fd11::3"),
 	}
-	files, err := node.Files(c, n, secrets, netip.MustParseAddr("192.168.1.1"))
+	files, err := node.Files(c, n, secrets, netip.MustParseAddr("192.168.1.1"), nil)
 	require.NoError(t, err)
 	var text strings.Builder
 	for _, file := range files {

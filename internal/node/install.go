@@ -31,25 +31,25 @@ const NoImages = "The mirror has no air-gap images"
 func (s Supply) script(n *cluster.Node) File {
 	switch {
 	case s.Upload:
-		return File{stateDir + "/install-uploaded.sh", []byte(installUploadedScript)}
+		return textFile(stateDir+"/install-uploaded.sh", installUploadedScript)
 	case n.Host != "" && s.Mirror != "":
-		return File{stateDir + "/install-mirrored.sh", []byte(installMirroredScript)}
+		return textFile(stateDir+"/install-mirrored.sh", installMirroredScript)
 	}
-	return File{stateDir + "/install.sh", []byte(installScript)}
+	return textFile(stateDir+"/install.sh", installScript)
 }
 
 // Files are the scripts that install a release, and what they read.
 func (s Supply) Files(n *cluster.Node, version cluster.Version) []File {
 	source, plain := release.Locate(s.Mirror), Supply{}.script(n)
 	files := []File{
-		{stateDir + "/installer-url", line(source.Installer)},
-		{stateDir + "/artifact-url", line(source.Artifacts)},
-		{stateDir + "/version", line(string(version))},
-		{stateDir + "/role", line(subcommand(n.Role))},
+		{Path: stateDir + "/installer-url", Content: line(source.Installer)},
+		{Path: stateDir + "/artifact-url", Content: line(source.Artifacts)},
+		{Path: stateDir + "/version", Content: line(string(version))},
+		{Path: stateDir + "/role", Content: line(subcommand(n.Role))},
 		plain,
 	}
 	if script := s.script(n); script.Path != plain.Path {
-		files = append(files, File{stateDir + "/release-url", line(source.Release(version))}, File{stateDir + "/arch", line(release.ArchName(n.Arch))}, script)
+		files = append(files, File{Path: stateDir + "/release-url", Content: line(source.Release(version))}, File{Path: stateDir + "/arch", Content: line(release.ArchName(n.Arch))}, script)
 	}
 	return files
 }

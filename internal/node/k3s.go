@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	configFile   = "/etc/rancher/k3s/config.yaml"
-	passwordFile = "/etc/rancher/node/password" //nolint:gosec // It is a path.
-	tlsDir       = serverDir + "/tls"
+	configFile      = "/etc/rancher/k3s/config.yaml"
+	passwordFile    = "/etc/rancher/node/password" //nolint:gosec // It is a path.
+	tlsDir          = serverDir + "/tls"
+	privateLinkPath = stateDir + "/private-link.sh"
 	// PrivateMTU is the largest packet that a Hetzner network carries.
 	PrivateMTU = 1450
 )
@@ -34,11 +35,15 @@ var memberGuardScript string
 type File struct {
 	Path    string
 	Content []byte
+	// Withdrawn says that k3yard's file of this path is to go. Anyone else's stays.
+	Withdrawn bool
 }
 
+func textFile(path, content string) File { return File{Path: path, Content: []byte(content)} }
+
 type k3sConfig struct {
-	NodeName       string   `yaml:"node-name"`
-	NodeIP         string   `yaml:"node-ip"`
+	NodeName       string   `yaml:"node-name,omitempty"`
+	NodeIP         string   `yaml:"node-ip,omitempty"`
 	NodeExternalIP string   `yaml:"node-external-ip,omitempty"`
 	NodeTaints     []string `yaml:"node-taint,omitempty"`
 	KubeletArgs    []string `yaml:"kubelet-arg,omitempty"`
@@ -59,24 +64,32 @@ type k3sConfig struct {
 // Files renders everything that k3s needs on a node. It joins through the given private
 // address, which only the founder, a restore's seed and a server that has etcd's data can
 // go without. The configuration comes last, so that k3s never finds it without the rest.
-func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip.Addr) ([]File, error) {
+func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip.Addr, values cluster.SecretValues) ([]File, error) {
 	founding := !join.IsValid() && !c.Founded && c.Founder == n.Name
 	hasData := n.Role == cluster.RoleControlPlane && (n.Reached(cluster.Started) || c.Restore.Underway() && c.Restore.Seed == n.Name)
 	if !join.IsValid() && !founding && !hasData {
 		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
 	}
-	files, linkScript := linkFiles(c, n)
-	if n.Host != "" {
-		files = append(files, File{passwordFile, line(secrets.NodePassword(n.Host, n.Name))})
+	if err := requirePasswords(c.Spec.Registries, values); err != nil {
+		return nil, err
 	}
-	unit := "[Service]\nExecStartPre=/bin/sh " + linkScript + "\n"
+	registries, err := registryFiles(c.Spec.Registries, values)
+	if err != nil {
+		return nil, err
+	}
+	files, linkScript := linkFiles(c, n)
+	files = append(files, registries...)
+	if n.Host != "" {
+		files = append(files, File{Path: passwordFile, Content: line(secrets.NodePassword(n.Host, n.Name))})
+	}
+	scripts := []string{linkScript}
 	config := agentConfig(c, n, secrets)
 	if n.Role == cluster.RoleControlPlane {
 		config.makeServer(c, n, secrets)
-		files = append(files, File{stateDir + "/member-guard.sh", []byte(memberGuardScript)})
-		unit += "ExecStartPre=/bin/sh " + stateDir + "/member-guard.sh\n"
+		files = append(files, textFile(stateDir+"/member-guard.sh", memberGuardScript))
+		scripts = append(scripts, stateDir+"/member-guard.sh")
 	}
-	files = append(files, File{"/etc/systemd/system/" + Unit(n.Role) + ".service.d/k3yard.conf", []byte(unit)})
+	files = append(files, dropIn(n.Role, scripts...))
 	if group, ok := c.Spec.GroupOf(n); ok {
 		settings, err := settingsFile(&c.Spec, group)
 		if err != nil {
@@ -91,47 +104,70 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		files = append(files, authority("client-ca", secrets.ClientCA)...)
 		files = append(files, authority("request-header-ca", secrets.RequestHeaderCA)...)
 	} else if join.IsValid() {
-		config.Server = "https://" + net.JoinHostPort(join.String(), strconv.Itoa(c.JoinPort(join)))
+		config.Server = joinURL(c, join)
 	}
 	document, err := marshal(config)
-	return append(files, File{configFile, document}), err
+	return append(files, File{Path: configFile, Content: document}), err
 }
 
-// linkFiles keep flannel on the interface that has the node's address. Only in a network that k3yard made do they also set it up.
+func joinURL(c *cluster.Cluster, join netip.Addr) string {
+	return "https://" + net.JoinHostPort(join.String(), strconv.Itoa(c.JoinPort(join)))
+}
+
+// dropIn has the scripts run before each start of k3s.
+func dropIn(role cluster.Role, scripts ...string) File {
+	unit := "[Service]\n"
+	for _, script := range scripts {
+		unit += "ExecStartPre=/bin/sh " + script + "\n"
+	}
+	return textFile(unitDir+"/"+Unit(role)+".service.d/k3yard.conf", unit)
+}
+
+// linkFiles keep flannel on the interface that has the node's address; k3s ignores that while flannel is off.
+// Only in a network that k3yard made do they also set it up.
 func linkFiles(c *cluster.Cluster, n *cluster.Node) (files []File, script string) {
 	if !c.Spec.Can().Network {
 		script = stateDir + "/host-link.sh"
-		return []File{{stateDir + "/node-address", line(n.PrivateIP.String())}, {script, []byte(hostLinkScript)}}, script
+		return []File{{Path: stateDir + "/node-address", Content: line(n.PrivateIP.String())}, {Path: script, Content: []byte(hostLinkScript)}}, script
 	}
-	// A Hetzner network routes through the first address of its range.
-	gateway := c.Spec.Network.Subnet().Addr().Next()
-	script = stateDir + "/private-link.sh"
+	script = privateLinkPath
 	return []File{
-		{stateDir + "/private-link", fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, gateway, PrivateMTU)},
-		{script, []byte(privateLinkScript)},
+		{Path: stateDir + "/private-link", Content: fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, c.Spec.Network.Gateway(), PrivateMTU)},
+		{Path: script, Content: []byte(privateLinkScript)},
 	}, script
 }
 
 func authority(name string, ca pki.Pair) []File {
-	return []File{{tlsDir + "/" + name + ".key", ca.Key}, {tlsDir + "/" + name + ".crt", ca.Cert}}
+	return []File{{Path: tlsDir + "/" + name + ".key", Content: ca.Key}, {Path: tlsDir + "/" + name + ".crt", Content: ca.Cert}}
 }
 
-// agentConfig leaves labels out: k3s would put them back at each start, whatever
-// the spec says by then. Taints must be there before the first pod is.
+// groupConfig is what a group's nodes share. It leaves labels out: k3s would put them back
+// at each start, whatever the spec says by then. Taints must be there before the first pod is.
+func groupConfig(spec *cluster.Spec, group cluster.Group, secrets *pki.Secrets) k3sConfig {
+	config := k3sConfig{Token: secrets.AgentToken()}
+	if spec.Addons.CloudController.On() {
+		config.KubeletArgs = []string{"cloud-provider=external"}
+	}
+	// A node may outlast its pool.
+	if group.Machines != nil {
+		for _, taint := range spec.TaintsOf(group) {
+			config.NodeTaints = append(config.NodeTaints, taint.String())
+		}
+	}
+	return config
+}
+
 func agentConfig(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets) k3sConfig {
-	config := k3sConfig{NodeName: n.Name, NodeIP: n.PrivateIP.String(), Token: secrets.AgentToken()}
+	group, _ := c.Spec.GroupOf(n)
+	config := groupConfig(&c.Spec, group, secrets)
+	config.NodeName, config.NodeIP = n.Name, n.PrivateIP.String()
 	if c.Spec.Addons.CloudController.On() {
-		config.KubeletArgs = []string{"cloud-provider=external", "provider-id=hcloud://" + n.MachineID}
-	} else if c.Spec.Can().Network {
+		config.KubeletArgs = append(config.KubeletArgs, "provider-id=hcloud://"+n.MachineID)
+	} else if c.Spec.Can().Network && n.PublicIP.IsValid() {
 		config.NodeExternalIP = n.PublicIP.String()
 	}
 	if n.SecondIP.IsValid() {
 		config.NodeIP += "," + n.SecondIP.String()
-	}
-	if group, ok := c.Spec.GroupOf(n); ok {
-		for _, taint := range c.Spec.TaintsOf(group) {
-			config.NodeTaints = append(config.NodeTaints, taint.String())
-		}
 	}
 	return config
 }

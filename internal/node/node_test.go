@@ -118,7 +118,7 @@ func TestFiles(t *testing.T) {
 		if record.Spec.HasBalancer() {
 			record.Balancer = cluster.Balancer{PublicIP: ip("192.0.2.2"), PublicIPv6: ip("2001:db8::1"), PrivateIP: ip("10.0.0.2")}
 		}
-		files, err := node.Files(record, c.node, secrets, c.join)
+		files, err := node.Files(record, c.node, secrets, c.join, nil)
 		require.NoError(t, err)
 		var text strings.Builder
 		for _, file := range files {
@@ -133,7 +133,7 @@ func TestFiles(t *testing.T) {
 
 func TestNobodyFoundsASecondCluster(t *testing.T) {
 	for _, c := range []*cluster.Cluster{{}, {Founder: "another"}, {Founder: server().Name, Founded: true}} {
-		files, err := node.Files(c, server(), secrets, netip.Addr{})
+		files, err := node.Files(c, server(), secrets, netip.Addr{}, nil)
 		require.ErrorContains(t, err, "only the recorded founder")
 		assert.Empty(t, files)
 	}

@@ -95,7 +95,7 @@ read -r owner
 ` + readOwner + `[ "$found" = "$owner" ] && [ -e ` + WitnessFile + ` ] || exit 3`}, n.Host != ""
 }
 
-// Uninstall undoes all that followed Reserve, and touches no k3s that is not marked as the machine's.
+// Uninstall undoes all that followed Reserve but packages and what users' commands did, and touches no k3s that is not marked as the machine's.
 // If keepAs is not empty, the local volumes are first moved to a folder of that name in KeptVolumesDir.
 func Uninstall(machineID, keepAs string) Command {
 	return Command{Input: line(machineID + " " + keepAs), Script: `set -eu
@@ -121,6 +121,7 @@ if [ -e ` + WitnessFile + ` ] || { [ -e ` + releasing + ` ] && [ ! -e ` + unitDi
 fi
 if [ ! -e ` + k3s + ` ]; then
 	rm -f ` + passwordFile + `
+	! grep -q '^` + ownMark + `$' ` + registriesPath + ` 2>/dev/null || rm -f ` + registriesPath + `
 	for file in ` + earlierConfig + `/*; do
 		[ -f "$file" ] || continue
 		mkdir -p ` + configDir + `
@@ -132,7 +133,7 @@ for folder in ` + unitDir + `/k3s.service.d ` + unitDir + `/k3s-agent.service.d;
 	rmdir "$folder" 2>/dev/null || true
 done
 systemctl daemon-reload
-rm -rf ` + stateDir + `
+rm -rf ` + moduleFiles + ` ` + stateDir + `
 sync`}
 }
 

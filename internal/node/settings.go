@@ -28,5 +28,5 @@ func settingsFile(spec *cluster.Spec, group cluster.Group) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("render the settings: %w", err)
 	}
-	return File{settingsPath, content}, nil
+	return File{Path: settingsPath, Content: content}, nil
 }

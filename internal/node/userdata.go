@@ -6,13 +6,13 @@ package node
 
 import (
 	"bytes"
-	"crypto/ed25519"
+	"encoding/pem"
 	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/crypto/ssh"
 
-	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
 )
@@ -26,7 +26,7 @@ type cloudConfig struct {
 	HostKeys       hostKeys    `yaml:"ssh_keys"`
 	AuthorizedKeys []string    `yaml:"ssh_authorized_keys"`
 	WriteFiles     []cloudFile `yaml:"write_files"`
-	// Run must stay a single command: cloud-init reports only the last one's failure.
+	// Run goes on after a failure, and cloud-init reports only the last command's.
 	Run [][]string `yaml:"runcmd,flow"`
 }
 
@@ -44,23 +44,75 @@ type cloudFile struct {
 // UserData renders what a machine is given at its first boot. Pods can read it,
 // so it holds no cluster secret; its host key is replaced on first contact.
 func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirror string, secrets *pki.Secrets) (string, error) {
-	key := secrets.FirstHostKey(n.Name)
-	private, err := key.Private()
+	var boot firstBoot
+	if n.Role == cluster.RoleNAT {
+		boot.becomeNAT(spec.Network)
+		return boot.render(spec, secrets.FirstHostKey(n.Name), secrets)
+	}
+	if spec.Network.NAT.On() {
+		boot.add(addressFiles(spec.Network)...)
+		boot.routeThroughNAT()
+	}
+	boot.add(Supply{Mirror: mirror}.Files(n, version)...)
+	boot.run("sh", stateDir+"/install.sh")
+	return boot.render(spec, secrets.FirstHostKey(n.Name), secrets)
+}
+
+// firstBoot collects what cloud-init is to write and then run.
+type firstBoot struct {
+	files    []cloudFile
+	commands [][]string
+}
+
+func (b *firstBoot) add(files ...File) {
+	for _, file := range files {
+		permissions := "0600"
+		if strings.HasPrefix(file.Path, unitDir) {
+			permissions = "0644" // systemd complains of any other.
+		}
+		if !file.Withdrawn {
+			b.files = append(b.files, cloudFile{Path: file.Path, Permissions: permissions, Content: string(file.Content)})
+		}
+	}
+}
+
+func (b *firstBoot) run(command ...string) { b.commands = append(b.commands, command) }
+
+func (b *firstBoot) render(spec *cluster.Spec, key pki.SSHKey, secrets *pki.Secrets) (string, error) {
+	private, err := steadyPrivate(key)
 	if err != nil {
 		return "", err
-	}
-	var files []cloudFile
-	for _, file := range (Supply{Mirror: mirror}).Files(n, version) {
-		files = append(files, cloudFile{Path: file.Path, Permissions: "0600", Content: string(file.Content)})
 	}
 	document, err := marshal(cloudConfig{
 		DeleteHostKeys: true,
 		HostKeys:       hostKeys{Private: private, Public: key.Public()},
 		AuthorizedKeys: rootKeys(spec, secrets),
-		WriteFiles:     files,
-		Run:            [][]string{{"sh", stateDir + "/install.sh"}},
+		WriteFiles:     b.files,
+		Run:            b.commands,
 	})
 	return "#cloud-config\n" + string(document), err
+}
+
+// steadyPrivate clears the random check number in a key's encoding, which only serves
+// to notice a wrong passphrase. With it, a pool's user data would differ every time.
+func steadyPrivate(key pki.SSHKey) (string, error) {
+	const magic, checkBytes = "openssh-key-v1\x00", 8
+	text, err := key.Private()
+	if err != nil {
+		return "", err
+	}
+	var file struct {
+		Cipher, KDF, Options string
+		Keys                 uint32
+		Public, Private      []byte
+	}
+	block, _ := pem.Decode([]byte(text))
+	if err := ssh.Unmarshal(block.Bytes[len(magic):], &file); err != nil {
+		return "", fmt.Errorf("encode the host key: %w", err)
+	}
+	clear(file.Private[:checkBytes])
+	block.Bytes = append([]byte(magic), ssh.Marshal(file)...)
+	return string(pem.EncodeToMemory(block)), nil
 }
 
 func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
@@ -69,10 +121,10 @@ func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
 
 // AuthorizedKeys is root's whole list of keys, for a machine that is running.
 func AuthorizedKeys(spec *cluster.Spec, secrets *pki.Secrets) File {
-	return File{"/root/.ssh/authorized_keys", []byte(strings.Join(rootKeys(spec, secrets), "\n") + "\n")}
+	return textFile("/root/.ssh/authorized_keys", strings.Join(rootKeys(spec, secrets), "\n")+"\n")
 }
 
-func marshal[T cloudConfig | k3sConfig](document T) ([]byte, error) {
+func marshal[T cloudConfig | k3sConfig | labelsConfig | registriesConfig](document T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -80,19 +132,4 @@ func marshal[T cloudConfig | k3sConfig](document T) ([]byte, error) {
 		return nil, fmt.Errorf("render YAML: %w", err)
 	}
 	return out.Bytes(), encoder.Close()
-}
-
-// CheckUserData measures the largest user data that the spec can lead to.
-func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
-	var ps cluster.Problems
-	// Keys and versions vary little in length, so stand-ins serve, with a margin.
-	const margin = 64
-	secrets := &pki.Secrets{LoginSeed: make([]byte, ed25519.SeedSize)}
-	data, err := UserData(spec, &cluster.Node{Role: cluster.RoleControlPlane}, "v1.99.99-rc99+k3s99", mirror, secrets)
-	if err != nil {
-		ps.Addf("sshKeys", "These cannot be put into user data: %v.", err)
-	} else if size := len(data) + margin; size > cloud.MaxUserDataBytes {
-		ps.Addf("sshKeys", "With these keys a machine's user data takes %d bytes, and Hetzner allows %d. Remove some.", size, cloud.MaxUserDataBytes)
-	}
-	return ps
 }

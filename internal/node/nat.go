@@ -1,0 +1,84 @@
+package node
+
+import (
+	_ "embed"
+	"fmt"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+)
+
+const (
+	// resolvers are Hetzner's. A private network's DHCP names none.
+	resolvers = "185.12.64.1 185.12.64.2"
+	routeUnit = "k3yard-route"
+	natUnit   = "k3yard-nat"
+	natPath   = stateDir + "/nat.sh"
+)
+
+var (
+	//go:embed scripts/private-address.sh
+	privateAddressScript string
+	//go:embed scripts/private-route.sh
+	privateRouteScript string
+	//go:embed scripts/nat.sh
+	natScript string
+)
+
+// bootUnit runs a script at each boot, until it succeeds.
+func bootUnit(name, description, order, script string) File {
+	return textFile(unitDir+"/"+name+".service", `[Unit]
+Description=`+description+`
+`+order+`
+StartLimitIntervalSec=0
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/bin/sh `+script+`
+Restart=on-failure
+RestartSec=10s
+
+[Install]
+WantedBy=multi-user.target
+`)
+}
+
+// addressFiles let a machine find its own private address.
+func addressFiles(network cluster.Network) []File {
+	return []File{
+		textFile(stateDir+"/private-network", fmt.Sprintln(network.Range, network.Gateway(), PrivateMTU)),
+		textFile(stateDir+"/private-address.sh", privateAddressScript),
+	}
+}
+
+// routeThroughNAT needs addressFiles.
+func (b *firstBoot) routeThroughNAT() {
+	const script = stateDir + "/private-route.sh"
+	b.add(
+		textFile(stateDir+"/resolvers", resolvers+"\n"),
+		textFile(script, privateRouteScript),
+		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore=k3s.service k3s-agent.service", script),
+	)
+	b.run("systemctl", "enable", "--now", routeUnit)
+}
+
+func (b *firstBoot) becomeNAT(network cluster.Network) {
+	b.add(addressFiles(network)...)
+	b.add(
+		textFile(providePath, provideScript),
+		textFile(natPath, natScript),
+		bootUnit(natUnit, "Masquerade the cluster's private network", "Wants=network-online.target\nAfter=network-online.target", natPath),
+	)
+	// A failure is for PrepareNAT to report, which can also mend it.
+	b.run("systemctl", "enable", "--now", "--no-block", natUnit)
+}
+
+// PrepareNAT succeeds once the NAT machine forwards and masquerades, now and after a reboot. Otherwise its last line says why not.
+func PrepareNAT() Command {
+	return Command{Script: `set -eu
+systemctl enable --quiet ` + natUnit + `
+sync
+# This waits for a run that is under way. The run after it has a voice.
+systemctl start ` + natUnit + ` >/dev/null 2>&1 || true
+sh ` + natPath + ` 2>&1`}
+}
