@@ -20,6 +20,7 @@ const (
 	CertManagerChart     = "cert-manager"
 	ReloaderChart        = "reloader"
 	HeadlampChart        = "headlamp"
+	AutoscalerChart      = "cluster-autoscaler"
 )
 
 type chart struct {
@@ -79,6 +80,10 @@ var catalogue = []chart{
 		keys:     headlampKeys,
 		defaults: headlampDefaults,
 		check:    checkProgram,
+	},
+	{
+		name: AutoscalerChart, repo: "https://kubernetes.github.io/autoscaler", versions: []string{"9.59.0"},
+		keys: autoscalerKeys, defaults: autoscalerDefaults, check: checkAutoscaler,
 	},
 }
 

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,6 +86,9 @@ func (r Release) Controller() (Controller, bool) {
 	case CSIChart:
 		v, err := r.csiValues()
 		return Controller{CSIChart + "-controller", v.Controller.Placement}, err == nil && v.Controller.ReplicaCount > 0
+	case AutoscalerChart:
+		v, err := r.autoscalerValues()
+		return Controller{cmp.Or(v.FullnameOverride, "hetzner-"+AutoscalerChart), v.Placement}, err == nil && v.ReplicaCount > 0 && len(v.AutoscalingGroups) > 0
 	default:
 		return Controller{}, false
 	}

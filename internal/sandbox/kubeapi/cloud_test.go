@@ -74,7 +74,7 @@ func startOnCloud(t *testing.T, config kubeapi.Config) *cloudHarness {
 		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: hcloud.ConstantBackoff(5 * time.Millisecond)}))}
 	config.BaseURL, config.ExternalCloud = server.URL, true
 	config.Web = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		assert.Regexp(t, "^(hcloud-cloud-controller|csi-driver)/", r.UserAgent())
+		assert.Regexp(t, "^(hcloud-cloud-controller|csi-driver|cluster-autoscaler)/", r.UserAgent())
 		h.calls.Add(1)
 		if r.URL.Path == "/v1/servers" && !r.URL.Query().Has("name") {
 			h.listings.Add(1)

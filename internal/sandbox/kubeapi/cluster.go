@@ -30,6 +30,8 @@ type Config struct {
 	ExternalCloud bool
 	// Disabled is k3s's `disable` list.
 	Disabled []string
+	// FlannelBackend is "none" if the nodes wait for another CNI.
+	FlannelBackend string
 	// ClusterCIDR is the pod range. Empty means k3s's default.
 	ClusterCIDR string
 	// MoreCIDRs are a dual-stack cluster's other pod ranges.
@@ -66,9 +68,11 @@ type Cluster struct {
 	failingCharts map[string]bool
 	cloud         *cloudSession
 	csi           *csiSession
+	autoscaler    *autoscalerSession
 	// locations are what each node would read from its metadata service.
 	locations map[string]string
 	folders   map[string]Folders
+	hosts     map[string]Host
 }
 
 // New starts a cluster, or resumes the one in the state file. Close it after use.
@@ -99,7 +103,7 @@ func New(config Config) (*Cluster, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Cluster{
 		config: config, version: parsed, stop: stop, store: objects, quorum: true,
-		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{},
+		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{}, hosts: map[string]Host{},
 	}
 	objects.scaled, c.locations = c.scaled, map[string]string{}
 	c.startControllers(ctx)

@@ -25,7 +25,10 @@ type pass func(context.Context, *pacer) error
 
 // startControllers gives each controller that waits for the cloud a loop of its own.
 func (c *Cluster) startControllers(ctx context.Context) {
-	for _, run := range []pass{c.tendCluster, c.tendMembers, c.tendWorkloads, c.tendCloudNodes, c.tendLostNodes, c.tendBalancers, c.tendVolumes} {
+	for _, run := range []pass{
+		c.tendCluster, c.tendMembers, c.tendWorkloads, c.tendCloudNodes, c.tendLostNodes, c.tendBalancers, c.tendVolumes,
+		c.tendAutoscaler,
+	} {
 		c.loops.Go(func() { c.loop(ctx, run) })
 	}
 }

@@ -56,12 +56,13 @@ type (
 )
 
 type hetznerServer struct {
-	ID         int64        `json:"id"`
-	Name       string       `json:"name"`
-	Type       hetznerName  `json:"server_type"`
-	Location   hetznerName  `json:"location"`
-	PublicNet  publicNet    `json:"public_net"`
-	PrivateNet []privateNet `json:"private_net"`
+	ID         int64             `json:"id"`
+	Name       string            `json:"name"`
+	Labels     map[string]string `json:"labels"`
+	Type       hetznerName       `json:"server_type"`
+	Location   hetznerName       `json:"location"`
+	PublicNet  publicNet         `json:"public_net"`
+	PrivateNet []privateNet      `json:"private_net"`
 }
 
 // privateIP is empty if there is no link to the network.
@@ -125,20 +126,30 @@ func (h *hetznerClient) act(ctx context.Context, method, path string, body any) 
 	var answer struct {
 		Action *hetznerAction `json:"action"`
 	}
-	err := h.call(ctx, method, path, body, &answer)
-	for pause := time.Second; err == nil && answer.Action != nil && answer.Action.Status == "running"; {
+	if err := h.call(ctx, method, path, body, &answer); err != nil || answer.Action == nil {
+		return err
+	}
+	return h.await(ctx, *answer.Action)
+}
+
+func (h *hetznerClient) await(ctx context.Context, action hetznerAction) error {
+	answer := struct {
+		Action hetznerAction `json:"action"`
+	}{action}
+	for pause := time.Second; answer.Action.Status == "running"; pause = min(2*pause, 8*time.Second) {
 		select {
 		case <-time.After(h.cluster.scaled(pause)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		pause = min(2*pause, 8*time.Second)
-		err = h.call(ctx, http.MethodGet, fmt.Sprintf("/actions/%d", answer.Action.ID), nil, &answer)
+		if err := h.call(ctx, http.MethodGet, fmt.Sprintf("/actions/%d", action.ID), nil, &answer); err != nil {
+			return err
+		}
 	}
-	if err == nil && answer.Action != nil && answer.Action.Error != nil {
+	if answer.Action.Error != nil {
 		return answer.Action.Error
 	}
-	return err
+	return nil
 }
 
 // listAll reads every page of a collection. query is empty or ends in "&".

@@ -71,7 +71,7 @@ func (c *Cluster) ResumeNode(k Kubelet) error {
 			return err
 		}
 	}
-	c.alive[k.Name], c.folders[k.Name] = true, k.Folders
+	c.alive[k.Name], c.folders[k.Name], c.hosts[k.Name] = true, k.Folders, k.Host
 	c.store.notify()
 	return nil
 }

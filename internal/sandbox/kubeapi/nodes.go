@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -46,6 +47,16 @@ type Kubelet struct {
 	Hardware Hardware
 	// Folders, if set, is where the node keeps local-path volumes.
 	Folders Folders
+	// Host is nil for a machine with nothing on it.
+	Host Host
+}
+
+// Host is the machine under a kubelet, as a privileged pod sees it. It is called with no lock held.
+type Host interface {
+	HasPackage(name string) bool
+	UnitActive(name string) bool
+	ModuleLoaded(name string) bool
+	Listen(port uint16) (net.Listener, error)
 }
 
 // Folders is a node's disk. It is called with the cluster's lock held.
@@ -85,7 +96,7 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	if err := c.store.save(nodes, node); err != nil {
 		return err
 	}
-	c.alive[kubelet.Name], c.folders[kubelet.Name] = true, kubelet.Folders
+	c.alive[kubelet.Name], c.folders[kubelet.Name], c.hosts[kubelet.Name] = true, kubelet.Folders, kubelet.Host
 	c.store.notify()
 	return c.store.keepPassword(kubelet)
 }

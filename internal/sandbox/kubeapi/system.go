@@ -68,8 +68,11 @@ func components(release charts.Release, releaseName string) []component {
 	}
 	if controller, wanted := release.Controller(); wanted {
 		p := component{release.Chart, controller.Name, "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version, nil, controller.Placement}
-		if release.Chart == charts.CloudControllerChart {
+		switch release.Chart {
+		case charts.CloudControllerChart:
 			p.requests = requests("100m", "50Mi")
+		case charts.AutoscalerChart:
+			p.image = "registry.k8s.io/autoscaling/cluster-autoscaler"
 		}
 		return []component{p}
 	}
