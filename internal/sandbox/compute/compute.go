@@ -61,4 +61,7 @@ type Cloud interface {
 	// Reach names the machine that holds an address on a private network of
 	// machine `from`.
 	Reach(from int64, to netip.Addr) (id int64, ok bool)
+	// DefaultGateway names the machine that the 0.0.0.0/0 route points at, in the
+	// network where machine `from` has the address `source`.
+	DefaultGateway(from int64, source netip.Addr) (id int64, ok bool)
 }

@@ -28,6 +28,8 @@ type candidate struct {
 	service service
 	// open is false if the server is off or its firewall keeps the balancer out.
 	open bool
+	// from is the balancer's address, as the target sees it.
+	from netip.Addr
 }
 
 func (p *project) candidates(b *balancer, s service) []candidate {
@@ -39,7 +41,11 @@ func (p *project) candidates(b *balancer, s service) []candidate {
 			filter := p.filter(srv)
 			open = filter.allowsTCP(Inbound, b.PublicIP, s.HealthCheck.Port) && filter.allowsTCP(Inbound, b.PublicIP, s.DestinationPort)
 		}
-		found = append(found, candidate{healthKey{b.ID, s.ListenPort, t}, s, open})
+		from := b.PublicIP
+		if t.Private && len(b.Links) > 0 {
+			from = b.Links[0].IP
+		}
+		found = append(found, candidate{healthKey{b.ID, s.ListenPort, t}, s, open, from})
 	}
 	return found
 }
@@ -82,7 +88,7 @@ func (c *Cloud) healthy(ctx context.Context, cand candidate) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(check.Timeout)*time.Second)
 	defer cancel()
 	at := netip.AddrPortFrom(cand.target.IP, check.Port)
-	conn, err := c.backend.Dial(ctx, cand.target.ServerID, netip.Addr{}, at)
+	conn, err := c.backend.Dial(ctx, cand.target.ServerID, cand.from, at)
 	if err != nil {
 		return false
 	}

@@ -7,7 +7,7 @@ import (
 
 const maxRoutes = 100
 
-// route is checked and stored. No simulated traffic follows it.
+// route is checked and stored. Simulated traffic follows only the one to 0.0.0.0/0.
 type route struct {
 	Destination netip.Prefix `json:"destination"`
 	Gateway     netip.Addr   `json:"gateway"`

@@ -14,6 +14,14 @@ import (
 type Topology struct {
 	Servers   []ServerFilter
 	Balancers []Balancer
+	Routes    []Route
+}
+
+// Route is one of a network's routes.
+type Route struct {
+	NetworkID   int64
+	Destination netip.Prefix
+	Gateway     netip.Addr
 }
 
 // ServerFilter is the firewall in force on one server's public interface.
@@ -51,6 +59,11 @@ func (c *Cloud) Topology() Topology {
 		for _, s := range p.Servers {
 			t.Servers = append(t.Servers, ServerFilter{s.ID, s.PublicIP, p.filter(s)})
 		}
+		for _, n := range p.Networks {
+			for _, rt := range n.Routes {
+				t.Routes = append(t.Routes, Route{n.ID, rt.Destination, rt.Gateway})
+			}
+		}
 		for _, b := range p.Balancers {
 			if b.Ready {
 				t.Balancers = append(t.Balancers, p.describe(b))
@@ -59,6 +72,7 @@ func (c *Cloud) Topology() Topology {
 	}
 	slices.SortFunc(t.Servers, func(a, b ServerFilter) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(t.Balancers, func(a, b Balancer) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(t.Routes, func(a, b Route) int { return cmp.Compare(a.NetworkID, b.NetworkID) })
 	return t
 }
 

@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,26 @@ func (c *Cloud) Reach(from int64, to netip.Addr) (int64, bool) {
 	return 0, false
 }
 
+// DefaultGateway implements compute.Cloud.
+func (c *Cloud) DefaultGateway(from int64, source netip.Addr) (int64, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, sender := c.findServer(from)
+	if sender == nil {
+		return 0, false
+	}
+	l := first(sender.Links.ready(), func(l *link) bool { return l.IP == source })
+	if l == nil || p.Networks[l.NetworkID] == nil {
+		return 0, false
+	}
+	for _, rt := range p.Networks[l.NetworkID].Routes {
+		if router, _ := p.neighbour(sender, rt.Gateway); rt.Destination.Bits() == 0 && router != nil {
+			return router.ID, true
+		}
+	}
+	return 0, false
+}
+
 // Dial connects to a public address of this cloud as a client on the internet
 // at source would, through firewalls and load balancers. It never leaves the cloud.
 func (c *Cloud) Dial(ctx context.Context, source netip.Addr, to netip.AddrPort) (net.Conn, error) {
@@ -60,7 +81,7 @@ func (c *Cloud) Dial(ctx context.Context, source netip.Addr, to netip.AddrPort) 
 	if err != nil {
 		return nil, err
 	}
-	conn, err := c.backend.Dial(ctx, end.serverID, source, end.at)
+	conn, err := c.backend.Dial(ctx, end.serverID, cmp.Or(end.balancer, source), end.at)
 	if err != nil || !end.proxyProtocol {
 		return conn, err
 	}
@@ -76,6 +97,8 @@ type endpoint struct {
 	serverID      int64
 	at            netip.AddrPort
 	proxyProtocol bool
+	// balancer is the address that the connection comes from, if it passes one.
+	balancer netip.Addr
 }
 
 func (c *Cloud) choose(ctx context.Context, dest destination, to netip.AddrPort) (endpoint, error) {
@@ -85,7 +108,7 @@ func (c *Cloud) choose(ctx context.Context, dest destination, to netip.AddrPort)
 	for _, cand := range dest.candidates {
 		if c.healthy(ctx, cand) {
 			at := netip.AddrPortFrom(cand.target.IP, cand.service.DestinationPort)
-			return endpoint{cand.target.ServerID, at, cand.service.ProxyProtocol}, nil
+			return endpoint{cand.target.ServerID, at, cand.service.ProxyProtocol, cand.from}, nil
 		}
 	}
 	return endpoint{}, fmt.Errorf("connect to %s: no healthy target: %w", to, ErrRefused)

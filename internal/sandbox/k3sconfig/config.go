@@ -57,6 +57,7 @@ type Config struct {
 	Labels          map[string]string
 	Taints          []string // key[=value]:Effect
 	KubeletArgs     []string
+	Registries      Registries
 
 	// The rest concerns servers only.
 	ClusterInit bool
@@ -104,7 +105,7 @@ func Load(root fs.FS, launch Launch) (*Config, error) {
 		Disable:      s.split("disable"),
 		settings:     s,
 	}
-	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readCritical(), c.checkReset(), c.checkKubelet(), c.refuseUnsupported())
+	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readRegistries(root), c.readCritical(), c.checkReset(), c.checkKubelet(), c.refuseUnsupported())
 	if err != nil {
 		return nil, err
 	}

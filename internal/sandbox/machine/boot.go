@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/curl"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/k3s"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/packages"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
@@ -46,12 +48,12 @@ type boot struct {
 
 func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	id := string(uuid.NewUUID())
-	if err := prepareDisk(i.disk, spec.Name, id); err != nil {
+	if err := prepareDisk(i.disk, spec.Name, spec.Image, id); err != nil {
 		return nil, err
 	}
 	f := i.fleet
 	b := &boot{id: id, instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}, up: make(chan struct{})}
-	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble}
+	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble, Forwarding: b.forwards}
 	b.network.SetLinks(spec.Links)
 	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
@@ -79,14 +81,18 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 
 func (b *boot) addPrograms(spec compute.Machine) {
 	f, arch := b.instance.fleet, architectureOf(spec.Arch)
-	offline := b.instance.host != nil && b.instance.host.NoInternet
 	web := curl.Client{
-		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial, Offline: offline,
+		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial, Internet: b.internet,
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
-	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Offline: offline, Trouble: b.instance.k3sTrouble}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Internet: b.internet, Trouble: b.instance.k3sTrouble}
 	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
-	b.system.Load = func(content []byte) shell.Command { return f.world.Program(host, content) }
+	b.system.Load = func(content []byte) shell.Command {
+		if string(content) == packages.Iptables {
+			return shell.RootOnly("iptables: Permission denied (you must be root)", b.network.Iptables)
+		}
+		return f.world.Program(host, content)
+	}
 	b.system.Commands = map[string]shell.Command{
 		"/usr/bin/uname":      fixedAnswers(map[string]string{"": "Linux", "-s": "Linux", "-m": arch.kernel, "-n": spec.Name}),
 		"/usr/bin/hostname":   fixedAnswers(map[string]string{"": spec.Name}),
@@ -102,7 +108,10 @@ func (b *boot) addPrograms(spec compute.Machine) {
 		"/usr/bin/ping":       b.network.Ping,
 		"/usr/sbin/dhcpcd":    b.network.Dhcpcd,
 		"/usr/bin/networkctl": b.network.Networkctl,
+		"/usr/sbin/modprobe":  packages.Modprobe,
+		resolvedBinary:        resolved,
 	}
+	maps.Copy(b.system.Commands, packages.Manager{Internet: b.internet}.Apt())
 }
 
 func (b *boot) run(ctx context.Context, spec compute.Machine) error {

@@ -63,3 +63,18 @@ func (f *Fleet) AgeCertificates(name string, remaining time.Duration) error {
 	}
 	return f.world.AgeCertificates(i.id, i.disk, time.Now().Add(remaining))
 }
+
+// Registry is a private registry or mirror.
+type Registry = k3s.Registry
+
+// SetRegistry puts a registry on the machines' internet, or replaces the one of its host.
+func (f *Fleet) SetRegistry(registry Registry) error { return f.world.SetRegistry(registry) }
+
+// Pull has a machine's k3s fetch an image, and returns the host or the node that served it.
+func (f *Fleet) Pull(name, image string) (source string, err error) {
+	i, err := f.named(name)
+	if err != nil {
+		return "", err
+	}
+	return f.world.Pull(i.id, image)
+}

@@ -120,6 +120,13 @@ func (c connected) Reach(from int64, to netip.Addr) (int64, bool) {
 	return 0, false
 }
 
+func (c connected) DefaultGateway(from int64, source netip.Addr) (int64, bool) {
+	if cloud := c.cloud(); cloud != nil {
+		return cloud.DefaultGateway(from, source)
+	}
+	return 0, false
+}
+
 func (f *Fleet) diskFile(id int64) statefile.File {
 	return statefile.In(f.config.StateDir, fmt.Sprintf("disk-%d.json", id))
 }

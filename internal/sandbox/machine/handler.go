@@ -31,6 +31,8 @@ type Overview struct {
 //	POST   /{name}/snapshot       take k3s's scheduled snapshot now
 //	POST   /{name}/reboot-required
 //	POST   /{name}/certificates   age them to {"remainingDays": N}
+//	POST   /{name}/pull           fetch {"image": "..."} and say from where
+//	POST   /registries            add or replace a Registry
 func (f *Fleet) FaultHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
@@ -53,6 +55,8 @@ func (f *Fleet) FaultHandler() http.Handler {
 		reply(w, struct{}{}, f.RequireReboot(r.PathValue("name")))
 	})
 	mux.HandleFunc("POST /{name}/certificates", f.postCertificates)
+	mux.HandleFunc("POST /{name}/pull", f.postPull)
+	mux.HandleFunc("POST /registries", f.postRegistry)
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
@@ -111,6 +115,25 @@ func (f *Fleet) postCertificates(w http.ResponseWriter, r *http.Request) {
 		err = f.AgeCertificates(r.PathValue("name"), time.Duration(body.RemainingDays)*24*time.Hour)
 	}
 	reply(w, body, err)
+}
+
+func (f *Fleet) postPull(w http.ResponseWriter, r *http.Request) {
+	body, err := decode[struct {
+		Image string `json:"image"`
+	}](w, r)
+	var source string
+	if err == nil {
+		source, err = f.Pull(r.PathValue("name"), body.Image)
+	}
+	reply(w, source, err)
+}
+
+func (f *Fleet) postRegistry(w http.ResponseWriter, r *http.Request) {
+	registry, err := decode[Registry](w, r)
+	if err == nil {
+		err = f.SetRegistry(registry)
+	}
+	reply(w, struct{}{}, err)
 }
 
 func decode[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {

@@ -51,6 +51,8 @@ func (c flatCloud) Route(from int64, to netip.AddrPort) (int64, netip.AddrPort, 
 	return 0, to, errors.New("no route")
 }
 
+func (flatCloud) DefaultGateway(int64, netip.Addr) (int64, bool) { return 0, false }
+
 func (flatCloud) Reach(_ int64, to netip.Addr) (int64, bool) {
 	id := int64(to.As4()[3])
 	return id, to == private(id)

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/packages"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 )
@@ -74,7 +76,7 @@ func (h *Host) installSystem(d *disk.Disk, with Installation) error {
 		}
 		files[name] = trace
 	}
-	return errors.Join(prepareDisk(d, h.Hostname, ""), d.Put(files))
+	return errors.Join(prepareDisk(d, h.Hostname, "", ""), d.Put(files))
 }
 
 // kernelFiles are what a boot shows under /proc, /sys and /run.
@@ -138,6 +140,11 @@ func (b *boot) fitHostPrograms(h *Host) {
 		}.Run
 	}
 	absent := []string{"/usr/bin/cloud-init", "/usr/sbin/dhcpcd", "/usr/bin/networkctl"}
+	if h.DNF {
+		manager := packages.Manager{Internet: b.internet}
+		maps.Copy(programs, manager.DNF())
+		absent = slices.AppendSeq(absent, maps.Keys(manager.Apt()))
+	}
 	if h.NoSystemd {
 		absent = append(absent, "/usr/bin/systemctl", "/usr/bin/journalctl")
 	}

@@ -105,6 +105,8 @@ func (l lans) ends(from int64, to netip.Addr) (source, target *Host) {
 	return source, l.find(func(h *Host) bool { return h.LAN == source.LAN && h.holds(to) })
 }
 
+func (lans) DefaultGateway(int64, netip.Addr) (int64, bool) { return 0, false }
+
 func (l lans) Reach(from int64, to netip.Addr) (int64, bool) {
 	if _, target := l.ends(from, to); target != nil {
 		return target.ID, true

@@ -88,6 +88,8 @@ type HostOptions struct {
 	BusyPorts        []uint16     `json:"busyPorts,omitempty"`
 	BusyUDPPorts     []uint16     `json:"busyUDPPorts,omitempty"`
 	Installed        Installation `json:"installed,omitempty"`
+	// DNF takes the place of apt.
+	DNF bool `json:"dnf,omitempty"`
 
 	Family Family `json:"family,omitempty"`
 	// PrivateNetwork adds a second interface, which only the LAN's other such hosts reach.

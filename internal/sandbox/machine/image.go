@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/packages"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 )
@@ -37,11 +39,13 @@ func architectureOf(name string) architecture {
 
 // prepareDisk lays the image down on a new disk, and empties the folders that
 // no boot keeps.
-func prepareDisk(d *disk.Disk, hostname, bootID string) error {
+func prepareDisk(d *disk.Disk, hostname, image, bootID string) error {
 	folder := disk.File{Mode: fs.ModeDir | 0o755}
 	files := map[string]disk.File{"/run": folder, "/run/lock": folder, "/tmp": {Mode: fs.ModeDir | 0o777}}
 	files[bootIDFile] = disk.File{Mode: 0o444, Data: []byte(bootID + "\n")}
+	files[forwardingFile] = textFile("0\n")
 	if !d.Exists(hostnameFile) {
+		maps.Copy(files, resolverFiles(image))
 		for name := range strings.FieldsSeq(`/etc/default /etc/modules-load.d /etc/netplan /etc/ssh/sshd_config.d
 			/etc/sysctl.d /etc/systemd/network /etc/systemd/system /opt /usr/local/bin /usr/local/lib
 			/usr/local/sbin /var/lib /var/log /var/tmp`) {
@@ -53,7 +57,7 @@ func prepareDisk(d *disk.Disk, hostname, bootID string) error {
 		files["/usr/lib/systemd/system/ssh.service"] = disk.File{Mode: 0o644, Data: []byte(sshd.Unit)}
 		files[hostnameFile] = disk.File{Mode: 0o644, Data: []byte(hostname + "\n")}
 	}
-	return errors.Join(d.RemoveAll("/run"), d.RemoveAll("/tmp"), d.Put(files))
+	return errors.Join(d.RemoveAll("/run"), d.RemoveAll("/tmp"), d.Put(files), packages.LoadAtBoot(d))
 }
 
 // fixedAnswers is a program that prints one line for each command line it knows.

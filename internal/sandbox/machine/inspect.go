@@ -42,6 +42,17 @@ func (f *Fleet) named(name string) (*instance, error) {
 	return nil, fmt.Errorf("%w: %s", ErrUnknownMachine, name)
 }
 
+func (f *Fleet) bootOf(name string) (*boot, error) {
+	i, err := f.named(name)
+	if err != nil {
+		return nil, err
+	}
+	if b := i.running(); b != nil {
+		return b, nil
+	}
+	return nil, fmt.Errorf("%s is not running", name)
+}
+
 // ClustersFounded counts the clusters that were ever founded.
 func (f *Fleet) ClustersFounded() int { return f.world.Founded() }
 
@@ -72,13 +83,9 @@ type Result struct {
 
 // Run runs a Bash script on a machine as root, without SSH.
 func (f *Fleet) Run(ctx context.Context, name, script string) (Result, error) {
-	i, err := f.named(name)
+	b, err := f.bootOf(name)
 	if err != nil {
 		return Result{}, err
-	}
-	b := i.running()
-	if b == nil {
-		return Result{}, fmt.Errorf("%s is not running", name)
 	}
 	var stdout, stderr capture
 	p := b.system.Command("/bin/bash", "-c", "--", script)

@@ -32,8 +32,8 @@ type Client struct {
 	Web     http.Handler
 	// Dial connects from the machine.
 	Dial func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
-	// Offline is true on a machine with no way out of its own network.
-	Offline bool
+	// Internet says why the machine has no way out of its own network, if it has none.
+	Internet func() error
 	// Forbidden reports whether every host answers this machine with 403.
 	Forbidden func() bool
 	// Duration returns the simulated time that a download takes.
@@ -142,7 +142,7 @@ func (c Client) resolve(ctx context.Context, address string) (*http.Request, err
 			address = strings.TrimRight(base+path+"/"+rest, "/")
 		}
 	}
-	if c.Web == nil || c.Offline || !strings.HasPrefix(address+"/", base+"/") {
+	if c.Web == nil || c.Internet() != nil || !strings.HasPrefix(address+"/", base+"/") {
 		return nil, failure{status: 6, message: "Could not resolve host: " + parsed.Hostname(), transient: true}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)

@@ -55,8 +55,8 @@ type Host struct {
 	BootID   string
 	Network  *network.Stack
 	Hardware kubeapi.Hardware
-	// Offline means that no image can be pulled.
-	Offline bool
+	// Internet says why no image can be pulled, if none can.
+	Internet func() error
 	// Trouble says what is wrong with a release of k3s here at this moment.
 	Trouble func(version string) Trouble
 }

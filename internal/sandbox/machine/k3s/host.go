@@ -70,8 +70,14 @@ func (d *daemon) checkCgroups() error {
 
 // checkImages wants this very release's images on a machine that cannot pull any.
 func (d *daemon) checkImages() error {
-	if !d.host.Offline {
+	pause := contentFile("docker.io/rancher/mirrored-pause:" + d.version)
+	if d.process.Disk.Exists(pause) {
 		return nil
+	}
+	if _, err := d.download("docker.io"); err == nil {
+		return d.process.Disk.Put(map[string]disk.File{pause: {Mode: 0o600}})
+	} else if d.host.Internet() == nil {
+		return nil // A mirror that refuses keeps pods from starting, and not the node from registering.
 	}
 	entries, _ := d.process.Disk.ReadDir(imagesDir) // missing unless someone brought images
 	for _, entry := range entries {

@@ -31,8 +31,9 @@ type World struct {
 		Founded  int                 `json:"founded"`
 		Clusters map[string]*cluster `json:"clusters"`
 		// Homes name the cluster that each machine was last part of.
-		Homes     map[int64]string `json:"homes"`
-		Incidents []Incident       `json:"incidents"`
+		Homes      map[int64]string `json:"homes"`
+		Incidents  []Incident       `json:"incidents"`
+		Registries []Registry       `json:"registries"`
 	}
 	// daemons holds the k3s that runs on each machine.
 	daemons map[int64]*daemon

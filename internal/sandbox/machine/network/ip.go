@@ -18,7 +18,7 @@ type listing struct {
 	to                                           netip.Prefix
 }
 
-// IP is the ip program, for addresses and links.
+// IP is the ip program, for addresses, links and routes.
 func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	var l listing
 	args := p.Args[1:]
@@ -42,7 +42,7 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	l.addresses = len(args) > 0 && slices.Contains([]string{"a", "addr", "address"}, args[0])
 	isLink := len(args) > 0 && args[0] == "link"
 	switch {
-	case s.LAN != nil && slices.Equal(args, []string{"route", "show", "default"}):
+	case slices.Equal(args, []string{"route", "show", "default"}):
 		return s.showDefaultRoute(p, l)
 	case p.Disk.User() != "" && len(args) > 1 && args[1] != "show" && args[1] != "list":
 		return p.Fail(2, "RTNETLINK answers: Operation not permitted")
@@ -61,10 +61,17 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 	return fmt.Errorf("%q is not simulated", strings.Join(args, " "))
 }
 
-// addRoute completes a configuration by hand, which works only if it says all that a lease would.
+// addRoute sets the default route, or completes a configuration by hand, which works only if it says all that a lease would.
 func (s *Stack) addRoute(destination, gateway, device string) error {
 	if nic, _ := s.Named(device); !nic.Up {
 		return fmt.Errorf("device %q for the next hop is not up", device)
+	}
+	if destination == "default" {
+		via, err := netip.ParseAddr(gateway)
+		if err != nil {
+			return err
+		}
+		return s.configure(device, func(l *link) { s.defaultLink, s.defaultGateway = l, via })
 	}
 	return s.configure(device, func(l *link) {
 		l.leased = l.leased || l.addressed && destination == l.Range.String() && gateway == l.Range.Addr().Next().String()

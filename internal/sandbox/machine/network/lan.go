@@ -65,11 +65,27 @@ func (s *Stack) awaitTimeout(ctx context.Context, err error) {
 
 // DefaultAddresses are those of the interface with the default route.
 func (s *Stack) DefaultAddresses() []netip.Addr {
-	nic, _ := s.Named("eth0")
-	if s.LAN != nil {
-		nic = s.LAN.Interfaces[0]
-	}
+	nic, _ := s.wayOut(false)
 	return nic.Addresses()
+}
+
+// wayOut is the default route's interface and gateway. The gateway is invalid if there is no such route.
+func (s *Stack) wayOut(ipv6 bool) (Interface, netip.Addr) {
+	switch {
+	case s.LAN != nil && ipv6:
+		return s.LAN.Interfaces[0], s.LAN.Interfaces[0].Range6.Addr().Next()
+	case s.LAN != nil:
+		return s.LAN.Interfaces[0], s.LAN.Interfaces[0].Range.Addr().Next()
+	case ipv6:
+		return Interface{}, netip.Addr{}
+	}
+	if nic, gateway, set := s.defaultRoute(); set {
+		return nic, gateway
+	}
+	if nic, public := s.Named(publicName); public {
+		return nic, netip.AddrFrom4([4]byte{172, 31, 1, 1})
+	}
+	return Interface{}, netip.Addr{}
 }
 
 type route struct {
@@ -81,14 +97,10 @@ type route struct {
 }
 
 func (s *Stack) showDefaultRoute(p *shell.Process, l listing) error {
-	nic := s.LAN.Interfaces[0]
-	network := nic.Range
-	if l.onlyIPv6 {
-		network = nic.Range6
-	}
+	nic, gateway := s.wayOut(l.onlyIPv6)
 	routes, text := []route{}, ""
-	if network.IsValid() {
-		routes = append(routes, route{"default", network.Addr().Next(), nic.Name, "static", []string{}})
+	if gateway.IsValid() {
+		routes = append(routes, route{"default", gateway, nic.Name, "static", []string{}})
 		text = fmt.Sprintf("default via %s dev %s proto static\n", routes[0].Gateway, nic.Name)
 	}
 	if l.json {

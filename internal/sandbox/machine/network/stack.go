@@ -19,6 +19,7 @@ import (
 const (
 	publicMTU  = 1500
 	privateMTU = 1450
+	publicName = "eth0"
 )
 
 // Loopback is the only local address in 127.0.0.0/8, because the sandbox takes
@@ -60,7 +61,9 @@ type Stack struct {
 	// Peer returns another machine's stack, or nil while it is off.
 	Peer    func(id int64) *Stack
 	Trouble func() Trouble
-	Ports   memnet.Ports
+	// Forwarding reports whether the kernel passes packets on.
+	Forwarding func() bool
+	Ports      memnet.Ports
 	// LAN is nil on a cloud's machine.
 	LAN *LAN
 	// BusyUDP are the UDP ports that other programs hold.
@@ -68,6 +71,10 @@ type Stack struct {
 
 	mu    sync.Mutex
 	links []*link
+	// These are what commands have set.
+	defaultLink    *link
+	defaultGateway netip.Addr
+	masquerades    []masquerade
 }
 
 // link is a private interface with what commands have done to it.
@@ -114,7 +121,7 @@ func (s *Stack) Interfaces() []Interface {
 	}
 	if s.PublicIP.IsValid() {
 		mac := fmt.Sprintf("96:00:00:%02x:%02x:%02x", s.ID>>16&0xff, s.ID>>8&0xff, s.ID&0xff)
-		all = append(all, Interface{Name: "eth0", MAC: mac, Up: true, MTU: publicMTU, Addr: s.PublicIP})
+		all = append(all, Interface{Name: publicName, MAC: mac, Up: true, MTU: publicMTU, Addr: s.PublicIP})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -161,7 +168,7 @@ func (s *Stack) towards(addr netip.Addr) (Interface, bool) {
 	if addr.IsPrivate() || s.LAN != nil {
 		return s.find(func(nic Interface) bool { return nic.Range.Contains(addr) || nic.Range6.Contains(addr) })
 	}
-	return s.Named("eth0")
+	return s.Named(publicName)
 }
 
 func (s *Stack) configure(name string, change func(*link)) error {
@@ -178,15 +185,26 @@ func (s *Stack) configure(name string, change func(*link)) error {
 	return nil
 }
 
+// senderTo is the machine that a connection to an address seems to come from.
+func (s *Stack) senderTo(addr netip.Addr) (*Stack, error) {
+	if _, routed := s.towards(addr); routed {
+		return s, nil
+	} else if addr.IsPrivate() || s.LAN != nil {
+		return nil, syscall.ENETUNREACH
+	}
+	return s.exit()
+}
+
 // Route returns the running machine that a connection ends at, and its address there.
 func (s *Stack) Route(to netip.AddrPort) (*Stack, netip.AddrPort, error) {
 	if _, own := s.Holding(to.Addr()); own {
 		return s, to, nil
 	}
-	if _, routed := s.towards(to.Addr()); !routed {
-		return nil, to, memnet.DialError(to, syscall.ENETUNREACH)
+	sender, err := s.senderTo(to.Addr())
+	if err != nil {
+		return nil, to, memnet.DialError(to, err)
 	}
-	id, at, err := s.Cloud.Route(s.ID, to)
+	id, at, err := s.Cloud.Route(sender.ID, to)
 	if err != nil {
 		return nil, to, memnet.DialError(to, err)
 	}

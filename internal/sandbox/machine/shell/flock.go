@@ -26,7 +26,7 @@ func (l *fileLocks) slot(name string) chan struct{} {
 }
 
 func flock(ctx context.Context, p *Process) error {
-	flags, err := p.Parse("+ x|exclusive n|nonblock", 2)
+	flags, err := p.Parse("+ x|exclusive n|nonblock o|close", 2)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,11 @@ func unitName(name string) string {
 	return name + ".service"
 }
 
+// Active reports whether a service is running.
+func (m *Manager) Active(name string) bool {
+	return request{Manager: m}.status(unitName(name)).state == active
+}
+
 // request is one call of systemctl.
 type request struct {
 	*Manager
