@@ -53,9 +53,9 @@ func AutoscaledUserData(c *cluster.Cluster, group cluster.Group, given Given, jo
 	boot.add(
 		textFile(givenPath, string(record)+"\n"),
 		textFile(stateDir+"/join.sh", joinScript),
-		bootUnit(joinUnit, "Join the cluster", "Wants=network-online.target\nAfter=network-online.target "+routeUnit+".service", stateDir+"/join.sh"),
+		bootUnit(joinUnit, "Join the cluster", whenOnline+" "+routeUnit+".service", "ExecStart=/bin/sh "+stateDir+"/join.sh"),
 	)
-	// A user's command may wait for cloud-init, so cloud-init must not wait for it.
+	// A user's command may wait for cloud-init or for the end of the boot, so neither waits for this unit.
 	boot.run("systemctl", "enable", "--now", "--no-block", joinUnit)
 	return boot.render(&c.Spec, secrets.FirstHostKey(c.NodeGroup(group.Name)), secrets)
 }

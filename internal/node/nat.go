@@ -13,6 +13,8 @@ const (
 	routeUnit = "k3yard-route"
 	natUnit   = "k3yard-nat"
 	natPath   = stateDir + "/nat.sh"
+
+	whenOnline = "Wants=network-online.target\nAfter=network-online.target"
 )
 
 var (
@@ -24,19 +26,19 @@ var (
 	natScript string
 )
 
-// bootUnit runs a script at each boot, until it succeeds.
-func bootUnit(name, description, order, script string) File {
+// bootUnit is a service that starts at each boot, and again after each failure.
+func bootUnit(name, description, order, service string) File {
 	return textFile(unitDir+"/"+name+".service", `[Unit]
 Description=`+description+`
 `+order+`
 StartLimitIntervalSec=0
 
 [Service]
-Type=oneshot
+`+service+`
 RemainAfterExit=yes
-ExecStart=/bin/sh `+script+`
+TimeoutStartSec=0
 Restart=on-failure
-RestartSec=10s
+RestartSec=5s
 
 [Install]
 WantedBy=multi-user.target
@@ -57,7 +59,8 @@ func (b *firstBoot) routeThroughNAT() {
 	b.add(
 		textFile(stateDir+"/resolvers", resolvers+"\n"),
 		textFile(script, privateRouteScript),
-		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore=k3s.service k3s-agent.service", script),
+		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore=k3s.service k3s-agent.service",
+			"ExecStartPre=/bin/sh "+script+"\nExecStart=/bin/sh "+script+" watch"),
 	)
 	b.run("systemctl", "enable", "--now", routeUnit)
 }
@@ -67,7 +70,7 @@ func (b *firstBoot) becomeNAT(network cluster.Network) {
 	b.add(
 		textFile(providePath, provideScript),
 		textFile(natPath, natScript),
-		bootUnit(natUnit, "Masquerade the cluster's private network", "Wants=network-online.target\nAfter=network-online.target", natPath),
+		bootUnit(natUnit, "Masquerade the cluster's private network", whenOnline, "Type=oneshot\nExecStart=/bin/sh "+natPath),
 	)
 	// A failure is for PrepareNAT to report, which can also mend it.
 	b.run("systemctl", "enable", "--now", "--no-block", natUnit)

@@ -36,12 +36,12 @@ func standIn(name string) pki.Pair {
 	return pki.Pair{Cert: []byte(name + "-CA-CERTIFICATE\n"), Key: []byte(name + "-CA-KEY\n")}
 }
 
-func machine(pool string, role cluster.Role) *cluster.Node {
+func member(pool string, role cluster.Role) *cluster.Node {
 	return &cluster.Node{Name: "shop-bcdfg-" + pool + "-x2x2", Pool: pool, Role: role, MachineID: "42", PublicIP: ip("192.0.2.5"), PrivateIP: ip("10.0.0.5")}
 }
 
-func server() *cluster.Node { return machine(cluster.ControlPool, cluster.RoleControlPlane) }
-func worker() *cluster.Node { return machine("web", cluster.RoleWorker) }
+func server() *cluster.Node { return member(cluster.ControlPool, cluster.RoleControlPlane) }
+func worker() *cluster.Node { return member("web", cluster.RoleWorker) }
 
 func userData(t *testing.T, spec *cluster.Spec, n *cluster.Node, mirror string) string {
 	data, err := node.UserData(spec, n, clustertest.Version, mirror, secrets)

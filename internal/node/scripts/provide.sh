@@ -28,7 +28,7 @@ with_apt() {
 }
 
 with_dnf() {
-	quietly dnf -q -y install -- "$@"
+	quietly dnf -q -y install "$@"
 }
 
 debs= rpms= modules= services=

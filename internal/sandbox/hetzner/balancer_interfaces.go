@@ -13,6 +13,15 @@ func (b *balancer) reachableAt() netip.Addr {
 	return b.PublicIP
 }
 
+// publicIPv6 comes with the IPv4 address, and carries no traffic.
+func (b *balancer) publicIPv6() netip.Addr {
+	if !b.PublicIP.IsValid() {
+		return netip.Addr{}
+	}
+	v4 := b.PublicIP.As4()
+	return netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 0xff, 0xff, v4[2], v4[3], 15: 1})
+}
+
 func errNotAttached() error {
 	return fail(unprocessable("load_balancer_not_attached_to_network"), "the load balancer is not attached to a network")
 }

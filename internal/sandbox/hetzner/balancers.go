@@ -86,6 +86,7 @@ func viewBalancer(r *request, b *balancer) balancerView {
 		Services: orEmpty(b.Services), Targets: r.viewTargets(b), IncludedTraffic: includedTraffic,
 	}
 	view.PublicNet.Enabled, view.PublicNet.IPv4.IP = b.reachableAt().IsValid(), orNull(b.PublicIP)
+	view.PublicNet.IPv6.IP = orNull(b.publicIPv6())
 	for _, l := range b.Links.ready() {
 		view.PrivateNet = append(view.PrivateNet, balancerPrivateNet{l.NetworkID, l.IP})
 	}

@@ -80,6 +80,9 @@ func (p *project) firewallsOf(serverID int64) []int64 {
 }
 
 func (p *project) covers(f *firewall, serverID int64) bool {
+	if s := p.Servers[serverID]; s != nil && !s.isPublic() {
+		return false
+	}
 	return slices.ContainsFunc(f.AppliedTo, func(a application) bool {
 		return a.Server.ID == serverID || a.Type == targetSelector && slices.Contains(p.selected(a.Selector), serverID)
 	})

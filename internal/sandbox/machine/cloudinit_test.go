@@ -32,12 +32,12 @@ runcmd:
 }
 
 func TestCloudInitReportsRunningAndThenItsLastCommand(t *testing.T) {
-	g := newSite(t, "").boot(1, "runcmd:\n- until [ -f /go ]; do sleep 1; done\n- apt-get install x\n")
+	g := newSite(t, "").boot(1, "runcmd:\n- until [ -f /go ]; do sleep 1; done\n- snap install x\n")
 	assert.Equal(t, "status: running\n", g.must("cloud-init status"))
 	result := g.run("touch /go; cloud-init status --wait --long", "")
 	assert.Equal(t, 1, result.Status)
 	assert.Contains(t, result.Stdout, "status: error")
-	assert.Contains(t, g.must("tail /var/log/cloud-init-output.log"), "apt-get: command not found")
+	assert.Contains(t, g.must("tail /var/log/cloud-init-output.log"), "snap: command not found")
 }
 
 func TestBadUserDataIsAnErrorThatTheCloudsKeyCanRead(t *testing.T) {

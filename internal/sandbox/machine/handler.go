@@ -31,6 +31,7 @@ type Overview struct {
 //	POST   /{name}/snapshot       take k3s's scheduled snapshot now
 //	POST   /{name}/reboot-required
 //	POST   /{name}/certificates   age them to {"remainingDays": N}
+//	GET    /{name}/internet       fails with the reason why it reaches none
 //	POST   /{name}/pull           fetch {"image": "..."} and say from where
 //	POST   /registries            add or replace a Registry
 func (f *Fleet) FaultHandler() http.Handler {
@@ -55,6 +56,9 @@ func (f *Fleet) FaultHandler() http.Handler {
 		reply(w, struct{}{}, f.RequireReboot(r.PathValue("name")))
 	})
 	mux.HandleFunc("POST /{name}/certificates", f.postCertificates)
+	mux.HandleFunc("GET /{name}/internet", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, struct{}{}, f.Internet(r.PathValue("name")))
+	})
 	mux.HandleFunc("POST /{name}/pull", f.postPull)
 	mux.HandleFunc("POST /registries", f.postRegistry)
 	guarded := http.NewCrossOriginProtection().Handler(mux)

@@ -46,6 +46,8 @@ func (s *Stack) IP(_ context.Context, p *shell.Process) error {
 		return s.showDefaultRoute(p, l)
 	case p.Disk.User() != "" && len(args) > 1 && args[1] != "show" && args[1] != "list":
 		return p.Fail(2, "RTNETLINK answers: Operation not permitted")
+	case slices.Equal(args, []string{"route", "del", "default"}):
+		return s.dropDefaultRoute()
 	case isLink && args[1] == "set":
 		return s.setLink(args[2:])
 	case l.addresses && len(args) == 5 && args[1] == "replace" && args[3] == "dev":

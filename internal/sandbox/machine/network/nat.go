@@ -36,6 +36,16 @@ func (s *Stack) defaultRoute() (Interface, netip.Addr, bool) {
 	return nic, gateway, nic.Addr.IsValid()
 }
 
+func (s *Stack) dropDefaultRoute() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.defaultLink == nil {
+		return errors.New("only a default route that a command has set can be deleted")
+	}
+	s.defaultLink = nil
+	return nil
+}
+
 // exit is the machine whose public address this one's connections have on the internet.
 func (s *Stack) exit() (*Stack, error) {
 	if s.LAN != nil || s.PublicIP.IsValid() {
