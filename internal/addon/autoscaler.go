@@ -4,12 +4,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
+
+// OldestAutoscaledMinor is the first Kubernetes minor to serve resource.k8s.io/v1, without which the pinned autoscaler does not start.
+const OldestAutoscaledMinor = 34
 
 const (
 	autoscalerSecretName = "k3yard-autoscaler"
@@ -60,10 +64,9 @@ type autoscalingGroup struct {
 
 type autoscalerArgs struct {
 	// Verbosity stays below the level at which it prints its requests, user data included.
-	Verbosity        int    `yaml:"v"`
-	EnforceMinimum   bool   `yaml:"enforce-node-group-min-size"`
-	SkipLocalStorage bool   `yaml:"skip-nodes-with-local-storage"`
-	StartupTaint     string `yaml:"startup-taint,omitempty"`
+	Verbosity        int  `yaml:"v"`
+	EnforceMinimum   bool `yaml:"enforce-node-group-min-size"`
+	SkipLocalStorage bool `yaml:"skip-nodes-with-local-storage"`
 }
 
 type secretUse struct {
@@ -86,9 +89,6 @@ func autoscalerValuesFor(in Inputs) autoscalerValues {
 	values.Image.Tag = "v1.36.1"
 	sum := sha256.Sum256([]byte(in.Autoscaling.config()))
 	values.PodAnnotations[cluster.OwnPrefix+"config"] = "sha256-" + hex.EncodeToString(sum[:6])
-	if usesCilium(&in.Spec) {
-		values.Args.StartupTaint = "node.cilium.io/agent-not-ready"
-	}
 	for _, g := range in.Autoscaling.Groups {
 		values.Groups = append(values.Groups, autoscalingGroup{Name: g.Name, MinSize: g.Min, MaxSize: g.Max, InstanceType: g.ServerType, Region: g.Location})
 	}
@@ -140,9 +140,12 @@ func (a Autoscaling) config() string {
 		config.Subnet = a.Subnet.String()
 	}
 	for _, g := range a.Groups {
+		// The provider's model of a node lacks this label, so a pod that selects it would never grow an empty pool.
+		labels := map[string]string{"kubernetes.io/os": "linux"}
+		maps.Copy(labels, g.Labels)
 		config.NodeConfigs[g.Name] = nodeConfig{
 			CloudInit: g.UserData, Images: imagesForArch{AMD64: g.Image, ARM64: g.Image},
-			Labels: g.Labels, Taints: g.Taints, ServerLabels: g.ServerLabels,
+			Labels: labels, Taints: g.Taints, ServerLabels: g.ServerLabels,
 		}
 	}
 	text, _ := json.Marshal(config) // It holds only text.

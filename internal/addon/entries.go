@@ -1,14 +1,21 @@
 package addon
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-const controlPlaneRole = "node-role.kubernetes.io/control-plane"
+const (
+	controlPlaneRole = "node-role.kubernetes.io/control-plane"
+	notReadyTaint    = "node.kubernetes.io/not-ready"
+	noNetworkTaint   = "node.kubernetes.io/network-unavailable"
+)
 
-func workloadEntries() []Addon { return []Addon{autoscalerEntry()} }
+func workloadEntries() []Addon {
+	return []Addon{ciliumEntry(), traefikEntry(), autoscalerEntry(), longhornEntry(), cephRBDEntry(), cephFSEntry()}
+}
 
 // reserve takes paths with dots between their keys.
 func reserve(why string, paths ...string) []Reserved {
@@ -20,7 +27,7 @@ func reserve(why string, paths ...string) []Reserved {
 }
 
 type toleration struct {
-	Key      string `yaml:"key"`
+	Key      string `yaml:"key,omitempty"`
 	Operator string `yaml:"operator"`
 }
 
@@ -46,4 +53,12 @@ func onServers(moreTaints ...string) placement {
 	}
 }
 
-func usesCilium(spec *cluster.Spec) bool { return spec.Network.CNI.Chosen() == cluster.Cilium }
+// repels reports whether a group's nodes turn away a pod that tolerates nothing.
+func repels(spec *cluster.Spec, group cluster.Group) bool {
+	return slices.ContainsFunc(spec.TaintsOf(group), func(t cluster.Taint) bool { return t.Effect != "PreferNoSchedule" })
+}
+
+// openGroups lists the groups that take such a pod.
+func openGroups(spec *cluster.Spec) []cluster.Group {
+	return slices.DeleteFunc(spec.Groups(), func(g cluster.Group) bool { return repels(spec, g) })
+}

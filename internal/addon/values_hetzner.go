@@ -3,6 +3,7 @@ package addon
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -26,8 +27,8 @@ type csiController struct {
 
 func cloudControllerValues(in Inputs) chartValues {
 	env := map[string]envValue{
-		// Flannel tunnels pod traffic, so the network needs no routes.
-		"HCLOUD_NETWORK_ROUTES_ENABLED": {Value: "false"},
+		// It touches only routes within the pods' range, so the one to a NAT machine is safe.
+		"HCLOUD_NETWORK_ROUTES_ENABLED": {Value: strconv.FormatBool(in.Spec.Network.CNI.Routed())},
 		// The firewall closes node ports, so balancers reach them privately.
 		"HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP":          {Value: "true"},
 		"HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS": {Value: "true"},
@@ -36,7 +37,15 @@ func cloudControllerValues(in Inputs) chartValues {
 	if in.Endpoint != "" {
 		env["HCLOUD_ENDPOINT"] = envValue{Value: in.Endpoint}
 	}
-	return chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env, PodAnnotations: tokenMark(in)}
+	if subnet := in.Spec.Network.Subnets.ForBalancers(); subnet.IsValid() {
+		env["HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE"] = envValue{Value: subnet.String()}
+	}
+	values := chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env, PodAnnotations: tokenMark(in)}
+	if in.Spec.Network.CNI.Chosen() != cluster.Flannel {
+		// Nodes need their addresses and routes before their pods have a network.
+		values.Tolerations = tolerate(notReadyTaint, noNetworkTaint)
+	}
+	return values
 }
 
 // tokenMark makes a new token roll the pods, which read it only when they start.
@@ -59,4 +68,5 @@ type chartValues struct {
 	Env            map[string]envValue `yaml:"env,omitempty"`
 	Controller     *csiController      `yaml:"controller,omitempty"`
 	PodAnnotations map[string]string   `yaml:"podAnnotations,omitempty"`
+	Tolerations    []toleration        `yaml:"additionalTolerations,omitempty"`
 }
