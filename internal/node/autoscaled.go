@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -53,7 +54,7 @@ func AutoscaledUserData(c *cluster.Cluster, group cluster.Group, given Given, jo
 	boot.add(
 		textFile(givenPath, string(record)+"\n"),
 		textFile(stateDir+"/join.sh", joinScript),
-		bootUnit(joinUnit, "Join the cluster", whenOnline+" "+routeUnit+".service", "ExecStart=/bin/sh "+stateDir+"/join.sh"),
+		bootUnit(joinUnit, "Join the cluster", whenOnline+" "+routeUnit+".service", "ExecStart=/bin/sh "+stateDir+"/join.sh", 30*time.Second),
 	)
 	// A user's command may wait for cloud-init or for the end of the boot, so neither waits for this unit.
 	boot.run("systemctl", "enable", "--now", "--no-block", joinUnit)
@@ -103,7 +104,7 @@ func KubeletMaySet(label string) bool {
 		label == "topology.kubernetes.io/zone" || label == "topology.kubernetes.io/region"
 }
 
-// preparationFiles are the scripts of Provide and RunOnce, and their inputs.
+// preparationFiles are the scripts of Provide and Scripts, and their inputs.
 func preparationFiles(preparation cluster.Preparation, needs cluster.HostNeeds) []File {
 	files := []File{
 		textFile(providePath, provideScript),
@@ -111,8 +112,8 @@ func preparationFiles(preparation cluster.Preparation, needs cluster.HostNeeds) 
 		textFile(stateDir+"/run-once.sh", runOnceScript),
 	}
 	add := func(stage string, scripts []string) {
-		for i, script := range scripts {
-			files = append(files, File{Path: fmt.Sprintf("%s/%s-%04d.input", stateDir, stage, i), Content: RunOnce(stage, i, script).Input})
+		for i, command := range Scripts(stage, scripts) {
+			files = append(files, File{Path: fmt.Sprintf("%s/%s-%04d.input", stateDir, stage, i), Content: command.Input})
 		}
 	}
 	add("before", preparation.Before)

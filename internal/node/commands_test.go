@@ -37,6 +37,7 @@ func TestCommands(t *testing.T) {
 		"save snapshot": node.SaveSnapshot("name"), "read snapshot": node.ReadSnapshot("file"), "delete snapshot": node.DeleteSnapshot("file"),
 		"stage own snapshot": node.StageOwnSnapshot("file"), "stage snapshot": node.StageSnapshot("file"), "drop staged": node.DropStaged(),
 		"reset etcd": node.ResetEtcd("file"), "wipe etcd": node.WipeEtcd(), "check etcd data": node.CheckEtcdData(),
+		"prepare NAT": node.PrepareNAT(), "read given": node.ReadGiven(), "withdraw": node.File{Path: "/etc/example", Withdrawn: true}.Write(),
 		"check running": node.CheckRunning(cluster.RoleControlPlane),
 		"server log":    node.ServiceLog(cluster.RoleControlPlane), "agent log": node.ServiceLog(cluster.RoleWorker),
 	}

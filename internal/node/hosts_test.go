@@ -33,11 +33,7 @@ network: {pods: "10.42.0.0/16,fd00:42::/56", domain: shop.local, apiAddress: "k8
 	}
 	files, err := node.Files(c, n, secrets, netip.MustParseAddr("192.168.1.1"), nil)
 	require.NoError(t, err)
-	var text strings.Builder
-	for _, file := range files {
-		fmt.Fprintf(&text, "==> %s\n%s", file.Path, file.Content)
-	}
-	golden.Equal(t, "files-host", text.String())
+	golden.Equal(t, "files-host", listing(files))
 }
 
 // disk is a folder that stands for a host's root. Scripts run in the real sh, with their paths moved into it.
@@ -51,8 +47,9 @@ var absolutePath = regexp.MustCompile(`([\s"<>=])(/(?:etc|usr|var|opt)/)`)
 func newDisk(t *testing.T, files ...string) disk {
 	d := disk{t, t.TempDir()}
 	d.put("/tools/systemctl", "#!/bin/sh\n[ \"$1\" != is-active ]\n")
+	d.put("/tools/ip", "#!/bin/sh\nexit 1\n")
 	d.put("/tools/sync", "#!/bin/sh\n")
-	d.put("/tools/flock", "#!/bin/sh\nshift\nexec \"$@\"\n")
+	d.put("/tools/flock", "#!/bin/sh\n[ \"$1\" != -o ] || shift\nshift\nexec \"$@\"\n")
 	for _, file := range files {
 		d.put(file, "")
 	}
@@ -153,6 +150,19 @@ func TestAnUninstallThatWasCutShortIsFinished(t *testing.T) {
 	require.Error(t, err)
 	d.must(node.Uninstall("mine", ""))
 	assert.Equal(t, []string{own}, d.files())
+}
+
+func TestCiliumsInterfacesAndRulesGoBeforeTheUninstallerRuns(t *testing.T) {
+	d := newDisk(t)
+	d.must(node.Reserve("mine"))
+	d.put("/tools/ip", "#!/bin/sh\n[ \"$2\" = show ] || echo \"$3\" >>links\n")
+	for _, tables := range []string{"iptables", "ip6tables"} {
+		d.put("/tools/"+tables+"-save", "#!/bin/sh\nprintf 'theirs\\nCILIUM_INPUT\\n'\n")
+		d.put("/tools/"+tables+"-restore", "#!/bin/sh\ncat >"+tables+"\n")
+	}
+	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\ncat links iptables ip6tables\nexit 1\n")
+	output, _ := d.run(node.Uninstall("mine", ""))
+	assert.Equal(t, []string{"cilium_host", "cilium_net", "cilium_vxlan", "cilium_wg0", "theirs", "theirs"}, strings.Fields(output))
 }
 
 func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {

@@ -3,6 +3,7 @@ package node
 import (
 	_ "embed"
 	"fmt"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -27,7 +28,8 @@ var (
 )
 
 // bootUnit is a service that starts at each boot, and again after each failure.
-func bootUnit(name, description, order, service string) File {
+// A daemon that it has started, such as a DHCP client, outlasts that failure.
+func bootUnit(name, description, order, service string, retry time.Duration) File {
 	return textFile(unitDir+"/"+name+".service", `[Unit]
 Description=`+description+`
 `+order+`
@@ -38,7 +40,8 @@ StartLimitIntervalSec=0
 RemainAfterExit=yes
 TimeoutStartSec=0
 Restart=on-failure
-RestartSec=5s
+RestartSec=`+retry.String()+`
+KillMode=process
 
 [Install]
 WantedBy=multi-user.target
@@ -60,7 +63,7 @@ func (b *firstBoot) routeThroughNAT() {
 		textFile(stateDir+"/resolvers", resolvers+"\n"),
 		textFile(script, privateRouteScript),
 		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore=k3s.service k3s-agent.service",
-			"ExecStartPre=/bin/sh "+script+"\nExecStart=/bin/sh "+script+" watch"),
+			"ExecStartPre=/bin/sh "+script+"\nExecStart=/bin/sh "+script+" watch", 2*time.Second),
 	)
 	b.run("systemctl", "enable", "--now", routeUnit)
 }
@@ -70,7 +73,7 @@ func (b *firstBoot) becomeNAT(network cluster.Network) {
 	b.add(
 		textFile(providePath, provideScript),
 		textFile(natPath, natScript),
-		bootUnit(natUnit, "Masquerade the cluster's private network", whenOnline, "Type=oneshot\nExecStart=/bin/sh "+natPath),
+		bootUnit(natUnit, "Masquerade the cluster's private network", whenOnline, "Type=oneshot\nExecStart=/bin/sh "+natPath, 10*time.Second),
 	)
 	// A failure is for PrepareNAT to report, which can also mend it.
 	b.run("systemctl", "enable", "--now", "--no-block", natUnit)

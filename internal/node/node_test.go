@@ -51,7 +51,6 @@ func userData(t *testing.T, spec *cluster.Spec, n *cluster.Node, mirror string) 
 
 func TestUserData(t *testing.T) {
 	spec := clustertest.Spec(t, "")
-	// The key's encoding holds a random check number.
 	golden.Equal(t, "user-data-server", privateKey.ReplaceAllString(userData(t, &spec, server(), ""), "HOST-KEY"))
 	spec.SSHKeys = []string{secrets.FirstHostKey("a person's").Public() + " laptop"}
 	golden.Equal(t, "user-data-agent", privateKey.ReplaceAllString(userData(t, &spec, worker(), "https://mirror.example"), "HOST-KEY"))
@@ -98,6 +97,17 @@ func TestUserDataIsRefusedJustBeforeItIsTooLarge(t *testing.T) {
 	assert.ErrorContains(t, node.CheckUserData(&spec, "").Err(), "sshKeys: With these keys")
 }
 
+// listing leaves out the files that are to go.
+func listing(files []node.File) string {
+	var text strings.Builder
+	for _, file := range files {
+		if !file.Withdrawn {
+			fmt.Fprintf(&text, "==> %s\n%s", file.Path, file.Content)
+		}
+	}
+	return text.String()
+}
+
 func TestFiles(t *testing.T) {
 	const (
 		three = "controlPlane: {count: 3}\npools: [{name: web, labels: {a: b}, taints: ['gpu=yes:PreferNoSchedule']}]"
@@ -120,13 +130,10 @@ func TestFiles(t *testing.T) {
 		}
 		files, err := node.Files(record, c.node, secrets, c.join, nil)
 		require.NoError(t, err)
-		var text strings.Builder
-		for _, file := range files {
-			fmt.Fprintf(&text, "==> %s\n%s", file.Path, file.Content)
-		}
-		golden.Equal(t, "files-"+name, text.String())
-		assert.Equal(t, !c.join.IsValid(), strings.Contains(text.String(), "CA-KEY"), "only the founder gets the authorities")
-		assert.Equal(t, c.node.Role == cluster.RoleControlPlane, strings.Contains(text.String(), secrets.ServerPassword))
+		text := listing(files)
+		golden.Equal(t, "files-"+name, text)
+		assert.Equal(t, !c.join.IsValid(), strings.Contains(text, "CA-KEY"), "only the founder gets the authorities")
+		assert.Equal(t, c.node.Role == cluster.RoleControlPlane, strings.Contains(text, secrets.ServerPassword))
 		assert.Equal(t, len(files)-1, slices.IndexFunc(files, func(f node.File) bool { return strings.HasSuffix(f.Path, "/config.yaml") }))
 	}
 }

@@ -110,13 +110,14 @@ run() {
 	return 1
 }
 ` + alone + `true
-if [ -e ` + WitnessFile + ` ] && [ -n "$keep" ]; then
+` + dropCilium + `if [ -e ` + WitnessFile + ` ] && [ -n "$keep" ]; then
 ` + keepVolumes + `fi
 if [ -e ` + WitnessFile + ` ] || { [ -e ` + releasing + ` ] && [ ! -e ` + unitDir + `/k3s.service ] && [ ! -e ` + unitDir + `/k3s-agent.service ]; }; then
 	touch ` + releasing + `
 	sync
 	run /usr/local/bin/k3s-uninstall.sh
 	run /usr/local/bin/k3s-agent-uninstall.sh
+	drop_cilium # Its agent ran until now, and may have put them back.
 	rm -rf ` + strings.Join(k3sFiles, " ") + ` ` + agentDir + `/images/k3s-airgap-images-* ` + WitnessFile + `
 fi
 if [ ! -e ` + k3s + ` ]; then
@@ -139,6 +140,17 @@ sync`}
 
 // CheckUninstalled succeeds once Uninstall has run to its end, perhaps in an earlier attempt that outlived its connection.
 func CheckUninstalled() Command { return Command{Script: `[ ! -e ` + OwnerFile + ` ]`} }
+
+// dropCilium comes before k3s's scripts, which leave Cilium's interfaces and rules. Those can cut the host off.
+const dropCilium = `cilium=
+if [ -e ` + WitnessFile + ` ] && ip link show dev cilium_host >/dev/null 2>&1; then cilium=yes; fi
+drop_cilium() {
+	[ -n "$cilium" ] || return 0
+	for link in cilium_host cilium_net cilium_vxlan cilium_wg0; do ip link delete "$link" || true; done
+	for tables in iptables ip6tables; do "$tables-save" | grep -iv cilium | "$tables-restore" || true; done
+} >/dev/null 2>&1
+drop_cilium
+`
 
 // keepVolumes moves them one by one, since their folder may be a mount point. A move between
 // disks that was cut short leaves part of a volume on each side, so none is overwritten.

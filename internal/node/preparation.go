@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -34,16 +35,28 @@ func Provide(needs cluster.HostNeeds) Command {
 	}
 	for _, wanted := range needs.Packages {
 		list("deb", wanted.Deb)
-		list("rpm", wanted.RPM)
+		list("rpm", strings.Replace(wanted.RPM, "=", "-", 1)) // That is how dnf takes a version.
 	}
 	list("module", needs.Modules...)
 	list("service", needs.Services...)
 	return Command{Script: provideScript, Input: input}
 }
 
-// RunOnce runs a user's script as root, unless it has succeeded on the machine, and prints the end of its output if it fails.
-// The stage is "before" or "after". A script that an edit has put in another's place counts as new.
+// Scripts has a command for each of a user's scripts, which runs it as root unless it has succeeded on the
+// machine, and prints the end of its output if it fails. The stage is "before" or "after". A script is known
+// by its text, so an edit that adds or moves others does not run it again.
+func Scripts(stage string, scripts []string) []Command {
+	var commands []Command
+	repeats := map[string]int{}
+	for _, script := range scripts {
+		commands = append(commands, RunOnce(stage, repeats[script], script))
+		repeats[script]++
+	}
+	return commands
+}
+
+// RunOnce is one of Scripts. The index tells scripts of the same text apart.
 func RunOnce(stage string, index int, script string) Command {
 	sum := sha256.Sum256([]byte(script))
-	return Command{Script: runOnceScript, Input: fmt.Appendf(nil, "%s-%d-%x %d\n%s", stage, index, sum[:6], len(script), script)}
+	return Command{Script: runOnceScript, Input: fmt.Appendf(nil, "%s-%x-%d %d\n%s", stage, sum[:6], index, len(script), script)}
 }

@@ -45,12 +45,17 @@ missing=
 if command -v apt-get >/dev/null; then
 	manager=with_apt
 	for name in $debs; do
-		dpkg-query -W -f '${db:Status-Status}\n' -- "$name" 2>/dev/null | grep -q '^installed$' || missing="$missing $name"
+		case $name in
+		*=*) wanted="installed ${name#*=}" ;;
+		*) wanted=installed ;;
+		esac
+		dpkg-query -W -f '${db:Status-Status}\n${db:Status-Status} ${Version}\n' -- "${name%%=*}" 2>/dev/null | grep -qxF "$wanted" ||
+			missing="$missing $name"
 	done
 elif command -v dnf >/dev/null; then
 	manager=with_dnf
 	for name in $rpms; do
-		rpm -q --whatprovides -- "$name" >/dev/null 2>&1 || missing="$missing $name"
+		{ rpm -q -- "$name" || rpm -q --whatprovides -- "$name"; } >/dev/null 2>&1 || missing="$missing $name"
 	done
 elif [ -n "$debs$rpms" ]; then
 	fail "Packages need apt or dnf, and this machine has neither"

@@ -21,6 +21,8 @@ const (
 	installedDir = "/var/lib/packages/"
 	aptLists     = "/var/lib/apt/lists/Packages"
 	installTime  = 5 * time.Second
+	// version is the only one of every package.
+	version = "1.0-1"
 )
 
 var (
@@ -80,10 +82,14 @@ func (m Manager) aptGet(ctx context.Context, p *shell.Process) error {
 	case !flags.Has("y"):
 		return p.Fail(1, "Do you want to continue? [Y/n] Abort.")
 	default:
-		for _, name := range names {
+		for i, written := range names {
+			name, wanted, pinned := strings.Cut(written, "=")
 			if !slices.Contains(debs, name) || !p.Disk.Exists(aptLists) {
 				return p.Fail(100, "E: Unable to locate package %s", name)
+			} else if pinned && wanted != version {
+				return p.Fail(100, "E: Version '%s' for '%s' was not found", wanted, name)
 			}
+			names[i] = name
 		}
 		return m.install(ctx, p, names)
 	}
@@ -144,7 +150,7 @@ func dpkgQuery(_ context.Context, p *shell.Process) error {
 	case !Installed(p.Disk, name):
 		return p.Fail(1, "dpkg-query: no packages found matching %s", name)
 	}
-	fields := strings.NewReplacer("${Package}", name, "${db:Status-Status}", "installed", "${Status}", "install ok installed", `\n`, "\n")
+	fields := strings.NewReplacer("${Package}", name, "${db:Status-Status}", "installed", "${Status}", "install ok installed", "${Version}", version, `\n`, "\n")
 	return p.Printf("%s", fields.Replace(flags.Value("f", `${Package}\n`)))
 }
 
