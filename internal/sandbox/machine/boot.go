@@ -85,7 +85,7 @@ func (b *boot) addPrograms(spec compute.Machine) {
 		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial, Internet: b.internet,
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
-	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, Internet: b.internet, Trouble: b.instance.k3sTrouble}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, System: podHost{b}, Internet: b.internet, Trouble: b.instance.k3sTrouble}
 	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
 	b.system.Load = func(content []byte) shell.Command {
 		if string(content) == packages.Iptables {

@@ -55,6 +55,8 @@ type Host struct {
 	BootID   string
 	Network  *network.Stack
 	Hardware kubeapi.Hardware
+	// System is what privileged pods find.
+	System kubeapi.Host
 	// Internet says why no image can be pulled, if none can.
 	Internet func() error
 	// Trouble says what is wrong with a release of k3s here at this moment.

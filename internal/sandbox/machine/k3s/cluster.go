@@ -66,17 +66,18 @@ func (w *World) open(c *cluster, dump []byte) (err error) {
 	}
 	c.running, c.turn = map[string]*daemon{}, make(chan struct{}, 1)
 	c.api, err = kubeapi.New(kubeapi.Config{
-		Speed:         float64(w.config.Speed),
-		Version:       c.Version,
-		ClientCAs:     c.cas.Client.Pool(),
-		ExternalCloud: c.Critical.DisableCloudController,
-		Disabled:      c.Disabled,
-		ClusterCIDR:   c.Critical.ClusterCIDRs[0].String(),
-		MoreCIDRs:     c.Critical.ClusterCIDRs[1:],
-		BaseURL:       w.config.BaseURL,
-		Web:           w.config.Web,
-		StateFile:     string(w.objectsFile(c)),
-		Restore:       dump,
+		Speed:          float64(w.config.Speed),
+		Version:        c.Version,
+		ClientCAs:      c.cas.Client.Pool(),
+		ExternalCloud:  c.Critical.DisableCloudController,
+		Disabled:       c.Disabled,
+		ClusterCIDR:    c.Critical.ClusterCIDRs[0].String(),
+		MoreCIDRs:      c.Critical.ClusterCIDRs[1:],
+		FlannelBackend: c.Critical.FlannelBackend,
+		BaseURL:        w.config.BaseURL,
+		Web:            w.config.Web,
+		StateFile:      string(w.objectsFile(c)),
+		Restore:        dump,
 		RemoveMember: func(name, address string) error {
 			return w.change(func() error { return c.removeMember(name, address) })
 		},

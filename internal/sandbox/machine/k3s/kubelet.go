@@ -47,7 +47,7 @@ func (d *daemon) register(ctx context.Context, find func() (*cluster, error)) (*
 	}
 	k := &kubelet{daemon: d, heard: true, node: kubeapi.Kubelet{
 		Name: d.name, Version: d.version, Arch: d.host.Arch, BootID: d.host.BootID, InternalIP: d.ip, Hardware: d.host.Hardware,
-		MoreIPs: d.ips[1:], Folders: folders{d.process.Disk},
+		MoreIPs: d.ips[1:], Folders: folders{d.process.Disk}, Host: d.host.System,
 		Server: d.config.Role == k3sconfig.Server, ExternalCloud: d.config.ExternalCloud(),
 		Labels: d.config.Labels, Taints: d.config.Taints, Password: strings.TrimSpace(string(password)),
 	}}
