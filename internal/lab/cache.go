@@ -43,6 +43,10 @@ func openCache() (cache, error) {
 	return c, err
 }
 
+// stable is the newest version that a cluster can be upgraded to. k3yard goes on to 1.34
+// only from v1.33.7, and conda-forge stops at 1.33.4.
+func (c cache) stable() string { return c.versions[1] }
+
 // resultOf finds a recipe's result by the name that setup.sh gives it.
 func resultOf(dir, name string) (string, error) {
 	recipe, err := recipes.ReadFile("recipes/" + name + ".sh")

@@ -47,7 +47,7 @@ func (f *fleet) adopt(h Host) {
 	f.hosts[h.id] = &h
 }
 
-// PowerOn boots Debian 12, whatever image was asked for.
+// PowerOn boots Debian 12, whatever image was asked for. For Ubuntu, it has systemd-resolved on.
 func (f *fleet) PowerOn(server compute.Machine) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -38,8 +38,9 @@ func TestFurtherOneServerSurvivesRebootsAndItsLoss(t *testing.T) {
 	r.stage(t, "reboots the server", func(t *testing.T) { r.reboots(t, r.servers()[0]) })
 }
 
+const printBoot = "cat /proc/sys/kernel/random/boot_id"
+
 func (r *trial) reboots(t *testing.T, node scenario.Node) {
-	const printBoot = "cat /proc/sys/kernel/random/boot_id"
 	before := r.shell(t, node, printBoot)
 	r.post(t, "/nodes/"+node.Name+"/reboot")
 	r.await(t, func(scenario.Cluster) error {

@@ -170,12 +170,14 @@ func (l *Lab) namespaceOf(h Host) namespace {
 	return namespace(l.record.name(m.label()))
 }
 
-// wireHost adds what a cloud's machine lacks here. The default route, which k3s wants,
-// ends at one of the lab's routers, and those have none.
+// wireHost adds what a host's owner would have set up. A hidden host's default route,
+// which k3s wants, ends at the site's router.
 func (m *machine) wireHost() error {
 	private := m.private[0].cable
-	uplink := cmp.Or(m.public, &private)
-	err := m.namespace.ip("route add default via %s dev %s", uplink.gateway, uplink.device)
+	err := m.namespace.ip("link set %s mtu %d", private.device, private.mtu)
+	if m.public == nil {
+		err = errors.Join(err, m.namespace.ip("route add default via %s dev %s", private.gateway, private.device))
+	}
 	if m.host.DualStack {
 		err = errors.Join(err, private.addIPv6(m.namespace))
 	}

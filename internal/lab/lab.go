@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -24,6 +25,9 @@ import (
 
 // PodImage is on every node, and has busybox's commands.
 const PodImage = "localhost/busybox:1"
+
+// callerPath, at serviceIP, answers with the address that the request came from.
+const callerPath = "/caller"
 
 // cloudSpeed shortens the simulated API's delays. The machines take their real time.
 const cloudSpeed = 5
@@ -42,12 +46,13 @@ type Lab struct {
 	balancers *balancers
 	cloud     *hetzner.Cloud
 	server    *http.Server
+	resolvers []*net.UDPConn
 	s3        *scenario.Process
 
 	hostsAdded atomic.Int64
 
 	mu         sync.Mutex
-	networkErr error // from firewalls and balancers, which have no caller to tell
+	networkErr error // from firewalls, routes and balancers, which have no caller to tell
 }
 
 // Start clears up after killed runs and opens a lab. The caller must Close it.
@@ -94,6 +99,13 @@ func (l *Lab) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, address := range resolverIPs {
+		resolver, err := l.network.startResolver(address)
+		if err != nil {
+			return err
+		}
+		l.resolvers = append(l.resolvers, resolver)
+	}
 	return l.serve(releases)
 }
 
@@ -105,6 +117,10 @@ func (l *Lab) serve(releases mirror.Config) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", l.cloud)
 	mux.Handle("/mirror/", http.StripPrefix("/mirror", mirror.New(releases)))
+	mux.HandleFunc(callerPath, func(w http.ResponseWriter, r *http.Request) {
+		caller, _, _ := net.SplitHostPort(r.RemoteAddr)
+		fmt.Fprint(w, caller)
+	})
 	l.server = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = l.server.Serve(listener) }() // until Close
 	return nil
@@ -113,7 +129,8 @@ func (l *Lab) serve(releases mirror.Config) error {
 func (l *Lab) observe(topology hetzner.Topology) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.networkErr = errors.Join(l.networkErr, l.network.setFirewalls(topology.Servers), l.balancers.set(topology.Balancers))
+	l.networkErr = errors.Join(l.networkErr,
+		l.network.setFirewalls(topology.Servers), l.network.setRoutes(topology.Routes), l.balancers.set(topology.Balancers))
 }
 
 func (l *Lab) networkErrors() error {
@@ -128,6 +145,9 @@ func (l *Lab) Close() error {
 	var err error
 	if l.server != nil {
 		err = l.server.Close()
+	}
+	for _, resolver := range l.resolvers {
+		err = errors.Join(err, resolver.Close())
 	}
 	if l.cloud != nil {
 		err = errors.Join(err, l.cloud.Close())
@@ -153,7 +173,7 @@ func (l *Lab) Account() scenario.Account {
 // Place is the lab's public side, from which the cloud and its machines can be reached.
 func (l *Lab) Place() scenario.Place { return l.network.internet.place() }
 
-// Kubectl is the path of the newest kubectl in the cache.
+// Kubectl is the path of the stable channel's kubectl, which is within one minor of every release.
 func (l *Lab) Kubectl() string {
-	return filepath.Join(l.cache.kubernetes, l.cache.versions[len(l.cache.versions)-1], "kubectl")
+	return filepath.Join(l.cache.kubernetes, l.cache.stable(), "kubectl")
 }

@@ -31,7 +31,7 @@ const etcdctl = `cd /var/lib/rancher/k3s/server/tls/etcd &&
 func TestClusterLifecycleOnRealMachines(t *testing.T) {
 	ctx := testContext(t)
 	l := startLab(ctx, t)
-	api := startDashboard(ctx, t, l)
+	api := startDashboard(ctx, t, l).Client
 
 	scenario.Lifecycle{
 		API: api, Account: l.Account(), Name: "lab",
@@ -80,7 +80,7 @@ func startLab(ctx context.Context, t *testing.T) *Lab {
 	return l
 }
 
-func startDashboard(ctx context.Context, t *testing.T, l *Lab) *scenario.Client {
+func startDashboard(ctx context.Context, t *testing.T, l *Lab) *scenario.Dashboard {
 	binary, err := scenario.Binary(ctx, t.TempDir())
 	require.NoError(t, err)
 	dashboard, err := scenario.StartDashboard(ctx, scenario.Options{Binary: binary, DataDir: t.TempDir(), Place: l.Place()})
@@ -91,7 +91,7 @@ func startDashboard(ctx context.Context, t *testing.T, l *Lab) *scenario.Client 
 			t.Logf("k3yard's log:\n%s", dashboard.Output())
 		}
 	})
-	return dashboard.Client
+	return dashboard
 }
 
 // inspection looks at a Ready cluster from angles that only the lab has.

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
@@ -65,6 +66,11 @@ func (m *machine) prepareDisk() error {
 	if err := m.makeDisk(); err != nil {
 		return err
 	}
+	if strings.HasPrefix(m.Image, "ubuntu") {
+		if err := m.enableResolved(); err != nil {
+			return err
+		}
+	}
 	metadata, err := json.Marshal(struct {
 		InstanceID string   `json:"instance-id"`
 		Hostname   string   `json:"local-hostname"`
@@ -75,8 +81,21 @@ func (m *machine) prepareDisk() error {
 		os.WriteFile(filepath.Join(m.disk, "seed", "user-data"), []byte(m.UserData), 0o600))
 }
 
+// enableResolved makes the machine look up names as Ubuntu does.
+func (m *machine) enableResolved() error {
+	etc := filepath.Join(m.disk, "upper", "etc")
+	wants := filepath.Join(etc, "systemd/system/sysinit.target.wants")
+	return errors.Join(os.MkdirAll(wants, 0o755),
+		os.Symlink("/lib/systemd/system/systemd-resolved.service", filepath.Join(wants, "systemd-resolved.service")),
+		os.Symlink("../run/systemd/resolve/stub-resolv.conf", filepath.Join(etc, "resolv.conf")))
+}
+
 func (m *machine) connect() (err error) {
 	if m.namespace, err = makeNamespace(m.network.record, m.label()); err != nil {
+		return err
+	}
+	// A new namespace has the host's setting.
+	if err := m.namespace.set("ipv4/ip_forward", "0"); err != nil {
 		return err
 	}
 	if m.PublicIP.IsValid() {
@@ -97,7 +116,8 @@ func (m *machine) setLinks(links []compute.Link) error {
 	for slot, attached := range m.private {
 		if attached != nil && !slices.Contains(links, attached.link) {
 			m.private[slot] = nil
-			if err := errors.Join(attached.cable.unplug(), m.network.leave(attached.link.NetworkID)); err != nil {
+			id := attached.link.NetworkID
+			if err := errors.Join(m.network.closePort(id, attached.cable), attached.cable.unplug(), m.network.leave(id)); err != nil {
 				return err
 			}
 		}
@@ -121,8 +141,12 @@ func (m *machine) attach(link compute.Link) error {
 	if err != nil {
 		return err
 	}
-	m.private[slot] = &attachment{link, privateCable(router, m.ID, slot, link)}
-	return m.private[slot].cable.plug(m.namespace)
+	private := privateCable(router, m.ID, slot, link)
+	m.private[slot] = &attachment{link, private}
+	if err := private.plug(m.namespace); err != nil {
+		return err
+	}
+	return m.network.openPort(link.NetworkID, private)
 }
 
 func (m *machine) boot(layers, kubernetes string) (err error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
+	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
 )
 
 const (
@@ -33,11 +34,14 @@ type network struct {
 
 	mu      sync.Mutex
 	private map[int64]*privateRouter
+	routes  []hetzner.Route
 }
 
 type privateRouter struct {
 	namespace namespace
 	users     int
+	ports     map[netip.Addr]string       // of the machines that are on
+	gateways  map[netip.Prefix]netip.Addr // of the cloud's routes that are in force
 }
 
 func newNetwork(r *record) (*network, error) {
@@ -58,7 +62,7 @@ func (n *network) join(id int64) (namespace, error) {
 		if err != nil {
 			return "", err
 		}
-		n.private[id] = &privateRouter{namespace: router}
+		n.private[id] = &privateRouter{namespace: router, ports: map[netip.Addr]string{}}
 	}
 	n.private[id].users++
 	return n.private[id].namespace, nil
@@ -81,7 +85,7 @@ type cable struct {
 	port    string // the router's end
 	device  string // the machine's end
 	mac     string
-	mtu     int
+	mtu     int // of the router's end
 	address netip.Addr
 	gateway netip.Addr
 	source  netip.Addr // of the router's own packets
@@ -90,14 +94,17 @@ type cable struct {
 
 func portOf(machineID int64) string { return fmt.Sprint("m", machineID) }
 
-// publicCable has no default route: a machine can address only the lab.
+// everywhere is the default route's destination.
+var everywhere = netip.MustParsePrefix("0.0.0.0/0")
+
+// publicCable's default route ends at the public router, which has none.
 func (n *network) publicCable(m compute.Machine) cable {
 	octets := m.PublicIP.As4()
 	return cable{
 		router: n.internet, port: portOf(m.ID), device: "eth0", mtu: publicMTU,
 		mac:     fmt.Sprintf("96:00:%02x:%02x:%02x:%02x", octets[0], octets[1], octets[2], octets[3]),
 		address: m.PublicIP, gateway: publicGateway, source: serviceIP,
-		routes: []netip.Prefix{publicRange, netip.PrefixFrom(serviceIP, 32)},
+		routes: []netip.Prefix{everywhere},
 	}
 }
 
@@ -110,11 +117,12 @@ func privateCable(router namespace, machineID int64, slot int, link compute.Link
 	}
 }
 
+// plug leaves the machine's end at Ethernet's MTU, which is too large for a private network.
 func (c cable) plug(machine namespace) error {
-	err := c.router.ip(`link add %[1]s mtu %[2]d type veth peer name %[3]s address %[4]s mtu %[2]d netns %[5]s
+	err := c.router.ip(`link add %[1]s mtu %[2]d type veth peer name %[3]s address %[4]s mtu %[9]d netns %[5]s
 		address add %[6]s/32 dev %[1]s
 		link set %[1]s up
-		route add %[7]s/32 dev %[1]s src %[8]s`, c.port, c.mtu, c.device, c.mac, machine, c.gateway, c.address, c.source)
+		route add %[7]s/32 dev %[1]s src %[8]s`, c.port, c.mtu, c.device, c.mac, machine, c.gateway, c.address, c.source, publicMTU)
 	if err != nil {
 		return err
 	}

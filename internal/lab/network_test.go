@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,10 +25,11 @@ func TestNoNamespaceHasARouteOut(t *testing.T) {
 	n := newTestNetwork(t)
 	m := plugIn(t, n, 7)
 
+	// The machine's default route leads to a router, where it ends.
 	for space, want := range map[namespace]string{
 		n.internet:             "198.51.100.7",
 		n.private[1].namespace: "10.0.0.7",
-		m.namespace:            "10.0.0.0/16 10.0.0.1 172.31.1.1 198.51.100.0/24 203.0.113.1",
+		m.namespace:            "10.0.0.0/16 10.0.0.1 172.31.1.1 default",
 	} {
 		routes, err := run("ip route show | cut -d ' ' -f 1", append(space.prefix(), "sh")...)
 		require.NoError(t, err)
@@ -70,6 +72,41 @@ func TestBalancerServesBothAddressesAndSkipsDeadTargets(t *testing.T) {
 
 	assert.Equal(t, "8 greets 10.0.0.9", greeting(t, n.internet, "198.51.100.9:443"))
 	assert.Equal(t, "8 greets 10.0.0.9", greeting(t, dead.namespace, "10.0.0.9:443"))
+}
+
+func TestBalancerFollowsItsListenPort(t *testing.T) {
+	n := newTestNetwork(t)
+	target := plugIn(t, n, 7)
+	greet(t, target, 6443)
+	all := &balancers{network: n, running: map[int64]*balancer{}}
+	t.Cleanup(func() { assert.NoError(t, all.set(nil)) })
+	for _, port := range []uint16{6443, 443} {
+		require.NoError(t, all.set([]hetzner.Balancer{{
+			ID: 9, Link: new(linkOf(9)), Targets: []hetzner.Target{{IP: target.Links[0].IP, Private: true}},
+			Services: []hetzner.Service{{ListenPort: port, DestinationPort: 6443, HealthPort: 6443}},
+		}}))
+		assert.Equal(t, "7 greets 10.0.0.9", greeting(t, target.namespace, fmt.Sprint("10.0.0.9:", port)))
+	}
+	_, err := target.namespace.dial(t.Context(), netip.Addr{}, netip.MustParseAddrPort("10.0.0.9:6443"))
+	assert.ErrorIs(t, err, syscall.ECONNREFUSED)
+}
+
+func TestNetworkRouteLastsWhileItsGatewayComesAndGoes(t *testing.T) {
+	n := newTestNetwork(t)
+	const behindGateway = "10.0.200.1"
+	require.NoError(t, n.setRoutes([]hetzner.Route{{NetworkID: 1, Destination: everywhere, Gateway: linkOf(8).IP}}))
+	caller, gateway := plugIn(t, n, 7), plugIn(t, n, 8)
+	require.NoError(t, gateway.namespace.ip("address add %s/32 dev lo", behindGateway))
+	greet(t, gateway, 80)
+	assert.Equal(t, "8 greets 10.0.0.7", greeting(t, caller.namespace, behindGateway+":80"))
+
+	require.NoError(t, gateway.setLinks(nil))
+	require.NoError(t, gateway.setLinks(gateway.Links))
+	assert.Equal(t, "8 greets 10.0.0.7", greeting(t, caller.namespace, behindGateway+":80"))
+
+	require.NoError(t, n.setRoutes(nil))
+	_, err := caller.namespace.dial(t.Context(), netip.Addr{}, netip.MustParseAddrPort(behindGateway+":80"))
+	assert.ErrorIs(t, err, syscall.ENETUNREACH)
 }
 
 func newTestNetwork(t *testing.T) *network {

@@ -17,8 +17,7 @@ import (
 //go:embed install.sh
 var installer string
 
-// buildReleases makes a release of k3s, and a channel, for each version of
-// Kubernetes. They are sorted, and the last is "stable".
+// buildReleases makes a release of k3s, and a channel, for each version of Kubernetes.
 func buildReleases(ctx context.Context, dir string, c cache) (mirror.Config, error) {
 	archive, err := os.ReadFile(filepath.Join(c.rootfs, "usr/share/lab/images/images.tar.zst"))
 	if err != nil {
@@ -26,9 +25,8 @@ func buildReleases(ctx context.Context, dir string, c cache) (mirror.Config, err
 	}
 	binaries, images := releaseFiles{}, releaseFiles{}
 	config := mirror.Config{Installer: installer, Binary: binaries.find, Images: images.find}
-	var version string
 	for _, plain := range c.versions {
-		version = releaseOf(plain)
+		version := releaseOf(plain)
 		binary, err := buildK3s(ctx, dir, version)
 		if err != nil {
 			return config, err
@@ -37,7 +35,7 @@ func buildReleases(ctx context.Context, dir string, c cache) (mirror.Config, err
 		minor := plain[:strings.LastIndex(plain, ".")]
 		config.Channels = append(config.Channels, mirror.Channel{ID: minor, Name: minor, Latest: version})
 	}
-	config.Channels = append(config.Channels, mirror.Channel{ID: "stable", Name: "stable", Latest: version})
+	config.Channels = append(config.Channels, mirror.Channel{ID: "stable", Name: "stable", Latest: releaseOf(c.stable())})
 	return config, nil
 }
 

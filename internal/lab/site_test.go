@@ -52,7 +52,7 @@ func startSite(t *testing.T, upload bool, plans ...HostPlan) *site {
 		require.Contains(t, s.access[h.Name], "ssh_host_")
 		require.Empty(t, s.console(t, h, printTraces))
 	}
-	s.api = startDashboard(ctx, t, l)
+	s.api = startDashboard(ctx, t, l).Client
 	require.NoError(t, s.api.AddHostsAccount(ctx, scenario.HostsAccount{Name: s.account.Name, Mirror: l.Mirror(), Upload: upload}))
 	return s
 }

@@ -30,21 +30,25 @@ const (
 
 // trial is one cluster in a lab of its own, which a test takes through several stages.
 type trial struct {
-	ctx     context.Context
-	lab     *Lab
-	api     *scenario.Client
-	account scenario.Account
+	ctx       context.Context
+	lab       *Lab
+	api       *scenario.Client
+	dashboard *scenario.Dashboard
+	account   scenario.Account
 	// desk is where kubectl runs.
 	desk scenario.Place
 	// cluster is as it was when last Ready.
 	cluster scenario.Cluster
 	kubectl scenario.Kubectl
+	// nat is the one machine that is no node, if the cluster is private.
+	nat *scenario.Node
 }
 
 func startTrial(t *testing.T) *trial {
 	ctx := testContext(t)
 	l := startLab(ctx, t)
-	r := &trial{ctx: ctx, lab: l, api: startDashboard(ctx, t, l), account: l.Account(), desk: l.Place()}
+	dashboard := startDashboard(ctx, t, l)
+	r := &trial{ctx: ctx, lab: l, api: dashboard.Client, dashboard: dashboard, account: l.Account(), desk: l.Place()}
 	require.NoError(t, r.api.AddAccount(ctx, r.account))
 	return r
 }
@@ -67,6 +71,13 @@ func (r *trial) stage(t *testing.T, name string, play func(*testing.T)) {
 	if !t.Run(name, play) {
 		t.FailNow()
 	}
+}
+
+// withoutDashboard stops k3yard for a while.
+func (r *trial) withoutDashboard(t *testing.T, meanwhile func()) {
+	require.NoError(t, r.dashboard.Stop())
+	meanwhile()
+	require.NoError(t, r.dashboard.Start(r.ctx))
 }
 
 // put gives the cluster a spec, and agrees to whatever that destroys.
@@ -102,7 +113,11 @@ func (r *trial) settle(t *testing.T, servers, workers int, gone ...scenario.Node
 	for _, m := range r.lab.fleet.machines() {
 		machines = append(machines, m.Name)
 	}
-	assert.ElementsMatch(t, namesOf(r.cluster.Status.Nodes), machines, "machines")
+	wanted := namesOf(r.cluster.Status.Nodes)
+	if r.nat != nil {
+		wanted = append(wanted, r.nat.Name)
+	}
+	assert.ElementsMatch(t, wanted, machines, "machines")
 }
 
 func (r *trial) settleNodes(t *testing.T, servers, workers int, gone ...scenario.Node) {

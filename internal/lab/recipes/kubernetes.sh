@@ -4,8 +4,8 @@
 set -euo pipefail
 
 result=$1
-# Not 1.34: k3yard reaches it only from v1.33.7 on, and conda-forge stops at 1.33.4.
-versions=(1.32.3 1.33.4)
+# Upgrades go from the first to the second. The autoscaler needs the third.
+versions=(1.32.3 1.33.4 1.34.3)
 
 for version in "${versions[@]}"; do
 	environment=$result/environment

@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 packages=(
-	systemd systemd-sysv dbus cloud-init openssh-server sudo curl ca-certificates zstd
+	systemd systemd-sysv systemd-resolved dbus cloud-init openssh-server sudo curl ca-certificates zstd
 	iproute2 iputils-ping procps iptables busybox-static
 	containerd runc containernetworking-plugins etcd-server etcd-client
 )
@@ -30,16 +30,15 @@ bootstrap() {
 }
 
 seal() {
-	systemctl --root="$root" disable etcd containerd
+	systemctl --root="$root" disable etcd containerd systemd-resolved
 	systemctl --root="$root" mask apt-daily{,-upgrade}.{timer,service} dpkg-db-backup.timer \
 		fstrim.timer e2scrub_all.timer e2scrub_reap.service console-getty.service \
-		systemd-{timesyncd,resolved,networkd,networkd-wait-online,sysctl,binfmt,pstore}.service \
+		systemd-{timesyncd,networkd,networkd-wait-online,sysctl,binfmt,pstore}.service \
 		systemd-networkd.socket
 	rm -f "$root"/etc/ssh/ssh_host_* "$root"/etc/{hostname,resolv.conf,machine-id} \
 		"$root"/etc/apt/{sources.list,sources.list.d/*,apt.conf.d/99mmdebstrap}
 	touch "$root"/etc/{resolv.conf,machine-id}
 	echo '127.0.0.1 localhost' >"$root/etc/hosts"
-	sed -i 's/^hosts:.*/hosts: files/' "$root/etc/nsswitch.conf"
 }
 
 # Both images are one busybox layer. They share an archive in the format of
