@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -25,12 +27,23 @@ type registryMirror struct {
 
 type registryAccess struct {
 	Auth struct {
-		Username string `yaml:"username,omitempty"`
-		Password string `yaml:"password,omitempty"`
+		Username string   `yaml:"username,omitempty"`
+		Password verbatim `yaml:"password,omitempty"`
 	} `yaml:"auth,omitempty"`
 	TLS struct {
 		CAFile string `yaml:"ca_file,omitempty"`
 	} `yaml:"tls,omitempty"`
+}
+
+// verbatim is written without escapes where YAML allows, so that a secret is still recognised if a command prints the file.
+type verbatim string
+
+func (v verbatim) MarshalYAML() (any, error) {
+	style := yaml.LiteralStyle
+	if strings.TrimSpace(string(v)) != string(v) {
+		style = yaml.DoubleQuotedStyle // A block that starts with a tab cannot be read back.
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: style, Value: string(v)}, nil
 }
 
 // registryFiles leaves out the credentials whose passwords are not among the values.
@@ -52,8 +65,7 @@ func registryFiles(registries cluster.Registries, values cluster.SecretValues) (
 		for _, host := range hostsOf(mirror) {
 			access := config.Configs[host]
 			if password, known := values[mirror.PasswordSecret]; known {
-				// A secret that was read from a file ends with a line break, which no password does.
-				access.Auth.Username, access.Auth.Password = mirror.Username, strings.TrimRight(password, "\r\n")
+				access.Auth.Username, access.Auth.Password = mirror.Username, verbatim(password)
 			}
 			if mirror.CA != "" {
 				access.TLS.CAFile = ca.Path

@@ -8,11 +8,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/cluster/clustertest"
 	"github.com/k3yard/k3yard/internal/golden"
 	"github.com/k3yard/k3yard/internal/node"
+	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 )
 
 const registriesFile = "/etc/rancher/k3s/registries.yaml"
@@ -30,12 +32,23 @@ func TestRegistries(t *testing.T) {
 		{Registry: "docker.io", Username: "007", PasswordSecret: "hub"},
 		{Registry: "quay.io", Endpoints: []string{"https://a.example:5000/v2/quay", "http://b.example"}, Username: "no", PasswordSecret: "pull", CA: "CERTIFICATE"},
 	}}
-	files, err := filesWith(t, registries, cluster.SecretValues{"hub": "1e3\r\n", "pull": " it's: \"#{x}\" $(id) "})
+	files, err := filesWith(t, registries, cluster.SecretValues{"hub": "1e3", "pull": `it's: "#{x}" $(id)`})
 	require.NoError(t, err)
 	golden.Equal(t, "files-registries", listing(files))
 
 	_, err = filesWith(t, registries, cluster.SecretValues{"hub": "x"})
 	assert.EqualError(t, err, "the secret pull, for the mirror of quay.io, has no value")
+}
+
+func TestK3sReadsAPasswordAsItWasSaved(t *testing.T) {
+	registries := cluster.Registries{Mirrors: []cluster.Mirror{{Registry: "gcr.io", Username: "_json_key", PasswordSecret: "pull"}}}
+	for _, password := range []string{"null", " spaced ", "  a", "\ta\\n", "{\n  \"key\": \"é\"\n}\n"} {
+		files, err := filesWith(t, registries, cluster.SecretValues{"pull": password})
+		require.NoError(t, err)
+		var read k3sconfig.Registries
+		require.NoError(t, yaml.Unmarshal(files[0].Content, &read), password)
+		assert.Equal(t, password, read.AccessTo("gcr.io").Auth.Password)
+	}
 }
 
 func TestAHostsOwnRegistriesAreKeptAndComeBack(t *testing.T) {
