@@ -4,6 +4,7 @@ package addon
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -23,8 +24,10 @@ type Addon struct {
 	Title   string
 	Summary string
 
+	// Without a Chart, k3yard packs one, whose values are its objects by name.
 	Repo, Chart, Version string
-	Namespace            string
+	// Namespace has its release. It is empty for an entry that has only Host.
+	Namespace string
 	// Bootstrap installs it from a server, before any node is initialised or Ready.
 	Bootstrap bool
 	// NeedsToken says that it reads the cloud's token from a Secret.
@@ -52,8 +55,10 @@ type Addon struct {
 	values func(Inputs) any
 	// secret takes the place of the Secret hcloud. Only it may hold user data.
 	secret func(Inputs) Secret
-	// manifest gives the objects of an entry that has no chart.
-	manifest func(Inputs) string
+	// manifest is the user's, and takes the place of values.
+	manifest *cluster.OwnManifest
+	// check finds what is wrong with a spec that wants it.
+	check func(*cluster.Spec, *cluster.Problems)
 	// warnings are for the preview of a spec that wants it.
 	warnings func(*cluster.Spec) []string
 }
@@ -79,13 +84,35 @@ func (a Addon) Wanted(spec *cluster.Spec) bool {
 	return a.follows != nil && a.follows(spec)
 }
 
-// Enabled lists the charts and manifests that a spec asks for, each after those that it needs.
+// HostsOnly reports whether the entry puts nothing into Kubernetes.
+func (a Addon) HostsOnly() bool { return a.Namespace == "" }
+
+// Label is its title, with its version if it has one.
+func (a Addon) Label() string { return strings.TrimSpace(a.Title + " " + a.Version) }
+
+// Release names what Helm makes of it.
+func (a Addon) Release() cluster.Release {
+	return cluster.Release{Namespace: a.Namespace, Name: a.Name}
+}
+
+// Warnings are what a preview says of the add-ons that a spec asks for.
+func Warnings(spec *cluster.Spec) []string {
+	var all []string
+	for _, a := range Enabled(spec) {
+		if a.warnings != nil {
+			all = append(all, a.warnings(spec)...)
+		}
+	}
+	return all
+}
+
+// Enabled lists the add-ons that a spec asks for, each after those that it needs.
 func Enabled(spec *cluster.Spec) []Addon {
 	return slices.DeleteFunc(Of(spec), func(a Addon) bool { return !a.Wanted(spec) })
 }
 
 // Of lists the catalogue's entries, wanted or not, and the spec's own, each after those that it needs.
-func Of(spec *cluster.Spec) []Addon { return inOrder(Entries()) }
+func Of(spec *cluster.Spec) []Addon { return inOrder(slices.Concat(Entries(), own(spec))) }
 
 // inOrder moves nothing further than it has to. It ends on a cycle too, which Check refuses.
 func inOrder(addons []Addon) []Addon {

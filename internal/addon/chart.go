@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -46,11 +47,16 @@ type Chart struct {
 	// Inputs are what it was rendered from.
 	Inputs Inputs
 	Values string
-	// Secret must exist before the chart is installed. It has no name if none is needed.
+	// Secret must exist in the chart's namespace before the chart is installed. It has no name if none is needed.
 	Secret Secret
+	// SealedValues is a Secret beside the HelmChart that has the last of its values. It has no name if the spec names no secret.
+	SealedValues Secret
 }
 
-// Secret is a Kubernetes Secret in the chart's namespace.
+// ValuesKey holds the values in a chart's SealedValues.
+const ValuesKey = "values.yaml"
+
+// Secret is a Kubernetes Secret.
 type Secret struct {
 	Name string
 	Data map[string]string
@@ -62,15 +68,27 @@ func (a Addon) Render(in Inputs) Chart {
 	if a.values != nil {
 		chart.Values = plainYAML(a.values(in.sealed()))
 	}
+	overrides := in.Spec.Addons.OverridesOf(a.Name)
+	chart.Values = override(chart.Values, overrides.Values)
+	if name := overrides.ValuesSecret; name != "" {
+		// Each revision has a Secret of its own, so that it and the rest of an edit reach Helm together.
+		chart.SealedValues = Secret{
+			Name: "k3yard-values-" + a.Name + "-" + digest(string(name), in.Revisions[name])[:8],
+			Data: map[string]string{ValuesKey: in.Secrets[name]},
+		}
+	}
 	return chart
 }
+
+// SharedSecret holds the cloud's token for every chart that has no Secret of its own.
+const SharedSecret = "hcloud"
 
 func (a Addon) secretFor(in Inputs) Secret {
 	switch {
 	case a.secret != nil:
 		return a.secret(in)
 	case a.NeedsToken:
-		return Secret{Name: "hcloud", Data: map[string]string{"token": in.Token, "network": in.NetworkID}}
+		return Secret{Name: SharedSecret, Data: map[string]string{"token": in.Token, "network": in.NetworkID}}
 	}
 	return Secret{}
 }
@@ -85,7 +103,21 @@ func plainYAML(values any) string {
 
 // Digest changes whenever the chart has to be applied again. Filling in secrets and user data leaves it as it is.
 func (c Chart) Digest() string {
-	content, _ := json.Marshal([]string{c.Repo, c.Chart, c.Version, c.Values, fmt.Sprint(c.secretFor(c.Inputs.sealed()))})
+	parts := []string{c.Repo, c.Chart, c.Version, c.Values, fmt.Sprint(c.secretFor(c.Inputs.sealed()))}
+	if c.SealedValues.Name != "" {
+		parts = append(parts, c.SealedValues.Name)
+	}
+	if c.Own {
+		parts = append(parts, c.Namespace, strings.Join(c.Needs, ","))
+	}
+	if c.manifest != nil {
+		parts = append(parts, c.manifest.Namespace, c.manifest.Content)
+	}
+	return digest(parts...)
+}
+
+func digest(parts ...string) string {
+	content, _ := json.Marshal(parts)
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:12])
 }

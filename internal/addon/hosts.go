@@ -6,25 +6,22 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// cephClient is what a node needs to map RBD images and to mount CephFS.
-var cephClient = cluster.HostNeeds{
-	Packages: []cluster.Package{{Deb: "ceph-common", RPM: "ceph-common"}},
-	Modules:  []string{"rbd", "ceph"},
+func cephClientEntry() Addon {
+	return Addon{
+		Name: cluster.CephClient, Title: "Ceph client", Summary: "Puts what mounts RBD images and CephFS on every node.",
+		Host:    cluster.HostNeeds{Packages: []cluster.Package{{Deb: "ceph-common", RPM: "ceph-common"}}, Modules: []string{"rbd", "ceph"}},
+		Leaves:  "Its packages and kernel modules stay on the nodes that have them.",
+		Setting: func(a *cluster.Addons) *cluster.Addon { return &a.CephClient },
+	}
 }
 
 // HostNeeds is all that the spec's add-ons need on every node.
 func HostNeeds(spec *cluster.Spec) cluster.HostNeeds {
 	var all cluster.HostNeeds
-	add := func(needs cluster.HostNeeds) {
-		all.Packages = union(all.Packages, needs.Packages)
-		all.Modules = union(all.Modules, needs.Modules)
-		all.Services = union(all.Services, needs.Services)
-	}
-	if spec.Addons.CephClient.On() {
-		add(cephClient)
-	}
 	for _, a := range Enabled(spec) {
-		add(a.Host)
+		all.Packages = union(all.Packages, a.Host.Packages)
+		all.Modules = union(all.Modules, a.Host.Modules)
+		all.Services = union(all.Services, a.Host.Services)
 	}
 	return all
 }

@@ -46,10 +46,17 @@ type Values string
 
 // LetsEncrypt is a ClusterIssuer for cert-manager.
 type LetsEncrypt struct {
-	Enabled *bool  `json:"enabled,omitempty" yaml:"enabled,omitempty"`
-	Email   string `json:"email,omitempty" yaml:"email,omitempty"`
-	Staging *bool  `json:"staging,omitempty" yaml:"staging,omitempty"`
+	Enabled   *bool  `json:"enabled,omitempty" yaml:"enabled,omitempty"`
+	Email     string `json:"email,omitempty" yaml:"email,omitempty"`
+	Staging   *bool  `json:"staging,omitempty" yaml:"staging,omitempty"`
+	Overrides `yaml:",inline"`
 }
+
+// On reports whether the issuer is switched on.
+func (l LetsEncrypt) On() bool { return isTrue(l.Enabled) }
+
+// Staged reports whether it uses the service for tests, whose certificates no browser trusts.
+func (l LetsEncrypt) Staged() bool { return isTrue(l.Staging) }
 
 // OwnChart is a Helm chart of the user's choice.
 type OwnChart struct {
@@ -66,7 +73,8 @@ type OwnChart struct {
 
 // OwnManifest is a set of Kubernetes objects of the user's.
 type OwnManifest struct {
-	Name      string   `json:"name" yaml:"name"`
+	Name string `json:"name" yaml:"name"`
+	// Namespace is for the objects that name none.
 	Namespace string   `json:"namespace,omitempty" yaml:"namespace,omitempty"`
 	Content   string   `json:"content,omitempty" yaml:"content,omitempty"`
 	Needs     []string `json:"needs,omitempty" yaml:"needs,omitempty,flow"`

@@ -1,5 +1,8 @@
 package cluster
 
+// HeldAnnotation tells k3yard's cordon, which it is to undo, from a person's. The system upgrade controller waits while a Node has it.
+const HeldAnnotation = OwnPrefix + "held"
+
 // AddonState is how far an add-on has got.
 type AddonState string
 
@@ -15,11 +18,14 @@ const (
 
 // AddonStatus is how one add-on stands.
 type AddonStatus struct {
-	Name      string     `json:"name"`
-	Title     string     `json:"title"`
-	Version   string     `json:"version"`
+	Name    string `json:"name"`
+	Title   string `json:"title"`
+	Version string `json:"version"`
+	// Namespace has its Helm release.
+	Namespace string     `json:"namespace,omitempty"`
 	State     AddonState `json:"state" enum:"waiting,installing,installed,failed,uninstalling"`
-	Installed bool       `json:"installed"`
+	// Installed goes by State, which the earliest records lack.
+	Installed bool `json:"installed"`
 	// Upgrade says that it was installed before, in another version or with other values.
 	Upgrade bool `json:"upgrade,omitempty"`
 	// Off says that the spec has it switched off.
@@ -29,6 +35,8 @@ type AddonStatus struct {
 // KubeChart is a HelmChart that k3yard made, and what has come of it.
 type KubeChart struct {
 	Name, Digest string
+	// Namespace, Version and Needs are all that is known of a chart that has left the spec. Commas join the needs.
+	Namespace, Version, Needs string
 	// Aborts is true if its failure policy leaves a failed release in place.
 	Aborts bool
 	// Retries is the cluster's count of them when the chart was last applied.
@@ -45,9 +53,13 @@ func (k *KubeState) Chart(name string) KubeChart {
 	return chart
 }
 
-// Workload is one of an add-on's Deployments or DaemonSets.
+// Release names a Helm release, whoever installed it.
+type Release struct{ Namespace, Name string }
+
+// Workload is one of an add-on's Deployments, StatefulSets or DaemonSets.
 type Workload struct {
 	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Wanted    int32  `json:"wanted"`
 	Available int32  `json:"available"`

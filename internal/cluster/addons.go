@@ -11,24 +11,49 @@ const MetricsServer = "metrics-server"
 // Other keys under addons.
 const (
 	// CephClient is no chart either.
-	CephClient = "ceph-client"
-	Autoscaler = "cluster-autoscaler"
+	CephClient        = "ceph-client"
+	Autoscaler        = "cluster-autoscaler"
+	Issuer            = "lets-encrypt"
+	UpgradeController = "system-upgrade-controller"
 )
 
-func (s *Spec) defaultAddons() {
-	for _, hetzners := range []*Addon{&s.Addons.CloudController, &s.Addons.CSI} {
-		hetzners.Enabled = cmp.Or(hetzners.Enabled, new(s.Can().Controllers))
-	}
-	s.defaultCommonAddons()
+// Overridden is the overrides of one chart.
+type Overridden struct {
+	// Name is the add-on's, and Path its place in the spec.
+	Name, Path string
+	*Overrides
 }
 
-// defaultCommonAddons fills in the switches that every provider has.
-func (s *Spec) defaultCommonAddons() {
-	a := &s.Addons
-	for _, extra := range []*Addon{&a.CertManager, &a.Reloader, &a.Headlamp} {
-		extra.Enabled = cmp.Or(extra.Enabled, new(false))
+// Overridable lists every chart that can have overrides, wanted or not.
+func (a *Addons) Overridable() []Overridden {
+	entry := func(name string, o *Overrides) Overridden { return Overridden{name, "addons." + name, o} }
+	all := []Overridden{
+		entry("hcloud-ccm", &a.CloudController.Overrides), entry("hcloud-csi", &a.CSI.Overrides), entry("cert-manager", &a.CertManager.Overrides),
+		entry(Issuer, &a.LetsEncrypt.Overrides), entry("reloader", &a.Reloader.Overrides), entry("headlamp", &a.Headlamp.Overrides),
+		entry(UpgradeController, &a.UpgradeController.Overrides), entry("longhorn", &a.Longhorn.Overrides),
+		entry("ceph-csi-rbd", &a.CephRBD.Overrides), entry("ceph-csi-cephfs", &a.CephFS.Overrides),
+		entry(string(Cilium), &a.Cilium), entry(string(Traefik), &a.Traefik), entry(Autoscaler, &a.Autoscaler),
 	}
-	a.MetricsServer.Enabled = cmp.Or(a.MetricsServer.Enabled, new(!s.SettingsDisableMetrics()))
+	for i := range a.Charts {
+		all = append(all, Overridden{a.Charts[i].Name, item("addons.charts", i), &a.Charts[i].Overrides})
+	}
+	return all
+}
+
+// OverridesOf is zero for an add-on that has none.
+func (a *Addons) OverridesOf(name string) Overrides {
+	if found, ok := find(a.Overridable(), func(o Overridden) bool { return o.Name == name }); ok {
+		return *found.Overrides
+	}
+	return Overrides{}
+}
+
+func (a *Addons) secretUses() []SecretUse {
+	var uses []SecretUse
+	for _, o := range a.Overridable() {
+		uses = append(uses, SecretUse{Path: o.Path + ".valuesSecret", Name: o.ValuesSecret, Values: true})
+	}
+	return uses
 }
 
 // SettingsDisableMetrics reports whether a disable list of the servers names metrics-server.
@@ -41,16 +66,15 @@ func (s *Spec) RunsMetrics() bool {
 	return isTrue(cmp.Or(s.Addons.MetricsServer.Enabled, new(true))) && !s.SettingsDisableMetrics()
 }
 
-func (s *Spec) validateMetrics(ps *Problems) {
+// validateAddons leaves what takes the catalogue to addon.Check.
+func (s *Spec) validateAddons(ps *Problems) {
+	noChart := func(name string, setting Addon) {
+		ps.refuse(setting.Values != "", "addons."+name+".values", name+" is no chart, and has no values.")
+		ps.refuse(setting.ValuesSecret != "", "addons."+name+".valuesSecret", name+" is no chart, and has no values.")
+	}
+	noChart(MetricsServer, s.Addons.MetricsServer)
+	noChart(CephClient, s.Addons.CephClient)
 	if s.Addons.MetricsServer.On() && s.SettingsDisableMetrics() {
 		ps.Addf("addons."+MetricsServer+".enabled", "The k3s settings disable metrics-server. Switch it off here too, or take it out of disable.")
 	}
-}
-
-func (a *Addons) secretUses() []SecretUse {
-	var uses []SecretUse
-	for i, chart := range a.Charts {
-		uses = append(uses, SecretUse{Path: item("addons.charts", i) + ".valuesSecret", Name: chart.ValuesSecret, Values: true})
-	}
-	return uses
 }

@@ -55,7 +55,7 @@ func (s *Spec) Validate() Problems {
 	s.validateExpiry(&ps)
 	s.validateUpkeep(&ps)
 	s.validateSettings(&ps)
-	s.validateMetrics(&ps)
+	s.validateAddons(&ps)
 	return ps
 }
 

@@ -3,7 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -20,31 +24,54 @@ func (r *runner) performOnAddon(ctx context.Context, c *cluster.Cluster, step pl
 	case plan.ReportAddonFailed:
 		log, _ := client.ChartLog(ctx, step.Chart.Addon, maxLogLines)
 		return &blockedError{
-			message: "Helm could not apply " + step.Chart.Title + " " + step.Chart.Version + ". Nothing has been uninstalled.",
+			message: "Helm could not apply " + step.Chart.Label() + ". Nothing has been uninstalled.",
 			advice:  "Retry when the cause is mended.", log: log,
 		}
+	}
+	chart, err := r.unseal(c, step.Chart)
+	if err != nil {
+		return err
 	}
 	// The first of its writes already ends the step, which must not cut the others short.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTimeout)
 	defer cancel()
-	if err = client.ApplyChart(ctx, step.Chart, c.Retries); errors.Is(err, kube.ErrForeignChart) {
+	if err = client.ApplyChart(ctx, chart, c.Retries); errors.Is(err, kube.ErrForeignChart) {
 		return &blockedError{
 			message: "The cluster has a HelmChart " + step.Subject + " in kube-system that k3yard did not make.",
-			advice:  "k3yard leaves it alone. Switch the add-on off, or delete that HelmChart and retry.",
+			advice:  "k3yard leaves it alone. Switch the add-on off or rename it, or delete that HelmChart and retry.",
 		}
 	}
 	return err
+}
+
+// unseal renders a planned chart again, with the secrets and the user data that a plan does not hold.
+func (r *runner) unseal(c *cluster.Cluster, planned addon.Chart) (chart addon.Chart, err error) {
+	in := planned.Inputs
+	if in.Autoscaling.Groups = slices.Clone(in.Autoscaling.Groups); len(in.Autoscaling.Groups) > 0 {
+		if err := r.fillUserData(c, &in.Autoscaling); err != nil {
+			return chart, err
+		}
+	}
+	if name := in.Spec.Addons.OverridesOf(planned.Name).ValuesSecret; name != "" {
+		if in.Secrets, err = r.secretValues(c); err != nil {
+			return chart, err
+		}
+		if in.Secrets[name] == "" {
+			return chart, fmt.Errorf("the secret %s cannot be read", name)
+		}
+	}
+	return planned.Render(in), nil
 }
 
 func (j *journal) addonChanges(before, after []cluster.AddonStatus) {
 	was, is := addonStates(before), addonStates(after)
 	for _, a := range after {
 		if a.Installed && was[a.Name] != cluster.AddonInstalled {
-			j.add(cluster.LogInfo, a.Title+" "+a.Version+" is installed")
+			j.add(cluster.LogInfo, strings.TrimSpace(a.Title+" "+a.Version)+" is installed")
 		}
 	}
 	for _, a := range before {
-		if a.State == cluster.AddonUninstalling && is[a.Name] == "" {
+		if a.Off && is[a.Name] == "" {
 			j.add(cluster.LogInfo, a.Title+" is uninstalled")
 		}
 	}

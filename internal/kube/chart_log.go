@@ -21,7 +21,24 @@ const maxReleaseBytes = 32 << 20
 
 // ChartLog returns the end of the log of an add-on's latest job, or else why its pod has not run. A
 // failure that Helm has recorded follows it, since the run that met it is soon gone with its log.
+// Helm quotes values in its errors, so those of the chart's sealed secret are taken out.
 func (c *Client) ChartLog(ctx context.Context, a addon.Addon, lines int64) (string, error) {
+	log, err := c.helmsWords(ctx, a, lines)
+	if err != nil || log == "" {
+		return "", err
+	}
+	sealed, err := c.sealedValues(ctx, a.Name)
+	if err != nil {
+		return "", err
+	}
+	var texts []string
+	for _, secret := range sealed {
+		texts = append(texts, string(secret.Data[addon.ValuesKey]))
+	}
+	return addon.Conceal(log, texts), nil
+}
+
+func (c *Client) helmsWords(ctx context.Context, a addon.Addon, lines int64) (string, error) {
 	log, err := c.jobLog(ctx, a.Name, lines)
 	if err != nil {
 		return "", err

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -24,6 +23,8 @@ const (
 	jobNameLabel    = "job-name"
 	releaseDeployed = "deployed"
 	releaseFailed   = "failed"
+	// liveRevisions selects from every release, since the user's own charts can have any name.
+	liveRevisions = "owner=helm,status!=superseded"
 )
 
 // helmView is what the add-ons' states are read from. A part is nil until it has been listed.
@@ -36,7 +37,6 @@ type helmView struct {
 
 type seenChart struct {
 	cluster.KubeChart
-	namespace string
 	// mark is zero for a chart that was applied without one.
 	mark     int32
 	deleting bool
@@ -61,10 +61,6 @@ type revision struct {
 }
 
 func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view) {
-	var names []string
-	for _, a := range addon.Catalogue() {
-		names = append(names, a.Name)
-	}
 	core, helm := c.typed.CoreV1(), &v.helm
 	group.Go(func() error {
 		return follow(ctx, c.charts(), managedByLabel+"="+manager, summariseChart, part(v, &helm.charts))
@@ -76,22 +72,25 @@ func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view)
 		return follow(ctx, core.Pods(systemNamespace), jobNameLabel, summariseJobPod, part(v, &helm.pods))
 	})
 	group.Go(func() error {
-		return follow(ctx, core.Secrets(metav1.NamespaceAll), revisionsOf(names...), summariseRevision, part(v, &helm.revisions))
+		return follow(ctx, core.Secrets(metav1.NamespaceAll), liveRevisions, summariseRevision, part(v, &helm.revisions))
 	})
 }
 
-func revisionsOf(releases ...string) string {
-	return "owner=helm,status!=superseded,name in (" + strings.Join(releases, ",") + ")"
-}
+func revisionsOf(release string) string { return liveRevisions + ",name=" + release }
 
 func summariseChart(chart *unstructured.Unstructured) (seenChart, bool) {
 	policy, _, _ := unstructured.NestedString(chart.Object, "spec", "failurePolicy")
 	namespace, _, _ := unstructured.NestedString(chart.Object, "spec", "targetNamespace")
 	mark, _, _ := unstructured.NestedInt64(chart.Object, "spec", "backOffLimit")
-	retries, _ := strconv.Atoi(chart.GetAnnotations()[retriesAnnotation])
+	version, _, _ := unstructured.NestedString(chart.Object, "spec", "version")
+	notes := chart.GetAnnotations()
+	retries, _ := strconv.Atoi(notes[retriesAnnotation])
 	return seenChart{
-		KubeChart: cluster.KubeChart{Name: chart.GetName(), Digest: chart.GetAnnotations()[digestAnnotation], Aborts: policy == abortPolicy, Retries: retries},
-		namespace: namespace, mark: int32(mark), deleting: chart.GetDeletionTimestamp() != nil, //nolint:gosec // The field has 32 bits.
+		KubeChart: cluster.KubeChart{
+			Name: chart.GetName(), Digest: notes[digestAnnotation], Namespace: namespace, Version: version, Needs: notes[needsAnnotation],
+			Aborts: policy == abortPolicy, Retries: retries,
+		},
+		mark: int32(mark), deleting: chart.GetDeletionTimestamp() != nil, //nolint:gosec // The field has 32 bits.
 	}, madeHere(chart)
 }
 
@@ -160,7 +159,7 @@ func (h *helmView) stateOf(chart seenChart) (state cluster.AddonState, halted bo
 
 func (h *helmView) latest(chart seenChart) (latest revision) {
 	for _, r := range h.revisions {
-		if r.release == chart.Name && r.namespace == chart.namespace && r.number > latest.number {
+		if r.release == chart.Name && r.namespace == chart.Namespace && r.number > latest.number {
 			latest = r
 		}
 	}

@@ -23,7 +23,7 @@ func TestAChartIsInstalledOnlyByItsOwnJobAndRelease(t *testing.T) {
 		"a deleted chart":                {func(h *helmView) { h.charts[0].deleting = true }, cluster.AddonUninstalling},
 	} {
 		h := helmView{
-			charts: []seenChart{{KubeChart: cluster.KubeChart{Name: "certs"}, namespace: "own", mark: 7}},
+			charts: []seenChart{{KubeChart: cluster.KubeChart{Name: "certs", Namespace: "own"}, mark: 7}},
 			jobs:   []seenJob{{name: "helm-install-certs", uid: "job", mark: 7, configHash: "SHA256=ABCD", succeeded: true}},
 			pods:   []jobPod{{job: "job", started: true}},
 			revisions: []revision{

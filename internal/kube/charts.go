@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strconv"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	applycore "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/utils/ptr"
 
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -24,10 +22,10 @@ import (
 const (
 	digestAnnotation  = cluster.OwnPrefix + "digest"
 	retriesAnnotation = cluster.OwnPrefix + "retries"
+	// needsAnnotation orders the uninstalls of charts that the spec no longer has.
+	needsAnnotation = cluster.OwnPrefix + "needs"
 	// abortPolicy leaves a failed release as it is. The default uninstalls it.
 	abortPolicy = "abort"
-	// releaseAnnotation is put by Helm on all that it installs.
-	releaseAnnotation = "meta.helm.sh/release-name"
 )
 
 // ErrForeignChart says that someone else's HelmChart has an add-on's name.
@@ -42,15 +40,22 @@ type helmChart struct {
 }
 
 type helmChartSpec struct {
-	Repo            string `json:"repo"`
-	Chart           string `json:"chart"`
-	Version         string `json:"version"`
-	TargetNamespace string `json:"targetNamespace"`
-	CreateNamespace bool   `json:"createNamespace,omitempty"`
-	Bootstrap       bool   `json:"bootstrap,omitempty"`
-	ValuesContent   string `json:"valuesContent"`
-	FailurePolicy   string `json:"failurePolicy"`
-	BackOffLimit    int32  `json:"backOffLimit"`
+	Repo            string         `json:"repo,omitempty"`
+	Chart           string         `json:"chart,omitempty"`
+	Version         string         `json:"version,omitempty"`
+	ChartContent    []byte         `json:"chartContent,omitempty"`
+	TargetNamespace string         `json:"targetNamespace"`
+	CreateNamespace bool           `json:"createNamespace,omitempty"`
+	Bootstrap       bool           `json:"bootstrap,omitempty"`
+	ValuesContent   string         `json:"valuesContent"`
+	ValuesSecrets   []valuesSecret `json:"valuesSecrets,omitempty"`
+	FailurePolicy   string         `json:"failurePolicy"`
+	BackOffLimit    int32          `json:"backOffLimit"`
+}
+
+type valuesSecret struct {
+	Name string   `json:"name"`
+	Keys []string `json:"keys"`
 }
 
 func (c *Client) charts() dynamic.ResourceInterface {
@@ -71,31 +76,31 @@ func jobMark(chart addon.Chart) int32 {
 	return 1<<30 | int32(crc32.ChecksumIEEE([]byte(chart.Digest()))>>3)
 }
 
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 // ApplyChart hands a chart to k3s's Helm controller, and lets a release that has failed be tried again.
 func (c *Client) ApplyChart(ctx context.Context, chart addon.Chart, retries int) error {
 	existing, err := c.charts().Get(ctx, chart.Name, metav1.GetOptions{})
-	if unlessGone(err) != nil {
+	if ignoreNotFound(err) != nil {
 		return err
 	} else if err == nil && !madeHere(existing) {
 		return ErrForeignChart
+	}
+	if err := c.provideFor(ctx, chart); err != nil {
+		return err
 	}
 	forgot, err := c.forgetFailures(ctx, chart)
 	if err != nil {
 		return fmt.Errorf("remove the record of a failed release: %w", err)
 	}
-	if err := c.putChart(ctx, chart, retries); err != nil || !forgot {
+	applied, err := c.putChart(ctx, chart, retries)
+	if err != nil {
 		return err
 	}
-	// The controller makes another job at once. This one may be minutes from its next attempt.
-	background := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	return unlessGone(c.typed.BatchV1().Jobs(systemNamespace).Delete(ctx, installJob(chart.Name), background))
+	if forgot {
+		// The controller makes another job at once. This one may be minutes from its next attempt.
+		background := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		err = ignoreNotFound(c.typed.BatchV1().Jobs(systemNamespace).Delete(ctx, installJob(chart.Name), background))
+	}
+	return errors.Join(err, c.tidySecrets(ctx, chart, applied, existing))
 }
 
 // forgetFailures deletes Helm's records of failed revisions, and nothing that they installed. The job
@@ -107,7 +112,7 @@ func (c *Client) forgetFailures(ctx context.Context, chart addon.Chart) (forgot 
 		return false, err
 	}
 	for _, record := range failed.Items {
-		err = errors.Join(err, unlessGone(secrets.Delete(ctx, record.Name, *metav1.NewPreconditionDeleteOptions(string(record.UID)))))
+		err = errors.Join(err, ignoreNotFound(secrets.Delete(ctx, record.Name, *metav1.NewPreconditionDeleteOptions(string(record.UID)))))
 	}
 	return len(failed.Items) > 0, err
 }
@@ -116,64 +121,37 @@ func (c *Client) forgetFailures(ctx context.Context, chart addon.Chart) (forgot 
 func (c *Client) RemoveChart(ctx context.Context, name string) error {
 	chart, err := c.charts().Get(ctx, name, metav1.GetOptions{})
 	if err != nil || !madeHere(chart) {
-		return unlessGone(err)
+		return ignoreNotFound(err)
 	}
-	return unlessGone(c.charts().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(chart.GetUID()))))
+	return ignoreNotFound(c.charts().Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(chart.GetUID()))))
 }
 
-// putChart writes the HelmChart, after the Secret that it needs.
-func (c *Client) putChart(ctx context.Context, chart addon.Chart, retries int) error {
-	if chart.Secret.Name != "" {
-		data := map[string][]byte{}
-		for key, value := range chart.Secret.Data {
-			data[key] = []byte(value)
-		}
-		secret := applycore.Secret(chart.Secret.Name, chart.Namespace).WithLabels(managed).WithData(data)
-		if _, err := c.typed.CoreV1().Secrets(chart.Namespace).Apply(ctx, secret, applyOptions); err != nil {
-			return fmt.Errorf("apply the Secret %s: %w", chart.Secret.Name, err)
-		}
+func (c *Client) putChart(ctx context.Context, chart addon.Chart, retries int) (*unstructured.Unstructured, error) {
+	spec := helmChartSpec{
+		Repo: chart.Repo, Chart: chart.Chart, Version: chart.Version, Bootstrap: chart.Bootstrap, ValuesContent: chart.Values,
+		TargetNamespace: chart.Namespace, CreateNamespace: chart.Namespace != systemNamespace,
+		FailurePolicy: abortPolicy, BackOffLimit: jobMark(chart),
+	}
+	var err error
+	if spec.ChartContent, err = chart.Archive(); err != nil {
+		return nil, err
+	} else if spec.ChartContent != nil {
+		spec.Version = ""
+	}
+	if name := chart.SealedValues.Name; name != "" {
+		spec.ValuesSecrets = []valuesSecret{{Name: name, Keys: []string{addon.ValuesKey}}}
+	}
+	notes := map[string]string{digestAnnotation: chart.Digest(), retriesAnnotation: strconv.Itoa(retries)}
+	if len(chart.Needs) > 0 {
+		notes[needsAnnotation] = strings.Join(chart.Needs, ",")
 	}
 	body, err := json.Marshal(helmChart{
 		TypeMeta: metav1.TypeMeta{APIVersion: helmCharts.GroupVersion().String(), Kind: "HelmChart"},
-		Metadata: metav1.ObjectMeta{
-			Name: chart.Name, Namespace: systemNamespace, Labels: managed,
-			Annotations: map[string]string{digestAnnotation: chart.Digest(), retriesAnnotation: strconv.Itoa(retries)},
-		},
-		Spec: helmChartSpec{
-			Repo: chart.Repo, Chart: chart.Chart, Version: chart.Version, Bootstrap: chart.Bootstrap, ValuesContent: chart.Values,
-			TargetNamespace: chart.Namespace, CreateNamespace: chart.Namespace != systemNamespace,
-			FailurePolicy: abortPolicy, BackOffLimit: jobMark(chart),
-		},
+		Metadata: metav1.ObjectMeta{Name: chart.Name, Namespace: systemNamespace, Labels: managed, Annotations: notes},
+		Spec:     spec,
 	})
 	if err != nil {
-		return err
-	}
-	_, err = c.charts().Patch(ctx, chart.Name, types.ApplyPatchType, body, applyOptions.ToPatchOptions())
-	return err
-}
-
-// Workloads lists the Deployments and DaemonSets of an add-on's release.
-func (c *Client) Workloads(ctx context.Context, a addon.Addon) ([]cluster.Workload, error) {
-	byHelm := metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"}
-	deployments, err := c.typed.AppsV1().Deployments(a.Namespace).List(ctx, byHelm)
-	if err != nil {
 		return nil, err
 	}
-	sets, err := c.typed.AppsV1().DaemonSets(a.Namespace).List(ctx, byHelm)
-	if err != nil {
-		return nil, err
-	}
-	var workloads []cluster.Workload
-	add := func(kind string, object metav1.ObjectMeta, wanted, available int32) {
-		if object.Annotations[releaseAnnotation] == a.Name {
-			workloads = append(workloads, cluster.Workload{Kind: kind, Name: object.Name, Wanted: wanted, Available: available})
-		}
-	}
-	for _, d := range deployments.Items {
-		add("Deployment", d.ObjectMeta, ptr.Deref(d.Spec.Replicas, 1), d.Status.AvailableReplicas)
-	}
-	for _, set := range sets.Items {
-		add("DaemonSet", set.ObjectMeta, set.Status.DesiredNumberScheduled, set.Status.NumberAvailable)
-	}
-	return workloads, nil
+	return c.charts().Patch(ctx, chart.Name, types.ApplyPatchType, body, applyOptions.ToPatchOptions())
 }

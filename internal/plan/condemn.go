@@ -59,7 +59,7 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 			Action: ChangeDestroy, Resource: "snapshots", Name: "scheduled", Detail: fmt.Sprintf("all but the newest %d, in S3 too", kept), Destructive: true,
 		})
 	}
-	return append(changes, addonLosses(switchedOff(&c.Spec, next))...)
+	return append(changes, addonLosses(&c.Spec, next)...)
 }
 
 func doomed(n *cluster.Node) bool { return n.Discarded || departing(n) }

@@ -27,7 +27,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
-	checkAddonEdits(&ps, now, next)
+	checkAddonEdits(&ps, c, next)
 	checkHostEdits(&ps, c, next)
 	if next.Can().Network {
 		checkRoomToReplace(&ps, c, next)

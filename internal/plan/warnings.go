@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -35,7 +34,7 @@ func (s situation) warnings() []cluster.Warning {
 		add(cluster.AboutAccess, []string{"k3yard cannot work on " + s.ShortName(n.Name) + ": " + n.Checkup.Refusal + "."})
 	}
 	add(cluster.AboutAccess, s.openings())
-	add(cluster.AboutAddons, s.addonWarnings(addon.Catalogue()))
+	add(cluster.AboutAddons, s.addonWarnings())
 	add(cluster.AboutBackups, s.backupWarnings())
 	add(cluster.AboutCertificates, s.certificateWarnings())
 	if waiting := s.shortNames(func(n *cluster.Node) bool { return n.Checkup.RebootRequired }); len(waiting) > 0 {

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"slices"
 
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -29,19 +28,18 @@ func (s *Service) ReadAddons(ctx context.Context, actor Actor, name string) (Add
 	if len(reading.Addons) == 0 {
 		return reading, nil
 	}
-	workloads := map[string][]cluster.Workload{}
+	var workloads map[cluster.Release][]cluster.Workload
 	err = s.askOfAddons(ctx, c, func(ctx context.Context, client *kube.Client) (err error) {
-		for _, a := range addonsOf(c) {
-			if workloads[a.Name], err = client.Workloads(ctx, a); err != nil {
-				return err
-			}
-		}
-		return nil
+		workloads, err = client.Workloads(ctx)
+		return err
 	})
 	if err != nil {
 		reading.Trouble = err.Error()
-	} else {
-		reading.Workloads = workloads
+		return reading, nil //nolint:nilerr // The last states are still worth showing.
+	}
+	reading.Workloads = map[string][]cluster.Workload{}
+	for _, a := range addonsOf(c) {
+		reading.Workloads[a.Name] = workloads[a.Release()]
 	}
 	return reading, nil
 }
@@ -52,13 +50,14 @@ func (s *Service) AddonLog(ctx context.Context, actor Actor, name, addonName str
 	if err != nil {
 		return "", err
 	}
-	addons := addonsOf(c)
-	i := slices.IndexFunc(addons, func(a addon.Addon) bool { return a.Name == addonName })
-	if i < 0 {
+	a, known := addon.Named(addonsOf(c), addonName)
+	if !known {
 		return "", refuse(NotFound, "The cluster has no add-on %s.", cluster.Quote(addonName))
+	} else if a.HostsOnly() {
+		return "", nil
 	}
 	err = s.askOfAddons(ctx, c, func(ctx context.Context, client *kube.Client) (err error) {
-		if log, err = client.ChartLog(ctx, addons[i], addonLogLines); err == nil {
+		if log, err = client.ChartLog(ctx, a, addonLogLines); err == nil {
 			log, err = s.engine.Redact(c, log)
 		}
 		return err
@@ -76,8 +75,16 @@ func (s *Service) askOfAddons(ctx context.Context, c *cluster.Cluster, ask func(
 	return s.askKube(ctx, c, ask)
 }
 
+// addonsOf lists the add-ons that the status has, which may have left the spec.
 func addonsOf(c *cluster.Cluster) []addon.Addon {
-	return slices.DeleteFunc(addon.Catalogue(), func(a addon.Addon) bool {
-		return !slices.ContainsFunc(c.Status.Addons, func(status cluster.AddonStatus) bool { return status.Name == a.Name })
-	})
+	var addons []addon.Addon
+	inSpec := addon.Of(&c.Spec)
+	for _, status := range c.Status.Addons {
+		a, known := addon.Named(inSpec, status.Name)
+		if !known {
+			a = addon.Former(cluster.KubeChart{Name: status.Name, Namespace: status.Namespace, Version: status.Version})
+		}
+		addons = append(addons, a)
+	}
+	return addons
 }

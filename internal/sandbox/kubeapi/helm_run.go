@@ -154,4 +154,5 @@ func adopt(object *metav1.ObjectMeta, chart *helmChart) {
 	object.OwnerReferences = ownedBy(helmCharts, chart)
 	metav1.SetMetaDataLabel(object, "app.kubernetes.io/managed-by", "Helm")
 	metav1.SetMetaDataAnnotation(object, "meta.helm.sh/release-name", chart.Name)
+	metav1.SetMetaDataAnnotation(object, "meta.helm.sh/release-namespace", chart.targetNamespace())
 }

@@ -66,7 +66,9 @@ var (
 	deployments = &kind{apps.WithKind("Deployment"), "deployments", []string{"deploy"}, true, subdomain, &appsv1.Deployment{}}
 	replicaSets = &kind{apps.WithKind("ReplicaSet"), "replicasets", []string{"rs"}, true, subdomain, &appsv1.ReplicaSet{}}
 	daemonSets  = &kind{apps.WithKind("DaemonSet"), "daemonsets", []string{"ds"}, true, subdomain, &appsv1.DaemonSet{}}
-	budgets     = &kind{policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", []string{"pdb"}, true, subdomain, &policyv1.PodDisruptionBudget{}}
+	// StatefulSets are stored, and get no pods.
+	statefulSets = &kind{apps.WithKind("StatefulSet"), "statefulsets", []string{"sts"}, true, subdomain, &appsv1.StatefulSet{}}
+	budgets      = &kind{policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", []string{"pdb"}, true, subdomain, &policyv1.PodDisruptionBudget{}}
 
 	clusterRoles        = &kind{rbac.WithKind("ClusterRole"), "clusterroles", nil, false, segment, &rbacv1.ClusterRole{}}
 	roleBindings        = &kind{rbac.WithKind("RoleBinding"), "rolebindings", nil, true, segment, &rbacv1.RoleBinding{}}
@@ -84,7 +86,7 @@ var (
 	}
 
 	kinds = []*kind{
-		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs, deployments, replicaSets, daemonSets, budgets,
+		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs, deployments, replicaSets, daemonSets, statefulSets, budgets,
 		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles,
 	}
 )
