@@ -51,6 +51,10 @@ func (d *Document) decodeScalar(n *yaml.Node, into reflect.Value, path string) b
 		into.SetString(strings.Join(names(n.Content, func(child *yaml.Node) string { return child.Value }), ","))
 		return true
 	}
+	if n.Kind == yaml.MappingNode && into.Type() == reflect.TypeFor[Values]() {
+		into.SetString(d.decodeValues(n, path))
+		return true
+	}
 	if n.Kind != yaml.ScalarNode {
 		d.failf(n, path, "Expected a single value, not a list or a set of keys.")
 		return false
@@ -103,6 +107,10 @@ func (d *Document) decodeList(n *yaml.Node, into reflect.Value, path string) {
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, child := range items {
 		d.lines[item(path, i)] = child.Line
+		if resolve(child).Kind == yaml.MappingNode && (strings.HasSuffix(path, "setup.before") || strings.HasSuffix(path, "setup.after")) {
+			d.failf(child, item(path, i), `YAML reads a command that holds ": " as a key with a value. Put it in quotes, or on its own lines after "- |".`)
+			continue
+		}
 		d.decode(child, into.Index(i), item(path, i))
 	}
 }

@@ -143,6 +143,7 @@ func (s *Spec) tidy() {
 		s.Registries.Mirrors[i].tidy()
 	}
 	s.Preparation.tidy()
+	s.Addons.dropSetAside()
 	s.tidyUpkeep()
 }
 
@@ -155,7 +156,7 @@ func (m *Machines) tidy() {
 	m.Preparation.tidy()
 }
 
-// NoneExisting sets aside the network, subnet or placement group that a template would fill in.
+// NoneExisting sets aside the network, subnet, placement group, secret or e-mail address that a template would fill in.
 const NoneExisting = "none"
 
 func tidyExisting(nameOrID string) string {

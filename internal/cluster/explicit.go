@@ -11,7 +11,7 @@ func (s *Spec) Explicit() Spec {
 	spec := s.Clone()
 	spec.ExpiresAfter = cmp.Or(spec.ExpiresAfter, Never)
 	spec.Backups.Storage = cmp.Or(spec.Backups.Storage, NoStorage)
-	spec.defaultCommonAddons()
+	spec.spellOutAddons()
 	if window := &spec.Upgrades.Window; reflect.ValueOf(*window).IsZero() {
 		window.Start = Never
 	}

@@ -172,6 +172,8 @@ func TestPrintedYAMLReadsBackTheSame(t *testing.T) {
 		spec.Network.Allow = cluster.Allow{SSH: ranges.Draw(t, "ssh"), API: ranges.Draw(t, "api")}
 		spec.ControlPlane.Dedicated = rapid.Ptr(rapid.Bool(), true).Draw(t, "dedicated")
 		spec.ControlPlane.Annotations = rapid.MapOfN(rapid.StringMatching(`[a-z0-9.]{1,4}`), text, 0, 20).Draw(t, "annotations")
+		spec.Preparation.Before = rapid.SliceOfN(text, 0, 3).Draw(t, "commands")
+		spec.Addons.Headlamp.Values = cluster.Values(text.Draw(t, "values"))
 		if rapid.Bool().Draw(t, "pools") {
 			spec.Pools = rapid.SliceOfN(rapid.Map(rapid.IntRange(0, 3), func(count int) cluster.Pool {
 				return cluster.Pool{Name: "007", Machines: cluster.Machines{Count: &count}}

@@ -117,6 +117,30 @@ func (s *Spec) DropUnfit() {
 	}
 }
 
+// DropIdle leaves out the fields that only mean something beside a switch which is off.
+func (s *Spec) DropIdle() {
+	n := &s.Network
+	if n.APIBalancers.Off() {
+		n.APIBalancers = APIBalancers{Enabled: n.APIBalancers.Enabled}
+	}
+	if !n.NAT.On() {
+		n.NAT = NAT{Enabled: n.NAT.Enabled}
+	}
+	if s.Ingress.Off() {
+		s.Ingress.Locations = nil
+	}
+	if n.CNI.Routed() && n.CNI.Plugin != Cilium {
+		n.CNI.Routing = ""
+	}
+	if n.CNI.Plugin == NoPlugin {
+		n.CNI.WireGuard = nil
+	}
+	s.ControlPlane.Autoscale = Autoscale{}
+	for _, group := range s.AutoscaledGroups() {
+		group.Count, group.PlacementGroup = nil, ""
+	}
+}
+
 // DualStackDefaults has the usual pod and service ranges of both families.
 func DualStackDefaults() Network {
 	return Network{Pods: defaultPods + "," + defaultPodsIPv6, Services: defaultServices + "," + defaultServicesIPv6}

@@ -58,6 +58,9 @@ type APIBalancers struct {
 	Port   *int  `json:"port,omitempty" yaml:"port,omitempty"`
 }
 
+// Off reports whether the balancers are switched off in so many words.
+func (b APIBalancers) Off() bool { return b.Enabled != nil && !*b.Enabled }
+
 // HasBalancer reports whether the API stands behind a load balancer.
 func (s *Spec) HasBalancer() bool {
 	chosen := s.Network.APIBalancers

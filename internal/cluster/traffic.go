@@ -57,6 +57,9 @@ type Ingress struct {
 // On reports whether there is a controller.
 func (i Ingress) On() bool { return i.Controller == Traefik }
 
+// Off reports whether there is none. A controller that is unknown is neither on nor off.
+func (i Ingress) Off() bool { return unlessUsual(i.Controller, NoController) == "" }
+
 // IngressBalanced reports whether the ingress stands behind the cloud's load balancers, which speak the PROXY protocol to it.
 // Otherwise k3s opens its ports on the nodes.
 func (s *Spec) IngressBalanced() bool { return s.Ingress.On() && s.Addons.CloudController.On() }

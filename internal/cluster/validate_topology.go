@@ -93,7 +93,7 @@ func (s *Spec) validateRoutedPods(ps *Problems, pods, whole netip.Prefix, subnet
 
 func (s *Spec) validateBalancers(ps *Problems) {
 	chosen := s.Network.APIBalancers
-	if chosen.Enabled != nil && !*chosen.Enabled {
+	if chosen.Off() {
 		const none = "The API's load balancers are switched off."
 		ps.refuse(len(chosen.Locations) > 0, balancersPath+".locations", none)
 		ps.refuse(chosen.Public != nil, balancersPath+".public", none)

@@ -43,7 +43,7 @@ func (s *Spec) validateIngress(ps *Problems) {
 	const path, placesPath = "ingress.controller", "ingress.locations"
 	placed := len(s.Ingress.Locations) > 0
 	switch controller := s.Ingress.Controller; {
-	case controller == "" || controller == NoController:
+	case s.Ingress.Off():
 		ps.refuse(placed, placesPath, "There is no ingress unless ingress.controller is traefik.")
 	case controller != Traefik:
 		ps.Addf(path, "Use %s or %s, not %s. Another controller can be one of addons.charts.", Traefik, NoController, Quote(string(controller)))

@@ -13,7 +13,18 @@ import (
 
 // ranged reports whether the field takes min and max.
 func (f Field) ranged() bool {
-	return f == Pools || f == Lifetime || strings.HasSuffix(string(f), ".count")
+	return f == Pools || f == Lifetime || f.scales() || strings.HasSuffix(string(f), ".count")
+}
+
+func (f Field) scales() bool { return f == leastNodes || f == mostNodes }
+
+// boundOf holds the autoscaler to the largest count, unless it has a most of its own.
+func (t *Template) boundOf(field Field) Bound {
+	bound := t.Allow[field]
+	if field == mostNodes {
+		bound.Max = cmp.Or(bound.Max, t.Allow[poolCount].Max)
+	}
+	return bound
 }
 
 // listed reports whether the field takes a list of values.
@@ -87,12 +98,15 @@ func (t *Template) checkBounds(spec, current *cluster.Spec) cluster.Problems {
 		ps.Addf(string(Pools), "The number of pools must be %s in template %s, not %d.", bound, t.Name, count)
 	}
 	for _, p := range pairs(spec, before, cluster.Pool{}) {
-		bound, values, had := t.Allow[p.field], words(p.mine), words(p.theirs)
+		bound, values, had := t.boundOf(p.field), words(p.mine), words(p.theirs)
 		if p.fresh {
 			had = nil
 		}
 		if p.field == Lifetime && bound.Max != "" && values == nil && (current == nil || had != nil) {
 			ps.Addf(p.path, "Template %s needs a lifetime: %s.", t.Name, bound)
+		}
+		if p.field == ingressPlaces && bound.Values != nil && values == nil && spec.IngressBalanced() && (had != nil || !before.IngressBalanced()) {
+			ps.Addf(p.path, "Template %s needs a location for the ingress: %s.", t.Name, bound)
 		}
 		outside := func(value string) bool { return !slices.Contains(had, value) && !bound.admits(p.field, value) }
 		if i := slices.IndexFunc(values, outside); i >= 0 {

@@ -21,6 +21,11 @@ const (
 	Protect  Field = "protect"
 	Choice   Field = "template"
 	metrics  Field = "addons." + cluster.MetricsServer + ".enabled"
+
+	poolCount     Field = "pools.count"
+	leastNodes    Field = "pools.autoscale.min"
+	mostNodes     Field = "pools.autoscale.max"
+	ingressPlaces Field = "ingress.locations"
 )
 
 // MemberFields is the allow-list. Every other field is for owners, also one
@@ -29,10 +34,11 @@ func MemberFields() []Field {
 	return []Field{
 		Lifetime, "expiryVolumes", Version,
 		"controlPlane.count", "controlPlane.serverTypes", "controlPlane.locations", "controlPlane.labels", "controlPlane.taints",
-		Pools, "pools.count", "pools.serverTypes", "pools.locations", "pools.labels", "pools.taints",
+		Pools, poolCount, leastNodes, mostNodes, "pools.serverTypes", "pools.locations", "pools.labels", "pools.taints",
 		"controlPlane.repair", "pools.repair", "repair.after", "drain.timeout", "upgrades.concurrency", "upgrades.patches", "upgrades.reboots",
 		"upgrades.window.days", "upgrades.window.start", "upgrades.window.duration", "upgrades.window.timeZone",
 		"addons.hcloud-ccm.enabled", "addons.hcloud-csi.enabled", "addons.cert-manager.enabled", "addons.headlamp.enabled", metrics,
+		"addons.lets-encrypt.enabled", "addons.lets-encrypt.email", "addons.lets-encrypt.staging", "ingress.controller", ingressPlaces,
 	}
 }
 

@@ -127,7 +127,7 @@ func (b Bound) check(ps *cluster.Problems, field Field) {
 		switch {
 		case text == "":
 		case !field.ranged():
-			ps.Addf(path+"."+key, "Only counts, pools and the lifetime take %s.", key)
+			ps.Addf(path+"."+key, "Only counts, autoscaling, pools and the lifetime take %s.", key)
 		case err != nil:
 			ps.Addf(path+"."+key, "%s.", strings.TrimSuffix(err.Error(), "."))
 		}

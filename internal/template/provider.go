@@ -2,7 +2,6 @@ package template
 
 import (
 	"maps"
-	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -25,23 +24,4 @@ func (t *Template) For(provider cluster.ProviderName) *Template {
 		}
 	}
 	return &fitted
-}
-
-// yields reports whether a field is a count beside named hosts, or hosts beside a count. A group
-// has one or the other. Only a count that repeats the size of a locked list leaves that list in place.
-func (p pair) yields(spec *cluster.Spec, locked bool) bool {
-	path, key, _ := strings.Cut(p.path, ".")
-	if key != "count" && key != "hosts" {
-		return false
-	}
-	for _, group := range spec.Groups() {
-		switch {
-		case group.Path != path:
-		case key == "count":
-			return len(group.Hosts) > 0
-		default:
-			return group.Count != nil && (!locked || *group.Count != p.theirs.Len())
-		}
-	}
-	return false
 }

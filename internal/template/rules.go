@@ -37,6 +37,8 @@ func (r Rules) Lock(field Field) string {
 		return r.protectLock()
 	case !r.TemplateOnly && !slices.Contains(MemberFields(), field):
 		return "Only an owner of the team may change this."
+	case r.Member && field.scales() && !r.autoscales():
+		return "Only an owner of the team may start autoscaling: any pod on such a node can read the token with which nodes join."
 	case r.Template != nil:
 		if _, open := r.Template.Allow[field]; !open {
 			return "Template " + r.Template.Name + " does not let this be changed."
@@ -47,6 +49,11 @@ func (r Rules) Lock(field Field) string {
 		return "No template lets this be changed."
 	}
 	return ""
+}
+
+// autoscales reports whether an owner or the template has accepted what autoscaling exposes.
+func (r Rules) autoscales() bool {
+	return r.Current != nil && len(r.Current.AutoscaledGroups()) > 0 || r.Template != nil && len(r.Template.Spec.AutoscaledGroups()) > 0
 }
 
 func (r Rules) protectLock() string {
@@ -67,7 +74,7 @@ func (r Rules) Bound(field Field) Bound {
 	if !r.Held() || r.Template == nil {
 		return Bound{}
 	}
-	return r.Template.Allow[field]
+	return r.Template.boundOf(field)
 }
 
 // base is what a spec starts from. A cluster that keeps its template starts
@@ -110,11 +117,12 @@ func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 	}
 	for _, p := range pairs(&spec, base, r.pattern()) {
 		locked, bound := r.Lock(p.field) != "", r.Bound(p.field)
-		if leftOut := p.mine.IsZero() || p.fresh && locked && blank(p.mine); !leftOut || p.yields(&spec, locked) {
+		if leftOut := p.mine.IsZero() || p.fresh && locked && blank(p.mine); !leftOut || p.yields(&spec, locked) || p.idle(&spec) {
 			continue
 		}
 		if locked || everything && !p.fresh || p.fresh && bound.String() != "" {
 			p.mine.Set(p.theirs)
+			p.narrow(&spec, locked)
 		}
 		if p.mine.IsZero() && (r.Current == nil || p.fresh) {
 			bound.fallback(p)
@@ -132,7 +140,7 @@ func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 func (r Rules) Permitted(filled *cluster.Spec) cluster.Spec {
 	spec := filled.Clone()
 	for _, p := range pairs(&spec, r.base(), r.pattern()) {
-		if r.Lock(p.field) != "" {
+		if r.Lock(p.field) != "" && (!blank(p.mine) || !p.idle(&spec)) {
 			p.mine.Set(p.theirs)
 		}
 	}
@@ -162,7 +170,8 @@ func (r Rules) Check(spec, permitted *cluster.Spec) cluster.Problems {
 	wanted := pairs(permitted, permitted, cluster.Pool{})
 	for i, p := range pairs(spec, spec, cluster.Pool{}) {
 		// Hosts are locked wherever a count is, so their problem stands for both.
-		namesHosts := strings.HasSuffix(p.path, ".count") && p.yields(spec, true)
+		group, _ := p.group(spec)
+		namesHosts := strings.HasSuffix(p.path, ".count") && len(group.Hosts) > 0
 		if p.theirs = wanted[i].mine; r.Lock(p.field) != "" && !p.same() && !namesHosts {
 			ps.Addf(p.path, "%s", r.Lock(p.field))
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // ownerFields are those that were found unfit for members.
-var ownerFields = []Field{
+var ownerFields = append([]Field{
 	"controlPlane.hosts", "pools.hosts", "network.existing", "controlPlane.placementGroup", "pools.placementGroup", "network.allow.nodePorts", "network.rules", "network.domain", "network.apiAddress",
 	"kubernetes.distribution", "controlPlane.image", "controlPlane.annotations", "controlPlane.dedicated", "pools.image", "pools.annotations",
 	"network.range", "network.pods", "network.services", "network.allow.ssh", "network.allow.api", "sshKeys", "namespaces",
@@ -25,6 +25,31 @@ var ownerFields = []Field{
 	"backups.every", "backups.keep", "backups.storage",
 	// It reads every Secret, the cloud's token too, and can change every workload.
 	"addons.reloader.enabled",
+	// They decide who reaches the API and the nodes, and whether pods' traffic is encrypted.
+	"network.subnets.controlPlane", "network.subnets.workers", "network.subnets.balancers",
+	"network.apiBalancers.enabled", "network.apiBalancers.locations", "network.apiBalancers.public", "network.apiBalancers.port",
+	"network.nat.enabled", "network.nat.serverTypes", "network.nat.locations", "network.cni.plugin", "network.cni.routing", "network.cni.wireguard",
+	// A mirror chooses the images that system pods run, and is sent whichever of the team's secrets it names.
+	"registries.embedded", "registries.mirrors",
+	// These run as root on the nodes.
+	"setup.packages", "setup.before", "setup.after", "pools.setup.packages", "pools.setup.before", "pools.setup.after",
+	"controlPlane.setup.packages", "controlPlane.setup.before", "controlPlane.setup.after",
+	"addons.system-upgrade-controller.enabled", "addons.longhorn.enabled", "addons.ceph-client.enabled", "addons.ceph-csi-rbd.enabled", "addons.ceph-csi-cephfs.enabled",
+	// Helm installs them as cluster-admin.
+	"addons.charts", "addons.manifests",
+	// Nobody may set these.
+	"controlPlane.autoscale.min", "controlPlane.autoscale.max",
+}, overrideFields()...)
+
+// overrideFields can give a chart's pods any image, and any of the team's secrets.
+func overrideFields() []Field {
+	var fields []Field
+	for _, keys := range new(cluster.Addons).Keys() {
+		if keys.Overrides != nil {
+			fields = append(fields, Field("addons."+keys.Name+".values"), Field("addons."+keys.Name+".valuesSecret"))
+		}
+	}
+	return fields
 }
 
 func everyField(spec *cluster.Spec) []pair { return pairs(spec, spec, cluster.Pool{}) }
@@ -41,6 +66,9 @@ func TestEverySpecFieldIsClassified(t *testing.T) {
 func alter(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
 		alter(v.Elem())
 	case reflect.Bool:
 		v.SetBool(!v.Bool())
