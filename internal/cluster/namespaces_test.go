@@ -14,6 +14,10 @@ func TestMembersGetNoNamespaceOfKubernetesOrOfAnAddon(t *testing.T) {
 	spec := clustertest.Spec(t, "namespaces: [apps, default]")
 	assert.Equal(t, []string{"default", "apps"}, spec.MemberNamespaces())
 
+	spec.Namespaces = []string{"longhorn-system"}
+	assert.Empty(t, spec.Validate(), "without Longhorn, this name is free")
+	spec.Addons.Longhorn.Enabled = new(true)
+
 	refused := []string{"", "Apps", "a.b", "-a", strings.Repeat("a", 64), "kube-public", "apps"}
 	for _, a := range addon.Catalogue() {
 		refused = append(refused, a.Namespace)

@@ -61,5 +61,8 @@ func (a *Addons) dropSetAside() {
 		}
 		own.Overrides.ValuesSecret = SecretName(tidyExisting(string(own.Overrides.ValuesSecret)))
 	}
+	for _, enabled := range []**bool{&a.LetsEncrypt.Enabled, &a.UpgradeController.Enabled, &a.Longhorn.Enabled, &a.CephClient.Enabled, &a.CephRBD.Enabled, &a.CephFS.Enabled} {
+		*enabled = onlyTrue(*enabled)
+	}
 	a.LetsEncrypt.Email, a.LetsEncrypt.Staging = tidyExisting(a.LetsEncrypt.Email), onlyTrue(a.LetsEncrypt.Staging)
 }
