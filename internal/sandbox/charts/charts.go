@@ -21,6 +21,11 @@ const (
 	ReloaderChart        = "reloader"
 	HeadlampChart        = "headlamp"
 	AutoscalerChart      = "cluster-autoscaler"
+	CiliumChart          = "cilium"
+	TraefikChart         = "traefik"
+	LonghornChart        = "longhorn"
+	CephRBDChart         = "ceph-csi-rbd"
+	CephFSChart          = "ceph-csi-cephfs"
 )
 
 type chart struct {
@@ -33,7 +38,10 @@ type chart struct {
 	check    func(Release) error
 }
 
-const hetznerRepo = "https://charts.hetzner.cloud"
+const (
+	hetznerRepo = "https://charts.hetzner.cloud"
+	cephRepo    = "https://ceph.github.io/csi-charts"
+)
 
 // The newest version of each Hetzner chart is known only from third parties' pins.
 var catalogue = []chart{
@@ -85,6 +93,17 @@ var catalogue = []chart{
 		name: AutoscalerChart, repo: "https://kubernetes.github.io/autoscaler", versions: []string{"9.59.0"},
 		keys: autoscalerKeys, defaults: autoscalerDefaults, check: checkAutoscaler,
 	},
+	{
+		name: CiliumChart, repo: "https://helm.cilium.io", versions: []string{"1.20.0"},
+		keys: ciliumKeys, defaults: ciliumDefaults, check: decodes[ciliumValues],
+	},
+	{
+		name: TraefikChart, repo: "https://traefik.github.io/charts", versions: []string{"41.3.0"},
+		keys: traefikKeys, defaults: traefikDefaults, check: checkTraefik,
+	},
+	{name: LonghornChart, repo: "https://charts.longhorn.io", versions: []string{"1.12.1"}, keys: longhornKeys, check: decodes[longhornValues]},
+	{name: CephRBDChart, repo: cephRepo, versions: []string{"3.17.1"}, keys: cephRBDKeys, defaults: cephDefaults, check: decodes[cephValues]},
+	{name: CephFSChart, repo: cephRepo, versions: []string{"3.17.1"}, keys: cephFSKeys, defaults: cephDefaults, check: decodes[cephValues]},
 }
 
 // Release is a chart with usable values. It survives a round trip through JSON.

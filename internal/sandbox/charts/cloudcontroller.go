@@ -38,6 +38,8 @@ type CloudController struct {
 	Network  string // an ID or a name; empty for none
 	// Balancers holds the defaults that a Service's annotations can override.
 	Balancers BalancerDefaults
+	// Routed is the range within which it keeps the network's routes. It is invalid if it keeps none.
+	Routed netip.Prefix
 }
 
 // BalancerDefaults are the HCLOUD_LOAD_BALANCERS_ settings.
@@ -46,6 +48,7 @@ type BalancerDefaults struct {
 	Location              string
 	NetworkZone           string
 	Type                  string
+	Subnet                string
 	UsePrivateIP          bool
 	DisablePrivateIngress bool
 	ProxyProtocol         bool
@@ -129,12 +132,16 @@ func (r Release) CloudController(secrets Secrets, clusterCIDR string) (CloudCont
 			Location:              env["HCLOUD_LOAD_BALANCERS_LOCATION"],
 			NetworkZone:           env["HCLOUD_LOAD_BALANCERS_NETWORK_ZONE"],
 			Type:                  env["HCLOUD_LOAD_BALANCERS_TYPE"],
+			Subnet:                env["HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE"],
 			UsePrivateIP:          flags.read("HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP", false),
 			DisablePrivateIngress: flags.read("HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS", false),
 			ProxyProtocol:         flags.read("HCLOUD_LOAD_BALANCERS_USES_PROXYPROTOCOL", false),
 		},
 	}
 	routes := flags.read("HCLOUD_NETWORK_ROUTES_ENABLED", true) && v.Networking.Enabled
+	if routes {
+		config.Routed, _ = netip.ParsePrefix(v.Networking.ClusterCIDR) // checkPodRange reports one that is invalid.
+	}
 	return config, errors.Join(flags.err, config.Balancers.check(), checkPodRange(v, routes, clusterCIDR))
 }
 

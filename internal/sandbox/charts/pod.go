@@ -73,7 +73,8 @@ func (t Taint) toleratedBy(by Toleration) bool {
 
 // Controller is the pod of a release that talks to Hetzner.
 type Controller struct {
-	Name string
+	Name        string
+	HostNetwork bool
 	Placement
 }
 
@@ -82,13 +83,13 @@ func (r Release) Controller() (Controller, bool) {
 	switch r.Chart {
 	case CloudControllerChart:
 		v, err := r.cloudControllerValues()
-		return Controller{CloudControllerChart, v.placement()}, err == nil && v.ReplicaCount > 0
+		return Controller{CloudControllerChart, v.Networking.Enabled, v.placement()}, err == nil && v.ReplicaCount > 0
 	case CSIChart:
 		v, err := r.csiValues()
-		return Controller{CSIChart + "-controller", v.Controller.Placement}, err == nil && v.Controller.ReplicaCount > 0
+		return Controller{CSIChart + "-controller", false, v.Controller.Placement}, err == nil && v.Controller.ReplicaCount > 0
 	case AutoscalerChart:
 		v, err := r.autoscalerValues()
-		return Controller{cmp.Or(v.FullnameOverride, "hetzner-"+AutoscalerChart), v.Placement}, err == nil && v.ReplicaCount > 0 && len(v.AutoscalingGroups) > 0
+		return Controller{cmp.Or(v.FullnameOverride, "hetzner-"+AutoscalerChart), false, v.Placement}, err == nil && v.ReplicaCount > 0 && len(v.AutoscalingGroups) > 0
 	default:
 		return Controller{}, false
 	}

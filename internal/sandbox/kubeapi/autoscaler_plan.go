@@ -20,6 +20,7 @@ func (g *nodeGroup) template() *corev1.Node {
 	node := &corev1.Node{}
 	Kubelet{Name: g.Name, Arch: g.serverType.Architecture}.describe(node)
 	Hardware{Cores: g.serverType.Cores, MemoryGiB: int(g.serverType.Memory)}.describe(node)
+	delete(node.Labels, corev1.LabelOSStable) // The Hetzner provider leaves it out.
 	maps.Copy(node.Labels, map[string]string{
 		corev1.LabelInstanceTypeStable: g.InstanceType, corev1.LabelTopologyRegion: g.Region,
 		"csi.hetzner.cloud/location": g.Region, nodeGroupLabel: g.Name,

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/k3yard/k3yard/internal/sandbox/charts"
 )
@@ -24,11 +25,13 @@ const (
 // tendBalancers is the cloud controller's work on Services.
 func (c *Cluster) tendBalancers(ctx context.Context, pace *pacer) error {
 	c.mu.Lock()
-	session, all, targets := c.cloud, list[*corev1.Service](c.store, services), c.balancerTargets()
+	session, all, candidates := c.cloud, list[*corev1.Service](c.store, services), c.balancerCandidates()
 	c.mu.Unlock()
 	if session == nil || !session.balancers.Enabled {
 		return nil
 	}
+	// As in the real controller, a change to a node's labels is no reason to look at a Service again.
+	everyServer := selectedServers(candidates, labels.Everything())
 	var err error
 	for _, service := range all {
 		wanted := service.Spec.Type == corev1.ServiceTypeLoadBalancer &&
@@ -36,12 +39,12 @@ func (c *Cluster) tendBalancers(ctx context.Context, pace *pacer) error {
 		if !wanted && !slices.Contains(service.Finalizers, balancerFinalizer) {
 			continue
 		}
-		if !pace.due(service.UID, digest(session.pod.UID, wanted, service.Spec, service.Annotations, targets), 0) {
+		if !pace.due(service.UID, digest(session.pod.UID, wanted, service.Spec, service.Annotations, everyServer), 0) {
 			continue
 		}
 		var outcome error
 		if wanted {
-			outcome = session.ensureBalancer(ctx, service, targets)
+			outcome = session.ensureBalancer(ctx, service, candidates)
 		} else {
 			outcome = session.deleteBalancer(ctx, service)
 		}
@@ -51,16 +54,21 @@ func (c *Cluster) tendBalancers(ctx context.Context, pace *pacer) error {
 	return err
 }
 
-// balancerTargets are the IDs of the servers that balancers send traffic to.
-func (c *Cluster) balancerTargets() []int64 {
-	var targets []int64
-	for _, node := range list[*corev1.Node](c.store, nodes) {
+// balancerCandidates are the nodes that balancers may send traffic to.
+func (c *Cluster) balancerCandidates() []*corev1.Node {
+	return slices.DeleteFunc(list[*corev1.Node](c.store, nodes), func(node *corev1.Node) bool {
 		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
-		if id, ok := serverID(node); ok && !excluded {
-			targets = append(targets, id)
+		return excluded
+	})
+}
+
+func selectedServers(candidates []*corev1.Node, selector labels.Selector) (ids []int64) {
+	for _, node := range candidates {
+		if id, ok := serverID(node); ok && selector.Matches(labels.Set(node.Labels)) {
+			ids = append(ids, id)
 		}
 	}
-	return targets
+	return ids
 }
 
 func balancerName(service *corev1.Service) string {
@@ -71,6 +79,7 @@ func balancerName(service *corev1.Service) string {
 func balancerSettings(settings charts.BalancerDefaults, service *corev1.Service) (charts.BalancerDefaults, error) {
 	annotation := func(name string) string { return service.Annotations[balancerAnnotation+name] }
 	settings.Type = cmp.Or(annotation("type"), settings.Type, "lb11")
+	settings.Subnet = cmp.Or(annotation("private-subnet-ip-range"), settings.Subnet)
 	if location := annotation("location"); location != "" {
 		settings.Location, settings.NetworkZone = location, ""
 	} else if zone := annotation("network-zone"); zone != "" {
@@ -96,7 +105,7 @@ func (s *cloudSession) editService(service *corev1.Service, mutate func(*corev1.
 	return s.cluster.locked(func() error { return edit(s.cluster.store, services, service, mutate) })
 }
 
-func (s *cloudSession) ensureBalancer(ctx context.Context, service *corev1.Service, targets []int64) error {
+func (s *cloudSession) ensureBalancer(ctx context.Context, service *corev1.Service, candidates []*corev1.Node) error {
 	// The finalizer comes first, so that no balancer can outlive its Service.
 	exists := false
 	if err := s.editService(service, func(service *corev1.Service) {
@@ -109,6 +118,10 @@ func (s *cloudSession) ensureBalancer(ctx context.Context, service *corev1.Servi
 	if err != nil {
 		return err
 	}
+	selector, err := labels.Parse(service.Annotations[balancerAnnotation+"node-selector"])
+	if err != nil {
+		return fmt.Errorf("unable to parse the node-selector annotation: %w", err)
+	}
 	balancer, err := s.provideBalancer(ctx, service, settings)
 	if err != nil {
 		return err
@@ -116,7 +129,7 @@ func (s *cloudSession) ensureBalancer(ctx context.Context, service *corev1.Servi
 	if err := s.syncPorts(ctx, balancer, service, settings.ProxyProtocol); err != nil {
 		return err
 	}
-	if err := s.syncTargets(ctx, balancer, targets, settings.UsePrivateIP); err != nil {
+	if err := s.syncTargets(ctx, balancer, selectedServers(candidates, selector), settings.UsePrivateIP); err != nil {
 		return err
 	}
 	ingress := []corev1.LoadBalancerIngress{{IP: balancer.PublicNet.IPv4.IP}}

@@ -93,7 +93,7 @@ func (s *cloudSession) provideBalancer(
 	if err != nil || s.network == 0 || privateIP(balancer.PrivateNet, s.network) != "" {
 		return balancer, err
 	}
-	return reread(s.change(ctx, balancer, "attach_to_network", map[string]int64{"network": s.network}))
+	return reread(s.change(ctx, balancer, "attach_to_network", attachRequest{s.network, settings.Subnet}))
 }
 
 // adoptOrCreate takes over any balancer of the wanted name, as the real controller does.
@@ -131,11 +131,16 @@ func (s *cloudSession) syncTargets(ctx context.Context, b *hetznerBalancer, serv
 		return errors.New("use private ip: missing network id")
 	}
 	var wanted []balancerTarget
-	for _, id := range servers[:min(len(servers), b.Type.MaxTargets)] {
-		wanted = append(wanted, balancerTarget{"server", hetznerID{id}, private})
-	}
 	have := slices.DeleteFunc(b.Targets, func(target balancerTarget) bool { return target.Type != "server" })
-	return converge(have, wanted,
+	// A full balancer keeps the targets that it has.
+	for _, id := range servers {
+		if target := (balancerTarget{"server", hetznerID{id}, private}); slices.Contains(have, target) {
+			wanted = slices.Insert(wanted, 0, target)
+		} else {
+			wanted = append(wanted, target)
+		}
+	}
+	return converge(have, wanted[:min(len(wanted), b.Type.MaxTargets)],
 		func(target balancerTarget) error {
 			return s.change(ctx, b, "remove_target", balancerTarget{Type: target.Type, Server: target.Server})
 		},

@@ -32,6 +32,7 @@ const (
 	ccmValues = `
 networking: {enabled: true, clusterCIDR: 10.42.0.0/16}
 env:
+  HCLOUD_NETWORK_ROUTES_ENABLED: {value: "false"}
   HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: {value: "true"}
 `
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ type cloudSession struct {
 	*hetznerClient
 	balancers charts.BalancerDefaults
 	network   int64 // zero for none
+	routed    netip.Prefix
 
 	// Only tendCloudNodes uses the cache.
 	servers  []hetznerServer
@@ -91,6 +93,7 @@ func (c *Cluster) startCloudController(ctx context.Context, pace *pacer, pod *co
 	session := &cloudSession{
 		hetznerClient: &hetznerClient{c, pod, config.Token, "hcloud-cloud-controller/v" + release.Version},
 		balancers:     config.Balancers,
+		routed:        config.Routed,
 	}
 	if outcome == nil {
 		outcome = session.connect(ctx, config)

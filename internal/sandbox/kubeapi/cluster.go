@@ -1,6 +1,6 @@
 // Package kubeapi simulates the Kubernetes API of one k3s cluster, with the
 // controllers that matter to a cluster's creator: k3s's Helm controller, and
-// Hetzner's cloud controller and CSI driver.
+// what the charts that it installs would do.
 //
 // No container runs. A pod counts as running until it is deleted, and a client's jobs are only stored.
 package kubeapi

@@ -27,7 +27,7 @@ type pass func(context.Context, *pacer) error
 func (c *Cluster) startControllers(ctx context.Context) {
 	for _, run := range []pass{
 		c.tendCluster, c.tendMembers, c.tendWorkloads, c.tendCloudNodes, c.tendLostNodes, c.tendBalancers, c.tendVolumes,
-		c.tendAutoscaler,
+		c.tendAutoscaler, c.tendRoutes, c.tendAgents, c.ingressTender(),
 	} {
 		c.loops.Go(func() { c.loop(ctx, run) })
 	}

@@ -56,17 +56,26 @@ var liveConditions = []corev1.NodeCondition{
 	{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"},
 }
 
-func setConditions(node *corev1.Node, live bool) {
+func setConditions(node *corev1.Node, live, networked bool) {
 	for _, condition := range liveConditions {
-		condition.LastHeartbeatTime, condition.LastTransitionTime = now(), now()
-		if !live {
+		switch {
+		case !live:
 			condition.Status, condition.Reason, condition.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status."
+		case !networked && condition.Type == corev1.NodeReady:
+			condition.Status, condition.Reason = corev1.ConditionFalse, "KubeletNotReady"
+			condition.Message = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady " +
+				"message:Network plugin returns error: cni plugin not initialized"
 		}
-		i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == condition.Type })
-		if i < 0 {
-			node.Status.Conditions = append(node.Status.Conditions, condition)
-		} else if node.Status.Conditions[i].Status != condition.Status {
-			node.Status.Conditions[i] = condition
-		}
+		setCondition(node, condition)
+	}
+}
+
+func setCondition(node *corev1.Node, condition corev1.NodeCondition) {
+	condition.LastHeartbeatTime, condition.LastTransitionTime = now(), now()
+	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == condition.Type })
+	if i < 0 {
+		node.Status.Conditions = append(node.Status.Conditions, condition)
+	} else if node.Status.Conditions[i].Status != condition.Status {
+		node.Status.Conditions[i] = condition
 	}
 }

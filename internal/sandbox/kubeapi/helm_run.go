@@ -60,6 +60,9 @@ func (c *Cluster) runHelm(chart *helmChart, job *batchv1.Job) (string, error) {
 	revision := corev1.EnvVar{Name: expectedRevision, Value: strconv.Itoa(revisionOf(latest))}
 	switch {
 	case chart.DeletionTimestamp != nil:
+		if err := c.checkUninstall(chart); err != nil {
+			return "Error: " + err.Error(), err
+		}
 		return fmt.Sprintf("release %q uninstalled", chart.Name), c.uninstall(chart)
 	case latest == nil:
 		return c.deploy(chart, job, "install", "INSTALLATION")
@@ -136,7 +139,7 @@ func packFailure(chart *helmChart, failure error) []byte {
 
 func (c *Cluster) uninstall(chart *helmChart) error {
 	var err error
-	for _, k := range []*kind{deployments, daemonSets, clusterRoleBindings} {
+	for _, k := range []*kind{deployments, daemonSets, services, configMaps, clusterRoleBindings} {
 		for _, obj := range c.store.objects[k] {
 			if metav1.IsControlledBy(obj, chart) {
 				err = errors.Join(err, c.store.remove(k, obj))

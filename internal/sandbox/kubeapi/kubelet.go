@@ -82,9 +82,9 @@ func (c *Cluster) runPod(pod *corev1.Pod, pace *pacer) error {
 		return nil
 	case limited && pace.due(pod.UID, patience.String(), patience):
 		return c.store.remove(pods, pod)
-	case !started && live && c.mounted(pod):
+	case !started && live && (pod.Spec.HostNetwork || c.networked(node)) && c.mounted(pod):
 		return edit(c.store, pods, pod, startPod)
-	case started && podReady(pod) != (isReady(node) && pod.Status.ContainerStatuses[0].Ready):
+	case started && podReady(pod) != (isLive(node) && pod.Status.ContainerStatuses[0].Ready):
 		return edit(c.store, pods, pod, func(pod *corev1.Pod) { setPodReady(pod, !podReady(pod)) })
 	}
 	return nil
@@ -113,6 +113,10 @@ func startPod(pod *corev1.Pod) {
 	pod.Status.StartTime = new(now())
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, Image: container.Image})
+	}
+	if pod.Annotations[agentAnnotation] != "" {
+		setContainerState(pod, corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "PodInitializing"}})
+		return
 	}
 	setRunning(pod)
 }

@@ -65,7 +65,7 @@ func (c *Cluster) ResumeNode(k Kubelet) error {
 	if node := get[*corev1.Node](c.store, nodes, "", k.Name); node != nil {
 		err := edit(c.store, nodes, node, func(node *corev1.Node) {
 			node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.BootID = k.Version, k.BootID
-			setReady(node, true)
+			c.setLive(node, true)
 		})
 		if err != nil {
 			return err

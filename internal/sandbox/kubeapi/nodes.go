@@ -53,9 +53,7 @@ type Kubelet struct {
 
 // Host is the machine under a kubelet, as a privileged pod sees it. It is called with no lock held.
 type Host interface {
-	HasPackage(name string) bool
-	UnitActive(name string) bool
-	ModuleLoaded(name string) bool
+	charts.Machine
 	Listen(port uint16) (net.Listener, error)
 }
 
@@ -65,8 +63,8 @@ type Folders interface {
 	Remove(path string) error
 }
 
-// RegisterNode is called at each start of k3s, and leaves the node alive and
-// Ready. Labels are set every time, taints only when the Node is new.
+// RegisterNode is called at each start of k3s, and leaves the node alive, and Ready
+// if it has a CNI. Labels are set every time, taints only when the Node is new.
 func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	taints, err := parseTaints(kubelet.Taints)
 	if err != nil {
@@ -92,7 +90,7 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	kubelet.Hardware.describe(node)
 	kubelet.noteArgs(node)
 	c.locations[kubelet.Name] = kubelet.Hardware.Location
-	setReady(node, true)
+	c.setLive(node, true)
 	if err := c.store.save(nodes, node); err != nil {
 		return err
 	}
@@ -109,7 +107,7 @@ func (c *Cluster) SetNodeAlive(name string, alive bool) {
 	c.alive[name] = alive
 	if node := get[*corev1.Node](c.store, nodes, "", name); node != nil && c.serving() {
 		// If this write fails, tendNodes repeats it.
-		_ = edit(c.store, nodes, node, func(node *corev1.Node) { setReady(node, alive) })
+		_ = edit(c.store, nodes, node, func(node *corev1.Node) { c.setLive(node, alive) })
 	}
 	c.store.notify()
 }
@@ -198,24 +196,36 @@ func isReady(node *corev1.Node) bool {
 	})
 }
 
-func setReady(node *corev1.Node, ready bool) {
+// isLive says whether the node's kubelet is posting its status, Ready or not.
+func isLive(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionUnknown
+	})
+}
+
+func (c *Cluster) setLive(node *corev1.Node, live bool) {
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
-		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect}, !ready)
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect}, !live)
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: effect}, live && !c.networked(node))
 	}
-	setConditions(node, ready)
+	setConditions(node, live, c.networked(node))
 }
 
 // tendNodes keeps conditions and taints in step with what is known of each
 // kubelet. One that has fallen silent is given a grace period.
 func (c *Cluster) tendNodes(pace *pacer) error {
 	var err error
+	cnis := c.cniPods()
 	for _, node := range list[*corev1.Node](c.store, nodes) {
 		alive, heard := c.alive[node.Name]
 		if !heard && !pace.due(node.UID, "", nodeGracePeriod) {
 			continue
 		}
 		err = errors.Join(err, edit(c.store, nodes, node, func(node *corev1.Node) {
-			setReady(node, alive)
+			if cni := cnis[node.Name]; cni != "" {
+				metav1.SetMetaDataAnnotation(&node.ObjectMeta, cniAnnotation, cni)
+			}
+			c.setLive(node, alive)
 			setTaint(node, unschedulable, node.Spec.Unschedulable)
 		}))
 	}

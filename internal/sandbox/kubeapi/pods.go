@@ -30,7 +30,7 @@ func digest(values ...any) string {
 // usable says whether pods can run on the node of this name.
 func (c *Cluster) usable(name string) bool {
 	node := get[*corev1.Node](c.store, nodes, "", name)
-	return node != nil && isReady(node) && c.alive[name]
+	return node != nil && isLive(node) && c.alive[name]
 }
 
 // keepPod creates a job's pod, and deletes it at once from a dead node. It gives the pod once it runs.

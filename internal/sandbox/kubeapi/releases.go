@@ -47,12 +47,7 @@ func (c *Cluster) runComponents(release charts.Release, chart *helmChart) error 
 			err = errors.Join(err, c.store.remove(deployments, deployment))
 		}
 	}
-	if release.Chart == charts.CSIChart {
-		set := csiDaemonSet(release, namespace)
-		adopt(&set.ObjectMeta, chart)
-		err = errors.Join(err, c.store.save(daemonSets, set))
-	}
-	return err
+	return errors.Join(err, c.keepObjects(release, chart))
 }
 
 // bindProgram makes the ClusterRoleBinding that a release's values ask for, and removes one that they no longer do.

@@ -18,9 +18,11 @@ const (
 
 // component is a program that k3s or a chart runs.
 type component struct {
-	app, name, image string
-	requests         corev1.ResourceList
-	placement        charts.Placement
+	app, name, image   string
+	requests           corev1.ResourceList
+	placement          charts.Placement
+	hostNetwork, agent bool
+	hostPath           string
 }
 
 func requests(cpu, memory string) corev1.ResourceList {
@@ -28,18 +30,35 @@ func requests(cpu, memory string) corev1.ResourceList {
 }
 
 func (p component) template() (*metav1.LabelSelector, corev1.PodTemplateSpec) {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{componentLabel: p.name}}, corev1.PodTemplateSpec{
+	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appLabel: p.app, componentLabel: p.name}},
-		Spec: placed(corev1.PodSpec{Containers: []corev1.Container{{
+		Spec: placed(corev1.PodSpec{HostNetwork: p.hostNetwork, Containers: []corev1.Container{{
 			Name: p.name, Image: p.image, Resources: corev1.ResourceRequirements{Requests: p.requests},
 		}}}, p.placement),
 	}
+	if p.agent {
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, agentAnnotation, "true")
+	}
+	if p.hostPath != "" {
+		template.Spec.Volumes = []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: p.hostPath}}}}
+	}
+	return &metav1.LabelSelector{MatchLabels: map[string]string{componentLabel: p.name}}, template
+}
+
+func (p component) meta(namespace string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: p.name, Labels: map[string]string{appLabel: p.app}}
 }
 
 func (p component) deployment(namespace string) *appsv1.Deployment {
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.name}}
+	deployment := &appsv1.Deployment{ObjectMeta: p.meta(namespace)}
 	deployment.Spec.Selector, deployment.Spec.Template = p.template()
 	return deployment
+}
+
+func (p component) daemonSet(namespace string) *appsv1.DaemonSet {
+	set := &appsv1.DaemonSet{ObjectMeta: p.meta(namespace)}
+	set.Spec.Selector, set.Spec.Template = p.template()
+	return set
 }
 
 // packaged gives the Deployments that come with k3s.
@@ -49,12 +68,13 @@ func packaged(disabled []string) []*appsv1.Deployment {
 	}}
 	var all []*appsv1.Deployment
 	for _, p := range []component{
-		{"coredns", "coredns", "rancher/mirrored-coredns-coredns", requests("100m", "70Mi"), critical},
-		{"metrics-server", "metrics-server", "rancher/mirrored-metrics-server", requests("100m", "70Mi"), critical},
-		{"local-storage", localPathDeployment, "rancher/local-path-provisioner", nil, critical},
-		{"traefik", "traefik", "rancher/mirrored-library-traefik", nil, critical},
+		{app: "coredns", name: "coredns", image: "rancher/mirrored-coredns-coredns", requests: requests("100m", "70Mi")},
+		{app: "metrics-server", name: "metrics-server", image: "rancher/mirrored-metrics-server", requests: requests("100m", "70Mi")},
+		{app: "local-storage", name: localPathDeployment, image: "rancher/local-path-provisioner"},
+		{app: "traefik", name: "traefik", image: "rancher/mirrored-library-traefik"},
 	} {
 		if !slices.Contains(disabled, p.app) {
+			p.placement = critical
 			all = append(all, p.deployment(metav1.NamespaceSystem))
 		}
 	}
@@ -67,7 +87,10 @@ func components(release charts.Release, releaseName string) []component {
 		return []component{{app: release.Chart, name: program.Name, image: program.Image}}
 	}
 	if controller, wanted := release.Controller(); wanted {
-		p := component{release.Chart, controller.Name, "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version, nil, controller.Placement}
+		p := component{
+			app: release.Chart, name: controller.Name, image: "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version,
+			placement: controller.Placement, hostNetwork: controller.HostNetwork,
+		}
 		switch release.Chart {
 		case charts.CloudControllerChart:
 			p.requests = requests("100m", "50Mi")
@@ -77,6 +100,11 @@ func components(release charts.Release, releaseName string) []component {
 		return []component{p}
 	}
 	var all []component
+	for _, w := range release.Workloads(releaseName) {
+		if !w.Daemon {
+			all = append(all, workloadComponent(release, w))
+		}
+	}
 	if release.Chart == charts.CertManagerChart {
 		for _, name := range []string{"cert-manager", "cert-manager-cainjector", "cert-manager-webhook"} {
 			all = append(all, component{app: release.Chart, name: name, image: "quay.io/jetstack/" + name + ":v" + release.Version})
@@ -86,12 +114,10 @@ func components(release charts.Release, releaseName string) []component {
 }
 
 func csiDaemonSet(release charts.Release, namespace string) *appsv1.DaemonSet {
-	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: csiNodeDaemon}}
-	set.Spec.Selector, set.Spec.Template = component{
+	return component{
 		app: release.Chart, name: csiNodeDaemon, image: "docker.io/hetznercloud/hcloud-csi-driver:v" + release.Version,
 		placement: charts.Placement{Tolerations: []charts.Toleration{{Operator: "Exists"}}},
-	}.template()
-	return set
+	}.daemonSet(namespace)
 }
 
 // runningPod finds a component's pod that has started on a live node, or gives nil.
