@@ -29,6 +29,8 @@ type NodeGroup struct {
 	Taints []cluster.Taint
 	// ServerLabels go onto its machines in the cloud.
 	ServerLabels map[string]string
+	// Join is the address through which they join.
+	Join netip.Addr
 	// Revision changes whenever UserData would. UserData holds the agent token, and is filled in only to apply the chart.
 	Revision, UserData string
 }

@@ -36,6 +36,8 @@ type Provider interface {
 	Refresh(ctx context.Context) (next time.Time, err error)
 	// Recount lists everything afresh, including the kinds that Refresh leaves out.
 	Recount(ctx context.Context) (Listing, error)
+	// Expect says that something besides k3yard is changing resources of a kind, so that the next Refresh lists them.
+	Expect(kind Kind)
 	// Exists asks about one resource. Only this proves absence, because a listing
 	// can miss what moves between its pages.
 	Exists(ctx context.Context, r Resource) (bool, error)
@@ -56,6 +58,11 @@ type Provider interface {
 // A provider whose capabilities include Network has it.
 type Builder interface {
 	CreateNetwork(ctx context.Context, order NetworkOrder) error
+	// AddRoute and DeleteRoute return once the network has changed. Each is safe to repeat.
+	AddRoute(ctx context.Context, network Resource, route Route) error
+	DeleteRoute(ctx context.Context, network Resource, route Route) error
+	// Attach puts a machine that was ordered Parked into the network.
+	Attach(ctx context.Context, machine, network Resource, address netip.Addr) error
 	CreateFirewall(ctx context.Context, order Order, rules []Rule) error
 	// SetRules replaces k3yard's own rules, and keeps those that others added.
 	SetRules(ctx context.Context, firewall Resource, rules []Rule) error
@@ -63,10 +70,9 @@ type Builder interface {
 	CreateSSHKey(ctx context.Context, order Order, publicKey string) error
 	CreatePlacementGroup(ctx context.Context, order Order) error
 	CreateBalancer(ctx context.Context, order BalancerOrder) error
-	// MendBalancer undoes a balancer's Faults, and keeps the services and targets
-	// that others added. A balancer that has left the network joins it again, at
-	// privateIP if that is valid and still free. It is safe to repeat.
-	MendBalancer(ctx context.Context, balancer, network Resource, privateIP netip.Addr) error
+	// MendBalancer brings a balancer to the order's network and front, undoes its Faults, and keeps
+	// the services and targets that others added. It is safe to repeat.
+	MendBalancer(ctx context.Context, balancer Resource, order BalancerOrder) error
 }
 
 // Connector opens an account.
@@ -78,11 +84,12 @@ type Order struct {
 	Owner string
 }
 
-// NetworkOrder asks for a private network with one subnet.
+// NetworkOrder asks for a private network.
 type NetworkOrder struct {
 	Order
-	Range, Subnet netip.Prefix
-	Zone          string
+	Range   netip.Prefix
+	Subnets []netip.Prefix
+	Zone    string
 }
 
 // BalancerOrder asks for a load balancer that passes the API's port on to the
@@ -91,6 +98,23 @@ type BalancerOrder struct {
 	Order
 	Type, Location string
 	Network        Resource
+	Front          Front
+	// Subnet, if it is valid, has the balancer made outside the network, for MendBalancer to put there.
+	Subnet netip.Prefix
+	// Address, if it is valid and still free, is the one at which it joins the network.
+	Address netip.Addr
+}
+
+// Front is how an API load balancer is reached.
+type Front struct {
+	Port    int
+	Private bool
+}
+
+// Route sends a network's packets for a range to one of its members.
+type Route struct {
+	Destination netip.Prefix
+	Gateway     netip.Addr
 }
 
 // MachineOrder asks for a machine that is in its network and behind its
@@ -104,6 +128,10 @@ type MachineOrder struct {
 	UserData string
 
 	Network, Firewall, SSHKey Resource
+	// Private asks for no public address, and so for no firewall.
+	Private bool
+	// Parked has the machine made switched off and outside the network, since only Attach can choose its address.
+	Parked bool
 	// PlacementGroup has no ID if the machine goes without one.
 	PlacementGroup Resource
 

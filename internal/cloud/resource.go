@@ -58,6 +58,13 @@ type Resource struct {
 	PublicIP       netip.Addr
 	PublicIPv6     netip.Addr
 	Links          []Link
+	// Parked is true of a machine that is off, and that nothing is being done to.
+	Parked bool
+	// NodeGroup marks a machine that an autoscaler made.
+	NodeGroup string
+	// Private says that a balancer's public addresses take no traffic, and Front is what k3yard last made of one of its own.
+	Private bool
+	Front   Front
 	// Host names a machine that is lent from an inventory, and Address is how people reach it.
 	Host, Address string
 	// BehindBastion says that people may have no direct way to Address.
@@ -74,7 +81,10 @@ type Resource struct {
 	// Range is a network's, and Zones are those in which it has a subnet for machines.
 	Range netip.Prefix
 	Zones []string
-	// Addresses is how many members those subnets hold.
+	// Subnets are those for machines, and Reserved those for anything else.
+	Subnets, Reserved []netip.Prefix
+	Routes            []Route
+	// Addresses is how many members the subnets hold.
 	Addresses int
 	// TargetIDs are the machines that a balancer names.
 	TargetIDs []string

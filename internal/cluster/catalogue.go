@@ -34,7 +34,9 @@ type Location struct {
 	Name string
 	City string
 	Zone string
-	IPv4 Price
+	// Latitude and Longitude are in degrees.
+	Latitude, Longitude float64
+	IPv4                Price
 	// BalancerType is the cheapest load balancer here that can front the API.
 	BalancerType  string
 	BalancerPrice Price

@@ -13,36 +13,87 @@ import (
 type Endpoint struct {
 	// Server is the node that answers there. It is empty for a load balancer, or the user's own address.
 	Server string
+	// Balancer is the location of the load balancer that answers there, if one does.
+	Balancer string
 	// Address is host:port.
 	Address string
+	// Private says that it can be reached only from inside the cluster's network.
+	Private bool
 }
 
-// Fronted reports whether the API is reached through its balancer. A server that began
+// Balanced reports whether the API is reached through its balancers. A server that began
 // alone is reached directly until its certificate names one.
-func (c *Cluster) Fronted() bool {
-	return c.Spec.HasBalancer() && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return !n.Setup.Balancer.PublicIP.IsValid() })
+func (c *Cluster) Balanced() bool {
+	return c.Spec.HasBalancer() && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return n.Setup.Balancers == "" })
 }
 
-// Endpoints lists the API's addresses, the best first: the user's own once every server's
-// certificate names it, or else the balancer's, or else each server's. It is empty until one is known.
+// Fronted is Balanced, for the internet. The servers' own ports are then closed to it.
+func (c *Cluster) Fronted() bool { return c.Spec.HasPublicBalancer() && c.Balanced() }
+
+// ServingBalancers lists those to send people to. While the servers learn of new ones, they are the old ones.
+func (c *Cluster) ServingBalancers() []Balancer {
+	usable := func(balancers []Balancer) []Balancer {
+		return slices.DeleteFunc(slices.Clone(balancers), func(b Balancer) bool { return len(b.Addresses()) == 0 || !c.Certified(b) })
+	}
+	if wanted := usable(c.WantedBalancers()); len(wanted) > 0 {
+		return wanted
+	}
+	if old := usable(c.Balancers); len(old) > 0 {
+		return old
+	}
+	return c.WantedBalancers()
+}
+
+// Endpoints lists the API's addresses, the best first: the user's own once every server's certificate names it, or else
+// the public balancers', or else each server's. If the internet has no way in, they are private. It is empty until one is known.
 func (c *Cluster) Endpoints() []Endpoint {
-	port := strconv.Itoa(APIPort)
-	servers := c.RunningServers()
 	name, ownPort := c.Spec.Network.API()
 	switch {
-	case name != "" && !slices.ContainsFunc(servers, func(n Node) bool { return n.Setup.APIName != name }):
+	case name != "" && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return n.Setup.APIName != name }):
 		return []Endpoint{{Address: net.JoinHostPort(name, ownPort)}}
-	case c.Fronted() && c.Balancer.PublicIP.IsValid():
-		return []Endpoint{{Address: net.JoinHostPort(c.Balancer.PublicIP.String(), port)}}
 	case c.Fronted():
-		return nil
-	case len(servers) == 0:
+		return c.balancerEndpoints(false)
+	case c.Spec.Can().Network && (c.Spec.Network.NAT.On() || len(c.Spec.Network.Allow.API) == 0):
+		return c.PrivateEndpoints()
+	}
+	return c.serverEndpoints(false)
+}
+
+// PrivateEndpoints lists the API's addresses inside the cluster's network.
+func (c *Cluster) PrivateEndpoints() []Endpoint {
+	if c.Balanced() {
+		return c.balancerEndpoints(true)
+	}
+	return c.serverEndpoints(true)
+}
+
+func (c *Cluster) balancerEndpoints(private bool) []Endpoint {
+	var endpoints []Endpoint
+	for _, b := range c.ServingBalancers() {
+		address := b.PublicIP
+		if private {
+			address = b.PrivateIP
+		}
+		if address.IsValid() {
+			endpoints = append(endpoints, Endpoint{Balancer: b.Location, Address: net.JoinHostPort(address.String(), strconv.Itoa(b.ListenPort())), Private: private})
+		}
+	}
+	return endpoints
+}
+
+func (c *Cluster) serverEndpoints(private bool) []Endpoint {
+	servers := c.RunningServers()
+	if len(servers) == 0 {
 		servers = c.Members(ControlPool)
 	}
 	var endpoints []Endpoint
 	for _, n := range bastionsLast(servers) {
-		if n.Reach() != "" && (len(endpoints) == 0 || !n.Leaving() && !n.Gone) {
-			endpoints = append(endpoints, Endpoint{Server: n.Name, Address: net.JoinHostPort(n.Reach(), port)})
+		host, known := n.Reach(), n.Reach() != ""
+		if private {
+			host, known = n.PrivateIP.String(), n.PrivateIP.IsValid()
+		}
+		if known && (len(endpoints) == 0 || !n.Leaving() && !n.Gone) {
+			endpoints = append(endpoints, Endpoint{Server: n.Name, Address: net.JoinHostPort(host, strconv.Itoa(APIPort)), Private: private})
 		}
 	}
 	return endpoints

@@ -80,6 +80,9 @@ func (s *Spec) Group(name string) (Group, bool) {
 
 // GroupOf is a node's group, with what the spec says of its host on top.
 func (s *Spec) GroupOf(n *Node) (Group, bool) {
+	if n.Role == RoleNAT {
+		return s.NATGroup(), s.Network.NAT.On()
+	}
 	group, ok := s.Group(n.Pool)
 	if ok && n.Host != "" {
 		host, _ := group.Host(n.Host)

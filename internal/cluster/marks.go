@@ -93,8 +93,8 @@ func (v *Visit) Begun() bool { return v != nil && (v.Stage == Working || v.Stage
 type Setup struct {
 	// Settings is the digest of its extra settings.
 	Settings string `json:"settings,omitempty"`
-	// Balancer is the one that a server's certificate names.
-	Balancer Balancer `json:"balancer,omitzero"`
+	// Balancers are the addresses of those that a server's certificate names.
+	Balancers AddressList `json:"balancers,omitempty"`
 	// Registries is the digest of its mirrors and their passwords' revisions.
 	Registries string `json:"registries,omitempty"`
 	// Address is a host's, and APIName the user's own for the API. A server's certificate names both.
@@ -139,7 +139,7 @@ func (n *Node) Leaving() bool {
 }
 
 // HasRun reports whether k3s may have run on the machine, which may then hold data.
-func (n *Node) HasRun() bool { return n.Reached(Configured) || n.Rejoining }
+func (n *Node) HasRun() bool { return n.Reached(Configured) || n.Rejoining || n.Autoscaled }
 
 // UnconfirmedVolumes lists the local volumes whose loss nobody has agreed to.
 func (n *Node) UnconfirmedVolumes() []string {

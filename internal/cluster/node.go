@@ -90,6 +90,12 @@ type Node struct {
 	// KeysDigest stands for the SSH keys that the machine has been given.
 	KeysDigest string `json:"keysDigest,omitempty"`
 
+	// Provided stands for the packages, modules and services that it has been given, and RanBefore for the commands that it has run ahead of k3s.
+	Provided  string `json:"provided,omitempty"`
+	RanBefore string `json:"ranBefore,omitempty"`
+	// OwesAfter says that the commands that follow k3s's first start have still to succeed.
+	OwesAfter bool `json:"owesAfter,omitempty"`
+
 	Milestone Milestone `json:"milestone"`
 	JoinedAt  time.Time `json:"joinedAt,omitzero"`
 	// Rejoining marks a server whose etcd data a restore has outdated. It is wiped, and joins as if new.

@@ -10,6 +10,8 @@ type KubeState struct {
 	Err    error
 	Nodes  []KubeNode
 	Charts []KubeChart
+	// Releases are Helm's, whoever installed them.
+	Releases []Release
 	// ServiceUIDs are those of the Services of type LoadBalancer.
 	ServiceUIDs []string
 	// Grantees are the people for whom k3yard keeps a role binding.

@@ -1,11 +1,12 @@
 package cluster
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 )
 
-// APIPort is where k3s and the API load balancer listen.
+// APIPort is where k3s listens.
 const APIPort = 6443
 
 // Cluster is the stored record of one cluster: what was asked for, what k3yard
@@ -62,10 +63,11 @@ type Cluster struct {
 	// Uninstalls names the add-ons that an edit switched off, until their charts are gone.
 	Uninstalls []string `json:"uninstalls,omitempty"`
 
-	Nodes    []Node   `json:"nodes,omitempty"`
-	Balancer Balancer `json:"balancer,omitzero"`
+	Nodes []Node `json:"nodes,omitempty"`
 	// NAT is the machine behind which private nodes stand.
 	NAT *Node `json:"nat,omitempty"`
+	// NATRoute is the gateway of the default route that k3yard has added to the network, or is about to.
+	NATRoute netip.Addr `json:"natRoute,omitzero"`
 	// Balancers are the API's, and Ingress holds those that the cloud controller has made for the ingress.
 	Balancers []Balancer `json:"balancers,omitempty"`
 	Ingress   []Balancer `json:"ingress,omitempty"`
@@ -133,8 +135,14 @@ func (c *Cluster) Node(name string) *Node {
 // Forget drops a node whose machine is gone.
 func (c *Cluster) Forget(name string) {
 	same := func(other string) bool { return other == name }
+	// The autoscaler's names are random and without end, and the cloud controller removes their Nodes.
+	if n := c.Node(name); n == nil || !n.Autoscaled {
+		c.RetiredNames = append(c.RetiredNames, name)
+	}
 	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return same(n.Name) })
-	c.RetiredNames = append(c.RetiredNames, name)
+	if c.NAT != nil && same(c.NAT.Name) {
+		c.NAT = nil
+	}
 	// A host can come back under its name, and must then inherit nothing.
 	if c.Restore != nil {
 		c.Restore.Abandoned, c.Restore.Stopped = slices.DeleteFunc(c.Restore.Abandoned, same), slices.DeleteFunc(c.Restore.Stopped, same)
@@ -198,7 +206,7 @@ func (c *Cluster) Target() Version {
 // drain: it must hold no data, and must not be an etcd member that others count on.
 func (c *Cluster) Replaceable(n *Node) bool {
 	switch {
-	case c.Deletion != nil || n.Discarded || n.MachineID == "":
+	case c.Deletion != nil || n.Discarded || n.MachineID == "" || n.Autoscaled:
 		return false
 	case n.Role == RoleWorker:
 		return !n.Reached(Joined)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
@@ -17,20 +19,43 @@ type access struct {
 	secrets *pki.Secrets
 	project *Project
 	ssh     *remote.Pool
+	// latest is the record as of the last pass. Nobody changes it.
+	latest *atomic.Pointer[cluster.Cluster]
+	// hidden are the texts of the team's secrets that the spec names, or has named.
+	hidden *atomic.Pointer[[]string]
 }
 
-func newAccess(secrets *pki.Secrets, project *Project) access {
-	return access{secrets: secrets, project: project, ssh: remote.NewPool(project.link.Load().route)}
+func newAccess(c *cluster.Cluster, secrets *pki.Secrets, project *Project) access {
+	a := access{secrets: secrets, project: project, latest: new(atomic.Pointer[cluster.Cluster]), hidden: new(atomic.Pointer[[]string])}
+	a.latest.Store(c)
+	a.hidden.Store(new([]string))
+	return a.apart()
 }
+
+// apart is the same access with connections of its own.
+func (a access) apart() access {
+	a.ssh = remote.NewPool(a.project.link.Load().route)
+	return a
+}
+
+var errNoBastion = errors.New("the NAT machine, through which k3yard reaches the nodes, is not up")
 
 func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
 	key, err := a.secrets.LoginKey().Private()
 	if err != nil {
 		return nil, err
 	}
-	target, err := a.project.Provider().Access(n.MachineID, remote.Target{Login: remote.Login{
-		Address: netip.AddrPortFrom(n.PublicIP, cluster.SSHPort).String(), User: remote.Root, HostKeys: n.HostKeys, Secret: remote.Secret{PrivateKey: key},
-	}})
+	login := func(address netip.Addr, hostKeys []string) remote.Login {
+		return remote.Login{Address: netip.AddrPortFrom(address, cluster.SSHPort).String(), User: remote.Root, HostKeys: hostKeys, Secret: remote.Secret{PrivateKey: key}}
+	}
+	booted := remote.Target{Login: login(n.PublicIP, n.HostKeys)}
+	if c := a.latest.Load(); c.Spec.Network.NAT.On() && n.Role != cluster.RoleNAT {
+		if c.NAT == nil || c.NAT.Discarded || !c.NAT.Reached(cluster.Secured) {
+			return nil, errNoBastion
+		}
+		booted = remote.Target{Login: login(n.PrivateIP, n.HostKeys), Bastion: new(login(c.NAT.PublicIP, c.NAT.HostKeys))}
+	}
+	target, err := a.project.Provider().Access(n.MachineID, booted)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +83,7 @@ func turnedAway(err error) bool {
 
 // redact covers text that came from a machine or an API, which may quote what it was sent.
 func (a access) redact(text string) string {
-	for _, secret := range append(a.secrets.Passwords(), a.project.link.Load().token) {
+	for _, secret := range slices.Concat(a.secrets.Passwords(), []string{a.project.link.Load().token}, *a.hidden.Load()) {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "[secret]")
 		}

@@ -45,7 +45,7 @@ func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome
 	case overdue || final(err) || hopeless(j, err):
 		r.haltVisits(j.step)
 		blocked := outcome{job: j, block: r.explain(ctx, c, j.step, err)}
-		if errors.Is(err, cloud.ErrUnreachable) {
+		if errors.Is(err, cloud.ErrUnreachable) || j.step.Action == plan.Adopt || j.step.Action == plan.AwaitIngress {
 			blocked.resumeAt = time.Now().Add(knockAgainAfter)
 		}
 		return blocked
@@ -74,9 +74,12 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.confirmMissing(ctx, step)
 	case plan.SeekExisting:
 		return r.seekExisting(ctx, step)
+	case plan.ReportRouteTaken:
+		return r.reportRouteTaken(ctx, step)
 	case plan.AddNodes:
 		return r.addNodes(ctx, c)
-	case plan.CreateNetwork, plan.CreateFirewall, plan.SetRules, plan.ApplyFirewall, plan.CreateSSHKey, plan.CreatePlacementGroup, plan.CreateBalancer, plan.MendBalancer:
+	case plan.CreateNetwork, plan.CreateFirewall, plan.SetRules, plan.ApplyFirewall, plan.CreateSSHKey, plan.CreatePlacementGroup, plan.CreateBalancer, plan.MendBalancer,
+		plan.AddRoute, plan.DeleteRoute, plan.Attach:
 		return r.build(ctx, c, step)
 	case plan.Claim:
 		return r.claim(ctx, c, step.Node)
@@ -92,6 +95,12 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.install(ctx, c, step.Node)
 	case plan.InstallOverSSH:
 		return r.installOverSSH(ctx, c, step.Node)
+	case plan.PrepareNAT:
+		return r.prepareNAT(ctx, c, step.Node)
+	case plan.Provide, plan.RunBefore, plan.RunAfter:
+		return r.prepare(ctx, c, step)
+	case plan.AwaitIngress:
+		return r.awaitListed(ctx, cloud.Balancer)
 	case plan.SetSSHKeys:
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
@@ -109,7 +118,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.recount(ctx)
 	case plan.Finish:
 		return r.finish(ctx)
-	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitAddonGone, plan.AwaitGone, plan.AwaitHealth, plan.AwaitSeed:
+	case plan.AwaitBalancer, plan.AwaitMachine, plan.AwaitKubernetes, plan.AwaitNode, plan.AwaitAddon, plan.AwaitAddonGone, plan.AwaitGone, plan.AwaitHealth, plan.AwaitSeed,
+		plan.AwaitAutoscaler:
 		<-ctx.Done()
 		return ctx.Err()
 	}
@@ -133,6 +143,8 @@ func (r *runner) performUpkeep(ctx context.Context, c *cluster.Cluster, step pla
 		return r.visit(ctx, c, step)
 	case plan.CheckUp:
 		return r.checkUp(ctx, step.Node)
+	case plan.Adopt:
+		return r.adopt(ctx, step.Node)
 	case plan.SeekPatch:
 		return r.seekPatch(ctx)
 	case plan.Safeguard, plan.TakeSnapshot, plan.StoreSnapshot, plan.DeleteSnapshot:

@@ -106,6 +106,12 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
 	case step.Action == plan.AwaitBalancer:
 		return "Attach it to the cluster's network in " + c.Spec.Can().Console + ", or delete it there and k3yard makes another."
+	case step.Action == plan.AwaitIngress:
+		return "The cloud controller makes it, and the cluster goes on once it has. The events of Traefik's Service say why it has not; the project may be at its limit."
+	case step.Action == plan.AwaitAutoscaler:
+		return "The autoscaler keeps trying, and its pod's log says why it fails. If the type is sold out, choose another or lower the pool's min."
+	case step.Action == plan.Adopt:
+		return "k3yard keeps trying, and cannot upgrade the node until then. The autoscaler deletes a machine that does not join."
 	case step.Action == plan.AwaitAddon:
 		return "Its job keeps trying, and the cluster goes on once it succeeds. Check that the nodes can reach the chart and its images."
 	case step.Action == plan.AwaitAddonGone:

@@ -29,7 +29,7 @@ func (e *Engine) inquire(c *cluster.Cluster, ask func(access)) error {
 	if err != nil {
 		return err
 	}
-	own := newAccess(r.secrets, r.project)
+	own := r.apart()
 	defer own.ssh.Close()
 	ask(own)
 	return nil

@@ -58,6 +58,9 @@ func (j *journal) changes(before, after *cluster.Cluster) {
 		if n.Departure != nil && n.Departure.Cause == cluster.Broken && earlier != nil && !earlier.Leaving() {
 			j.add(cluster.LogWarning, "Repair replaces "+after.ShortName(n.Name))
 		}
+		if earlier == nil && n.Autoscaled {
+			j.add(cluster.LogInfo, "The autoscaler has added "+after.ShortName(n.Name))
+		}
 		if earlier == nil || earlier.Phase == n.Phase {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/kube"
@@ -70,6 +71,10 @@ func (w *kubeWatcher) run(ctx context.Context) {
 			w.set(cluster.KubeState{}, nil)
 		} else {
 			w.set(cluster.KubeState{Err: err}, nil)
+		}
+		// Silence from all may be the NAT machine's, which an idle project's listing shows late.
+		if c.NAT != nil && failures == len(servers) {
+			w.runner.project.expect(cloud.Machine)
 		}
 		select {
 		case <-ctx.Done():

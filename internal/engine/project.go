@@ -96,6 +96,12 @@ func (p *Project) Recount(ctx context.Context) (cloud.Listing, error) {
 	return p.Provider().Recount(ctx)
 }
 
+// expect has a kind listed soon, since something besides k3yard is changing it.
+func (p *Project) expect(kind cloud.Kind) {
+	p.Provider().Expect(kind)
+	events.Signal(p.poke)
+}
+
 // use wakes the caller after each listing, until it lets go.
 func (p *Project) use() (listed <-chan struct{}, letGo func()) {
 	listed, cancel := p.listed.Subscribe(events.AllClusters)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -29,22 +28,23 @@ type runner struct {
 	kube     *kubeWatcher
 	journal  *journal
 	wake     chan struct{}
-	// latest is the record as of the last pass. Nobody changes it.
-	latest atomic.Pointer[cluster.Cluster]
 
 	// The loop's goroutine alone touches these.
 	board    board
 	outcomes chan outcome
+	// hiddenFor are the revisions of the secrets that were last opened for redacting.
+	hiddenFor cluster.SecretRevisions
+	// autoscaled is the last trace of the autoscaler's work.
+	autoscaled string
 }
 
 func newRunner(e *Engine, c *cluster.Cluster, secrets *pki.Secrets, project *Project) *runner {
 	r := &runner{
-		engine: e, name: c.Name(), id: c.ID, since: time.Now(), access: newAccess(secrets, project),
+		engine: e, name: c.Name(), id: c.ID, since: time.Now(), access: newAccess(c, secrets, project),
 		wake:     make(chan struct{}, 1),
 		board:    board{tasks: map[plan.Key]*task{}},
 		outcomes: make(chan outcome),
 	}
-	r.latest.Store(c)
 	r.journal = &journal{runner: r}
 	r.kube = &kubeWatcher{runner: r, poke: make(chan struct{}, 1)}
 	return r
@@ -109,6 +109,8 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return time.Time{}, err
 	}
+	r.hideSecrets(c)
+	r.followAutoscaler(c, observed.Kube)
 	before := r.latest.Swap(c)
 	if r.journal.changes(before, c); before.Retries != c.Retries {
 		r.ssh.Forgive()
@@ -121,7 +123,7 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	r.ssh.Keep(func(name string) bool {
 		n := c.Node(name)
 		return n != nil && c.Deletion == nil && !n.Discarded &&
-			(n.Role == cluster.RoleControlPlane || !n.Reached(cluster.Joined) || n.Checkup.At.IsZero() || r.board.concerns(name))
+			(n.Role == cluster.RoleControlPlane || n.Role == cluster.RoleWorker && !n.Reached(cluster.Joined) || n.Checkup.At.IsZero() || r.board.concerns(name))
 	})
 	events.Signal(r.kube.poke)
 
@@ -141,9 +143,11 @@ func (r *runner) observe() *plan.Observation {
 	l := r.project.link.Load()
 	return &plan.Observation{
 		Now: time.Now().UTC(), Since: r.since, Cloud: l.provider.Listing(), Kube: r.kube.state(), Catalogue: r.project.catalogue.Load(),
-		Endpoint: l.account.Endpoint, Token: l.token,
+		Endpoint: l.account.Endpoint, Token: l.token, Mirror: l.account.Mirror, FirstHostKey: r.firstHostKey,
 	}
 }
+
+func (r *runner) firstHostKey(name string) string { return r.secrets.FirstHostKey(name).Public() }
 
 // update changes the record, unless its name has passed to another cluster.
 func (r *runner) update(change func(*cluster.Cluster) error) (*cluster.Cluster, error) {

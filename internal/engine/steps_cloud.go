@@ -29,26 +29,26 @@ func (r *runner) awaitCloud(ctx context.Context) error {
 	}
 }
 
-// confirmMissing lists again before it raises the alarm.
-func (r *runner) confirmMissing(ctx context.Context, step plan.Step) error {
+// blockAfterRecount lists again before it raises the alarm. If that shows the cause gone, the step is no longer planned.
+func (r *runner) blockAfterRecount(ctx context.Context, alarm *blockedError) error {
 	if _, err := r.project.Recount(ctx); err != nil {
 		return err
 	}
-	return &blockedError{
-		message: "The cluster's " + step.Subject + " is gone, or has lost its " + cloud.OwnerLabel + " label.",
-		advice:  "If it still exists, set that label to " + r.id + ". Otherwise create a new cluster and delete this one.",
-	}
+	return alarm
 }
 
-// seekExisting lists again before it raises the alarm.
+func (r *runner) confirmMissing(ctx context.Context, step plan.Step) error {
+	return r.blockAfterRecount(ctx, &blockedError{
+		message: "The cluster's " + step.Subject + " is gone, or has lost its " + cloud.OwnerLabel + " label.",
+		advice:  "If it still exists, set that label to " + r.id + ". Otherwise create a new cluster and delete this one.",
+	})
+}
+
 func (r *runner) seekExisting(ctx context.Context, step plan.Step) error {
-	if _, err := r.project.Recount(ctx); err != nil {
-		return err
-	}
-	return &blockedError{
+	return r.blockAfterRecount(ctx, &blockedError{
 		message: "The " + step.Subject + ", which the spec names, is not in the project.",
 		advice:  "For a placement group, make it again or name another. A network cannot be replaced: create a new cluster and delete this one.",
-	}
+	})
 }
 
 // recount is sound only if no machine was running while the project was listed.

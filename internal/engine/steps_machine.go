@@ -39,7 +39,7 @@ func (r *runner) addNodes(ctx context.Context, c *cluster.Cluster) error {
 func (r *runner) staff(c *cluster.Cluster) cluster.Problems {
 	return plan.Staff(c, r.observe(), plan.Chance{
 		Suffix:  func() string { return cluster.RandomName(cluster.NodeSuffixLength) },
-		HostKey: func(name string) string { return r.secrets.FirstHostKey(name).Public() },
+		HostKey: r.firstHostKey,
 	})
 }
 
@@ -113,7 +113,7 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 }
 
 func soldOut(c *cluster.Cluster, n *cluster.Node, tried []cluster.Choice, catalogue *cluster.Catalogue) error {
-	group, ok := c.Spec.Group(n.Pool)
+	group, ok := c.Spec.GroupOf(n)
 	if !ok {
 		return errOvertaken
 	}
@@ -164,6 +164,12 @@ func (r *runner) replaceLost(ctx context.Context, lost cluster.Node) error {
 	}
 	_, err := r.updateNode(lost.Name, func(c *cluster.Cluster, n *cluster.Node) {
 		if !c.Replaceable(n) {
+			return
+		}
+		if n.Role == cluster.RoleNAT {
+			c.Forget(lost.Name)
+			_ = r.staff(c) // The NAT machine can always be named.
+			c.NAT.Replaces = lost.Replaces + 1
 			return
 		}
 		n.Discarded = true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -32,9 +33,44 @@ func (r *runner) build(ctx context.Context, c *cluster.Cluster, step plan.Step) 
 	case plan.CreatePlacementGroup:
 		return r.createPlacementGroup(ctx, builder, step.Resource.Name)
 	case plan.CreateBalancer:
-		return r.createBalancer(ctx, builder, c, step.Resource)
+		return r.createBalancer(ctx, builder, c, step.Balancer)
+	case plan.AddRoute:
+		return builder.AddRoute(ctx, step.Resource, step.Route)
+	case plan.DeleteRoute:
+		return builder.DeleteRoute(ctx, step.Resource, step.Route)
+	case plan.Attach:
+		return attach(ctx, builder, c, step)
 	default:
-		return builder.MendBalancer(ctx, step.Resource, step.Network, c.Balancer.PrivateIP)
+		return builder.MendBalancer(ctx, step.Resource, step.Balancer)
+	}
+}
+
+func attach(ctx context.Context, builder cloud.Builder, c *cluster.Cluster, step plan.Step) error {
+	if !step.Address.IsValid() {
+		return &blockedError{
+			message: fmt.Sprintf("%s has no free address left for %s.", c.Spec.Network.Subnets.For(step.Node.Role), step.Subject),
+			advice:  "Take something else out of that subnet and retry, or make the cluster smaller.",
+		}
+	}
+	return builder.Attach(ctx, step.Resource, step.Network, step.Address)
+}
+
+func (r *runner) reportRouteTaken(ctx context.Context, step plan.Step) error {
+	return r.blockAfterRecount(ctx, &blockedError{
+		message: "The network sends its traffic for the internet to " + step.Subject + ", by a route that k3yard did not add.",
+		advice:  "The nodes need that route to lead to their NAT machine. Delete it in the network, then retry.",
+	})
+}
+
+// awaitListed has a kind listed again and again, at growing pauses, while a controller in the cluster makes something of it.
+func (r *runner) awaitListed(ctx context.Context, kind cloud.Kind) error {
+	for pause := pollEvery; ; pause = min(pause*3/2, lastBackoff) {
+		r.project.expect(kind)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
 	}
 }
 
@@ -48,7 +84,7 @@ func (r *runner) createNetwork(ctx context.Context, builder cloud.Builder, c *cl
 		return err
 	}
 	return builder.CreateNetwork(ctx, cloud.NetworkOrder{
-		Order: cloud.Order{Name: c.Prefix(), Owner: c.ID}, Range: whole, Subnet: c.Spec.Network.Subnet(), Zone: c.Spec.Zone(catalogue),
+		Order: cloud.Order{Name: c.Prefix(), Owner: c.ID}, Range: whole, Subnets: c.Spec.Network.AllSubnets(), Zone: c.Spec.Zone(catalogue),
 	})
 }
 
@@ -70,18 +106,20 @@ func (r *runner) createPlacementGroup(ctx context.Context, builder cloud.Builder
 	return err
 }
 
-func (r *runner) createBalancer(ctx context.Context, builder cloud.Builder, c *cluster.Cluster, network cloud.Resource) error {
+func (r *runner) createBalancer(ctx context.Context, builder cloud.Builder, c *cluster.Cluster, order cloud.BalancerOrder) error {
 	catalogue, err := r.project.Catalogue(ctx)
 	if err != nil {
 		return err
 	}
-	for _, location := range plan.BalancerLocations(&c.Spec, catalogue) {
-		err := builder.CreateBalancer(ctx, cloud.BalancerOrder{
-			Order: cloud.Order{Name: plan.BalancerName(c), Owner: c.ID}, Type: location.BalancerType, Location: location.Name, Network: network,
-		})
-		if !errors.Is(err, cloud.ErrSoldOut) {
+	place := order.Location
+	for _, location := range plan.BalancerLocations(&c.Spec, place, catalogue) {
+		order.Type, order.Location = location.BalancerType, location.Name
+		if err := builder.CreateBalancer(ctx, order); !errors.Is(err, cloud.ErrSoldOut) {
 			return err
 		}
+	}
+	if place != "" {
+		return &blockedError{message: place + " has no load balancer to give.", advice: "Retry later, or name another location in network.apiBalancers."}
 	}
 	return &blockedError{message: "No location of the zone has a load balancer to give.", advice: "Retry later, or delete the cluster."}
 }

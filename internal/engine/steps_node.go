@@ -97,7 +97,7 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 	_, err := r.exec(ctx, n, node.InstallAgain())
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		return &blockedError{
-			message: fmt.Sprintf("k3s could not be installed on %s (%s): %s.", name, n.PublicIP, exit.LastLine()),
+			message: fmt.Sprintf("k3s could not be installed on %s (%s): %s.", name, r.egressOf(n), exit.LastLine()),
 			advice:  "Retry. If a download host refuses this address, replace the machine to get another, or use an account with a mirror.",
 			log:     exit.Output,
 		}
@@ -111,6 +111,14 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 		return err
 	}
 	return r.reach(n, cluster.Installed)
+}
+
+// egressOf is the address that the internet sees a node at.
+func (r *runner) egressOf(n cluster.Node) netip.Addr {
+	if nat := r.latest.Load().NAT; nat != nil {
+		return nat.PublicIP
+	}
+	return n.PublicIP
 }
 
 // awaitPrivateAddress waits for exactly the address that the cloud assigned. A
@@ -191,7 +199,11 @@ func (r *runner) clearTheWay(ctx context.Context, c *cluster.Cluster, n cluster.
 }
 
 func (r *runner) writeFiles(ctx context.Context, c *cluster.Cluster, n cluster.Node, join netip.Addr) error {
-	files, err := node.Files(c, &n, r.secrets, join, nil)
+	values, err := r.secretValues(c)
+	if err != nil {
+		return err
+	}
+	files, err := node.Files(c, &n, r.secrets, join, values)
 	if err != nil {
 		return err
 	}

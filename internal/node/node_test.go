@@ -126,7 +126,7 @@ func TestFiles(t *testing.T) {
 		record := clustertest.Cluster(t, c.keys)
 		record.Founder, record.Founded = server().Name, c.join.IsValid()
 		if record.Spec.HasBalancer() {
-			record.Balancer = cluster.Balancer{PublicIP: ip("192.0.2.2"), PublicIPv6: ip("2001:db8::1"), PrivateIP: ip("10.0.0.2")}
+			record.Balancers = []cluster.Balancer{{PublicIP: ip("192.0.2.2"), PublicIPv6: ip("2001:db8::1"), PrivateIP: ip("10.0.0.2")}}
 		}
 		files, err := node.Files(record, c.node, secrets, c.join, nil)
 		require.NoError(t, err)

@@ -8,7 +8,6 @@ import (
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/inventory"
-	"github.com/k3yard/k3yard/internal/plan"
 )
 
 // Describe gives a cluster's outputs as far as they are known. The hosts are those of its account.
@@ -35,22 +34,9 @@ func publicEndpoints(c *cluster.Cluster) []EndpointOutput {
 }
 
 func privateEndpoints(c *cluster.Cluster) []EndpointOutput {
-	endpoints := []EndpointOutput{}
-	add := func(address netip.Addr, server string) {
-		if address.IsValid() {
-			endpoints = append(endpoints, EndpointOutput{URL: apiURL(address), Server: server})
-		}
-	}
-	if c.Fronted() {
-		add(c.Balancer.PrivateIP, "")
-		return endpoints
-	}
-	for _, n := range c.RunningServers() {
-		if len(endpoints) == 0 || !n.Leaving() && !n.Gone {
-			add(n.PrivateIP, n.Name)
-		}
-	}
-	return endpoints
+	return each(c.PrivateEndpoints(), func(e cluster.Endpoint) EndpointOutput {
+		return EndpointOutput{URL: "https://" + e.Address, Server: e.Server}
+	})
 }
 
 func network(c *cluster.Cluster) NetworkOutput {
@@ -67,11 +53,9 @@ func network(c *cluster.Cluster) NetworkOutput {
 }
 
 func balancers(c *cluster.Cluster) []BalancerOutput {
-	b := c.Balancer
-	if b == (cluster.Balancer{}) {
-		return []BalancerOutput{}
-	}
-	return []BalancerOutput{{Name: plan.BalancerName(c), Purpose: "api", IPv4: text(b.PublicIP), IPv6: text(b.PublicIPv6), PrivateAddress: text(b.PrivateIP)}}
+	return each(c.Balancers, func(b cluster.Balancer) BalancerOutput {
+		return BalancerOutput{Name: b.Name, Purpose: "api", IPv4: text(b.PublicIP), IPv6: text(b.PublicIPv6), PrivateAddress: text(b.PrivateIP)}
+	})
 }
 
 // addons goes by the spec, since the status is empty until the engine's first pass.

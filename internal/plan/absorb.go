@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -27,6 +28,7 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 			s.backfill(n)
 		}
 		s.absorbAilment(n)
+		s.absorbPreparation(n)
 	}
 	s.absorbSnapshots()
 	s.discardUnwanted()
@@ -38,8 +40,10 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 
 // backfill notes what a node in a record of format 1 was given, so that it is not restarted for it.
 func (s situation) backfill(n *cluster.Node) {
-	join := s.Balancer.PrivateIP
-	if servers := s.RunningServers(); !s.Spec.HasBalancer() && len(servers) > 0 {
+	var join netip.Addr
+	if balancers := s.WantedBalancers(); len(balancers) > 0 {
+		join = balancers[0].PrivateIP
+	} else if servers := s.RunningServers(); len(servers) > 0 {
 		join = servers[0].PrivateIP
 	}
 	n.Release, n.Setup = s.Version, SetupFor(s.Cluster, n, join)
@@ -57,7 +61,7 @@ func (s situation) decide() {
 	s.scheduleSnapshot()
 	s.prune(cluster.Scheduled, s.Spec.Backups.Kept())
 	s.prune(cluster.Safety, safetyKept)
-	if s.settled() && (s.workPending() || s.anyNode(func(n cluster.Node) bool { return n.Discarded })) {
+	if s.settled() && (s.workPending() || slices.ContainsFunc(s.members(), func(n *cluster.Node) bool { return n.Discarded })) {
 		Begin(s.Cluster, cluster.Updating, s.Now)
 	}
 }
@@ -66,8 +70,10 @@ func (s situation) absorbCloud() {
 	s.aimAtExistingGroups()
 	network, _ := s.base(cloud.Network)
 	s.absorbNetwork(network)
-	for i := range s.Nodes {
-		n := &s.Nodes[i]
+	if s.Deletion == nil {
+		s.adoptAutoscaled()
+	}
+	for _, n := range s.members() {
 		machine, ok := s.machine(n)
 		if !ok {
 			continue
@@ -78,14 +84,9 @@ func (s situation) absorbCloud() {
 		}
 		s.absorbAnchor(n)
 	}
-	switch balancer, exists := s.balancer(); {
-	case !exists && !s.Spec.HasBalancer():
-		s.Balancer = cluster.Balancer{}
-	// One that was detached keeps its private address, to be given it back.
-	case exists && (balancer.PublicIP != s.Balancer.PublicIP || balancer.Link(network.ID).IP.IsValid()):
-		s.Balancer = cluster.Balancer{PublicIP: balancer.PublicIP, PublicIPv6: balancer.PublicIPv6, PrivateIP: balancer.Link(network.ID).IP}
-		s.AddressIDs = union(s.AddressIDs, balancer.AddressIDs)
-	}
+	s.absorbBalancers()
+	s.absorbIngress()
+	s.absorbNAT()
 }
 
 // absorbNetwork keeps what it knows through a listing that skips the network.

@@ -125,7 +125,7 @@ func AskToDrain(c *cluster.Cluster, name string, now time.Time) error {
 // cannot be drained and has no turn to wait for, so it is rebooted at once.
 func AskToReboot(c *cluster.Cluster, name string, now time.Time) error {
 	n, err := askedNode(c, name)
-	if err != nil || answers(n) || n.Gone || n.Phase == cluster.NodeMissing {
+	if err != nil || answers(n) && !isNAT(n) || n.Gone || n.Phase == cluster.NodeMissing || n.MachineID == "" {
 		return book(c, name, cluster.Visit{Reboot: true}, now)
 	}
 	n.Ailment = &cluster.Ailment{Reset: true, Asked: true}
@@ -137,6 +137,8 @@ func book(c *cluster.Cluster, name string, visit cluster.Visit, now time.Time) e
 	switch short := c.ShortName(name); {
 	case err != nil:
 		return err
+	case isNAT(n):
+		return refusef("%s is the NAT machine, and runs no pods.", short)
 	case !n.Reached(cluster.Joined):
 		return refusef("%s has not joined the cluster yet.", short)
 	case n.Gone || n.Phase == cluster.NodeMissing:
@@ -216,5 +218,5 @@ func Withdraw(c *cluster.Cluster, name string) error {
 // hasRoomFor reports whether a pool could take a node back by giving up only machines that have run nothing.
 func hasRoomFor(c *cluster.Cluster, n *cluster.Node) bool {
 	group, ok := c.Spec.Group(n.Pool)
-	return ok && len(slices.DeleteFunc(c.Members(n.Pool), func(member cluster.Node) bool { return !member.HasRun() })) < group.Size()
+	return ok && len(slices.DeleteFunc(c.Members(n.Pool), func(member cluster.Node) bool { return !member.HasRun() })) < group.Most()
 }

@@ -17,13 +17,13 @@ func (s situation) cloudSteps() []Step {
 	}
 	var steps []Step
 	if s.Spec.Can().Network {
-		steps = slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps())
+		steps = slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps(), s.routeSteps())
 	}
-	if slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return s.lacks(g) && !s.awaitsOwnHost(g) }) {
+	if s.lacksNAT() || slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return s.lacks(g) && !s.awaitsOwnHost(g) }) {
 		steps = append(steps, step(AddNodes, ""))
 	}
-	for i := range s.Nodes {
-		if next, ok := s.machineStep(&s.Nodes[i]); ok {
+	for _, n := range s.members() {
+		if next, ok := s.machineStep(n); ok {
 			steps = append(steps, next)
 		}
 	}
@@ -37,7 +37,7 @@ func (s situation) understaffed() bool { return slices.ContainsFunc(s.Spec.Group
 func (s situation) baseSteps() []Step {
 	var steps []Step
 	// A second network would not hold the machines that the first one held.
-	ordered := s.anyNode(func(n cluster.Node) bool { return n.MachineID != "" })
+	ordered := slices.ContainsFunc(s.members(), func(n *cluster.Node) bool { return n.MachineID != "" })
 	if _, exists := s.base(cloud.Network); !exists && s.Spec.Network.Existing != "" {
 		steps = append(steps, step(SeekExisting, "network "+s.Spec.Network.Existing))
 	} else if !exists && ordered {
@@ -54,42 +54,6 @@ func (s situation) baseSteps() []Step {
 		steps = append(steps, step(CreateSSHKey, ""))
 	}
 	return steps
-}
-
-func (s situation) balancer() (cloud.Resource, bool) {
-	if r, ok := s.base(cloud.Balancer); ok {
-		return r, true
-	}
-	renamed := s.owned.OfKind(cloud.Balancer).Where(func(r cloud.Resource) bool { return r.PublicIP == s.Balancer.PublicIP })
-	if len(renamed) == 0 {
-		return cloud.Resource{}, false
-	}
-	return renamed[0], true
-}
-
-func (s situation) balancerSteps() []Step {
-	network, hasNetwork := s.base(cloud.Network)
-	balancer, exists := s.balancer()
-	switch {
-	case !s.Spec.HasBalancer() && exists && s.balancerUnused():
-		return []Step{s.removal(balancer)}
-	case !s.Spec.HasBalancer() || !hasNetwork:
-		return nil
-	case !exists:
-		return []Step{step(CreateBalancer, "").on(network)}
-	case (len(balancer.Faults) > 0 || len(balancer.Links) > 0 && balancer.Link(network.ID).NetworkID == "") && balancer.State != cloud.Deleting:
-		mend := step(MendBalancer, "").on(balancer)
-		mend.Network = network
-		return []Step{mend}
-	case balancer.State != cloud.Available:
-		return []Step{step(AwaitBalancer, "")}
-	}
-	return nil
-}
-
-// balancerUnused is true once the control plane is down to one server, which the workers point at.
-func (s situation) balancerUnused() bool {
-	return !s.Founded || s.Kube.Known && len(s.Servers()) == 1 && !s.reliedOn(s.Balancer.PrivateIP)
 }
 
 func (s situation) placementSteps() []Step {
@@ -130,12 +94,14 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		return next, true
 	case n.Discarded:
 		// Its successor has to learn from its record first, unless that waits for its host.
-		return s.nodeStep(DropNode, n), lent(n) || !s.understaffed()
+		return s.nodeStep(DropNode, n), lent(n) || isNAT(n) || !s.understaffed()
 	case n.MachineID == "" && lent(n):
 		return s.nodeStep(Claim, n), true
 	case n.MachineID == "":
 		_, possible := MachineOrder(s.Cluster, n, s.Cloud)
-		return s.nodeStep(CreateMachine, n), possible && (isServer(n) || s.Founded || s.serversOrdered())
+		return s.nodeStep(CreateMachine, n), possible && s.mayOrder(n)
+	case !exists && n.Autoscaled:
+		return s.nodeStep(DropNode, n), true
 	case !exists && s.Replaceable(n) && !departing(n) && !lent(n):
 		return s.nodeStep(ReplaceLost, n), true
 	case !exists:
@@ -144,13 +110,20 @@ func (s situation) machineStep(n *cluster.Node) (Step, bool) {
 		next := s.nodeStep(ApplyFirewall, n).on(machine)
 		next.Firewall, exists = s.base(cloud.Firewall)
 		return next, exists
-	case n.Reached(cluster.Started) || n.Leaving():
+	case n.Reached(cluster.Started) || n.Leaving() || n.Autoscaled:
 		// From here on, a machine that is off is left to repair, which can be switched off.
 		return Step{}, false
+	case machine.Parked && s.Spec.Network.Subnets.On():
+		return s.parkedStep(n, machine)
 	case machine.State == cloud.Off:
 		return s.nodeStep(PowerOn, n).on(machine), true
 	}
 	return s.nodeStep(AwaitMachine, n), !s.running(n)
+}
+
+// mayOrder holds a private node back until there is a way out, since it downloads k3s as it boots.
+func (s situation) mayOrder(n *cluster.Node) bool {
+	return isNAT(n) || s.connected() && (isServer(n) || s.Founded || s.serversOrdered())
 }
 
 // serversOrdered lets the workers' orders go. Under an account's limit, workers
@@ -159,11 +132,11 @@ func (s situation) serversOrdered() bool {
 	return !slices.ContainsFunc(s.Members(cluster.ControlPool), func(n cluster.Node) bool { return n.MachineID == "" })
 }
 
-// shielded reports whether the cluster's firewall is in force on the node's machine, where the provider has one.
+// shielded reports whether the cluster's firewall is in force on the node's machine, where the provider has one and the machine a public side.
 func (s situation) shielded(n *cluster.Node) bool {
 	machine, _ := s.machine(n)
 	firewall, _ := s.base(cloud.Firewall)
-	return !s.Spec.Can().Network || slices.Contains(machine.FirewallIDs, firewall.ID)
+	return !s.Spec.Can().Network || s.private(n) || slices.Contains(machine.FirewallIDs, firewall.ID)
 }
 
 // MachineOrder is a node's order, less its choice of type and its user data.
@@ -180,5 +153,6 @@ func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (c
 	return cloud.MachineOrder{
 		Order: cloud.Order{Name: n.Name, Owner: c.ID}, Role: n.Role, Pool: n.Pool, Image: n.Image,
 		Network: network, Firewall: firewall, SSHKey: key, PlacementGroup: group,
+		Private: s.private(n), Parked: c.Spec.Network.Subnets.On(),
 	}, hasNetwork && hasFirewall && hasKey && hasGroup
 }

@@ -14,6 +14,9 @@ import (
 // A route that is not nil replaces the upgrade under way.
 func Commit(c *cluster.Cluster, next cluster.Spec, route []cluster.Version, now time.Time) {
 	c.Uninstalls = uninstallsAfter(c, &next)
+	if natOutdated(c, &next) {
+		c.NAT.Discarded = true
+	}
 	c.Nodes, c.Spec = marked(c, &next), next
 	c.Generation++
 	if !c.Restore.Underway() {
@@ -36,7 +39,7 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 			continue
 		}
 		var detail string
-		if n.Departure != nil && n.Departure.Cause == cluster.Outdated {
+		if n.Departure != nil && n.Departure.Cause == cluster.Outdated && !n.Autoscaled {
 			detail += ", once its successor is Ready"
 		}
 		if sole := SoleCopies(c, n.Name); len(sole) > 0 {
@@ -51,9 +54,7 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 		}
 		changes = append(changes, loss)
 	}
-	if c.Spec.HasBalancer() && !next.HasBalancer() && c.Balancer.PublicIP.IsValid() {
-		changes = append(changes, Change{Action: ChangeDestroy, Resource: string(cloud.Balancer), Name: "api", Detail: "with the API's address", Destructive: true})
-	}
+	changes = append(changes, networkLosses(c, next)...)
 	if kept := next.Backups.Kept(); kept < c.Spec.Backups.Kept() && len(usable(c, ofKind(cluster.Scheduled))) > kept {
 		changes = append(changes, Change{
 			Action: ChangeDestroy, Resource: "snapshots", Name: "scheduled", Detail: fmt.Sprintf("all but the newest %d, in S3 too", kept), Destructive: true,
@@ -73,18 +74,24 @@ func byEdit(n *cluster.Node) bool {
 func marked(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
 	e := edit{Cluster: c, next: next}
 	nodes := slices.Clone(c.Nodes)
-	pools := map[string][]*cluster.Node{}
+	// A pool that changes between a count and the autoscaler keeps none of its nodes.
+	type crew struct {
+		pool       string
+		autoscaled bool
+	}
+	pools := map[crew][]*cluster.Node{}
 	for i := range nodes {
 		n := &nodes[i]
 		abandoned := c.Restore.Underway() && slices.Contains(c.Restore.Abandoned, n.Name)
 		if !n.Leaving() || byEdit(n) && !n.Discarded && !at(n, cluster.Parting) && !abandoned {
-			pools[n.Pool] = append(pools[n.Pool], n)
+			own := crew{n.Pool, n.Autoscaled}
+			pools[own] = append(pools[own], n)
 		}
 	}
-	for pool, staying := range pools {
+	for own, staying := range pools {
 		size := 0
-		if group, ok := next.Group(pool); ok {
-			size = group.Size()
+		if group, ok := next.Group(own.pool); ok && group.Autoscale.On() == own.autoscaled {
+			size = group.Most()
 		}
 		slices.Reverse(staying) // Of equals, the newest goes.
 		for len(staying) > size {

@@ -122,15 +122,12 @@ func (s situation) peerOf(n *cluster.Node) netip.Addr {
 	return slices.MinFunc(peers, func(a, b *cluster.Node) int { return firstIf(!a.Leaving(), !b.Leaving()) }).PrivateIP
 }
 
-// joinAddress is where a worker is to look for the cluster: the balancer once every
+// joinAddress is where a worker is to look for the cluster: the nearest balancer once every
 // server's certificate names it, and otherwise a server that stays.
 func (s situation) joinAddress(worker *cluster.Node) netip.Addr {
 	current := worker.Setup.Join
-	if s.Spec.HasBalancer() {
-		fronted := s.balancerAddressed() && !s.some(func(n *cluster.Node) bool { return isVoter(n) && n.Setup.Balancer != s.Balancer })
-		if fronted || current.IsValid() && current == s.Balancer.PrivateIP {
-			return s.Balancer.PrivateIP
-		}
+	if balancer := s.balancerFor(worker); s.Spec.HasBalancer() && balancer.IsValid() {
+		return balancer
 	}
 	staying := s.nodes(func(n *cluster.Node) bool { return isVoter(n) && !n.Leaving() })
 	if len(staying) == 0 || slices.ContainsFunc(staying, func(n *cluster.Node) bool { return n.PrivateIP == current }) {

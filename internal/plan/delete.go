@@ -66,7 +66,7 @@ func (s situation) owns(r cloud.Resource) bool {
 	case r.Owner != "":
 		return r.Owner == s.ID
 	case r.Kind == cloud.Machine:
-		return s.anyNode(func(n cluster.Node) bool { return n.MachineID == r.ID })
+		return s.nodeOf(r) != nil
 	case r.Kind == cloud.Address:
 		return slices.Contains(s.AddressIDs, r.ID)
 	case r.Kind == cloud.Balancer && r.ServiceUID != "":
@@ -117,6 +117,8 @@ func (s situation) deleteSteps() []Step {
 	case len(doomed.OfKind(cloud.Machine)) > 0:
 	case !s.Deletion.Recounted:
 		return []Step{step(Recount, "")}
+	case len(s.leftRoutes()) > 0:
+		return s.leftRoutes()
 	case len(doomed) == 0:
 		return []Step{step(Finish, "")}
 	default:

@@ -69,6 +69,8 @@ func (s situation) mayYield(n *cluster.Node) bool {
 // mayDrain holds a node in service until every newcomer has joined.
 func (s situation) mayDrain(n *cluster.Node) bool {
 	switch {
+	case n.Autoscaled && byEdit(n) && !s.chartCurrent(cluster.Autoscaler):
+		return false // It would make another like it.
 	case isServer(n) && s.down(n):
 		return s.mayPart(n)
 	case isServer(n):

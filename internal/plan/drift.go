@@ -9,7 +9,7 @@ import (
 
 const driftKept = 10
 
-// drift lists how the firewall and the balancer differ from what k3yard last made of them.
+// drift lists how the firewall, the balancers and the NAT machine differ from what k3yard last made of them.
 // While an edit is applied, its own changes cannot be told from others'.
 func (s situation) drift() []string {
 	if !s.Spec.Can().Network || s.Deletion != nil || s.SettledGeneration != s.Generation {
@@ -23,19 +23,37 @@ func (s situation) drift() []string {
 	case !sameRules(firewall.Rules, Rules(s.Cluster)):
 		found = append(found, "The firewall's rules were changed.")
 	}
-	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Started) && s.running(n) }) {
-		if exists && !s.shielded(n) {
+	for _, n := range s.members() {
+		if exists && !n.Discarded && (n.Reached(cluster.Started) || isNAT(n)) && s.running(n) && !s.shielded(n) {
 			found = append(found, "The firewall does not cover "+s.ShortName(n.Name)+".")
 		}
 	}
-	balancer, exists := s.balancer()
-	if s.Spec.HasBalancer() && !exists {
-		found = append(found, "The API load balancer is gone.")
+	for _, b := range s.WantedBalancers() {
+		balancer, exists := s.balancer(b)
+		if !exists {
+			found = append(found, "The "+s.balancerTitle(b)+" is gone.")
+		}
+		for _, fault := range balancer.Faults {
+			found = append(found, "The "+s.balancerTitle(b)+" was changed: "+fault+".")
+		}
 	}
-	for _, fault := range balancer.Faults {
-		found = append(found, "The API load balancer was changed: "+fault+".")
+	return append(found, s.natDrift()...)
+}
+
+func (s situation) natDrift() []string {
+	if s.NAT == nil || s.NAT.Discarded || !s.NAT.Reached(cluster.Installed) {
+		return nil
 	}
-	return found
+	route, _ := s.defaultRoute()
+	switch machine, exists := s.machine(s.NAT); {
+	case !exists:
+		return []string{"The NAT machine is gone."}
+	case machine.State == cloud.Off:
+		return []string{"The NAT machine was switched off."}
+	case route.Gateway != s.NAT.PrivateIP:
+		return []string{"The network's route through the NAT machine was changed."}
+	}
+	return nil
 }
 
 // reportDrift keeps what was mended too, since mending is usually quicker than anyone looks.

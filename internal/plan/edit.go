@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -27,6 +28,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
+	checkNetworkEdits(&ps, now, next)
 	checkAddonEdits(&ps, c, next)
 	checkHostEdits(&ps, c, next)
 	if next.Can().Network {
@@ -48,12 +50,9 @@ func ordered(n cluster.Node) bool { return n.MachineID != "" && !n.Discarded }
 
 // checkRoomToReplace sees that the network can hold the successors beside the nodes that they replace.
 func checkRoomToReplace(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec) {
-	members := next.NodeCount()
-	if next.HasBalancer() {
-		members++
-	}
+	members := next.Members()
 	for i, n := range marked(c, next) {
-		if group, ok := next.Group(n.Pool); ok && at(&n, cluster.Queued) && !doomed(&c.Nodes[i]) && members == cluster.MaxNetworkMembers {
+		if group, ok := next.Group(n.Pool); ok && at(&n, cluster.Queued) && !n.Autoscaled && !doomed(&c.Nodes[i]) && members == cluster.MaxNetworkMembers {
 			ps.Addf(group.Path+".count", "A replacement is added before its node is removed, and the network is full at %d members. Remove a node first.", members)
 			return
 		}
@@ -86,9 +85,12 @@ func CheckZone(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalo
 // Built reports whether a group needs no further machine, and keeps the choices
 // that it has. The catalogue then has no say in it.
 func Built(c *cluster.Cluster, group cluster.Group) bool {
+	if group.Role == cluster.RoleNAT {
+		return c.NAT != nil && ordered(*c.NAT) && slices.Contains(group.ServerTypes, c.NAT.ServerType) && slices.Contains(group.Locations, c.NAT.Location)
+	}
 	before, ok := c.Spec.Group(group.Name)
 	machines := slices.DeleteFunc(c.Members(group.Name), func(n cluster.Node) bool { return !ordered(n) })
-	return ok && len(machines) >= group.Size() && sameChoices(before, group)
+	return ok && len(machines) >= group.Size() && group.Most() <= max(before.Most(), len(machines)) && sameChoices(before, group)
 }
 
 // updates lists what an edit changes in place.
@@ -129,8 +131,14 @@ func updates(now, next *cluster.Spec) []Change {
 		func(kind cluster.MetadataKind) bool { return now.Manages(kind) != next.Manages(kind) }) {
 		update("cluster", next.Name, "which of labels, taints and annotations are kept")
 	}
-	if !sameRules(rulesFor(now, now.HasBalancer()), rulesFor(next, next.HasBalancer())) {
+	if !sameRules(rulesFor(now, now.HasPublicBalancer()), rulesFor(next, next.HasPublicBalancer())) {
 		update(string(cloud.Firewall), next.Name, "allow-lists and rules")
+	}
+	if now.HasBalancer() && next.HasBalancer() && frontOf(now) != frontOf(next) {
+		update(string(cloud.Balancer), "api", describeFront(frontOf(next)))
+	}
+	if !reflect.DeepEqual(now.Registries, next.Registries) {
+		update("cluster", next.Name, "registries")
 	}
 	for _, before := range now.Groups() {
 		after, kept := next.Group(before.Name)
@@ -138,9 +146,10 @@ func updates(now, next *cluster.Spec) []Change {
 			update("pool", before.Name, "removed")
 			continue
 		}
-		if after.Size() != before.Size() {
-			update("pool", before.Name, fmt.Sprintf("from %d to %s", before.Size(), cluster.Count(after.Size(), "node")))
+		if resize := describeResize(before, after); resize != "" {
+			update("pool", before.Name, resize)
 		}
+		changes = append(changes, preparationUpdates(before.Name, now.PreparationOf(before), next.PreparationOf(after))...)
 		if !sameChoices(before, after) && next.Can().Inventory {
 			update("pool", before.Name, "hosts")
 		} else if !sameChoices(before, after) {
@@ -161,11 +170,39 @@ func updates(now, next *cluster.Spec) []Change {
 	return changes
 }
 
+// describeResize is empty if the pool's size stays.
+func describeResize(before, after cluster.Group) string {
+	size := func(g cluster.Group) string {
+		if least, most := g.Autoscale.Bounds(); g.Autoscale.On() {
+			return fmt.Sprintf("%d–%d autoscaled", least, most)
+		}
+		return strconv.Itoa(g.Size())
+	}
+	switch {
+	case size(before) == size(after):
+		return ""
+	case after.Autoscale.On():
+		return "from " + size(before) + " to " + size(after) + " nodes"
+	}
+	return "from " + size(before) + " to " + cluster.Count(after.Size(), "node")
+}
+
+func preparationUpdates(pool string, before, after cluster.Preparation) []Change {
+	var changes []Change
+	if !slices.Equal(before.Packages, after.Packages) {
+		changes = append(changes, Change{Action: ChangeUpdate, Resource: "pool", Name: pool, Detail: "packages: new ones are installed, and none is removed"})
+	}
+	if !slices.Equal(before.Before, after.Before) || !slices.Equal(before.After, after.After) {
+		changes = append(changes, Change{Action: ChangeUpdate, Resource: "pool", Name: pool, Detail: "the commands that new machines run"})
+	}
+	return changes
+}
+
 // restarts lists the nodes that stay and whose k3s an edit restarts, in order.
 func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
 	future := survey(&cluster.Cluster{Spec: *next, Nodes: marked(c, next)}, &Observation{})
 	addressMoves := func(n *cluster.Node) bool {
-		return c.Spec.HasBalancer() != next.HasBalancer() || !next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(server cluster.Node) bool {
+		return balancersMove(c, next, n) || !next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(server cluster.Node) bool {
 			return departing(&server) && !doomed(c.Node(server.Name)) && (len(c.Servers()) == 1 || server.PrivateIP == n.Setup.Join)
 		})
 	}
@@ -176,6 +213,8 @@ func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
 		switch {
 		case SetupFor(c, n, n.Setup.Join).Settings != SetupFor(future.Cluster, n, n.Setup.Join).Settings:
 			restart.Detail = "k3s, for its settings; pods keep running"
+		case !reflect.DeepEqual(c.Spec.Registries, next.Registries):
+			restart.Detail = "k3s, for its registries; pods keep running"
 		case addressMoves(n) && (!isServer(n) || next.HasBalancer()), isServer(n) && ownName != "" && n.Setup.APIName != ownName:
 			restart.Detail = "k3s, for the API's new address; pods keep running"
 		default:

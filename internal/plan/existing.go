@@ -9,7 +9,8 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// An existing network or placement group has no label of the cluster's, so nothing here or elsewhere changes or deletes it.
+// An existing network or placement group has no label of the cluster's, so nothing here or elsewhere deletes it.
+// Only routes are added to such a network, and they go with the cluster.
 
 // existing finds a resource by name, or else by id.
 func (s situation) existing(kind cloud.Kind, nameOrID string) (cloud.Resource, bool) {
@@ -39,7 +40,7 @@ func (s situation) aimAtExistingGroups() {
 
 // foreignGroup is true of a node that goes into a placement group that k3yard does not make.
 func (s situation) foreignGroup(n *cluster.Node) bool {
-	group, ok := s.Spec.Group(n.Pool)
+	group, ok := s.Spec.GroupOf(n)
 	return n.PlacementGroup != "" && (ok && group.PlacementGroup == n.PlacementGroup || !strings.HasPrefix(n.PlacementGroup, s.Prefix()+"-"))
 }
 
@@ -56,7 +57,7 @@ func newcomers(c *cluster.Cluster, next *cluster.Spec) map[string]int {
 				}
 			}
 		}
-		counts[group.Name] = max(0, group.Size()-have) + min(replaced, survey(&cluster.Cluster{Spec: *next}, &Observation{}).lane(group.Role))
+		counts[group.Name] = max(0, group.Most()-have) + min(replaced, survey(&cluster.Cluster{Spec: *next}, &Observation{}).lane(group.Role))
 	}
 	return counts
 }
@@ -64,17 +65,23 @@ func newcomers(c *cluster.Cluster, next *cluster.Spec) map[string]int {
 // NeedsExisting reports whether a spec puts machines into a network or a placement group that it names, so that checking it takes a listing.
 func NeedsExisting(c *cluster.Cluster, next *cluster.Spec) bool {
 	coming := newcomers(c, next)
+	if next.Network.Existing != "" && otherMembers(next) > otherMembers(&c.Spec) {
+		return true
+	}
 	return next.Can().Network && !sameEverywhere(c, next) && slices.ContainsFunc(next.Groups(), func(g cluster.Group) bool {
 		before, had := c.Spec.Group(g.Name)
 		return coming[g.Name] > 0 && next.Network.Existing+g.PlacementGroup != "" || g.PlacementGroup != "" && (!had || before.PlacementGroup != g.PlacementGroup)
 	})
 }
 
+// otherMembers counts the balancers and the NAT machine.
+func otherMembers(spec *cluster.Spec) int { return spec.Members() - spec.MostNodes() }
+
 // sameEverywhere is true of an edit that asks for no other machines than the cluster is waiting for already.
 func sameEverywhere(c *cluster.Cluster, next *cluster.Spec) bool {
 	return c.ID != "" && !slices.ContainsFunc(next.Groups(), func(g cluster.Group) bool {
 		before, had := c.Spec.Group(g.Name)
-		return !had || g.Size() > before.Size() || !sameChoices(before, g) || before.PlacementGroup != g.PlacementGroup
+		return !had || g.Most() > before.Most() || !sameChoices(before, g) || before.PlacementGroup != g.PlacementGroup
 	})
 }
 
@@ -98,9 +105,11 @@ func CheckExisting(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Ca
 			ps.Addf(path, "%s holds %d servers and has %d, so there is no room for %d more.", found.Name, cluster.PlacementGroupSize, len(found.Users), wanted[found.ID])
 		}
 	}
-	if next.HasBalancer() && !c.Balancer.PrivateIP.IsValid() {
-		total++
+	others := otherMembers(next) - len(c.Balancers) - len(c.Ingress)
+	if c.NAT != nil {
+		others--
 	}
+	total += max(0, others)
 	if next.Network.Existing != "" && total > 0 {
 		s.checkExistingNetwork(&ps, total)
 	}
@@ -133,6 +142,32 @@ func (s situation) checkExistingNetwork(ps *cluster.Problems, coming int) {
 		ps.Addf(path, "The network %s is in the zone %s. Use the locations %s.", network.Name, network.Zones[0], cluster.Either(s.Catalogue.LocationsIn(network.Zones[0])))
 	case len(network.Users)+coming > room:
 		ps.Addf(path, "The network %s holds %d members and has %d, so there is no room for %d more.", network.Name, room, len(network.Users), coming)
+	case s.ID == "":
+		s.checkExistingRanges(ps, network)
+	}
+}
+
+// checkExistingRanges sees that the network has the subnets that the spec names, and room for the routes that the cluster adds.
+func (s situation) checkExistingRanges(ps *cluster.Problems, network cloud.Resource) {
+	ranges := s.Spec.Network
+	for _, subnet := range ranges.AllSubnets() {
+		if ranges.Subnets.On() && !slices.Contains(network.Subnets, subnet) {
+			ps.Addf("network.subnets", "The network %s has no subnet %s, and k3yard adds none to it. Add that one, or name those that it has.", network.Name, subnet)
+		}
+	}
+	if route, routed := s.defaultRoute(); routed && ranges.NAT.On() {
+		ps.Addf("network.nat.enabled", "The network %s sends all traffic for the internet to %s already, and can have only one such route.", network.Name, route.Gateway)
+	}
+	used := slices.Concat(network.Subnets, network.Reserved)
+	for _, route := range network.Routes {
+		if route.Destination != everywhere {
+			used = append(used, route.Destination)
+		}
+	}
+	for _, pods := range ranges.PodRanges() {
+		if clash, overlaps := first(used, pods.Overlaps); overlaps && ranges.CNI.Routed() {
+			ps.Addf("network.pods", "The network %s uses %s, which overlaps this range. Native routes need one that is free.", network.Name, clash)
+		}
 	}
 }
 

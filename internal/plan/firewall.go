@@ -16,13 +16,18 @@ import (
 func Rules(c *cluster.Cluster) []cloud.Rule { return rulesFor(&c.Spec, c.Fronted()) }
 
 func rulesFor(spec *cluster.Spec, fronted bool) []cloud.Rule {
-	allow := spec.Network.Allow
+	allow, anyone := spec.Network.Allow, prefixes([]string{"0.0.0.0/0", "::/0"})
 	rules := []cloud.Rule{
 		{Name: "SSH", Protocol: cluster.TCP, Port: strconv.Itoa(cluster.SSHPort), Sources: prefixes(allow.SSH)},
-		{Name: "ICMP", Protocol: "icmp", Sources: prefixes([]string{"0.0.0.0/0", "::/0"})},
+		{Name: "ICMP", Protocol: "icmp", Sources: anyone},
 	}
-	if !fronted {
+	if !fronted && len(allow.API) > 0 && !spec.Network.NAT.On() {
 		rules = append(rules, cloud.Rule{Name: "Kubernetes API", Protocol: cluster.TCP, Port: strconv.Itoa(cluster.APIPort), Sources: prefixes(allow.API)})
+	}
+	if spec.Ingress.On() && !spec.IngressBalanced() && !spec.Network.NAT.On() {
+		for _, port := range []string{"80", "443"} {
+			rules = append(rules, cloud.Rule{Name: "Ingress", Protocol: cluster.TCP, Port: port, Sources: anyone})
+		}
 	}
 	if len(allow.NodePorts) > 0 {
 		for _, protocol := range []string{cluster.TCP, cluster.UDP} {
@@ -61,7 +66,13 @@ func covers(allowed []string, source netip.Prefix) bool {
 // checkNoLockOut refuses an SSH allow-list without the address from which k3yard reaches a server now. With
 // no server in reach that address may be the old one, and the edit the very cure, so nothing is refused then.
 func checkNoLockOut(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec) {
-	for _, n := range c.RunningServers() {
+	entrances := c.RunningServers()
+	if c.Spec.Network.NAT.On() {
+		if entrances = nil; c.NAT != nil {
+			entrances = []cluster.Node{*c.NAT}
+		}
+	}
+	for _, n := range entrances {
 		own := netip.PrefixFrom(n.Checkup.SeenFrom, n.Checkup.SeenFrom.BitLen())
 		if n.Phase == cluster.NodeReady && covers(c.Spec.Network.Allow.SSH, own) && !covers(next.Network.Allow.SSH, own) {
 			ps.Addf("network.allow.ssh", "k3yard reaches the nodes from %s, and this list would lock it out. Add that address. "+
@@ -74,7 +85,7 @@ func checkNoLockOut(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec
 // openings names the rules of others, in any firewall of a node, that let in more than an allow-list says.
 func (s situation) openings() []string {
 	var inForce []string
-	for _, n := range s.nodes(anyKind) {
+	for _, n := range s.members() {
 		machine, _ := s.machine(n)
 		inForce = union(inForce, machine.FirewallIDs)
 	}

@@ -65,7 +65,9 @@ func isServer(n *cluster.Node) bool { return n.Role == cluster.RoleControlPlane 
 // complete reports whether each group of the role has all its nodes, at the milestone.
 func (s situation) complete(role cluster.Role, milestone cluster.Milestone) bool {
 	return !slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return g.Role == role && s.lacks(g) }) &&
-		!s.some(func(n *cluster.Node) bool { return n.Role == role && !n.Leaving() && !n.Reached(milestone) })
+		!s.some(func(n *cluster.Node) bool {
+			return n.Role == role && !n.Leaving() && !n.Autoscaled && !n.Reached(milestone)
+		})
 }
 
 // workPending reports whether anything has been marked, or has fallen behind the spec.

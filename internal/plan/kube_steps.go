@@ -39,7 +39,7 @@ func (s situation) kubeNodeSteps() []Step {
 		}
 		// A machine that is gone cannot start, so it must not be left without a step that times out.
 		awaited := (waitForAll || !s.settled() && !n.Reached(cluster.Joined)) && (n.Reached(cluster.Started) || !s.running(n))
-		if awaited && !s.ready(n) && !n.Visit.Begun() && (!n.Leaving() || isServer(n) && !s.dispensable(n)) {
+		if awaited && !s.ready(n) && !s.inFlux(n) && !n.Visit.Begun() && (!n.Leaving() || isServer(n) && !s.dispensable(n)) {
 			steps = append(steps, s.nodeStep(AwaitNode, n))
 		}
 	}

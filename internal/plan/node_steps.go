@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -10,37 +11,47 @@ import (
 
 // nodeSteps takes each running machine as far as it can go, whatever the others do.
 func (s situation) nodeSteps() []Step {
-	var steps []Step
+	steps := slices.Concat(s.natSteps(), s.keySteps())
+	if !s.connected() {
+		return steps
+	}
 	for i := range s.Nodes {
-		n := &s.Nodes[i]
-		if s.keysOutdated(n) {
-			steps = append(steps, s.nodeStep(SetSSHKeys, n))
-		}
-		switch {
-		case n.Discarded || n.Reached(cluster.Started) || !s.running(n):
-		case n.Leaving() && (!isJoining(n) || s.down(n)):
-		case !n.Reached(cluster.Secured):
-			steps = append(steps, s.nodeStep(Secure, n))
-		case !n.Reached(cluster.Installed) && lent(n):
-			if s.mayChangeHosts() {
-				steps = append(steps, s.nodeStep(InstallOverSSH, n))
-			}
-		case !n.Reached(cluster.Installed):
-			steps = append(steps, s.nodeStep(Install, n))
-		default:
-			if start, ok := s.startStep(n); ok && s.shielded(n) {
-				steps = append(steps, start)
+		if n := &s.Nodes[i]; !n.Discarded && s.running(n) {
+			if next, ok := s.nextOn(n); ok {
+				steps = append(steps, next)
 			}
 		}
 	}
 	return steps
 }
 
+func (s situation) nextOn(n *cluster.Node) (Step, bool) {
+	switch {
+	case n.Reached(cluster.Started):
+		return s.finishingStep(n)
+	case n.Leaving() && (!isJoining(n) || s.down(n)):
+		return Step{}, false
+	case n.Autoscaled:
+		return s.nodeStep(Adopt, n), true
+	case !n.Reached(cluster.Secured):
+		return s.nodeStep(Secure, n), true
+	case !n.Reached(cluster.Installed) && lent(n):
+		return s.nodeStep(InstallOverSSH, n), s.mayChangeHosts()
+	case !n.Reached(cluster.Installed):
+		return s.nodeStep(Install, n), true
+	}
+	if prepare, needed := s.preparationStep(n); needed {
+		return prepare, true
+	}
+	start, ok := s.startStep(n)
+	return start, ok && s.shielded(n)
+}
+
 // keySteps are taken even in a paused cluster: pausing must not prolong anyone's access.
 func (s situation) keySteps() []Step {
 	var steps []Step
-	for i := range s.Nodes {
-		if n := &s.Nodes[i]; s.keysOutdated(n) {
+	for _, n := range s.members() {
+		if s.keysOutdated(n) && !s.inFlux(n) {
 			steps = append(steps, s.nodeStep(SetSSHKeys, n))
 		}
 	}
@@ -54,7 +65,7 @@ func (s situation) keysOutdated(n *cluster.Node) bool {
 // running trusts the last listing even when that is in doubt: at worst, SSH fails.
 func (s situation) running(n *cluster.Node) bool {
 	machine, exists := s.machine(n)
-	return exists && machine.State == cloud.Available && (n.PublicIP.IsValid() || n.Address != "") && n.PrivateIP.IsValid()
+	return exists && machine.State == cloud.Available && (n.PublicIP.IsValid() || n.Address != "" || s.private(n)) && n.PrivateIP.IsValid()
 }
 
 func (s situation) startStep(n *cluster.Node) (Step, bool) {
@@ -71,15 +82,10 @@ func (s situation) startStep(n *cluster.Node) (Step, bool) {
 	}
 	start.ID = s.setupID(n, start.Join)
 	switch {
-	case isServer(n) && s.Spec.HasBalancer() && !s.balancerAddressed():
-		return start, false // Its addresses go into the servers' certificates.
+	case isServer(n) && !s.balancersAddressed():
+		return start, false // Their addresses go into the servers' certificates.
 	case !s.Founded || !s.MayStart(n):
 		return start, s.MayStart(n)
 	}
 	return start, peer.IsValid() && (!isServer(n) || n.Name == s.nextServer() && s.mayJoin(n))
-}
-
-func (s situation) balancerAddressed() bool {
-	balancer, exists := s.balancer()
-	return exists && balancer.State == cloud.Available && s.Balancer.PublicIP.IsValid() && s.Balancer.PrivateIP.IsValid()
 }

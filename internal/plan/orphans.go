@@ -13,7 +13,7 @@ func Orphans(listing cloud.Listing, clusters []*cluster.Cluster) cloud.Resources
 	return listing.Resources.Where(func(r cloud.Resource) bool {
 		return r.Owner != "" && !slices.ContainsFunc(clusters, func(c *cluster.Cluster) bool {
 			return c.ID == r.Owner ||
-				r.Kind == cloud.Machine && slices.ContainsFunc(c.Nodes, func(n cluster.Node) bool { return n.MachineID == r.ID })
+				r.Kind == cloud.Machine && situation{Cluster: c}.nodeOf(r) != nil
 		})
 	})
 }

@@ -24,8 +24,10 @@ func Leftovers(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
 func MonthlyPrice(nodes []cluster.Node, catalogue *cluster.Catalogue) (sum decimal.Decimal) {
 	for _, n := range nodes {
 		offer, _ := catalogue.Offer(n.ServerType, n.Location)
-		location, _ := catalogue.Location(n.Location)
-		sum = sum.Add(offer.Price.Monthly).Add(location.IPv4.Monthly)
+		if sum = sum.Add(offer.Price.Monthly); n.PublicIP.IsValid() {
+			location, _ := catalogue.Location(n.Location)
+			sum = sum.Add(location.IPv4.Monthly)
+		}
 	}
 	return sum
 }
@@ -37,7 +39,7 @@ func OrdersMore(c *cluster.Cluster, next *cluster.Spec) bool {
 
 func unordered(c *cluster.Cluster, spec *cluster.Spec) int {
 	staying := slices.DeleteFunc(marked(c, spec), func(n cluster.Node) bool { return n.MachineID == "" || doomed(&n) })
-	return spec.NodeCount() - len(staying)
+	return spec.MostNodes() - len(staying)
 }
 
 // TakesBack reports whether a spec keeps machines that earlier edits gave up, and leaves none of them over.

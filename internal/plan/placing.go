@@ -23,6 +23,12 @@ func Staff(c *cluster.Cluster, o *Observation, chance Chance) cluster.Problems {
 	if c.Spec.Can().Inventory {
 		return survey(c, o).staffWithHosts()
 	}
+	for survey(c, o).lacksNAT() {
+		if name := cluster.NodeName(c.Name(), c.ID, cluster.NATPool, chance.Suffix()); unused(c, name) {
+			c.NAT = newNAT(c, name, o.Catalogue)
+			c.NAT.HostKeys = []string{chance.HostKey(name)}
+		}
+	}
 	for _, group := range c.Spec.Groups() {
 		for len(c.Members(group.Name)) < group.Size() {
 			if end := chance.Suffix(); unused(c, cluster.NodeName(c.Name(), c.ID, group.Name, end)) {
@@ -57,6 +63,12 @@ func NewNode(c *cluster.Cluster, group cluster.Group, suffix string, catalogue *
 	return n
 }
 
+func newNAT(c *cluster.Cluster, name string, catalogue *cluster.Catalogue) *cluster.Node {
+	nat := &cluster.Node{Name: name, Pool: cluster.NATPool, Role: cluster.RoleNAT, Milestone: cluster.Planned, Phase: cluster.NodePending, KeysDigest: c.Spec.KeysDigest()}
+	Aim(c, nat, catalogue)
+	return nat
+}
+
 // succeed gives a new node the place of one that is being replaced, if there is one.
 func succeed(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) {
 	i := slices.IndexFunc(c.Nodes, func(old cluster.Node) bool { return old.Pool == n.Pool && AwaitsSuccessor(old) })
@@ -74,7 +86,7 @@ func succeed(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) {
 
 // AwaitsSuccessor is true of a node whose place a new one is to take.
 func AwaitsSuccessor(n cluster.Node) bool {
-	return n.Leaving() && !n.Succeeded && (n.Departure == nil || n.Departure.Cause != cluster.Surplus)
+	return n.Leaving() && !n.Succeeded && !n.Autoscaled && (n.Departure == nil || n.Departure.Cause != cluster.Surplus)
 }
 
 func hasCloudVolumes(n *cluster.Node, listing cloud.Listing) bool {
@@ -84,7 +96,7 @@ func hasCloudVolumes(n *cluster.Node, listing cloud.Listing) bool {
 
 // groupOf is a node's group, narrowed to the location that the node is anchored in.
 func groupOf(c *cluster.Cluster, n *cluster.Node) (cluster.Group, bool) {
-	group, ok := c.Spec.Group(n.Pool)
+	group, ok := c.Spec.GroupOf(n)
 	if ok && n.Anchor != "" {
 		narrowed := *group.Machines
 		narrowed.Locations, group.Machines = []string{n.Anchor}, &narrowed

@@ -4,6 +4,9 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -22,6 +25,10 @@ type Observation struct {
 	Catalogue *cluster.Catalogue
 	// Endpoint and Token are the account's, for add-ons that call the cloud.
 	Endpoint, Token string
+	// Mirror is where the account's machines get k3s.
+	Mirror string
+	// FirstHostKey is the public key that the user data for a name holds.
+	FirstHostKey func(name string) string
 }
 
 // Next names every step that can be taken now. They may run side by side.
@@ -37,7 +44,8 @@ func Next(c *cluster.Cluster, o *Observation) []Step {
 	case c.Restore.Underway():
 		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.restoreSteps(), s.revokeSteps())
 	default:
-		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps(), s.visitSteps(), s.repairSteps(), s.snapshotSteps(), s.checkUpSteps(), s.patchSteps())
+		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps(), s.visitSteps(), s.repairSteps(), s.snapshotSteps(), s.checkUpSteps(), s.patchSteps(),
+			s.ingressSteps(), s.autoscalerSteps())
 	}
 }
 
@@ -79,26 +87,30 @@ func Owned(c *cluster.Cluster, listing cloud.Listing) cloud.Resources {
 	return listing.Resources.Where(func(r cloud.Resource) bool { return r.Owner != "" && r.Owner == c.ID })
 }
 
-// BalancerName is the name of the API load balancer. The network, firewall and
-// SSH key are named by the cluster's prefix alone.
-func BalancerName(c *cluster.Cluster) string { return c.Prefix() + "-api" }
-
+// base finds the network, the firewall or the SSH key, which are named by the cluster's prefix alone.
 func (s situation) base(kind cloud.Kind) (cloud.Resource, bool) {
 	if kind == cloud.Network && s.Spec.Network.Existing != "" {
 		return s.existingNetwork()
 	}
-	name := s.Prefix()
-	if kind == cloud.Balancer {
-		name = BalancerName(s.Cluster)
-	}
-	if r, ok := s.owned.Named(kind, name); ok || kind == cloud.Balancer {
-		return r, ok
+	if r, ok := s.owned.Named(kind, s.Prefix()); ok {
+		return r, true
 	}
 	// Someone may have renamed it. The label is what counts.
-	if others := s.owned.OfKind(kind); len(others) > 0 {
-		return others[0], true
+	return first(s.owned, func(r cloud.Resource) bool { return r.Kind == kind })
+}
+
+func first[List ~[]T, T any](list List, match func(T) bool) (found T, ok bool) {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i], true
 	}
-	return cloud.Resource{}, false
+	return found, false
+}
+
+// digest stands for a value that JSON can hold.
+func digest[T any](value T) string {
+	text, _ := json.Marshal(value)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
 }
 
 func (s situation) machine(n *cluster.Node) (cloud.Resource, bool) {

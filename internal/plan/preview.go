@@ -38,7 +38,7 @@ type Change struct {
 type Estimate struct {
 	// Bill assumes the first choices that are in stock now.
 	Bill cluster.Bill
-	// MonthlyMax assumes that each machine still to be ordered gets its dearest choice.
+	// MonthlyMax assumes that each machine still to be ordered gets its dearest choice, and that each autoscaled pool is at its largest.
 	MonthlyMax decimal.Decimal
 }
 
@@ -84,7 +84,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	if spec.Can().Inventory {
 		f.foreseeHosts()
 	} else {
-		f.foreseeOrders(!current.Spec.HasBalancer())
+		f.foreseeOrders(current)
 	}
 	f.foreseeAddons(&current.Spec)
 	f.warnOfPlacementGroups()
@@ -106,14 +106,51 @@ func futureOf(current *cluster.Cluster, spec *cluster.Spec) *cluster.Cluster {
 	return &future
 }
 
-func (f *forecaster) foreseeOrders(newBalancer bool) {
+func (f *forecaster) foreseeOrders(current *cluster.Cluster) {
 	for _, group := range f.Spec.Groups() {
 		f.fill(group)
 	}
-	f.addBalancer(newBalancer)
+	f.foreseeBalancers(current)
+	f.foreseeIngress(current)
+	f.foreseeNAT()
 	for _, n := range f.nodes(anyKind) {
-		location, _ := f.Catalogue.Location(n.Location)
-		f.charge(addressLine, location.IPv4, location.IPv4)
+		if !f.private(n) {
+			f.charge(addressLine, f.addressPrice(n.Location), f.addressPrice(n.Location))
+		}
+	}
+	for _, group := range f.Spec.AutoscaledGroups() {
+		f.foreseeGrowth(current, group)
+	}
+}
+
+// addressPrice is that of a node's public address, which is nothing for a private one.
+func (f *forecaster) addressPrice(place string) cluster.Price {
+	if f.Spec.Network.NAT.On() {
+		return cluster.Price{}
+	}
+	location, _ := f.Catalogue.Location(place)
+	return location.IPv4
+}
+
+// foreseeGrowth bills an autoscaled pool at its least, or as it is now, and counts the rest for the worst case.
+func (f *forecaster) foreseeGrowth(current *cluster.Cluster, group cluster.Group) {
+	least, most := group.Autoscale.Bounds()
+	choice := autoscaledChoice(group)
+	price, address := f.price(choice), f.addressPrice(choice.Location)
+	for number := len(f.Members(group.Name)) + 1; number <= most; number++ {
+		if number > least {
+			f.Estimate.MonthlyMax = f.Estimate.MonthlyMax.Add(price.Plus(address).Monthly)
+			continue
+		}
+		if f.charge(machineLine(choice.ServerType, group.Name), price, price); !f.Spec.Network.NAT.On() {
+			f.charge(addressLine, address, address)
+		}
+	}
+	if _, had := current.Spec.Group(group.Name); !had {
+		f.create("pool", group.Name, fmt.Sprintf("%d–%d × %s in %s, by the autoscaler", least, most, choice.ServerType, choice.Location))
+	}
+	if !inStock(f.Catalogue, choice) {
+		f.warn(fmt.Sprintf("%s is sold out in %s now, and the autoscaler has no other choice for %s.", choice.ServerType, choice.Location, group.Title()))
 	}
 }
 
@@ -139,31 +176,44 @@ func (f *forecaster) price(choice cluster.Choice) cluster.Price {
 	return offer.Price
 }
 
+// priceOf is what a node's machine is billed at, which a retired type keeps.
+func (f *forecaster) priceOf(n *cluster.Node) cluster.Price {
+	if machine, ok := f.machine(n); ok {
+		return machine.Price
+	}
+	return f.price(n.Choice)
+}
+
 func (f *forecaster) fill(group cluster.Group) {
+	line := func(serverType string) string { return machineLine(serverType, group.Name) }
 	for _, n := range f.Members(group.Name) {
-		price := f.price(n.Choice)
-		if machine, ok := f.machine(&n); ok {
-			price = machine.Price
-		}
-		f.charge(machineLine(n.ServerType, n.Pool), price, price)
+		f.charge(line(n.ServerType), f.priceOf(&n), f.priceOf(&n))
 	}
 	for number := len(f.Members(group.Name)) + 1; number <= group.Size(); number++ {
 		n := NewNode(f.Cluster, group, strconv.Itoa(number), f.Catalogue, f.Cloud)
-		choices := Choices(f.Cluster, &n, f.Catalogue)
-		if len(choices) == 0 {
+		if !f.order(group, &n, line) {
 			return
 		}
-		n.Choice = choices[0]
 		f.Nodes = append(f.Nodes, n)
-		f.warnOfStock(group, &n)
-		if _, exists := f.placementGroup(&n); !exists && !f.foreignGroup(&n) && !slices.Contains(f.newGroups, n.PlacementGroup) {
-			f.newGroups = append(f.newGroups, n.PlacementGroup)
-			f.create(string(cloud.PlacementGroup), f.ShortName(n.PlacementGroup), "")
-		}
-		f.create(string(cloud.Machine), f.ShortName(n.Name), n.ServerType+" in "+n.Location)
-		dearest := slices.MaxFunc(choices, func(a, b cluster.Choice) int { return f.price(a).Monthly.Cmp(f.price(b).Monthly) })
-		f.charge(machineLine(n.ServerType, n.Pool), f.price(n.Choice), f.price(dearest))
 	}
+}
+
+// order is false if the catalogue offers none of the machine's choices.
+func (f *forecaster) order(group cluster.Group, n *cluster.Node, line func(serverType string) string) bool {
+	choices := Choices(f.Cluster, n, f.Catalogue)
+	if len(choices) == 0 {
+		return false
+	}
+	n.Choice = choices[0]
+	f.warnOfStock(group, n)
+	if _, exists := f.placementGroup(n); !exists && !f.foreignGroup(n) && !slices.Contains(f.newGroups, n.PlacementGroup) {
+		f.newGroups = append(f.newGroups, n.PlacementGroup)
+		f.create(string(cloud.PlacementGroup), f.ShortName(n.PlacementGroup), "")
+	}
+	f.create(string(cloud.Machine), f.ShortName(n.Name), n.ServerType+" in "+n.Location)
+	dearest := slices.MaxFunc(choices, func(a, b cluster.Choice) int { return f.price(a).Monthly.Cmp(f.price(b).Monthly) })
+	f.charge(line(n.ServerType), f.price(n.Choice), f.price(dearest))
+	return true
 }
 
 func (f *forecaster) warnOfMoves(current *cluster.Cluster) {
@@ -208,28 +258,6 @@ func Suggest(spec *cluster.Spec, group cluster.Group, catalogue *cluster.Catalog
 		return "Nothing as large is in stock in this zone."
 	}
 	return "In stock now: " + cluster.All(alternatives) + "."
-}
-
-// BalancerLocations lists where the API load balancer could go, the best place first.
-func BalancerLocations(spec *cluster.Spec, catalogue *cluster.Catalogue) []cluster.Location {
-	var locations []cluster.Location
-	for _, name := range union(slices.Clone(spec.ControlPlane.Locations), catalogue.LocationsIn(spec.Zone(catalogue))) {
-		if location, _ := catalogue.Location(name); location.BalancerType != "" {
-			locations = append(locations, location)
-		}
-	}
-	return locations
-}
-
-func (f *forecaster) addBalancer(isNew bool) {
-	locations := BalancerLocations(&f.Spec, f.Catalogue)
-	if !f.Spec.HasBalancer() || len(locations) == 0 {
-		return
-	}
-	f.charge(balancerLine, locations[0].BalancerPrice, locations[0].BalancerPrice)
-	if isNew {
-		f.create(string(cloud.Balancer), "api", locations[0].BalancerType+" in "+locations[0].Name)
-	}
 }
 
 func (f *forecaster) warnOfPlacementGroups() {

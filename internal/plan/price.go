@@ -13,6 +13,7 @@ import (
 const (
 	addressLine  = "IPv4 address"
 	balancerLine = "API load balancer"
+	ingressLine  = "Ingress load balancer"
 	// hoursInMonth turns a volume's monthly price into an hourly one.
 	hoursInMonth = 730
 )
@@ -23,6 +24,8 @@ func machineLine(serverType, pool string) string {
 	}
 	return serverType + ", pool " + pool
 }
+
+func natLine(serverType string) string { return serverType + ", NAT machine" }
 
 // billing prices what exists now, including what the cluster made for itself.
 func (s situation) billing() cluster.Bill {
@@ -41,18 +44,16 @@ func (s situation) billing() cluster.Bill {
 	for _, r := range s.Cloud.Resources.Where(s.owns) {
 		switch r.Kind {
 		case cloud.Machine:
-			if n := s.nodeOf(r); n == nil || !s.hasPool(n.Pool) {
+			if n := s.nodeOf(r); n != nil && isNAT(n) {
+				bill.Add(natLine(r.Type), r.Price)
+			} else if n == nil || !s.hasPool(n.Pool) {
 				bill.Add(r.Type, r.Price)
 			}
 			if location, _ := s.Catalogue.Location(r.Location); r.PublicIP.IsValid() {
 				addresses = append(addresses, location.IPv4)
 			}
 		case cloud.Balancer:
-			if r.Owner != "" {
-				bill.Add(balancerLine, r.Price)
-			} else {
-				bill.Add(cluster.ServiceBalancerLine, r.Price)
-			}
+			bill.Add(s.lineOfBalancer(r), r.Price)
 		case cloud.Volume:
 			bill.Add(cluster.VolumeLine, volumePrice(r, s.Catalogue))
 		}
@@ -61,6 +62,16 @@ func (s situation) billing() cluster.Bill {
 		bill.Add(addressLine, price)
 	}
 	return bill
+}
+
+func (s situation) lineOfBalancer(r cloud.Resource) string {
+	switch {
+	case r.Owner != "":
+		return balancerLine
+	case slices.ContainsFunc(s.IngressEntries(), func(entry cluster.IngressEntry) bool { return entry.Name == r.Name }):
+		return ingressLine
+	}
+	return cluster.ServiceBalancerLine
 }
 
 func volumePrice(volume cloud.Resource, catalogue *cluster.Catalogue) cluster.Price {
@@ -78,6 +89,9 @@ func KeptVolumes(clusterID string, listing cloud.Listing, catalogue *cluster.Cat
 }
 
 func (s situation) nodeOf(machine cloud.Resource) *cluster.Node {
+	if s.NAT != nil && s.NAT.MachineID == machine.ID {
+		return s.NAT
+	}
 	if i := slices.IndexFunc(s.Nodes, func(n cluster.Node) bool { return n.MachineID == machine.ID }); i >= 0 {
 		return &s.Nodes[i]
 	}
@@ -95,7 +109,7 @@ func (s situation) notes() []string {
 	var order []fallback
 	affected := map[fallback][]string{}
 	var ungrouped []string
-	for _, n := range s.Nodes {
+	for _, n := range s.members() {
 		if n.MachineID == "" || n.Discarded || s.Deletion != nil {
 			continue
 		}
@@ -105,7 +119,7 @@ func (s situation) notes() []string {
 			}
 			affected[key] = append(affected[key], s.ShortName(n.Name))
 		}
-		if n.PlacementGroup == "" && s.Spec.Can().Network {
+		if n.PlacementGroup == "" && s.Spec.Can().Network && !n.Autoscaled && !isNAT(n) {
 			ungrouped = append(ungrouped, s.ShortName(n.Name))
 		}
 	}

@@ -36,7 +36,10 @@ func (s situation) absorbAilment(n *cluster.Node) {
 	}
 }
 
-func ailing(n *cluster.Node) bool { return n.Ailment != nil && !n.Ailment.Since.IsZero() }
+// ailing leaves the autoscaler's nodes to it.
+func ailing(n *cluster.Node) bool {
+	return n.Ailment != nil && !n.Ailment.Since.IsZero() && !n.Autoscaled
+}
 
 // mendable is true of a broken node that is not on its way out already.
 func mendable(n *cluster.Node) bool { return ailing(n) && !n.Leaving() }

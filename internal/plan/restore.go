@@ -151,7 +151,8 @@ func (s situation) chooseSeed() string {
 		return holder.Name
 	}
 	fit := s.nodes(func(n *cluster.Node) bool {
-		return s.kept(n) && !n.Leaving() && n.Reached(cluster.Installed) && s.running(n) && s.shielded(n)
+		_, unprepared := s.preparationStep(n)
+		return s.kept(n) && !n.Leaving() && n.Reached(cluster.Installed) && !unprepared && s.running(n) && s.shielded(n)
 	})
 	if len(fit) == 0 || !snapshot.Stored() {
 		return ""
@@ -186,7 +187,7 @@ func (s situation) restoreSteps() []Step {
 		}
 	case restore.Stage == cluster.Reviving:
 		steps = append(steps, s.nodeStep(Revive, seed))
-	case !s.Spec.HasBalancer() || s.balancerAddressed():
+	case s.balancersAddressed():
 		steps = append(steps, s.nodeStep(ResetEtcd, seed))
 	}
 	for i := range steps {

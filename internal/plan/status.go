@@ -47,6 +47,9 @@ func Report(c *cluster.Cluster, o *Observation, efforts []Effort) {
 	for i := range c.Nodes {
 		c.Nodes[i].Phase = s.nodePhase(&c.Nodes[i], status.Blocks)
 	}
+	if c.NAT != nil {
+		c.NAT.Phase = s.natPhase(status.Blocks)
+	}
 	s.reportAddons()
 	if o.Cloud.Known && o.Catalogue != nil {
 		status.Billing = s.billing()
@@ -100,10 +103,13 @@ func (s situation) phase(efforts []Effort) (cluster.Phase, string) {
 
 // faults lists what stands between the cluster and Ready.
 func (s situation) faults() []string {
-	if !s.Kube.Known {
-		return []string{fmt.Sprintf("k3yard cannot reach the Kubernetes API: %v.", s.Kube.Err)}
-	}
 	var faults []string
+	if s.Cloud.Known && !s.connected() {
+		faults = append(faults, "The NAT machine is not in service, so the nodes cannot reach the internet.")
+	}
+	if !s.Kube.Known {
+		return append(faults, fmt.Sprintf("k3yard cannot reach the Kubernetes API: %v.", s.Kube.Err))
+	}
 	for _, group := range s.Spec.Groups() {
 		members := s.Members(group.Name)
 		if len(members) < group.Size() {
@@ -111,6 +117,7 @@ func (s situation) faults() []string {
 		}
 		for _, n := range members {
 			switch {
+			case s.inFlux(&n):
 			case n.Phase == cluster.NodeMissing:
 				faults = append(faults, "The machine of "+s.ShortName(n.Name)+" is gone.")
 			case s.healthy(&n) && (!s.ready(&n) || n.Release.Compare(s.Version) > 0):
@@ -120,7 +127,15 @@ func (s situation) faults() []string {
 			}
 		}
 	}
-	return append(faults, s.addonFaults()...)
+	for _, group := range s.shortPools() {
+		least, _ := group.Autoscale.Bounds()
+		faults = append(faults, fmt.Sprintf("Pool %s has %d of at least %s Ready.", group.Name, s.autoscaledReady(group), cluster.Count(least, "node")))
+	}
+	faults = append(faults, s.addonFaults()...)
+	for _, location := range s.missingIngress() {
+		faults = append(faults, "The ingress has no load balancer in "+location+".")
+	}
+	return faults
 }
 
 // doing describes the earliest of the steps under way, which the others wait on.
@@ -144,6 +159,9 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 	case s.Deletion != nil || n.Discarded:
 		return cluster.NodeDeleting
 	case n.MachineID != "" && s.Cloud.Known && (!exists || machine.State == cloud.Deleting):
+		if n.Autoscaled {
+			return cluster.NodeDeleting
+		}
 		return cluster.NodeMissing
 	case slices.ContainsFunc(blocks, func(b cluster.Block) bool { return b.Node == n.Name }):
 		return cluster.NodeBlocked
@@ -155,6 +173,8 @@ func (s situation) nodePhase(n *cluster.Node, blocks []cluster.Block) cluster.No
 		return cluster.NodeUpdating
 	case n.MachineID == "":
 		return cluster.NodePending
+	case n.Autoscaled && s.healthy(n):
+		return cluster.NodeReady
 	case !n.Reached(cluster.Secured):
 		return cluster.NodeBooting
 	case !n.Reached(cluster.Installed):

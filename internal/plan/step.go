@@ -28,8 +28,12 @@ const (
 	CreateBalancer
 	MendBalancer
 	AwaitBalancer
+	ReportRouteTaken
+	DeleteRoute
+	AddRoute
 	CreateMachine
 	Claim
+	Attach
 	AwaitMachine
 	PowerOn
 	ApplyFirewall
@@ -39,6 +43,9 @@ const (
 	Secure
 	Install
 	InstallOverSSH
+	PrepareNAT
+	Provide
+	RunBefore
 	Safeguard
 	ReportSeedLost
 	AwaitSeed
@@ -47,6 +54,7 @@ const (
 	ResetEtcd
 	Revive
 	Start
+	RunAfter
 	AskConsent
 	Drain
 	RemoveMember
@@ -66,6 +74,8 @@ const (
 	ReportAddonFailed
 	RemoveAddon
 	AwaitAddonGone
+	AwaitIngress
+	AwaitAutoscaler
 	SetRoles
 	OpenNamespace
 	CloseNamespace
@@ -81,6 +91,7 @@ const (
 	StoreSnapshot
 	DeleteSnapshot
 	CheckUp
+	Adopt
 	SeekPatch
 )
 
@@ -88,11 +99,14 @@ const (
 const (
 	stageBase           = "Network, firewall"
 	stageBalancer       = "API load balancer"
+	stageNAT            = "NAT machine"
 	stageMachines       = "Machines"
 	stageInstall        = "Install k3s"
 	stageControlPlane   = "Control plane"
 	stageWorkers        = "Workers"
 	stageAddons         = "Add-ons"
+	stageIngress        = "Ingress load balancer"
+	stageAutoscaled     = "Autoscaled workers"
 	stageAttached       = "Load balancers, volumes"
 	stageSnapshot       = "Snapshot"
 	stageRestore        = "Restore"
@@ -130,8 +144,8 @@ var actions = map[Action]traits{
 	SetRules:             {title: "Setting the firewall's rules", stage: stageBase, deadline: brief},
 	CreateSSHKey:         {title: "Adding the cluster's SSH key", stage: stageBase, deadline: brief},
 	CreatePlacementGroup: {title: "Creating placement group *", stage: stageBase, deadline: brief},
-	CreateBalancer:       {title: "Creating the API load balancer", stage: stageBalancer, deadline: brief},
-	AwaitBalancer:        {title: "Waiting for the API load balancer", stage: stageBalancer, deadline: brief},
+	CreateBalancer:       {title: "Creating the *", stage: stageBalancer, deadline: brief},
+	AwaitBalancer:        {title: "Waiting for the *", stage: stageBalancer, deadline: brief},
 	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
 	Claim:                {title: "Checking *", stage: stageMachines, deadline: brief},
 	InstallOverSSH:       {title: "Installing k3s on *", stage: stageInstall, deadline: 2 * lengthy},
@@ -162,7 +176,7 @@ var actions = map[Action]traits{
 	Delete:               {title: "Deleting *", deadline: brief},
 	AwaitGone:            {title: "Waiting for * to go", deadline: 4 * time.Minute},
 	Recount:              {title: "Looking for what the cluster made for itself", deadline: brief},
-	MendBalancer:         {title: "Mending the API load balancer", stage: stageBalancer, deadline: brief},
+	MendBalancer:         {title: "Setting up the *", stage: stageBalancer, deadline: brief},
 	ConfirmLost:          {title: "Checking whether * still exists", deadline: brief},
 	Reset:                {title: "Rebooting *, which does not answer", deadline: brief},
 	Safeguard:            {title: "Taking snapshot *", stage: stageSnapshot, deadline: brief, inKube: true},
@@ -186,6 +200,17 @@ var actions = map[Action]traits{
 	DeleteSnapshot:       {title: "Deleting snapshot *", deadline: brief, background: true},
 	CheckUp:              {title: "Checking up on *", deadline: brief, background: true},
 	SeekPatch:            {title: "Looking for a patch release", deadline: lengthy, background: true},
+	ReportRouteTaken:     {title: "Checking the network's default route, through *", stage: stageNAT, deadline: brief},
+	DeleteRoute:          {title: "Deleting the route for *", deadline: brief},
+	AddRoute:             {title: "Routing the network through *", stage: stageNAT, deadline: brief},
+	PrepareNAT:           {title: "Setting up NAT on *", stage: stageNAT, deadline: lengthy},
+	Attach:               {title: "Attaching * to the network", stage: stageMachines, deadline: brief},
+	Provide:              {title: "Installing packages on *", stage: stageInstall, deadline: lengthy},
+	RunBefore:            {title: "Running the commands before k3s on *", stage: stageInstall, deadline: 2 * lengthy},
+	RunAfter:             {title: "Running the commands after k3s on *", stage: stageByRole, deadline: 2 * lengthy},
+	AwaitIngress:         {title: "Waiting for the ingress's load balancer in *", stage: stageIngress, deadline: 2 * brief},
+	AwaitAutoscaler:      {title: "Waiting for the autoscaler to fill pool *", stage: stageAutoscaled, deadline: lengthy, inKube: true},
+	Adopt:                {title: "Adopting *", deadline: lengthy, background: true},
 	Finish:               {title: "Checking that nothing is left", deadline: brief},
 }
 
@@ -199,6 +224,11 @@ type Step struct {
 	Firewall cloud.Resource
 	// Network is the one that the resource belongs in.
 	Network cloud.Resource
+	// Balancer is what the resource is to be, less its type, and Route the one to add to it or delete.
+	Balancer cloud.BalancerOrder
+	Route    cloud.Route
+	// Address is the one at which a machine joins the network.
+	Address netip.Addr
 	// Timeout and Force are a drain's.
 	Timeout  time.Duration
 	Force    bool
@@ -230,9 +260,9 @@ func (s Step) Deadline() time.Duration { return actions[s.Action].deadline + s.T
 // Background reports whether the step is upkeep that no operation waits for.
 func (k Key) Background() bool { return actions[k.Action].background }
 
-// ChangesK3s reports whether the step works on the k3s that its node has.
+// ChangesK3s reports whether the step works on the k3s that its node has, or on the system under it.
 func (k Key) ChangesK3s() bool {
-	return slices.Contains([]Action{Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, k.Action)
+	return slices.Contains([]Action{Provide, RunBefore, RunAfter, Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, k.Action)
 }
 
 // InKube reports whether the step needs the Kubernetes API.
@@ -249,6 +279,8 @@ func (k Key) Decided(o *Observation) bool {
 
 func (s Step) stage() string {
 	switch stage := actions[s.Action].stage; {
+	case s.Node.Role == cluster.RoleNAT:
+		return stageNAT
 	case departing(&s.Node) && (stage == stageByMark || s.Node.Discarded):
 		return stageRemovals
 	case stage == stageByMark && isServer(&s.Node):

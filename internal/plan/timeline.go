@@ -10,6 +10,7 @@ import (
 // stageWeights are rough shares of the time that an operation takes.
 var stageWeights = map[string]int{
 	stageBase: 1, stageBalancer: 1, stageMachines: 5, stageInstall: 5, stageControlPlane: 5, stageWorkers: 2, stageAddons: 2, stageAttached: 2,
+	stageNAT: 4, stageIngress: 1, stageAutoscaled: 5,
 	stageSnapshot: 1, stageRestore: 10, stageServerRestarts: 5, stageWorkerRestarts: 5, stageRemovals: 5,
 }
 
@@ -72,7 +73,7 @@ func (s situation) buildStages() []cluster.Stage {
 	nodes := func(name string, total int, done func(*cluster.Node) bool) cluster.Stage {
 		stage := cluster.Stage{Name: name, Total: total}
 		for i := range s.Nodes {
-			if n := &s.Nodes[i]; !n.Leaving() && done(n) {
+			if n := &s.Nodes[i]; !n.Leaving() && !n.Autoscaled && done(n) {
 				stage.Done = min(stage.Done+1, total)
 			}
 		}
@@ -88,13 +89,6 @@ func (s situation) buildStages() []cluster.Stage {
 			base.Done++
 		}
 	}
-	balancer := cluster.Stage{Name: stageBalancer}
-	if s.Spec.HasBalancer() {
-		balancer.Total = 1
-		if s.balancerAddressed() {
-			balancer.Done = 1
-		}
-	}
 	addons := cluster.Stage{Name: stageAddons, Total: len(s.Status.Addons)}
 	for _, a := range s.Status.Addons {
 		if a.Installed || a.Off && a.State != cluster.AddonUninstalling {
@@ -103,13 +97,45 @@ func (s situation) buildStages() []cluster.Stage {
 	}
 	return []cluster.Stage{
 		base,
-		balancer,
+		s.balancerStage(),
+		s.natStage(),
 		nodes(stageMachines, all, s.running),
 		nodes(stageInstall, all, func(n *cluster.Node) bool { return n.Reached(cluster.Installed) }),
 		nodes(stageControlPlane, servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleControlPlane && n.Reached(cluster.Joined) }),
 		nodes(stageWorkers, all-servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleWorker && n.Reached(cluster.Joined) }),
 		addons,
+		{Name: stageIngress, Done: len(s.Ingress), Total: len(s.IngressEntries())},
+		s.autoscaledStage(),
 	}
+}
+
+func (s situation) balancerStage() cluster.Stage {
+	stage := cluster.Stage{Name: stageBalancer}
+	for _, b := range s.WantedBalancers() {
+		if stage.Total++; s.addressed(b) {
+			stage.Done++
+		}
+	}
+	return stage
+}
+
+func (s situation) natStage() cluster.Stage {
+	stage := cluster.Stage{Name: stageNAT}
+	if s.Spec.Network.NAT.On() {
+		if stage.Total++; s.connected() {
+			stage.Done++
+		}
+	}
+	return stage
+}
+
+func (s situation) autoscaledStage() cluster.Stage {
+	stage := cluster.Stage{Name: stageAutoscaled}
+	for _, group := range s.Spec.AutoscaledGroups() {
+		least, _ := group.Autoscale.Bounds()
+		stage.Total, stage.Done = stage.Total+least, stage.Done+min(least, s.autoscaledReady(group))
+	}
+	return stage
 }
 
 func (s situation) deleteStages() []cluster.Stage {

@@ -129,7 +129,9 @@ func reroute(c *cluster.Cluster, route []cluster.Version) {
 // readyForNextRelease is true when the whole cluster is healthy at the present one.
 func (s situation) readyForNextRelease() bool {
 	return len(s.Route) > 0 && s.sighted() && s.Restore == nil && s.controlPlaneWhole() && s.complete(cluster.RoleWorker, cluster.Joined) &&
-		!s.some(func(n *cluster.Node) bool { return n.Release.Compare(s.Version) < 0 || !s.healthy(n) || n.Visit != nil })
+		!s.some(func(n *cluster.Node) bool {
+			return !s.inFlux(n) && (n.Release.Compare(s.Version) < 0 || !s.healthy(n) || n.Visit != nil)
+		})
 }
 
 func (s situation) advanceUpgrade() {

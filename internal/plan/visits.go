@@ -2,7 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -19,15 +21,16 @@ const (
 
 // SetupFor is what a node is given with the record as it stands.
 func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setup {
-	var setup cluster.Setup
+	setup := cluster.Setup{Registries: registriesDigest(c.Spec.Registries, c.Secrets)}
 	if group, ok := c.Spec.GroupOf(n); ok {
 		setup.Settings = c.Spec.SettingsOf(group).Digest()
 	}
 	if isServer(n) {
-		setup.Balancer, setup.Address = c.Balancer, n.Address
+		setup.Balancers, setup.Address = cluster.ListAddresses(c.BalancerAddresses()), n.Address
 		setup.APIName, _ = c.Spec.Network.API()
 	} else {
-		setup.Join = join
+		balancer, _ := c.BalancerAt(join)
+		setup.Join, setup.JoinPort = join, balancer.Port
 	}
 	return setup
 }
@@ -37,15 +40,16 @@ func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setu
 func (s situation) misconfigured(n *cluster.Node) bool {
 	if isServer(n) {
 		wanted := SetupFor(s.Cluster, n, netip.Addr{})
-		return n.Setup.Settings != wanted.Settings || n.Setup.Address != wanted.Address || wanted.APIName != "" && n.Setup.APIName != wanted.APIName ||
-			s.Spec.HasBalancer() && s.balancerAddressed() && n.Setup.Balancer != wanted.Balancer
+		unnamed := slices.ContainsFunc(s.WantedBalancers(), func(b cluster.Balancer) bool { return !n.Setup.Balancers.Covers(b) })
+		return n.Setup.Settings != wanted.Settings || n.Setup.Registries != wanted.Registries || n.Setup.Address != wanted.Address ||
+			wanted.APIName != "" && n.Setup.APIName != wanted.APIName || unnamed && s.balancersAddressed()
 	}
 	return n.Setup != SetupFor(s.Cluster, n, s.joinAddress(n))
 }
 
 // stale is true of a node that stays, and is behind in its release or its configuration.
 func (s situation) stale(n *cluster.Node) bool {
-	return n.Reached(cluster.Started) && !departing(n) && (n.Release.Compare(s.Version) < 0 || s.misconfigured(n))
+	return n.Reached(cluster.Started) && !departing(n) && !s.inFlux(n) && (n.Release.Compare(s.Version) < 0 || s.misconfigured(n))
 }
 
 // releaseFor is what a visit would bring the node to. A kubelet never leads an API server.
@@ -105,7 +109,7 @@ func (s situation) expiring(n *cluster.Node) bool {
 // bookUpkeep asks for the restarts that no person does. It books one reboot at a time.
 func (s situation) bookUpkeep() {
 	opened, open := s.Spec.Upgrades.Window.OpenSince(s.Now)
-	mayReboot := open && s.Spec.Upgrades.AppliesReboots() && !s.workPending() && !s.some(func(n *cluster.Node) bool { return !s.healthy(n) })
+	mayReboot := open && s.Spec.Upgrades.AppliesReboots() && !s.workPending() && !s.some(func(n *cluster.Node) bool { return !s.healthy(n) && !s.inFlux(n) })
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Visit == nil && !departing(n) && s.healthy(n) }) {
 		switch {
 		case mayReboot && n.Checkup.RebootRequired && n.RebootBookedAt.Before(opened):
@@ -204,7 +208,7 @@ func (s situation) restartStep(n *cluster.Node) Step {
 // setupID makes a step another one when its configuration changes, so that an attempt that hangs on the old one ends.
 func (s situation) setupID(n *cluster.Node, join netip.Addr) string {
 	setup := SetupFor(s.Cluster, n, join)
-	return setup.Settings + " " + setup.Join.String() + " " + setup.APIName
+	return fmt.Sprint(setup.Settings, setup.Registries, setup.Join, setup.JoinPort, setup.APIName)
 }
 
 // checkUpSteps ask the machines for what Kubernetes does not show.

@@ -30,8 +30,10 @@ func (s situation) warnings() []cluster.Warning {
 		return warnings
 	}
 	add(cluster.AboutRecovery, s.recoveryWarnings())
-	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Checkup.Refusal != "" }) {
-		add(cluster.AboutAccess, []string{"k3yard cannot work on " + s.ShortName(n.Name) + ": " + n.Checkup.Refusal + "."})
+	for _, n := range s.members() {
+		if !n.Discarded && n.Checkup.Refusal != "" {
+			add(cluster.AboutAccess, []string{"k3yard cannot work on " + s.ShortName(n.Name) + ": " + n.Checkup.Refusal + "."})
+		}
 	}
 	add(cluster.AboutAccess, s.openings())
 	add(cluster.AboutAddons, s.addonWarnings())
@@ -39,6 +41,9 @@ func (s situation) warnings() []cluster.Warning {
 	add(cluster.AboutCertificates, s.certificateWarnings())
 	if waiting := s.shortNames(func(n *cluster.Node) bool { return n.Checkup.RebootRequired }); len(waiting) > 0 {
 		add(cluster.AboutReboots, []string{"The system asks for a reboot on " + subjects(waiting) + "."})
+	}
+	if s.NAT != nil && s.NAT.Checkup.RebootRequired {
+		add(cluster.AboutReboots, []string{"The system asks for a reboot on the NAT machine. k3yard leaves that to you, since it cuts the nodes off for a moment."})
 	}
 	if s.Catalogue != nil {
 		add(cluster.AboutRetirement, retirements(&s.Spec, s.Catalogue))
@@ -58,7 +63,7 @@ func (s situation) recoveryWarnings() []string {
 	restarting := s.some(func(n *cluster.Node) bool {
 		return isServer(n) && n.Visit.Begun() && !n.Visit.Failed && (n.Visit.Stage == cluster.Working || s.Now.Sub(n.RestartedAt) < reconnectsWithin)
 	})
-	if s.Kube.Err == nil || s.Restore.Underway() || restarting {
+	if s.Kube.Err == nil || s.Restore.Underway() || restarting || !s.connected() {
 		return nil
 	}
 	return []string{"The control plane does not answer, so nothing is repaired. If it has lost its quorum, it can be recovered."}

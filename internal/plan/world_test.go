@@ -156,7 +156,10 @@ func (w *world) take(step plan.Step) {
 	case plan.CreatePlacementGroup:
 		w.create(cloud.Resource{Kind: cloud.PlacementGroup, Name: step.Resource.Name}, none)
 	case plan.CreateBalancer:
-		w.create(cloud.Resource{Kind: cloud.Balancer, Name: plan.BalancerName(w.Cluster), Price: clustertest.Monthly(7)}, step.Resource)
+		order := step.Balancer
+		w.create(cloud.Resource{
+			Kind: cloud.Balancer, Name: order.Name, Location: order.Location, Front: order.Front, Private: order.Front.Private, Price: clustertest.Monthly(7),
+		}, order.Network)
 	case plan.CreateMachine:
 		w.createMachine(n)
 	case plan.Secure:

@@ -222,7 +222,7 @@ func (s *Service) renderDirect(c *cluster.Cluster, grant cluster.Grant) ([]byte,
 	for i, endpoint := range c.Endpoints() {
 		name := "k3yard-" + c.Name() + ".direct"
 		if i > 0 {
-			name += "." + endpoint.Server
+			name += "." + cmp.Or(endpoint.Server, endpoint.Balancer)
 		}
 		entries = append(entries, kube.Kubeconfig{Name: name, Server: "https://" + endpoint.Address, ProxyURL: account.Proxy, CA: secrets.ServerCA.Cert, Client: client})
 	}

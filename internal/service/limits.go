@@ -77,7 +77,7 @@ func (s *Service) lastPrices(account string) prices {
 // claim is what a cluster counts for with a spec. Without a catalogue, only what exists is known.
 func (p prices) claim(c *cluster.Cluster, spec *cluster.Spec) ledger.Claim {
 	bill := c.Status.Billing
-	claim := ledger.Claim{Currency: bill.Currency, Committed: bill.Total.Monthly, Running: bill.Total.Monthly, Clusters: 1, Nodes: spec.NodeCount()}
+	claim := ledger.Claim{Currency: bill.Currency, Committed: bill.Total.Monthly, Running: bill.Total.Monthly, Clusters: 1, Nodes: spec.MostNodes()}
 	if p.catalogue != nil {
 		claim.Currency, claim.Committed = p.catalogue.Currency, decimal.Max(p.worstCase(c, spec), claim.Running)
 	}

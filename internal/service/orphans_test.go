@@ -121,7 +121,7 @@ func TestAnOrphanedNetworkIsNotDeletedFromUnderAServer(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, project.Provider().(cloud.Builder).CreateNetwork(t.Context(), cloud.NetworkOrder{
 		Order: cloud.Order{Name: "net", Owner: "elsewhere"}, Zone: "eu-central",
-		Range: netip.MustParsePrefix("10.0.0.0/16"), Subnet: netip.MustParsePrefix("10.0.0.0/24"),
+		Range: netip.MustParsePrefix("10.0.0.0/16"), Subnets: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/24")},
 	}))
 	network, _, err := l.console.Network.GetByName(t.Context(), "net")
 	require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
@@ -17,7 +18,7 @@ import (
 )
 
 // affectsPrice matches the fields that must be right before a spec can be priced.
-var affectsPrice = regexp.MustCompile(`^pools$|\.(count|hosts|serverTypes|locations)(\[\d+\])?$`)
+var affectsPrice = regexp.MustCompile(`^pools$|\.(count|hosts|serverTypes|locations|autoscale|autoscale\.(min|max))(\[\d+\])?$`)
 
 // Preview is what applying a spec would do.
 type Preview struct {
@@ -71,7 +72,7 @@ func (p *Preview) Diff() string {
 // A spec that names a stored template gets no defaults, since they would outrank the template.
 func CheckOffline(doc *cluster.Document) (cluster.Spec, cluster.Problems) {
 	spec := doc.Spec.WithDefaults()
-	problems := doc.Report(spec.Validate().Merge(node.CheckUserData(&spec, "")))
+	problems := doc.Report(spec.Validate().Merge(addon.Check(&spec)).Merge(node.CheckUserData(&spec, "")))
 	if spec.NamesStoredTemplate() {
 		return doc.Spec.Clone(), problems
 	}
@@ -136,6 +137,7 @@ func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) 
 func (s *Service) giveDefaults(actor Actor, p *Preview) {
 	p.Spec.Inherit(&p.current.Spec)
 	p.add(p.Spec.Validate())
+	p.add(addon.Check(&p.Spec))
 	s.checkLifetime(actor, p)
 }
 
@@ -182,6 +184,7 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 			permitted.resolveVersion(ctx, project.Releases())
 		}
 	}
+	p.checkAutoscalerVersion()
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
 	if err := p.checkExisting(ctx, project, catalogue, expect); err != nil {

@@ -144,9 +144,9 @@ func (p *Preview) mayBuildIn(actor Actor, account *cloud.Account) bool {
 
 // checkGrant lets a cluster whose account was withdrawn be changed, but not order machines.
 func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
-	grows := slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
+	grows := p.Spec.Members() > p.current.Spec.Members() || slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
 		before, had := p.current.Spec.Group(group.Name)
-		return !had || group.Size() > before.Size() || !slices.Equal(group.ServerTypes, before.ServerTypes) ||
+		return !had || group.Most() > before.Most() || !slices.Equal(group.ServerTypes, before.ServerTypes) ||
 			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image ||
 			slices.ContainsFunc(group.HostNames(), func(host string) bool { return !hasHost(p.current, host) })
 	})

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -96,4 +97,14 @@ func (p *Preview) checkSupport() (warnings []string) {
 		return nil
 	}
 	return []string{fmt.Sprintf("The pinned add-ons support Kubernetes 1.%d to 1.%d, and may not work on %s.", addon.OldestMinor, addon.NewestMinor, version)}
+}
+
+// checkAutoscalerVersion goes by the release that the cluster has now, since the autoscaler starts before any upgrade ends.
+func (p *Preview) checkAutoscalerVersion() {
+	version := cmp.Or(p.current.Version, p.Version)
+	for _, group := range p.Spec.AutoscaledGroups() {
+		if version != "" && version.Minor() < addon.OldestAutoscaledMinor {
+			p.fail(group.Path+".autoscale", "The autoscaler needs Kubernetes 1.%d or later, and the cluster has %s.", addon.OldestAutoscaledMinor, version)
+		}
+	}
 }

@@ -1,10 +1,13 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -20,43 +23,69 @@ const (
 	checkRetries  = 2
 )
 
+// The labels that hold a balancer's front, where it is not the usual one. They tell k3yard's service from others'.
+const (
+	portLabel    = "k3yard-port"
+	privateLabel = "k3yard-private"
+)
+
+func frontOf(b *hcloud.LoadBalancer) cloud.Front {
+	port, _ := strconv.Atoi(b.Labels[portLabel])
+	return cloud.Front{Port: cmp.Or(port, cluster.APIPort), Private: b.Labels[privateLabel] != ""}
+}
+
+func withFront(labels map[string]string, front cloud.Front) map[string]string {
+	labels = maps.Clone(labels)
+	if delete(labels, portLabel); front.Port != cluster.APIPort {
+		labels[portLabel] = strconv.Itoa(front.Port)
+	}
+	if delete(labels, privateLabel); front.Private {
+		labels[privateLabel] = "true"
+	}
+	return labels
+}
+
 const faultDetached = "it is detached from the cluster's network"
 
 func controlPlaneSelector(owner string) string {
 	return fmt.Sprintf("%s=%s,%s=%s", cloud.OwnerLabel, owner, cloud.RoleLabel, cluster.RoleControlPlane)
 }
 
-// CreateBalancer implements cloud.Provider. Its targets are chosen by label, so
+// CreateBalancer implements cloud.Builder. Its targets are chosen by label, so
 // it can be made before any server is.
 func (p *Provider) CreateBalancer(ctx context.Context, order cloud.BalancerOrder) error {
+	options := hcloud.LoadBalancerCreateOpts{
+		Name: order.Name, Labels: withFront(ownerLabels(order.Order), order.Front),
+		LoadBalancerType: &hcloud.LoadBalancerType{Name: order.Type},
+		Location:         &hcloud.Location{Name: order.Location},
+		// Outside a network it has to be public. It has no target until MendBalancer has closed it.
+		PublicInterface: new(!order.Front.Private || order.Subnet.IsValid()),
+		Services: []hcloud.LoadBalancerCreateOptsService{{
+			Protocol:   hcloud.LoadBalancerServiceProtocolTCP,
+			ListenPort: new(order.Front.Port), DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
+			HealthCheck: &hcloud.LoadBalancerCreateOptsServiceHealthCheck{
+				Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(cluster.APIPort),
+				Interval: new(checkInterval), Timeout: new(checkTimeout), Retries: new(checkRetries),
+			},
+		}},
+	}
+	if !order.Subnet.IsValid() {
+		options.Network = &hcloud.Network{ID: numericID(order.Network)}
+		options.Targets = []hcloud.LoadBalancerCreateOptsTarget{{
+			Type:          hcloud.LoadBalancerTargetTypeLabelSelector,
+			LabelSelector: hcloud.LoadBalancerCreateOptsTargetLabelSelector{Selector: controlPlaneSelector(order.Owner)},
+			UsePrivateIP:  new(true),
+		}}
+	}
 	_, err := p.create(ctx, cloud.Balancer, order.Order, func(ctx context.Context) (cloud.Resource, error) {
-		result, _, err := p.api.LoadBalancer.Create(ctx, hcloud.LoadBalancerCreateOpts{
-			Name: order.Name, Labels: ownerLabels(order.Order),
-			LoadBalancerType: &hcloud.LoadBalancerType{Name: order.Type},
-			Location:         &hcloud.Location{Name: order.Location},
-			Network:          &hcloud.Network{ID: numericID(order.Network)},
-			PublicInterface:  new(true),
-			Targets: []hcloud.LoadBalancerCreateOptsTarget{{
-				Type:          hcloud.LoadBalancerTargetTypeLabelSelector,
-				LabelSelector: hcloud.LoadBalancerCreateOptsTargetLabelSelector{Selector: controlPlaneSelector(order.Owner)},
-				UsePrivateIP:  new(true),
-			}},
-			Services: []hcloud.LoadBalancerCreateOptsService{{
-				Protocol:   hcloud.LoadBalancerServiceProtocolTCP,
-				ListenPort: new(cluster.APIPort), DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
-				HealthCheck: &hcloud.LoadBalancerCreateOptsServiceHealthCheck{
-					Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(cluster.APIPort),
-					Interval: new(checkInterval), Timeout: new(checkTimeout), Retries: new(checkRetries),
-				},
-			}},
-		})
+		result, _, err := p.api.LoadBalancer.Create(ctx, options)
 		return converted(result.LoadBalancer, fromBalancer, err)
 	})
 	return err
 }
 
-func apiService(b *hcloud.LoadBalancer) *hcloud.LoadBalancerService {
-	if i := slices.IndexFunc(b.Services, func(s hcloud.LoadBalancerService) bool { return s.ListenPort == cluster.APIPort }); i >= 0 {
+func serviceOn(b *hcloud.LoadBalancer, port int) *hcloud.LoadBalancerService {
+	if i := slices.IndexFunc(b.Services, func(s hcloud.LoadBalancerService) bool { return s.ListenPort == port }); i >= 0 {
 		return &b.Services[i]
 	}
 	return nil
@@ -77,16 +106,19 @@ func balancerFaults(b *hcloud.LoadBalancer) []string {
 	if len(b.PrivateNet) == 0 {
 		faults = append(faults, faultDetached)
 	}
-	if !b.PublicNet.Enabled {
+	front := frontOf(b)
+	if !b.PublicNet.Enabled && !front.Private {
 		faults = append(faults, "its public interface is off")
+	} else if b.PublicNet.Enabled && front.Private {
+		faults = append(faults, "its public interface is on")
 	}
 	if target := controlPlaneTarget(b); target == nil {
 		faults = append(faults, "its target for the control plane is missing")
 	} else if !target.UsePrivateIP {
 		faults = append(faults, "its target for the control plane does not use private addresses")
 	}
-	for _, fault := range serviceFaults(apiService(b)) {
-		faults = append(faults, fmt.Sprintf("its service on port %d %s", cluster.APIPort, fault))
+	for _, fault := range serviceFaults(serviceOn(b, front.Port)) {
+		faults = append(faults, fmt.Sprintf("its service on port %d %s", front.Port, fault))
 	}
 	return faults
 }
@@ -125,12 +157,12 @@ func serviceFaults(s *hcloud.LoadBalancerService) []string {
 	return faults
 }
 
-// mostMends is the longest way back: the interface, the service, and the target and network each removed and added.
-const mostMends = 6
+// mostMends is the longest way back: the interface, and the service, target and network each removed and added.
+const mostMends = 7
 
-// MendBalancer implements cloud.Provider. A balancer takes one action at a
+// MendBalancer implements cloud.Builder. A balancer takes one action at a
 // time, so each is awaited, and the next is chosen from a fresh look.
-func (p *Provider) MendBalancer(ctx context.Context, balancer, network cloud.Resource, privateIP netip.Addr) error {
+func (p *Provider) MendBalancer(ctx context.Context, balancer cloud.Resource, order cloud.BalancerOrder) error {
 	for range mostMends + 1 {
 		current, _, err := p.api.LoadBalancer.GetByID(ctx, numericID(balancer))
 		if err != nil {
@@ -139,10 +171,9 @@ func (p *Provider) MendBalancer(ctx context.Context, balancer, network cloud.Res
 		if current == nil {
 			return p.gone(balancer)
 		}
-		action, _, err := p.mendNext(ctx, current, network, privateIP)
+		action, _, err := p.mendNext(ctx, current, order)
 		if action == nil && err == nil {
-			p.inventory.put(fromBalancer(current))
-			return nil
+			return p.noteFront(ctx, current, order.Front)
 		}
 		if err == nil {
 			err = p.api.Action.WaitFor(ctx, action)
@@ -154,25 +185,39 @@ func (p *Provider) MendBalancer(ctx context.Context, balancer, network cloud.Res
 	return p.failed(cloud.Balancer, fmt.Errorf("the load balancer %s is being changed as fast as it is mended", balancer.Name))
 }
 
+// noteFront comes last, since until then the labels say which service is the old one.
+func (p *Provider) noteFront(ctx context.Context, b *hcloud.LoadBalancer, front cloud.Front) (err error) {
+	if frontOf(b) != front {
+		if b, _, err = p.api.LoadBalancer.Update(ctx, b, hcloud.LoadBalancerUpdateOpts{Labels: withFront(b.Labels, front)}); err != nil {
+			return p.failed(cloud.Balancer, err)
+		}
+	}
+	p.inventory.put(fromBalancer(b))
+	return nil
+}
+
 // mendNext begins to undo one fault. It returns no action if there is none.
-func (p *Provider) mendNext(ctx context.Context, b *hcloud.LoadBalancer, network cloud.Resource, privateIP netip.Addr) (*hcloud.Action, *hcloud.Response, error) {
+func (p *Provider) mendNext(ctx context.Context, b *hcloud.LoadBalancer, order cloud.BalancerOrder) (*hcloud.Action, *hcloud.Response, error) {
 	api, selector := &p.api.LoadBalancer, controlPlaneSelector(b.Labels[cloud.OwnerLabel])
-	elsewhere := len(b.PrivateNet) > 0 && b.PrivateNet[0].Network.ID != numericID(network)
-	switch service, target := apiService(b), controlPlaneTarget(b); {
-	case !b.PublicNet.Enabled:
+	elsewhere := len(b.PrivateNet) > 0 && b.PrivateNet[0].Network.ID != numericID(order.Network)
+	port, formerPort := order.Front.Port, frontOf(b).Port
+	switch service, target := serviceOn(b, port), controlPlaneTarget(b); {
+	case !b.PublicNet.Enabled && !order.Front.Private:
 		return api.EnablePublicInterface(ctx, b)
 	case target != nil && (elsewhere || !target.UsePrivateIP):
 		return api.RemoveLabelSelectorTarget(ctx, b, selector)
 	case elsewhere:
 		return api.DetachFromNetwork(ctx, b, hcloud.LoadBalancerDetachFromNetworkOpts{Network: b.PrivateNet[0].Network})
 	case len(b.PrivateNet) == 0:
-		return p.attachBalancer(ctx, b, network, privateIP)
+		return p.attachBalancer(ctx, b, order)
+	case b.PublicNet.Enabled && order.Front.Private:
+		return api.DisablePublicInterface(ctx, b)
 	case target == nil:
 		return api.AddLabelSelectorTarget(ctx, b, hcloud.LoadBalancerAddLabelSelectorTargetOpts{Selector: selector, UsePrivateIP: new(true)})
 	case service == nil:
 		return api.AddService(ctx, b, hcloud.LoadBalancerAddServiceOpts{
 			Protocol:   hcloud.LoadBalancerServiceProtocolTCP,
-			ListenPort: new(cluster.APIPort), DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
+			ListenPort: new(port), DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
 			HealthCheck: &hcloud.LoadBalancerAddServiceOptsHealthCheck{
 				Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(cluster.APIPort),
 				Interval: new(checkInterval), Timeout: new(checkTimeout), Retries: new(checkRetries),
@@ -180,24 +225,29 @@ func (p *Provider) mendNext(ctx context.Context, b *hcloud.LoadBalancer, network
 		})
 	case len(serviceFaults(service)) > 0:
 		// An update keeps the connections of a service that still works.
-		return api.UpdateService(ctx, b, cluster.APIPort, hcloud.LoadBalancerUpdateServiceOpts{
+		return api.UpdateService(ctx, b, port, hcloud.LoadBalancerUpdateServiceOpts{
 			Protocol: hcloud.LoadBalancerServiceProtocolTCP, DestinationPort: new(cluster.APIPort), Proxyprotocol: new(false),
 			HealthCheck: &hcloud.LoadBalancerUpdateServiceOptsHealthCheck{
 				Protocol: hcloud.LoadBalancerServiceProtocolTCP, Port: new(cluster.APIPort),
 				Interval: new(checkInterval), Timeout: new(checkTimeout), Retries: new(checkRetries),
 			},
 		})
+	case formerPort != port && serviceOn(b, formerPort) != nil:
+		return api.DeleteService(ctx, b, formerPort)
 	}
 	return nil, nil, nil
 }
 
-// attachBalancer takes any address if the wanted one has gone to something else.
-func (p *Provider) attachBalancer(ctx context.Context, b *hcloud.LoadBalancer, network cloud.Resource, wanted netip.Addr) (*hcloud.Action, *hcloud.Response, error) {
-	action, response, err := p.api.LoadBalancer.AttachToNetwork(ctx, b, hcloud.LoadBalancerAttachToNetworkOpts{
-		Network: &hcloud.Network{ID: numericID(network)}, IP: wanted.AsSlice(),
-	})
-	if wanted.IsValid() && hcloud.IsError(err, hcloud.ErrorCodeIPNotAvailable) {
-		return p.attachBalancer(ctx, b, network, netip.Addr{})
+// attachBalancer takes any address, of its subnet if it has one, if the wanted one has gone to something else.
+func (p *Provider) attachBalancer(ctx context.Context, b *hcloud.LoadBalancer, order cloud.BalancerOrder) (*hcloud.Action, *hcloud.Response, error) {
+	options := hcloud.LoadBalancerAttachToNetworkOpts{Network: &hcloud.Network{ID: numericID(order.Network)}, IP: order.Address.AsSlice()}
+	if !order.Address.IsValid() && order.Subnet.IsValid() {
+		options.IPRange = ipNet(order.Subnet)
+	}
+	action, response, err := p.api.LoadBalancer.AttachToNetwork(ctx, b, options)
+	if order.Address.IsValid() && hcloud.IsError(err, hcloud.ErrorCodeIPNotAvailable) {
+		order.Address = netip.Addr{}
+		return p.attachBalancer(ctx, b, order)
 	}
 	return action, response, err
 }

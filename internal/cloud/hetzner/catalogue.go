@@ -79,7 +79,7 @@ func (p *Provider) readBasics(ctx context.Context, now time.Time) (cluster.Catal
 	catalogue := cluster.Catalogue{Currency: pricing.Currency, Images: images(systems, now)}
 	catalogue.VolumeGBMonth, _ = decimal.NewFromString(pricing.Volume.PricePerGBPerMonth.Net)
 	for _, l := range locations {
-		location := cluster.Location{Name: l.Name, City: l.City, Zone: string(l.NetworkZone), IPv4: ipv4Price(pricing, l.Name)}
+		location := cluster.Location{Name: l.Name, City: l.City, Zone: string(l.NetworkZone), Latitude: l.Latitude, Longitude: l.Longitude, IPv4: ipv4Price(pricing, l.Name)}
 		location.BalancerType, location.BalancerPrice = cheapestBalancer(balancers, l.Name, now)
 		catalogue.Locations = append(catalogue.Locations, location)
 	}

@@ -44,7 +44,7 @@ func (p *Provider) begun(machine cloud.Resource, err error) error {
 	if err != nil {
 		return p.failed(cloud.Machine, err)
 	}
-	machine.State = cloud.Pending
+	machine.State, machine.Parked = cloud.Pending, false
 	p.inventory.put(machine)
 	return nil
 }

@@ -16,6 +16,8 @@ import (
 const (
 	// serviceUIDLabel is all that the cloud controller puts on its load balancers.
 	serviceUIDLabel = "hcloud-ccm/service-uid"
+	// nodeGroupLabel is what the autoscaler puts on its servers.
+	nodeGroupLabel = "hcloud/node-group"
 	// ownRulePrefix starts the description of each firewall rule that k3yard keeps.
 	ownRulePrefix = "k3yard: "
 	// startsWithin is how long a new server may show as off before Hetzner starts
@@ -35,8 +37,8 @@ func machineRef(id int64) cloud.Ref { return cloud.Ref{Kind: cloud.Machine, ID: 
 
 func fromServer(s *hcloud.Server) cloud.Resource {
 	r := resource(cloud.Machine, s.ID, s.Name, s.Labels)
-	r.Protected = s.Protection.Delete
-	r.Location = locationName(s.Location)
+	r.Protected, r.NodeGroup = s.Protection.Delete, s.Labels[nodeGroupLabel]
+	r.Location, r.Parked = locationName(s.Location), s.Status == hcloud.ServerStatusOff && !s.Locked
 	r.PublicIP = address(s.PublicNet.IPv4.IP)
 	r.AddressIDs = addressIDs(s.PublicNet.IPv4.ID, s.PublicNet.IPv6.ID)
 	if s.ServerType != nil {
@@ -54,7 +56,7 @@ func fromServer(s *hcloud.Server) cloud.Resource {
 	switch {
 	case s.Status == hcloud.ServerStatusDeleting:
 		r.State = cloud.Deleting
-	case s.Status == hcloud.ServerStatusOff && !s.Locked && time.Since(s.Created) > startsWithin:
+	case r.Parked && time.Since(s.Created) > startsWithin:
 		r.State = cloud.Off
 	case s.Status != hcloud.ServerStatusRunning || len(r.Links) == 0 || len(r.FirewallIDs) < len(s.PublicNet.Firewalls):
 		r.State = cloud.Pending
@@ -66,7 +68,7 @@ func fromBalancer(b *hcloud.LoadBalancer) cloud.Resource {
 	r := resource(cloud.Balancer, b.ID, b.Name, b.Labels)
 	r.Protected = b.Protection.Delete
 	r.ServiceUID, r.CreatedAt = b.Labels[serviceUIDLabel], b.Created
-	r.Location = locationName(b.Location)
+	r.Location, r.Private = locationName(b.Location), !b.PublicNet.Enabled
 	r.PublicIP, r.PublicIPv6 = address(b.PublicNet.IPv4.IP), address(b.PublicNet.IPv6.IP)
 	r.AddressIDs = addressIDs(b.PublicNet.IPv4.ID, b.PublicNet.IPv6.ID)
 	if b.LoadBalancerType != nil {
@@ -82,7 +84,11 @@ func fromBalancer(b *hcloud.LoadBalancer) cloud.Resource {
 		}
 	}
 	incomplete := len(r.Links) == 0 || b.PublicNet.Enabled && !r.PublicIP.IsValid()
-	switch isAPI := r.Owner != "" && r.ServiceUID == ""; {
+	isAPI := r.Owner != "" && r.ServiceUID == ""
+	if isAPI {
+		r.Front = frontOf(b)
+	}
+	switch {
 	case incomplete && (!isAPI || time.Since(b.Created) < startsWithin):
 		r.State = cloud.Pending
 	case isAPI:
@@ -120,9 +126,18 @@ func fromNetwork(n *hcloud.Network) cloud.Resource {
 		r.Range = prefix(*n.IPRange)
 	}
 	for _, subnet := range n.Subnets {
-		if subnet.Type != hcloud.NetworkSubnetTypeVSwitch && subnet.IPRange != nil {
-			r.Zones = append(r.Zones, string(subnet.NetworkZone))
+		switch {
+		case subnet.IPRange == nil:
+		case subnet.Type == hcloud.NetworkSubnetTypeVSwitch:
+			r.Reserved = append(r.Reserved, prefix(*subnet.IPRange))
+		default:
+			r.Zones, r.Subnets = append(r.Zones, string(subnet.NetworkZone)), append(r.Subnets, prefix(*subnet.IPRange))
 			r.Addresses += 1<<(32-prefix(*subnet.IPRange).Bits()) - reservedAddresses
+		}
+	}
+	for _, route := range n.Routes {
+		if route.Destination != nil {
+			r.Routes = append(r.Routes, cloud.Route{Destination: prefix(*route.Destination), Gateway: address(route.Gateway)})
 		}
 	}
 	for _, server := range n.Servers {

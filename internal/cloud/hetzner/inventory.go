@@ -43,6 +43,8 @@ type shelf struct {
 	doubtedAt time.Time
 	// stirredAt is when something last began that takes time.
 	stirredAt time.Time
+	// expectedAt is when something else was last said to be changing this kind.
+	expectedAt time.Time
 	// written holds, by id, when k3yard last changed each resource. That
 	// outranks a listing which began earlier.
 	written  map[string]time.Time
@@ -146,6 +148,9 @@ func (s *shelf) due(idle time.Duration) time.Time {
 	}
 	if s.err == nil && !s.known() {
 		return time.Time{}
+	}
+	if s.err == nil && s.expectedAt.After(s.readAt) {
+		return s.triedAt.Add(fastestPoll)
 	}
 	changing := slices.ContainsFunc(s.resources, func(r cloud.Resource) bool {
 		return r.State == cloud.Deleting || r.Owner != "" && r.State != cloud.Available

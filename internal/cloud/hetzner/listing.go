@@ -38,6 +38,11 @@ func (p *Provider) Recount(ctx context.Context) (cloud.Listing, error) {
 	return p.Listing(), err
 }
 
+// Expect implements cloud.Provider.
+func (p *Provider) Expect(kind cloud.Kind) {
+	p.inventory.with(kind, func(s *shelf) { s.expectedAt = time.Now() })
+}
+
 // Exists implements cloud.Provider.
 func (p *Provider) Exists(ctx context.Context, r cloud.Resource) (bool, error) {
 	current, found, err := p.collection(r.Kind).get(ctx, r.ID)

@@ -44,7 +44,7 @@ func newSite(t *testing.T) *site {
 func (s *site) addNetwork(name string) cloud.Resource {
 	require.NoError(s, s.provider.CreateNetwork(s.Context(), cloud.NetworkOrder{
 		Order: cloud.Order{Name: name, Owner: name}, Zone: "eu-central",
-		Range: netip.MustParsePrefix("10.0.0.0/16"), Subnet: netip.MustParsePrefix("10.0.0.0/24"),
+		Range: netip.MustParsePrefix("10.0.0.0/16"), Subnets: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/24")},
 	}))
 	return s.listed(cloud.Network, name)
 }
@@ -62,10 +62,14 @@ func (s *site) done(action *hcloud.Action, _ *hcloud.Response, err error) {
 	require.NoError(s, s.console.Action.WaitFor(s.Context(), action))
 }
 
+func (s *site) balancerOrder(address netip.Addr) cloud.BalancerOrder {
+	return cloud.BalancerOrder{
+		Order: cloud.Order{Name: "api", Owner: "ours"}, Type: "lb11", Location: "fsn1", Network: s.network, Front: cloud.Front{Port: 6443}, Address: address,
+	}
+}
+
 func (s *site) addBalancer() (cloud.Resource, *hcloud.LoadBalancer) {
-	require.NoError(s, s.provider.CreateBalancer(s.Context(), cloud.BalancerOrder{
-		Order: cloud.Order{Name: "api", Owner: "ours"}, Type: "lb11", Location: "fsn1", Network: s.network,
-	}))
+	require.NoError(s, s.provider.CreateBalancer(s.Context(), s.balancerOrder(netip.Addr{})))
 	require.Eventually(s, func() bool { return s.listed(cloud.Balancer, "api").State == cloud.Available }, patience, tick)
 	balancer := s.listed(cloud.Balancer, "api")
 	require.Empty(s, balancer.Faults)
@@ -133,11 +137,11 @@ func TestEachFaultOfABalancerIsNamedAndMended(t *testing.T) {
 			assert.Equal(t, []string{fault}, broken.Faults)
 			assert.Equal(t, cloud.Available, broken.State)
 
-			require.NoError(t, s.provider.MendBalancer(t.Context(), broken, s.network, netip.Addr{}))
+			require.NoError(t, s.provider.MendBalancer(t.Context(), broken, s.balancerOrder(netip.Addr{})))
 			remembered, _ := s.provider.Listing().Resources.Find(whole.Ref())
 			assert.Equal(t, whole, remembered)
 			changes := s.changes()
-			require.NoError(t, s.provider.MendBalancer(t.Context(), broken, s.network, netip.Addr{}))
+			require.NoError(t, s.provider.MendBalancer(t.Context(), broken, s.balancerOrder(netip.Addr{})))
 			assert.Equal(t, changes, s.changes(), "a second mend changes nothing")
 			assert.Equal(t, whole, s.listed(cloud.Balancer, "api"))
 		})
@@ -156,7 +160,7 @@ func TestMendingKeepsWhatOthersAddedToABalancer(t *testing.T) {
 
 	s.done(api.DeleteService(t.Context(), b, 6443))
 	s.done(api.RemoveLabelSelectorTarget(t.Context(), b, controlPlaneSelector("ours")))
-	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.network, netip.Addr{}))
+	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.balancerOrder(netip.Addr{})))
 	mended, _, err := api.GetByID(t.Context(), b.ID)
 	require.NoError(t, err)
 	assert.Empty(t, balancerFaults(mended))
@@ -173,7 +177,7 @@ func TestABalancerRejoinsItsNetworkAtItsFormerAddress(t *testing.T) {
 	assert.Equal(t, []string{faultDetached}, s.listed(cloud.Balancer, "api").Faults)
 
 	former := netip.MustParseAddr("10.0.0.77")
-	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.network, former))
+	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.balancerOrder(former)))
 	mended := s.listed(cloud.Balancer, "api")
 	assert.Equal(t, []cloud.Link{{NetworkID: s.network.ID, IP: former}}, mended.Links)
 	assert.Empty(t, mended.Faults)
@@ -187,7 +191,7 @@ func TestABalancerWhoseAddressIsTakenRejoinsAtAnother(t *testing.T) {
 	s.addMachine(&hcloud.Network{ID: numericID(s.network)})
 	require.Equal(t, former, s.listed(cloud.Machine, "node").Link(s.network.ID).IP)
 
-	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.network, former))
+	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, s.balancerOrder(former)))
 	assert.Equal(t, former.Next(), s.listed(cloud.Balancer, "api").Link(s.network.ID).IP)
 }
 

@@ -57,20 +57,6 @@ func ownerLabels(order cloud.Order) map[string]string {
 	return map[string]string{cloud.OwnerLabel: order.Owner}
 }
 
-// CreateNetwork implements cloud.Provider.
-func (p *Provider) CreateNetwork(ctx context.Context, order cloud.NetworkOrder) error {
-	_, err := p.create(ctx, cloud.Network, order.Order, func(ctx context.Context) (cloud.Resource, error) {
-		network, _, err := p.api.Network.Create(ctx, hcloud.NetworkCreateOpts{
-			Name: order.Name, Labels: ownerLabels(order.Order), IPRange: ipNet(order.Range),
-			Subnets: []hcloud.NetworkSubnet{{
-				Type: hcloud.NetworkSubnetTypeCloud, IPRange: ipNet(order.Subnet), NetworkZone: hcloud.NetworkZone(order.Zone),
-			}},
-		})
-		return converted(network, fromNetwork, err)
-	})
-	return err
-}
-
 // CreateFirewall implements cloud.Provider.
 func (p *Provider) CreateFirewall(ctx context.Context, order cloud.Order, rules []cloud.Rule) error {
 	_, err := p.create(ctx, cloud.Firewall, order, func(ctx context.Context) (cloud.Resource, error) {
@@ -111,9 +97,17 @@ func (p *Provider) CreateMachine(ctx context.Context, order cloud.MachineOrder) 
 		Image:    &hcloud.Image{Name: order.Image},
 		UserData: order.UserData,
 		// Without a key of the project's, Hetzner would set a root password and mail it.
-		SSHKeys:   []*hcloud.SSHKey{{ID: numericID(order.SSHKey)}},
-		Networks:  []*hcloud.Network{{ID: numericID(order.Network)}},
-		Firewalls: []*hcloud.ServerCreateFirewall{{Firewall: hcloud.Firewall{ID: numericID(order.Firewall)}}},
+		SSHKeys: []*hcloud.SSHKey{{ID: numericID(order.SSHKey)}},
+	}
+	if order.Parked {
+		options.StartAfterCreate = new(false)
+	} else {
+		options.Networks = []*hcloud.Network{{ID: numericID(order.Network)}}
+	}
+	if order.Private {
+		options.PublicNet = &hcloud.ServerCreatePublicNet{}
+	} else {
+		options.Firewalls = []*hcloud.ServerCreateFirewall{{Firewall: hcloud.Firewall{ID: numericID(order.Firewall)}}}
 	}
 	if order.PlacementGroup.ID != "" {
 		options.PlacementGroup = &hcloud.PlacementGroup{ID: numericID(order.PlacementGroup)}

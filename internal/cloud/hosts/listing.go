@@ -95,3 +95,6 @@ func leaseID(lease *inventory.Lease) string {
 	}
 	return lease.ID
 }
+
+// Expect implements cloud.Provider. Only k3yard changes the inventory.
+func (p *Provider) Expect(cloud.Kind) {}
