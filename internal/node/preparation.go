@@ -49,14 +49,10 @@ func Scripts(stage string, scripts []string) []Command {
 	var commands []Command
 	repeats := map[string]int{}
 	for _, script := range scripts {
-		commands = append(commands, RunOnce(stage, repeats[script], script))
+		sum := sha256.Sum256([]byte(script))
+		input := fmt.Appendf(nil, "%s-%x-%d %d\n%s", stage, sum[:6], repeats[script], len(script), script)
+		commands = append(commands, Command{Script: runOnceScript, Input: input})
 		repeats[script]++
 	}
 	return commands
-}
-
-// RunOnce is one of Scripts. The index tells scripts of the same text apart.
-func RunOnce(stage string, index int, script string) Command {
-	sum := sha256.Sum256([]byte(script))
-	return Command{Script: runOnceScript, Input: fmt.Appendf(nil, "%s-%x-%d %d\n%s", stage, sum[:6], index, len(script), script)}
 }
