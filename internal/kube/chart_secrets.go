@@ -65,7 +65,7 @@ func (c *Client) tidySecrets(ctx context.Context, chart addon.Chart, applied, ea
 	})
 	for _, secret := range own {
 		secret.WithOwnerReferences(applymeta.OwnerReference().
-			WithAPIVersion(applied.GetAPIVersion()).WithKind(applied.GetKind()).WithName(applied.GetName()).WithUID(applied.GetUID()))
+			WithAPIVersion(applied.GetAPIVersion()).WithKind(applied.GetKind()).WithName(applied.GetName()).WithUID(applied.GetUID()).WithController(true))
 	}
 	sealed, err := c.sealedValues(ctx, chart.Name)
 	for _, secret := range sealed {

@@ -7,6 +7,7 @@
 package charts
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +37,7 @@ type chart struct {
 	keys     schema
 	defaults string // only those that the stand-ins read
 	check    func(Release) error
+	files    files // nil where a stand-in makes the workloads
 }
 
 const (
@@ -45,6 +47,7 @@ const (
 
 // The newest version of each Hetzner chart is known only from third parties' pins.
 var catalogue = []chart{
+	podinfo,
 	{
 		name: CloudControllerChart,
 		repo: hetznerRepo,
@@ -111,6 +114,8 @@ type Release struct {
 	Chart   string `json:"chart"`
 	Version string `json:"version"` // without a leading "v"
 	Values  Values `json:"values"`
+	// Objects are what its templates gave, if it has any here.
+	Objects []json.RawMessage `json:"objects,omitempty"`
 }
 
 // Secrets reads one key of a Secret in a namespace that the caller has chosen.
@@ -119,6 +124,9 @@ type Secrets func(name, key string) (value string, ok bool)
 // Install does the checking of `helm install` for a HelmChart. secrets reads
 // the HelmChart's own namespace. The error is fit for the job's log.
 func Install(spec Spec, secrets Secrets) (Release, error) {
+	if spec.ChartContent != "" {
+		return installPacked(spec, secrets)
+	}
 	c, err := find(spec)
 	if err != nil {
 		return Release{}, err
@@ -142,13 +150,11 @@ func Install(spec Spec, secrets Secrets) (Release, error) {
 	if err := c.check(release); err != nil {
 		return Release{}, err
 	}
-	return release, nil
+	release.Objects, err = c.files.render(values)
+	return release, err
 }
 
 func find(spec Spec) (chart, error) {
-	if spec.ChartContent != "" {
-		return chart{}, errors.New("chartContent is not simulated: name a repository and a chart")
-	}
 	repo, repoExists := strings.TrimSuffix(spec.Repo, "/"), false
 	for _, c := range catalogue {
 		if c.repo == repo && c.name == spec.Chart || repo == "" && c.oci != "" && c.oci == spec.Chart {

@@ -123,7 +123,7 @@ func (c *Cluster) SetQuorum(quorum bool) {
 }
 
 // FailChart makes every install job fail whose HelmChart or chart has this
-// name, until it is called again with false.
+// name, and the uninstall of its release, until it is called again with false.
 func (c *Cluster) FailChart(name string, fail bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -24,6 +24,8 @@ const (
 	superseded     = "superseded"
 )
 
+var errTimedOut = errors.New("context deadline exceeded")
+
 // history lists the records of a chart's release, the oldest first.
 func (c *Cluster) history(chart *helmChart) []*corev1.Secret {
 	records := slices.DeleteFunc(list[*corev1.Secret](c.store, secrets), func(s *corev1.Secret) bool {
@@ -59,9 +61,11 @@ func (c *Cluster) runHelm(chart *helmChart, job *batchv1.Job) (string, error) {
 	latest := c.latestRevision(chart)
 	revision := corev1.EnvVar{Name: expectedRevision, Value: strconv.Itoa(revisionOf(latest))}
 	switch {
+	case chart.DeletionTimestamp != nil && c.failing(chart) && latest != nil && latest.Labels["status"] == deployed:
+		return c.failToUninstall(chart, errTimedOut)
 	case chart.DeletionTimestamp != nil:
 		if err := c.checkUninstall(chart); err != nil {
-			return "Error: " + err.Error(), err
+			return c.failToUninstall(chart, err)
 		}
 		return fmt.Sprintf("release %q uninstalled", chart.Name), c.uninstall(chart)
 	case latest == nil:
@@ -97,6 +101,10 @@ func (c *Cluster) addRevision(chart *helmChart, job *batchv1.Job) error {
 	if err != nil {
 		return err
 	}
+	objects, err := c.build(release, chart)
+	if err != nil {
+		return err
+	}
 	namespace := chart.targetNamespace()
 	if chart.Spec.CreateNamespace && get[*corev1.Namespace](c.store, namespaces, "", namespace) == nil {
 		if err := c.store.save(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
@@ -112,8 +120,11 @@ func (c *Cluster) addRevision(chart *helmChart, job *batchv1.Job) error {
 		Type: releaseSecretType,
 		Data: map[string][]byte{"release": encode(release)},
 	}
-	if c.failing(chart) {
-		failure := errors.New("context deadline exceeded")
+	failure := errTimedOut
+	if !c.failing(chart) {
+		failure = c.applyRendered(objects, chart)
+	}
+	if failure != nil {
 		record.Labels["status"], record.Data["release"] = failedRevision, packFailure(chart, failure)
 		return errors.Join(failure, c.store.save(secrets, record))
 	}
@@ -137,8 +148,21 @@ func packFailure(chart *helmChart, failure error) []byte {
 	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
 }
 
-func (c *Cluster) uninstall(chart *helmChart) error {
+// failToUninstall ends well, since k3s's job ignores how `helm uninstall` ends. The HelmChart then goes, and the release stays.
+func (c *Cluster) failToUninstall(chart *helmChart, failure error) (string, error) {
 	var err error
+	for _, k := range kinds {
+		for _, obj := range c.store.objects[k] {
+			if metav1.IsControlledBy(obj, chart) && inRelease(obj, chart) {
+				err = errors.Join(err, edit(c.store, k, obj, func(obj object) { obj.SetOwnerReferences(nil) }))
+			}
+		}
+	}
+	return "Error: " + failure.Error(), errors.Join(err, edit(c.store, secrets, c.latestRevision(chart), func(s *corev1.Secret) { s.Labels["status"] = "uninstalling" }))
+}
+
+func (c *Cluster) uninstall(chart *helmChart) error {
+	err := c.applyRendered(nil, chart)
 	for _, k := range []*kind{deployments, daemonSets, services, configMaps, clusterRoleBindings} {
 		for _, obj := range c.store.objects[k] {
 			if metav1.IsControlledBy(obj, chart) {
