@@ -85,7 +85,7 @@ func (a Addon) Wanted(spec *cluster.Spec) bool {
 }
 
 // HostsOnly reports whether the entry puts nothing into Kubernetes.
-func (a Addon) HostsOnly() bool { return a.Namespace == "" }
+func (a Addon) HostsOnly() bool { return a.Namespace == "" && !a.Own }
 
 // Label is its title, with its version if it has one.
 func (a Addon) Label() string { return strings.TrimSpace(a.Title + " " + a.Version) }

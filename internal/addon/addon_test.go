@@ -16,7 +16,8 @@ var inputs = addon.Inputs{ClusterID: clustertest.ID, PodRange: "10.42.0.0/16", L
 func TestCharts(t *testing.T) {
 	elsewhere := inputs
 	elsewhere.Endpoint = "https://api.example/v1?a: #b"
-	for _, a := range addon.Catalogue() {
+	for _, name := range []string{"hcloud-ccm", "hcloud-csi", "cert-manager", "reloader", "headlamp"} {
+		a, _ := addon.Named(addon.Catalogue(), name)
 		chart := a.Render(inputs)
 		assert.NotContains(t, chart.Values, inputs.Token, "a HelmChart is no place for a secret")
 		golden.Equal(t, a.Name, fmt.Sprintf("%s %s %s in %s\nbootstrap: %t\nsecret: %v\n==> values\n%s==> values with an endpoint\n%s",

@@ -26,13 +26,11 @@ type Overridden struct {
 
 // Overridable lists every chart that can have overrides, wanted or not.
 func (a *Addons) Overridable() []Overridden {
-	entry := func(name string, o *Overrides) Overridden { return Overridden{name, "addons." + name, o} }
-	all := []Overridden{
-		entry("hcloud-ccm", &a.CloudController.Overrides), entry("hcloud-csi", &a.CSI.Overrides), entry("cert-manager", &a.CertManager.Overrides),
-		entry(Issuer, &a.LetsEncrypt.Overrides), entry("reloader", &a.Reloader.Overrides), entry("headlamp", &a.Headlamp.Overrides),
-		entry(UpgradeController, &a.UpgradeController.Overrides), entry("longhorn", &a.Longhorn.Overrides),
-		entry("ceph-csi-rbd", &a.CephRBD.Overrides), entry("ceph-csi-cephfs", &a.CephFS.Overrides),
-		entry(string(Cilium), &a.Cilium), entry(string(Traefik), &a.Traefik), entry(Autoscaler, &a.Autoscaler),
+	var all []Overridden
+	for _, own := range a.Keys() {
+		if own.Name != MetricsServer && own.Name != CephClient {
+			all = append(all, Overridden{own.Name, "addons." + own.Name, own.Overrides})
+		}
 	}
 	for i := range a.Charts {
 		all = append(all, Overridden{a.Charts[i].Name, item("addons.charts", i), &a.Charts[i].Overrides})

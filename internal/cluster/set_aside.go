@@ -12,7 +12,7 @@ const noValues Values = "{}"
 // AddonKeys points at what a spec says of one of the catalogue's add-ons.
 type AddonKeys struct {
 	Name string
-	// Enabled is nil for one that follows other fields, and Overrides for Let's Encrypt.
+	// Enabled is nil for one that follows other fields.
 	Enabled   **bool
 	Overrides *Overrides
 }
@@ -26,7 +26,7 @@ func (a *Addons) Keys() []AddonKeys {
 		case *Addon:
 			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
 		case *LetsEncrypt:
-			all = append(all, AddonKeys{name, &own.Enabled, nil})
+			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
 		case *Overrides:
 			all = append(all, AddonKeys{name, nil, own})
 		}

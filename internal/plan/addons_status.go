@@ -25,7 +25,7 @@ func (s situation) reportAddons() {
 
 func (s situation) addonState(a standing) cluster.AddonState {
 	switch {
-	case a.HostsOnly() && !a.Own:
+	case a.HostsOnly():
 		return s.hostsState(a)
 	case !a.wanted && !s.Kube.Known:
 		return a.earlier.State

@@ -41,8 +41,9 @@ func (l *life) requireUninstallable(name string) {
 }
 
 func (l *life) requireAddonsAsSpecified() {
-	require.Len(l.t, l.kube.Charts, len(addon.Enabled(&l.Spec)))
-	for _, a := range addon.Enabled(&l.Spec) {
+	wanted := slices.DeleteFunc(addon.Enabled(&l.Spec), addon.Addon.HostsOnly)
+	require.Len(l.t, l.kube.Charts, len(wanted))
+	for _, a := range wanted {
 		require.Equal(l.t, cluster.AddonInstalled, l.kube.Chart(a.Name).State, a.Name)
 	}
 	require.Empty(l.t, l.Uninstalls)

@@ -89,7 +89,7 @@ func TestBadRequestsGetAStatus(t *testing.T) {
 		{patch, node + "?fieldManager=a", apply, `{"apiVersion":"v1","kind":"Node","spec":{"taint":1}}`, 400, "unknown field"},
 		{patch, maps + "/a", merge, `{}`, 404, "not found"},
 		{http.MethodGet, maps + "?fieldSelector=data.a%3Db", plain, "", 400, "field label not supported"},
-		{http.MethodGet, "/apis/apps/v1/statefulsets", plain, "", 404, "could not find"},
+		{http.MethodGet, "/apis/apps/v1/controllerrevisions", plain, "", 404, "could not find"},
 		{http.MethodDelete, "/api/v1/namespaces/kube-system", plain, "", 403, "may not be deleted"},
 	} {
 		err := h.admin.CoreV1().RESTClient().Verb(c.method).RequestURI(c.path).
