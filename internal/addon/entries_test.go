@@ -20,7 +20,7 @@ const (
 controlPlane: {count: 3, serverTypes: [cx23], locations: [fsn1], dedicated: true}
 pools:
   - {name: web, count: 4, serverTypes: [cx33], locations: [fsn1]}
-  - {name: batch, autoscale: {min: 0, max: 5}, serverTypes: [cx33], locations: [nbg1], taints: ["batch:NoSchedule"]}
+  - {name: batch, autoscale: {min: 0, max: 30}, serverTypes: [cx33], locations: [nbg1], taints: ["batch:NoSchedule"]}
 network:
   subnets: {controlPlane: 10.0.1.0/24, workers: 10.0.2.0/24, balancers: 10.0.3.0/24}
   nat: {enabled: true}

@@ -60,12 +60,16 @@ func storageNodes(spec *cluster.Spec) (count int) {
 	return count
 }
 
-func longhornWarnings(spec *cluster.Spec) []string {
+func longhornWarnings(spec *cluster.Spec) (warnings []string) {
+	if dedicated := spec.ControlPlane.Dedicated; dedicated != nil && *dedicated && !spec.ServersReserved() {
+		warnings = append(warnings, "Longhorn keeps replicas on the servers, and cannot reach them once a first worker has the servers tainted. "+
+			"Set controlPlane.dedicated to false.")
+	}
 	switch nodes := storageNodes(spec); {
 	case nodes <= 1:
-		return []string{"Longhorn has only one node without taints, so a volume is lost with that node, and keeps it from being drained."}
+		warnings = append(warnings, "Longhorn has only one node without taints, so a volume is lost with that node, and keeps it from being drained.")
 	case nodes < longhornReplicas:
-		return []string{fmt.Sprintf("Longhorn has only %d nodes without taints, so its volumes get %[1]d replicas in place of %d.", nodes, longhornReplicas)}
+		warnings = append(warnings, fmt.Sprintf("Longhorn has only %d nodes without taints, so its volumes get that many replicas.", nodes))
 	}
-	return nil
+	return warnings
 }

@@ -111,7 +111,8 @@ func balancedService(spec *cluster.Spec, entry cluster.IngressEntry) traefikServ
 		balancerAnnotation + "health-check-interval":   "5s",
 		balancerAnnotation + "health-check-timeout":    "3s",
 	}
-	if selector := targetSelector(spec); selector != "" {
+	// While all nodes fit, the health check alone finds Traefik, also on servers whose taint is yet to come.
+	if selector := targetSelector(spec); selector != "" && spec.MostNodes() > maxTargets {
 		annotations[balancerAnnotation+"node-selector"] = selector
 	}
 	return traefikService{Annotations: annotations, Spec: serviceSpec{Type: "LoadBalancer", TrafficPolicy: "Local"}}
