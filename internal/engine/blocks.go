@@ -106,6 +106,8 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
 	case step.Action == plan.AwaitBalancer:
 		return "Attach it to the cluster's network in " + c.Spec.Can().Console + ", or delete it there and k3yard makes another."
+	case step.Action == plan.AwaitNode && plan.AwaitsOwnCNI(c):
+		return "No node is Ready until your CNI runs. Add it under addons, or install it with a kubeconfig; the cluster then goes on."
 	case step.Action == plan.AwaitIngress:
 		return "The cloud controller makes it, and the cluster goes on once it has. The events of Traefik's Service say why it has not; the project may be at its limit."
 	case step.Action == plan.AwaitAutoscaler:

@@ -147,6 +147,9 @@ func (s situation) doing(efforts []Effort) string {
 		return "Looking at the cluster"
 	}
 	first := efforts[0]
+	if first.Action == AwaitNode && AwaitsOwnCNI(s.Cluster) {
+		return "Waiting for your CNI, without which no node is Ready"
+	}
 	if others := len(slices.DeleteFunc(slices.Clone(efforts), func(e Effort) bool { return e.Action != first.Action })) - 1; others > 0 {
 		first.Subject += fmt.Sprintf(" and %d more", others)
 	}

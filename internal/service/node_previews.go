@@ -61,6 +61,10 @@ func (f *forecast) word(ofMachine, ofHost string) string {
 }
 
 func (f *forecast) tell(action cluster.NodeAction) (evicts bool) {
+	if f.node.Role == cluster.RoleNAT {
+		f.tellOfNAT(action)
+		return false
+	}
 	switch action {
 	case cluster.CordonNode:
 		f.say("No new pods are scheduled on the node until it is uncordoned. Those that run there stay.")
@@ -89,6 +93,19 @@ func (f *forecast) tell(action cluster.NodeAction) (evicts bool) {
 		f.tellOfWithdrawal()
 	}
 	return false
+}
+
+func (f *forecast) tellOfNAT(action cluster.NodeAction) {
+	switch action {
+	case cluster.RebootNode:
+		f.say("The NAT machine is rebooted at once.")
+	case cluster.ReplaceNode:
+		f.say("The NAT machine is destroyed at once, and a new one is ordered. The nodes then reach the internet from another address.")
+	default:
+		f.say("The reboot is called off.")
+		return
+	}
+	f.warn("Until it is up, the nodes cannot reach the internet and k3yard cannot reach them. Load balancers keep serving.")
 }
 
 func (f *forecast) tellOfDrain() {
@@ -132,7 +149,11 @@ func (f *forecast) tellOfReplacement() (evicts bool) {
 		f.say("The machine of %s is destroyed at once, and a new one is ordered under another name.", f.node.Name)
 		return false
 	}
-	f.say("A new machine is ordered under another name. Both are billed until the old one has gone.")
+	if f.node.Autoscaled {
+		f.say("The autoscaler makes another machine if pods need one, or the pool falls below its least. They may have to wait for it.")
+	} else {
+		f.say("A new machine is ordered under another name. Both are billed until the old one has gone.")
+	}
 	f.tellOfDrain()
 	if f.node.Role == cluster.RoleControlPlane {
 		f.say("The control plane changes one member at a time, after a snapshot.")
