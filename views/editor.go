@@ -9,7 +9,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/template"
 	"github.com/k3yard/k3yard/views/specform"
@@ -39,7 +38,7 @@ type Editor struct {
 	// YAML is the YAML view's text. The form carries it along, to keep its comments.
 	YAML string
 	Form specform.Form
-	// Fresh is the path of a pool that was just added.
+	// Fresh is the path of a pool or another entry that was just added.
 	Fresh string
 	// Notice says where the spec has come from, if the person did not type it.
 	Notice  string
@@ -56,6 +55,9 @@ type Editor struct {
 	Channels     []cluster.Channel
 	PresetPrices map[string]cluster.Bill
 	Quote        Quote
+	// Secrets are the team's, if the person is among the owners, who keep them.
+	Secrets     []cluster.SecretName
+	OwnsSecrets bool
 }
 
 // Quote is what saving the spec would do and cost.
@@ -105,6 +107,7 @@ type specFields struct {
 	protect, team, distribution, apiVersion        field
 	lifetime, expiryVolumes, namespaces            field
 	domain, apiAddress, nodePorts, rules, existing field
+	preparation                                    preparationFields
 }
 
 func (e *Editor) fields() specFields {
@@ -123,7 +126,7 @@ func (e *Editor) fields() specFields {
 		domain:        e.field("network.domain", "Cluster domain", f.Domain, "It ends the names of Services, and cannot be changed later."),
 		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer, with a port unless that is 6443. You point it at the servers."),
 		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
-		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line."),
+		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line. Personal kubeconfigs go through k3yard, and work either way."),
 		nodePorts:     e.field("network.allow.nodePorts", "Allow node ports from", f.AllowNodePorts, "A range a line. Left empty, they are closed. Load balancers reach them either way."),
 		rules:         e.field("network.rules", "Further firewall rules", f.Rules, "A rule a line, such as: tcp 443 from 0.0.0.0/0 ::/0 # web"),
 		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
@@ -134,6 +137,7 @@ func (e *Editor) fields() specFields {
 		lifetime:      e.field("expiresAfter", "Expires after", f.ExpiresAfter, "Such as 8h or 7d. The cluster is then deleted."),
 		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, either(f.Can().Inventory, "Kept local volumes stay on their hosts.", "Kept volumes go on billing.")),
 		namespaces:    e.field("namespaces", "Members' namespaces", f.Namespaces, "A name a line. The team's members may work in these, and in default."),
+		preparation:   e.preparationFields("setup", f.Preparation),
 	}
 	fields.lifetime.placeholder = cmp.Or(e.Quote.Spec.ExpiresAfter, "Never")
 	fields.domain.placeholder, fields.apiAddress.placeholder = "cluster.local", "None of your own"
@@ -160,15 +164,21 @@ func (e *Editor) keyProblems() []string {
 	return messages
 }
 
-func (e *Editor) addonField(a addon.Addon) field {
-	return e.field("addons."+a.Name, a.Title, "", a.Summary+either(a.NeedsToken, " Needs the project's token inside the cluster.", ""))
+// messagesBeside are those of the problems at a path that lie in none of the fields.
+func (e *Editor) messagesBeside(path string, fields ...field) []string {
+	return messagesAt(slices.DeleteFunc(e.problems(), func(p cluster.Problem) bool {
+		return slices.ContainsFunc(fields, func(f field) bool { return within(p.Location, f.name) })
+	}), path)
 }
 
-func (e *Editor) metricsField() field {
-	return e.field("addons."+cluster.MetricsServer, cluster.MetricsServer, "", "Measures CPU and memory for kubectl top and pod autoscalers. Switching it restarts k3s on the servers.")
+// prefixed tells the fields of one pool or entry from those of another.
+func prefixed(title string, fields ...field) []field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].label = title + ", " + strings.ToLower(fields[i].label)
+	}
+	return fields
 }
-
-func (e *Editor) offersAddon(a addon.Addon) bool { return !a.NeedsToken || e.Form.Can().Controllers }
 
 func (e *Editor) findings() []finding {
 	if !e.Checked {
@@ -177,16 +187,16 @@ func (e *Editor) findings() []finding {
 	f := e.fields()
 	all := []field{f.template, f.name, f.team, f.account, f.version, f.lifetime, f.expiryVolumes, f.dedicated}
 	for _, group := range e.groups() {
-		for _, own := range group.fields() {
-			own.label = group.title + ", " + strings.ToLower(own.label)
-			all = append(all, own)
-		}
+		all = append(all, prefixed(group.title, group.fields()...)...)
 	}
-	all = append(all, f.existing, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules, f.sshKeys, f.namespaces)
-	for _, a := range addon.Catalogue() {
-		all = append(all, e.addonField(a))
+	topology := e.topologyFields()
+	all = append(all, f.existing, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules)
+	all = append(append(all, topology.ofNetwork()...), topology.controller, topology.ingress.locations, f.sshKeys, f.namespaces)
+	all = append(append(all, e.everyAddonField()...), e.embeddedField())
+	for _, mirror := range e.mirrorFields() {
+		all = append(all, mirror.summarised()...)
 	}
-	all = append(all, e.metricsField())
+	all = append(all, f.preparation.all()...)
 	all = append(all, e.upkeepFields().all()...)
 	return findings(e.problems(), append(all, f.protect, f.distribution, f.apiVersion)...)
 }
@@ -233,37 +243,6 @@ func (e *Editor) accountOptions() []option {
 		options = append(options, option{a.Name, a.Name + either(a.Simulated, " (simulated)", "")})
 	}
 	return options
-}
-
-func (e *Editor) networkSummary() string {
-	if network := e.Quote.Spec.Network; !e.Form.Can().Network {
-		return "Pods in " + network.Pods + " · API at " + cmp.Or(network.APIAddress, "each server")
-	}
-	allow := e.Quote.Spec.Network.Allow
-	reach := func(allowed []string) string {
-		return either(cluster.Open(allowed), "anywhere", cluster.Count(len(allowed), "range"))
-	}
-	summary := fmt.Sprintf("%s · SSH from %s · API from %s", e.Quote.Spec.Network.Range, reach(allow.SSH), reach(allow.API))
-	if len(allow.NodePorts) > 0 {
-		summary += " · node ports from " + reach(allow.NodePorts)
-	}
-	if rules := e.Quote.Spec.Network.Rules; len(rules) > 0 {
-		summary += " · " + cluster.Count(len(rules), "rule")
-	}
-	return summary
-}
-
-func (e *Editor) addonSummary() string {
-	var titles []string
-	for _, a := range addon.Enabled(&cluster.Spec{Addons: e.Form.Addons}) {
-		if e.offersAddon(a) {
-			titles = append(titles, a.Title)
-		}
-	}
-	if e.Form.Addons.MetricsServer.On() {
-		titles = append(titles, cluster.MetricsServer)
-	}
-	return cmp.Or(strings.Join(titles, ", "), "None")
 }
 
 func (e *Editor) keySummary() string {

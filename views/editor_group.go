@@ -23,6 +23,11 @@ type groupView struct {
 	name, count, image, placement, locations, types field
 	labels, annotations, taints                     field
 	settings, repair                                field
+	preparation                                     preparationFields
+
+	// scales says that least and most stand in place of the count. Sizing is the choice between the two.
+	scales              bool
+	sizing, least, most field
 
 	// inventory is nil unless the account lends existing hosts.
 	inventory *hostChoice
@@ -36,35 +41,63 @@ func (e *Editor) groups() []groupView {
 	return groups
 }
 
-func (e *Editor) group(path, title string, typed specform.Group) groupView {
-	g := groupView{
-		path: path, title: title, typed: typed, shown: typed.Shown(path, &e.Quote.Spec),
-		catalogue: cmp.Or(e.Catalogue, &cluster.Catalogue{}),
+// choices has what it takes to pick locations and server types.
+func (e *Editor) choices(path string, typed specform.Group) groupView {
+	return groupView{
+		path: path, typed: typed, shown: typed.Shown(path, &e.Quote.Spec), catalogue: cmp.Or(e.Catalogue, &cluster.Catalogue{}),
 		typeBound: e.bound(path + ".serverTypes"), locationBound: e.bound(path + ".locations"),
-		name:        e.field(path+".name", "Pool name", typed.Name, ""),
-		count:       e.field(path+".count", either(path == specform.ControlPath, "Servers", "Nodes"), typed.Count, ""),
-		placement:   e.field(path+".placementGroup", "Existing placement group", typed.PlacementGroup, "Its name or id. Left empty, k3yard makes them."),
-		image:       e.field(path+".image", "Image", typed.Image, ""),
-		locations:   e.field(path+".locations", "Locations", "", "Nodes are spread over them, in this order."),
-		types:       e.field(path+".serverTypes", "Server types", "", "In order of preference: a sold-out type falls back to the next."),
-		labels:      e.field(path+".labels", "Labels", typed.Labels, "One key=value a line."),
-		annotations: e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`),
-		taints:      e.field(path+".taints", "Taints", typed.Taints, "One key=value:NoSchedule a line."),
-		settings:    e.field(path+".settings", "k3s settings", typed.Settings, settingsHint+" Lists add to the cluster's."),
-		repair:      e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced."),
+		locations: e.field(path+".locations", "Locations", "", "Nodes are spread over them, in this order."),
+		types:     e.field(path+".serverTypes", "Server types", "", "In order of preference: a sold-out type falls back to the next."),
 	}
+}
+
+func (e *Editor) group(path, title string, typed specform.Group) groupView {
+	g := e.choices(path, typed)
+	g.title = title
+	g.name = e.field(path+".name", "Pool name", typed.Name, "")
+	g.count = e.field(path+".count", either(g.isPool(), "Nodes", "Servers"), typed.Count, "")
+	g.placement = e.field(path+".placementGroup", "Existing placement group", typed.PlacementGroup, "Its name or id. Left empty, k3yard makes them.")
+	g.image = e.field(path+".image", "Image", typed.Image, "")
+	g.labels = e.field(path+".labels", "Labels", typed.Labels, "One key=value a line.")
+	g.annotations = e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`)
+	g.taints = e.field(path+".taints", "Taints", typed.Taints, "One key=value:NoSchedule a line.")
+	g.settings = e.field(path+".settings", "k3s settings", typed.Settings, settingsHint+" Lists add to the cluster's.")
+	g.repair = e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced.")
+	g.preparation = e.preparationFields(path+".setup", typed.Preparation)
+	e.sizeGroup(&g)
 	if e.Form.Can().Inventory {
 		e.lendHosts(&g)
 	}
 	return g
 }
 
+func (e *Editor) sizeGroup(g *groupView) {
+	path := g.path + ".autoscale"
+	g.scales = g.isPool() && g.typed.Scales(e.Form.Can())
+	g.least, g.most = e.field(path+".min", "Fewest nodes", g.typed.Least, ""), e.field(path+".max", "Most nodes", g.typed.Most, "")
+	g.sizing = field{name: path, label: "Size", problems: messagesAt(e.problems(), path)}
+	if !g.scales {
+		g.least.problems, g.most.problems = nil, nil
+		return
+	}
+	g.sizing.hint = "The autoscaler adds nodes while pods wait for room, and removes idle ones, also while k3yard is down."
+	g.sizing.problems, g.count.problems = append(e.messagesBeside(path, g.least, g.most), g.count.problems...), nil
+	g.locations.hint = e.ruledHint(g.locations.name, "The autoscaler takes one. Add a pool for another.")
+	g.types.hint = e.ruledHint(g.types.name, "The autoscaler takes one, and has no fallback.")
+}
+
+// offersSizing reports whether the person can go from a count to autoscaling or back, or has to hear why not.
+func (e *Editor) offersSizing(g groupView) bool {
+	open := e.lock(g.count.name) == "" && e.lock(g.most.name) == ""
+	return g.isPool() && (open || len(g.sizing.problems) > 0)
+}
+
 func (g groupView) fields() []field {
-	fields := []field{g.name, g.count}
+	fields := []field{g.name, g.sizing, g.count, g.least, g.most}
 	if g.inventory != nil {
 		fields = append(fields, g.inventory.fields()...)
 	}
-	return append(fields, g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings, g.repair)
+	return slices.Concat(fields, []field{g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
 }
 
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }
@@ -73,10 +106,11 @@ func (g groupView) summary() string {
 	if g.inventory != nil {
 		return g.hostSummary()
 	}
+	size := either(g.scales, cmp.Or(g.typed.Least, "0")+" to "+g.typed.Most, g.shown.Count)
 	if len(g.shown.ServerTypes) == 0 {
-		return g.shown.Count
+		return size
 	}
-	return fmt.Sprintf("%s × %s in %s", g.shown.Count, g.shown.ServerTypes[0], strings.Join(g.shown.Locations, ", "))
+	return fmt.Sprintf("%s × %s in %s", size, g.shown.ServerTypes[0], strings.Join(g.shown.Locations, ", "))
 }
 
 func (g groupView) edit(verb specform.Verb, item string) string {

@@ -20,8 +20,11 @@ func formOf(t *testing.T, text string) specform.Form {
 }
 
 func TestASwitchOfProviderIsValidAndCanBeUndone(t *testing.T) {
-	onCloud := formOf(t, `{name: shop, account: a, network: {allow: {ssh: [192.0.2.0/24]}, domain: shop.internal},
-pools: [{name: web, count: 2, serverTypes: [cx23], locations: [fsn1], image: debian-13, labels: {tier: web}}]}`)
+	onCloud := formOf(t, `{name: shop, account: a, network: {allow: {ssh: [192.0.2.0/24]}, domain: shop.internal,
+nat: {enabled: true, serverTypes: cx23}, apiBalancers: {locations: [nbg1, fsn1], port: 443}, cni: {plugin: cilium, routing: native},
+subnets: {controlPlane: 10.0.1.0/24, workers: 10.0.2.0/24, balancers: 10.0.3.0/24}},
+ingress: {controller: traefik, locations: fsn1}, addons: {hcloud-csi: {values: "a: 1\nb: 2\n"}},
+pools: [{name: web, count: 2, serverTypes: [cx23], locations: [fsn1], image: debian-13, labels: {tier: web}}, {name: batch, autoscale: {max: 4}}]}`)
 	onHosts := formOf(t, `{name: shop, account: a, network: {domain: shop.internal},
 pools: [{name: web, hosts: [a, {name: b, nodeName: big, labels: {disk: ssd}}], labels: {tier: web}}]}`)
 	for _, trip := range [][2]specform.Form{{onCloud, formOf(t, "provider: hosts")}, {onHosts, formOf(t, "name: x")}} {

@@ -111,12 +111,19 @@ func TestEverySpecFieldSurvivesThePage(t *testing.T) {
 	for _, on := range []bool{true, false} {
 		for _, can := range cluster.Providers() {
 			spec := fullSpec(can, on)
-			assert.Equal(t, cluster.Document{Spec: spec}, new(redrawn(t, &Editor{Form: specform.FromSpec(&spec)})).Document(), can.Name)
+			form := redrawn(t, &Editor{Form: specform.FromSpec(&spec)})
+			assert.Equal(t, cluster.Document{Spec: spec}, form.Document(), can.Name)
+
+			text, err := form.YAML()
+			require.NoError(t, err)
+			read, err := cluster.Parse([]byte(text))
+			require.NoError(t, err, text)
+			assert.Equal(t, spec, read.Spec, text)
 		}
 	}
 }
 
-// fullSpec has every field that the provider takes. With an inventory, its last pool gives a count.
+// fullSpec has every field that the provider takes. Its last pool gives a count, and the others hosts or bounds.
 func fullSpec(can cluster.Capabilities, on bool) cluster.Spec {
 	var spec cluster.Spec
 	fillEveryField(reflect.ValueOf(&spec).Elem(), on, new(0))
@@ -127,14 +134,16 @@ func fullSpec(can cluster.Capabilities, on bool) cluster.Spec {
 		} else {
 			group.Hosts = nil
 		}
+		if can.Inventory || i == len(spec.Pools) {
+			group.Autoscale = cluster.Autoscale{}
+		}
 	}
+	spec = spec.WithDefaults()
+	spec.DropIdle()
 	if spec.DropUnfit(); !can.Controllers {
 		spec.Addons.CloudController.Enabled, spec.Addons.CSI.Enabled = new(false), new(false)
 	}
-	if can.Inventory {
-		spec.SSHKeys = []string{} // Beside a stored template, the form spells out what is empty.
-	}
-	return spec
+	return spec.Explicit() // As the form does beside a stored template.
 }
 
 func redrawn(t *testing.T, e *Editor) specform.Form {
@@ -155,8 +164,26 @@ func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {
 		"pools[0].settings.disable":   "field-pools-0-settings",
 		"upgrades.window.days[1]":     "field-upgrades-window-days",
 		"backups.storage":             "field-backups-storage",
+
+		"pools[1].autoscale":                "field-pools-1-autoscale",
+		"pools[1].autoscale.max":            "field-pools-1-autoscale-max",
+		"pools[1].setup.before[0]":          "field-pools-1-setup-before",
+		"setup.packages[3]":                 "field-setup-packages",
+		"network.subnets.workers":           "field-network-subnets-workers",
+		"network.apiBalancers.locations[1]": "field-network-apiBalancers-locations",
+		"network.nat.serverTypes[0]":        "field-network-nat-serverTypes",
+		"network.cni.routing":               "field-network-cni-routing",
+		"ingress.locations":                 "field-ingress-locations",
+		"registries.mirrors[0]":             "field-registries-mirrors-0",
+		"registries.mirrors[0].ca":          "field-registries-mirrors-0-ca",
+		"addons.hcloud-csi.values":          "field-addons-hcloud-csi-values",
+		"addons.traefik":                    "field-addons-traefik",
+		"addons.lets-encrypt.email":         "field-addons-lets-encrypt-email",
+		"addons.charts[0].needs[0]":         "field-addons-charts-0-needs",
+		"addons.manifests[0].content":       "field-addons-manifests-0-content",
 	}
-	editor := &Editor{Checked: true, Form: specform.FromSpec(&cluster.Spec{Template: "development"})}
+	editor := &Editor{Checked: true, Form: formOf(t, `{pools: [{name: a}, {name: b, autoscale: {max: 2}}], network: {nat: {enabled: true}},
+ingress: {controller: traefik}, registries: {mirrors: [{}]}, addons: {lets-encrypt: {enabled: true}, charts: [{}], manifests: [{}]}}`)}
 	editor.Quote.Problems.Addf("pools", "Has no field.")
 	for location := range fields {
 		editor.Quote.Problems.Addf(location, "Wrong at %s.", location)
@@ -164,7 +191,7 @@ func TestEachProblemStandsBesideItsFieldAndInTheSummary(t *testing.T) {
 	page := draw(t, EditorForm(Page{}, editor))
 
 	summary := textOf(byID(t, page, "problems"))
-	assert.Contains(t, summary, "12 problems")
+	assert.Contains(t, summary, "28 problems")
 	assert.Contains(t, summary, "pools: Has no field.")
 	for location, id := range fields {
 		described, _ := attribute(byID(t, page, id), "aria-describedby")

@@ -117,6 +117,7 @@ func (e *editing) read() error {
 		return errTooLongForForm
 	}
 	if e.current == nil {
+		e.Form.FollowUsual(posted)
 		e.followChoices()
 		e.followAccount()
 	} else {
@@ -130,6 +131,9 @@ func (e *editing) edit(edit specform.Edit) {
 	if edit.Verb == specform.AddPool {
 		e.Fresh = specform.PoolPath(len(e.Form.Pools) - 1)
 		e.sizeFreshPool()
+	}
+	if edit.Verb == specform.AddRow {
+		e.Fresh = specform.RowPath(edit.Path, e.Form.Rows(edit.Path)-1)
 	}
 	if edit.Verb == specform.PickHosts && e.record != nil {
 		e.Form.KeepHosts(edit.Path, e.record)

@@ -7,6 +7,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/service"
+	"github.com/k3yard/k3yard/internal/team"
 	"github.com/k3yard/k3yard/views"
 )
 
@@ -50,6 +51,13 @@ func (e *editing) prepare() error {
 	e.Accounts = slices.DeleteFunc(e.Accounts, func(a views.Account) bool { return site.Team != "" && !slices.Contains(site.Accounts, a.Name) })
 	if e.InYAML || !hasAccount(e.Accounts, account) {
 		return nil
+	}
+	if e.OwnsSecrets = site.Team != "" && e.actor.Role(site.Team) == team.Owner; e.OwnsSecrets {
+		secrets, err := e.service.TeamSecrets(e.ctx(), e.actor, site.Team)
+		if err != nil {
+			return err
+		}
+		e.Secrets = each(secrets, func(s service.SecretInfo) cluster.SecretName { return s.Name })
 	}
 	// The form works without these lists, and the quote says why one is missing.
 	e.Channels, _ = e.service.Channels(e.ctx(), e.actor, account)

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/service"
@@ -98,7 +97,7 @@ func (e *editing) followChoices() {
 	}
 }
 
-// sizeFreshPool starts a pool that was just added with a count, and a choice on repair, that the template allows.
+// sizeFreshPool starts a pool that was just added with a size, and a choice on repair, that the template allows.
 func (e *editing) sizeFreshPool() {
 	const count = "pools.count"
 	rules := e.Quote.Rules
@@ -106,8 +105,8 @@ func (e *editing) sizeFreshPool() {
 		return
 	}
 	fresh, pattern := &e.Form.Pools[len(e.Form.Pools)-1], rules.Template.Spec.WithDefaults().Pools[0]
-	if rules.Lock(count) != "" || rules.Bound(count).Min != "" {
-		fresh.Count = strconv.Itoa(pattern.Size())
+	if rules.Lock(count) != "" || rules.Bound(count).Min != "" || pattern.Autoscale.On() {
+		fresh.SizeLike(&pattern.Machines)
 	}
 	if rules.Lock("pools.repair") != "" {
 		fresh.Repair = pattern.Repaired()

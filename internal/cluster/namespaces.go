@@ -12,11 +12,8 @@ const (
 	maxNamespaceName = 63
 )
 
-// addonNamespace reports whether a namespace holds service accounts with rights over the whole cluster.
-// Longhorn's counts only while that is on, since a stored spec may list it.
-func (s *Spec) addonNamespace(name string) bool {
-	return name == "cert-manager" || name == "longhorn-system" && s.Addons.Longhorn.On()
-}
+// addonNamespaces hold service accounts with rights over the whole cluster.
+var addonNamespaces = []string{"cert-manager"}
 
 // MemberNamespaces lists where the team's members may work.
 func (s *Spec) MemberNamespaces() []string {
@@ -35,7 +32,7 @@ func (s *Spec) validateNamespaces(ps *Problems) {
 			ps.Addf(location, "%s is not a namespace's name. Use up to %d lower-case letters, digits and inner hyphens.", Quote(name), maxNamespaceName)
 		case strings.HasPrefix(name, "kube-"):
 			ps.Addf(location, "Namespaces that begin with kube- belong to Kubernetes. Choose another name.")
-		case s.addonNamespace(name):
+		case slices.Contains(addonNamespaces, name):
 			ps.Addf(location, "%s belongs to an add-on. Choose another name.", name)
 		case slices.Contains(s.Namespaces[:i], name):
 			ps.Addf(location, "%s is listed twice.", name)

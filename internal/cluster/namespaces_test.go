@@ -15,8 +15,8 @@ func TestMembersGetNoNamespaceOfKubernetesOrOfAnAddon(t *testing.T) {
 	assert.Equal(t, []string{"default", "apps"}, spec.MemberNamespaces())
 
 	spec.Namespaces = []string{"longhorn-system"}
-	assert.Empty(t, spec.Validate(), "without Longhorn, this name is free")
-	spec.Addons.Longhorn.Enabled = new(true)
+	assert.Empty(t, spec.Validate().Merge(addon.Check(&spec)), "a stored spec may list it")
+	spec.Addons.Longhorn.Enabled, spec.Addons.UpgradeController.Enabled = new(true), new(true)
 
 	refused := []string{"", "Apps", "a.b", "-a", strings.Repeat("a", 64), "kube-public", "apps"}
 	for _, a := range addon.Catalogue() {
@@ -24,7 +24,7 @@ func TestMembersGetNoNamespaceOfKubernetesOrOfAnAddon(t *testing.T) {
 	}
 	for _, name := range refused {
 		spec.Namespaces = []string{"apps", name}
-		if problems := spec.Validate(); assert.Len(t, problems, 1, name) {
+		if problems := spec.Validate().Merge(addon.Check(&spec)); assert.Len(t, problems, 1, name) {
 			assert.Equal(t, "namespaces[1]", problems[0].Location)
 		}
 	}

@@ -42,7 +42,7 @@ func (s *Spec) spellOutAddons() {
 		if hetzners := own.Enabled == &a.CloudController.Enabled || own.Enabled == &a.CSI.Enabled; own.Enabled != nil && !hetzners {
 			*own.Enabled = cmp.Or(*defaults[i].Enabled, new(false))
 		}
-		if own.Overrides != nil && own.Name != MetricsServer && own.Name != CephClient {
+		if own.Name != MetricsServer && own.Name != CephClient {
 			*own.Overrides = Overrides{Values: cmp.Or(own.Overrides.Values, noValues), ValuesSecret: cmp.Or(own.Overrides.ValuesSecret, NoneExisting)}
 		}
 	}
@@ -53,9 +53,6 @@ func (s *Spec) spellOutAddons() {
 // dropSetAside takes out the words that spellOutAddons puts in.
 func (a *Addons) dropSetAside() {
 	for _, own := range a.Keys() {
-		if own.Overrides == nil {
-			continue
-		}
 		if Values(strings.TrimSpace(string(own.Overrides.Values))) == noValues {
 			own.Overrides.Values = ""
 		}

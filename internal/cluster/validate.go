@@ -41,7 +41,7 @@ func (s *Spec) Validate() Problems {
 	s.validateCapabilities(&ps)
 	s.validateHosts(&ps)
 	for _, group := range s.Groups() {
-		group.validate(&ps, s.Can())
+		group.validate(&ps, s)
 		s.validateAutoscale(&ps, group)
 	}
 	s.validateSomewhereToRun(&ps)

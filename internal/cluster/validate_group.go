@@ -33,7 +33,7 @@ var (
 	systemTaintPrefixes = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"}
 )
 
-func (g Group) validate(ps *Problems, can Capabilities) {
+func (g Group) validate(ps *Problems, spec *Spec) {
 	validateChoices(ps, g.Path+".serverTypes", g.ServerTypes)
 	validateChoices(ps, g.Path+".locations", g.Locations)
 	if g.Image != "" && !catalogueWord.MatchString(g.Image) {
@@ -41,7 +41,7 @@ func (g Group) validate(ps *Problems, can Capabilities) {
 	}
 	g.validateLabels(ps)
 	g.validateAnnotations(ps)
-	g.validateTaints(ps, can)
+	g.validateTaints(ps, spec.bootstrapped())
 	g.Preparation.validate(ps, g.Path+".setup")
 }
 
@@ -93,7 +93,18 @@ func validKey(ps *Problems, location, key string) bool {
 	return false
 }
 
-func (g Group) validateTaints(ps *Problems, can Capabilities) {
+// bootstrapped names what has to be installed from a server, before any node is Ready. It is empty if nothing has.
+func (s *Spec) bootstrapped() string {
+	switch {
+	case s.Can().Controllers:
+		return "The cloud controller"
+	case s.Network.CNI.Chosen() != Flannel:
+		return "The network plugin"
+	}
+	return ""
+}
+
+func (g Group) validateTaints(ps *Problems, bootstrapped string) {
 	if len(g.Taints) > maxChoices {
 		ps.Addf(g.Path+".taints", "There are %d taints; the most is %d.", len(g.Taints), maxChoices)
 		return
@@ -108,15 +119,15 @@ func (g Group) validateTaints(ps *Problems, can Capabilities) {
 			ps.Addf(location, "Kubernetes sets and removes %s itself.", taint.Key)
 		case slices.ContainsFunc(seen, taint.SameSlot):
 			ps.Addf(location, "Another taint already has the key %s and the effect %s.", taint.Key, taint.Effect)
-		case can.Controllers && g.Role == RoleControlPlane && taint.repels() && !toleratedByCloudController(taint):
-			ps.Addf(location, "The cloud controller is installed from a server and does not tolerate %s. Use PreferNoSchedule, or controlPlane.dedicated.", taint.Key)
+		case bootstrapped != "" && g.Role == RoleControlPlane && taint.repels() && !toleratedAtBootstrap(taint):
+			ps.Addf(location, "%s is installed from a server and does not tolerate %s. Use PreferNoSchedule, or controlPlane.dedicated.", bootstrapped, taint.Key)
 		}
 		seen = append(seen, taint)
 	}
 }
 
-// toleratedByCloudController lists what k3s's bootstrap Helm jobs tolerate of the taints people set.
-func toleratedByCloudController(t Taint) bool {
+// toleratedAtBootstrap lists what k3s's bootstrap Helm jobs tolerate of the taints people set.
+func toleratedAtBootstrap(t Taint) bool {
 	return t.Key == criticalAddonsOnly.Key ||
 		t.SameSlot(Taint{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"}) ||
 		t.SameSlot(Taint{Key: "node-role.kubernetes.io/etcd", Effect: "NoExecute"})

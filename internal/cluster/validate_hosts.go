@@ -62,7 +62,7 @@ func (s *Spec) validateHosts(ps *Problems) {
 			}
 			usedIn[host.Name], nodeNames[host.NodeName] = group, host.Name
 			own := &Machines{Labels: host.Labels, Annotations: host.Annotations, Taints: host.Taints}
-			Group{Machines: own, Role: group.Role, Path: path}.validate(ps, s.Can())
+			Group{Machines: own, Role: group.Role, Path: path}.validate(ps, s)
 		}
 	}
 }

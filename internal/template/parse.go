@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -82,7 +83,7 @@ func (t *Template) checkSpec(boundsAreSound bool) cluster.Problems {
 	rules := Rules{Template: t, TemplateOnly: boundsAreSound}
 	spec := rules.Fill(&cluster.Spec{APIVersion: t.Spec.APIVersion, Provider: t.Spec.Provider, Name: "a", Account: "a", Template: "a"})
 	spec = spec.WithDefaults()
-	if ps = ps.Merge(spec.Validate()); boundsAreSound {
+	if ps = ps.Merge(spec.Validate()).Merge(addon.Check(&spec)); boundsAreSound {
 		ps = ps.Merge(t.checkBounds(&spec, nil))
 	}
 	return ps

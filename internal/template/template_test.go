@@ -45,9 +45,7 @@ var ownerFields = append([]Field{
 func overrideFields() []Field {
 	var fields []Field
 	for _, keys := range new(cluster.Addons).Keys() {
-		if keys.Overrides != nil {
-			fields = append(fields, Field("addons."+keys.Name+".values"), Field("addons."+keys.Name+".valuesSecret"))
-		}
+		fields = append(fields, Field("addons."+keys.Name+".values"), Field("addons."+keys.Name+".valuesSecret"))
 	}
 	return fields
 }

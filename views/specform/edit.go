@@ -26,12 +26,16 @@ const (
 	CountHosts       Verb = "count-hosts"
 	ToggleHost       Verb = "toggle-host"
 	SetFamilies      Verb = "set-families"
+	StartScaling     Verb = "start-scaling"
+	StopScaling      Verb = "stop-scaling"
+	AddRow           Verb = "add-row"
+	RemoveRow        Verb = "remove-row"
 )
 
 // Edit is one press of such a button.
 type Edit struct {
 	Verb Verb
-	// Path names the group, and Item the location, server type, host or families.
+	// Path names the group or the list, and Item the location, server type, host, families or entry's index.
 	Path, Item string
 }
 
@@ -53,6 +57,8 @@ func (f *Form) Apply(edit Edit, filled *cluster.Spec) {
 		f.Pools = append(f.Pools, Group{Name: f.freePoolName(), Count: "1", Repair: f.repairsByDefault()})
 	case edit.Verb == SetFamilies:
 		f.setFamilies(Families(edit.Item))
+	case edit.Verb == AddRow || edit.Verb == RemoveRow:
+		f.editRows(edit)
 	case edit.Verb == RemovePool && index >= 0:
 		f.Pools = slices.Delete(f.Pools, index, index+1)
 	case group != nil:
@@ -62,8 +68,15 @@ func (f *Form) Apply(edit Edit, filled *cluster.Spec) {
 
 // groupAt is nil for a path that names no group.
 func (f *Form) groupAt(path string) *Group {
-	if path == ControlPath {
+	switch path {
+	case ControlPath:
 		return &f.Control
+	case BalancersPath:
+		return &f.Topology.Balancers
+	case NATPath:
+		return &f.Topology.NAT
+	case IngressPath:
+		return &f.Topology.Ingress
 	}
 	if index := f.poolAt(path); index >= 0 {
 		return &f.Pools[index]
@@ -72,7 +85,14 @@ func (f *Form) groupAt(path string) *Group {
 }
 
 func (g *Group) apply(edit Edit, shown Group) {
+	if g.Scaling { // One choice takes the place of another.
+		shown.Locations, shown.ServerTypes = nil, nil
+	}
 	switch edit.Verb {
+	case StartScaling:
+		g.startScaling(shown)
+	case StopScaling:
+		g.Scaling = false
 	case ToggleLocation:
 		g.Locations = toggled(shown.Locations, edit.Item)
 	case ToggleType:
@@ -90,14 +110,14 @@ func (g *Group) apply(edit Edit, shown Group) {
 		g.Picking = edit.Verb == PickHosts
 	case ToggleHost:
 		g.toggleHost(edit.Item)
-	case AddPool, RemovePool, SetFamilies:
+	case AddPool, RemovePool, SetFamilies, AddRow, RemoveRow:
 	}
 }
 
 // Shown is the group with the choices that it leaves open taken from the filled-in spec.
 func (g *Group) Shown(path string, filled *cluster.Spec) Group {
 	shown := *g
-	for _, group := range filled.Groups() {
+	for _, group := range append(filled.Groups(), filled.NATGroup()) {
 		if group.Path != path {
 			continue
 		}
@@ -162,7 +182,7 @@ func (f *Form) applyPreset(name string) {
 		case reflect.DeepEqual(f.Pools[i], Group{Name: pool.Name, Count: f.Pools[i].Count, Repair: pool.Repair}):
 			f.Pools = slices.Delete(f.Pools, i, i+1)
 		default:
-			f.Pools[i].Count = "0" // the pool holds settings that someone typed
+			f.Pools[i].Count, f.Pools[i].Scaling = "0", false // the pool holds settings that someone typed
 		}
 	}
 	for _, pool := range after.Pools {

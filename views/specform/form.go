@@ -10,11 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// maxRows bounds the pools, and a group's choices, that the form draws. It is
+// maxRows bounds the pools, the other entries and each list of choices that the form draws. It is
 // above what a valid spec can have.
 const maxRows = 64
 
@@ -39,8 +38,17 @@ type Form struct {
 	// AllowNodePorts holds a range a line, and Rules a rule.
 	AllowNodePorts, Rules string
 	ExistingNetwork       string
+	Topology              Topology
 
-	Addons cluster.Addons
+	// Embedded is k3s's own mirror.
+	Embedded    bool
+	Mirrors     []Mirror
+	Preparation Preparation
+
+	// Addons has the catalogue's, and none of the user's own.
+	Addons    cluster.Addons
+	Charts    []Chart
+	Manifests []Manifest
 
 	// Settings and WorkerSettings hold a value a line.
 	Settings, WorkerSettings string
@@ -58,6 +66,10 @@ type Group struct {
 	// Picking says that Hosts count, and not Count.
 	Picking bool
 	Hosts   []Host
+	// Scaling says that Least and Most count, and not Count.
+	Scaling     bool
+	Least, Most string
+	Preparation Preparation
 }
 
 // ControlPath is the control plane's path in the spec.
@@ -81,11 +93,9 @@ func Read(values url.Values) Form {
 		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"), ExistingNetwork: values.Get("network.existing"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
+		Topology: readTopology(values), Embedded: on("registries.embedded"), Mirrors: readMirrors(values), Preparation: readPreparation(values, "setup"),
 	}
-	for _, a := range addon.Catalogue() {
-		a.Setting(&f.Addons).Enabled = new(on("addons." + a.Name))
-	}
-	f.Addons.MetricsServer.Enabled = new(on("addons." + cluster.MetricsServer))
+	f.readAddons(values)
 	for i := 0; values.Has(PoolPath(i) + ".name"); i++ {
 		f.Pools = append(f.Pools, readGroup(values, PoolPath(i)))
 	}
@@ -101,7 +111,8 @@ func readGroup(values url.Values, path string) Group {
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], PlacementGroup: values.Get(path + ".placementGroup"),
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
 		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "",
-		Picking: values.Get(path+".picking") != "", Hosts: readHosts(values, path),
+		Picking: values.Get(path+".picking") != "", Hosts: readHosts(values, path), Preparation: readPreparation(values, path+".setup"),
+		Scaling: values.Get(path+".scaling") != "", Least: values.Get(path + ".autoscale.min"), Most: values.Get(path + ".autoscale.max"),
 	}
 }
 
@@ -119,8 +130,10 @@ func FromSpec(given *cluster.Spec) Form {
 		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules), ExistingNetwork: spec.Network.Existing,
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
-		Addons: spec.Addons, Upkeep: upkeepOf(&spec),
+		Upkeep: upkeepOf(&spec), Topology: topologyOf(&spec), Preparation: preparationOf(spec.Preparation),
+		Embedded: spec.Registries.Shared(), Mirrors: converted(spec.Registries.Mirrors, mirrorOf),
 	}
+	f.takeAddons(spec.Addons)
 	for _, pool := range spec.Pools {
 		f.Pools = append(f.Pools, groupOf(pool.Name, &pool.Machines))
 	}
@@ -128,20 +141,22 @@ func FromSpec(given *cluster.Spec) Form {
 }
 
 func groupOf(name string, m *cluster.Machines) Group {
-	return Group{
-		Name: name, Count: strconv.Itoa(m.Size()), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations, PlacementGroup: m.PlacementGroup,
+	g := Group{
+		Name: name, Preparation: preparationOf(m.Preparation), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations, PlacementGroup: m.PlacementGroup,
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
 		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts),
 	}
+	g.SizeLike(m)
+	return g
 }
 
 // Drawable reports whether the form is small enough to be shown.
 func (f *Form) Drawable() bool {
 	tooLong := func(g Group) bool {
-		return max(len(g.ServerTypes), len(g.Locations)) > maxRows || len(g.Hosts) > maxHosts
+		return max(len(g.ServerTypes), len(g.Locations), g.Preparation.rows()) > maxRows || len(g.Hosts) > maxHosts
 	}
-	return max(len(f.Pools), len(f.Upkeep.ManagedFields), len(f.Upkeep.Window.Days)) <= maxRows &&
-		!tooLong(f.Control) && !slices.ContainsFunc(f.Pools, tooLong)
+	rows := max(len(f.Pools), len(f.Upkeep.ManagedFields), len(f.Upkeep.Window.Days), len(f.Mirrors), len(f.Charts), len(f.Manifests), f.Preparation.rows())
+	return rows <= maxRows && !slices.ContainsFunc(append([]Group{f.Control, f.Topology.Balancers, f.Topology.NAT, f.Topology.Ingress}, f.Pools...), tooLong)
 }
 
 // Document is the spec that the form describes, with the text that no spec can hold as its problems.
@@ -161,13 +176,14 @@ func (f *Form) Document() cluster.Document {
 			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...), NodePorts: Items(f.AllowNodePorts)},
 			Rules: readRules(f.Rules), Existing: f.ExistingNetwork,
 		},
-		SSHKeys: Items(f.SSHKeys),
-		Addons:  f.Addons,
+		Registries: cluster.Registries{Embedded: ticked(f.Embedded), Mirrors: converted(f.Mirrors, Mirror.mirror)},
+		SSHKeys:    Items(f.SSHKeys), Preparation: f.Preparation.Read(), Addons: f.addons(),
 	}
 	for i, pool := range f.Pools {
 		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), f.Can(), &problems)})
 	}
 	f.Upkeep.writeTo(&spec, &problems)
+	f.Topology.writeTo(&spec, &problems)
 	dropUnfit(&spec)
 	if spec.NamesStoredTemplate() {
 		spec = spec.Explicit() // What was emptied must not come back from the template.
@@ -180,11 +196,14 @@ func (g *Group) machines(path string, can cluster.Capabilities, problems *cluste
 		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
-		Settings:    readSettings(g.Settings), Repair: new(g.Repair), PlacementGroup: g.PlacementGroup,
+		Settings:    readSettings(g.Settings), Repair: new(g.Repair), PlacementGroup: g.PlacementGroup, Preparation: g.Preparation.Read(),
 	}
-	if g.Picking && can.Inventory {
+	switch {
+	case g.Picking && can.Inventory:
 		g.nameHosts(&m, path, problems)
-	} else {
+	case g.Scales(can) && path != ControlPath:
+		m.Autoscale = g.autoscale(path, problems)
+	default:
 		m.Count = readCount(g.Count, path+".count", problems)
 	}
 	return m
@@ -200,4 +219,12 @@ func readCount(text, path string, problems *cluster.Problems) *int {
 		problems.Addf(path, "Expected a whole number, not %s.", cluster.Quote(text))
 	}
 	return nil
+}
+
+// written is empty for a value that is left out.
+func written[T int | bool](value *T) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(*value)
 }

@@ -79,13 +79,17 @@ func TestAChangeOfFamiliesKeepsTheRangesThatStay(t *testing.T) {
 
 func TestTheFormRefusesWhatItWouldDrop(t *testing.T) {
 	for text, held := range map[string]bool{
-		"{provider: hosts, controlPlane: {hosts: [a]}}":             true,
-		"{provider: hosts, controlPlane: {hosts: [a], count: 3}}":   false,
-		"{provider: hosts, controlPlane: {serverTypes: [cx23]}}":    false,
-		"{provider: hosts, network: {allow: {ssh: [192.0.2.1]}}}":   false,
-		"{provider: hosts, addons: {hcloud-csi: {enabled: true}}}":  false,
-		"{controlPlane: {serverTypes: [cx23]}, sshKeys: [a, b, c]}": true,
-		"{controlPlane: {hosts: [a]}}":                              false,
+		"{provider: hosts, controlPlane: {hosts: [a]}}":              true,
+		"{provider: hosts, controlPlane: {hosts: [a], count: 3}}":    false,
+		"{provider: hosts, controlPlane: {serverTypes: [cx23]}}":     false,
+		"{provider: hosts, network: {allow: {ssh: [192.0.2.1]}}}":    false,
+		"{provider: hosts, addons: {hcloud-csi: {enabled: true}}}":   false,
+		"{controlPlane: {serverTypes: [cx23]}, sshKeys: [a, b, c]}":  true,
+		"{ingress: {controller: traefik, locations: fsn1}}":          true,
+		"{ingress: {locations: fsn1}}":                               false,
+		"{pools: [{name: a, count: 1, autoscale: {max: 2}}]}":        false,
+		"{provider: hosts, pools: [{name: a, autoscale: {max: 2}}]}": false,
+		"{controlPlane: {hosts: [a]}}":                               false,
 	} {
 		spec := parsed(t, text)
 		assert.Equal(t, held, Holds(&spec, spec.Provider), text)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -28,6 +29,14 @@ func writeItems(items []string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// words reads a list that stands on one line.
+func words(text string) []string {
+	return append([]string(nil), strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+}
+
+// plainLines undoes what a browser does to line breaks.
+func plainLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 type pair struct{ key, value string }
 

@@ -29,6 +29,9 @@ func (f *Form) SwitchProvider(fresh Form) {
 		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
 		f.AllowNodePorts, f.Rules, f.ExistingNetwork = fresh.AllowNodePorts, fresh.Rules, fresh.ExistingNetwork
 		f.Addons.CloudController, f.Addons.CSI = fresh.Addons.CloudController, fresh.Addons.CSI
+		own := f.Topology
+		f.Topology = fresh.Topology
+		f.Topology.Plugin, f.Topology.WireGuard, f.Topology.Controller = own.Plugin, own.WireGuard, own.Controller
 	}
 	follow := func(g *Group, like Group) {
 		if g.Repair == f.repairsByDefault() {
@@ -36,6 +39,7 @@ func (f *Form) SwitchProvider(fresh Form) {
 		}
 		if bringsCloud {
 			g.ServerTypes, g.Locations, g.Image, g.PlacementGroup = like.ServerTypes, like.Locations, like.Image, like.PlacementGroup
+			g.Scaling, g.Least, g.Most = like.Scaling, like.Least, like.Most
 		}
 	}
 	follow(&f.Control, fresh.Control)
@@ -55,9 +59,10 @@ func (f *Form) repairsByDefault() bool {
 	return new((&cluster.Spec{Provider: f.Provider}).WithDefaults()).ControlPlane.Repaired()
 }
 
-// dropUnfit takes out of a spec what its provider cannot take.
+// dropUnfit takes out of a spec what the form does not show: what its provider cannot take, and what belongs to a switch that is off.
 func dropUnfit(spec *cluster.Spec) {
 	can := spec.Can()
+	spec.DropIdle()
 	if spec.DropUnfit(); !can.Controllers {
 		spec.Addons.CloudController.Enabled, spec.Addons.CSI.Enabled = new(false), new(false)
 	}

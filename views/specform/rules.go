@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -25,7 +24,7 @@ func readRules(text string) []cluster.FirewallRule {
 			continue
 		}
 		line, description, _ := strings.Cut(line, "#")
-		words := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		words := words(line)
 		rule := cluster.FirewallRule{Description: unquote(description)}
 		sources := false
 		for _, word := range words {

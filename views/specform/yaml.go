@@ -1,7 +1,8 @@
 package specform
 
 import (
-	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,70 +13,59 @@ import (
 // YAML writes the form as a spec. What a spec cannot hold (a count that is no
 // number, a key set twice, an empty allow-list) is written too, to be refused there.
 func (f *Form) YAML() (string, error) {
-	spec := f.Document().Spec
+	whole := f.Document().Spec
+	spec := whole.Clone()
 	for _, group := range spec.Groups() {
 		group.Labels, group.Annotations = nil, nil // written below, as they were typed
 		for i := range group.Hosts {
 			group.Hosts[i].Labels, group.Hosts[i].Annotations = nil, nil
 		}
 	}
-	var root yaml.Node
-	if err := root.Encode(&spec); err != nil {
-		return "", fmt.Errorf("write the spec: %w", err)
+	root, err := spec.Tree()
+	if err != nil {
+		return "", err
 	}
-	f.Control.restore(child(&root, ControlPath), &spec.ControlPlane.Machines)
-	for i, pool := range child(&root, "pools").Content {
-		f.Pools[i].restore(pool, &spec.Pools[i].Machines)
+	f.Control.restore(child(root, ControlPath), &spec.ControlPlane.Machines, false)
+	for i, pool := range child(root, "pools").Content {
+		f.Pools[i].restore(pool, &spec.Pools[i].Machines, f.Pools[i].Scales(f.Can()))
 	}
-	restoreCount(&root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
-	restoreCount(&root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
-	empty := yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
-	if f.Can().Network && len(spec.Network.Allow.SSH) == 0 {
-		*child(&root, "network", "allow", "ssh") = empty
-	}
-	if f.Can().Network && len(spec.Network.Allow.API) == 0 {
-		*child(&root, "network", "allow", "api") = empty
+	restoreCount(root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
+	restoreCount(root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
+	if f.Topology.hasPort(f.Can()) {
+		restoreCount(root, f.Topology.Port, spec.Network.APIBalancers.Port, "network", "apiBalancers", "port")
 	}
 	if spec.NamesStoredTemplate() {
-		writeEmptied(&root)
-		if f.Can().Network {
-			writeEmpty(child(&root, "network"), "rules", yaml.SequenceNode)
-			writeEmpty(child(&root, "network", "allow"), "nodePorts", yaml.SequenceNode)
+		writeEmptied(root, reflect.ValueOf(whole))
+	}
+	text, err := cluster.EncodeYAML(root)
+	return string(text), err
+}
+
+// writeEmptied spells out each list or map that is empty. Left out, it would take the template's value.
+func writeEmptied(root *yaml.Node, v reflect.Value, keys ...string) {
+	switch {
+	case v.Kind() == reflect.Struct:
+		for declared, field := range v.Fields() {
+			key, _, _ := strings.Cut(declared.Tag.Get("yaml"), ",")
+			writeEmptied(root, field, slices.Concat(keys, strings.Fields(key))...)
+		}
+	case v.Kind() != reflect.Slice && v.Kind() != reflect.Map, v.IsNil():
+	case v.Len() == 0 && v.Kind() == reflect.Map:
+		*child(root, keys...) = yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
+	case v.Len() == 0:
+		*child(root, keys...) = yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	case v.Type() == reflect.TypeFor[[]cluster.Pool]():
+		for i, pool := range child(root, keys...).Content {
+			writeEmptied(pool, v.Index(i))
 		}
 	}
-
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(&root); err != nil {
-		return "", fmt.Errorf("write the spec: %w", err)
-	}
-	return out.String(), encoder.Close()
 }
 
-// writeEmptied spells out each key that has nothing. Left out, it would take the template's value.
-func writeEmptied(root *yaml.Node) {
-	writeEmpty(root, "sshKeys", yaml.SequenceNode)
-	writeEmpty(root, "namespaces", yaml.SequenceNode)
-	writeEmpty(child(root, "kubernetes"), "settings", yaml.MappingNode)
-	writeEmpty(child(root, "kubernetes"), "workerSettings", yaml.MappingNode)
-	writeEmpty(child(root, "upgrades", "window"), "days", yaml.SequenceNode)
-	for _, group := range append([]*yaml.Node{child(root, ControlPath)}, child(root, "pools").Content...) {
-		writeEmpty(group, "labels", yaml.MappingNode)
-		writeEmpty(group, "annotations", yaml.MappingNode)
-		writeEmpty(group, "taints", yaml.SequenceNode)
-		writeEmpty(group, "settings", yaml.MappingNode)
-	}
-}
-
-func writeEmpty(mapping *yaml.Node, key string, kind yaml.Kind) {
-	if value := child(mapping, key); len(value.Content) == 0 {
-		*value = yaml.Node{Kind: kind, Style: yaml.FlowStyle}
-	}
-}
-
-func (g *Group) restore(node *yaml.Node, read *cluster.Machines) {
-	if len(read.Hosts) == 0 {
+func (g *Group) restore(node *yaml.Node, read *cluster.Machines, scales bool) {
+	if scales {
+		restoreCount(node, g.Least, read.Autoscale.Min, "autoscale", "min")
+		restoreCount(node, g.Most, read.Autoscale.Max, "autoscale", "max")
+	} else if len(read.Hosts) == 0 {
 		restoreCount(node, g.Count, read.Count, "count")
 	}
 	for i := range read.Hosts {
