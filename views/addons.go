@@ -3,6 +3,7 @@ package views
 import (
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
@@ -32,13 +33,23 @@ func addonLook(a cluster.AddonStatus) (look, string) {
 	}
 }
 
-func addonRemark(a cluster.AddonStatus) string {
+func (c Cluster) addonRemark(status cluster.AddonStatus) string {
+	a, _ := addon.Named(addon.Enabled(&c.Spec), status.Name)
+	awaited := slices.DeleteFunc(slices.Clone(a.Needs), func(name string) bool {
+		return slices.ContainsFunc(c.Status.Addons, func(other cluster.AddonStatus) bool { return other.Name == name && other.Installed })
+	})
 	switch {
-	case a.Off && a.State != cluster.AddonUninstalling:
-		return "It is switched off in the spec, but still in the cluster."
-	case a.Upgrade && a.State == cluster.AddonFailed:
+	case status.Off && status.State == cluster.AddonUninstalling:
+		return ""
+	case status.Off:
+		return "The spec no longer asks for it, but it is still in the cluster. The overview says how to remove it."
+	case a.HostsOnly():
+		return "It is packages and kernel modules on every node, and has no job."
+	case status.State == cluster.AddonWaiting && len(awaited) > 0:
+		return "It waits for " + cluster.All(awaited) + "."
+	case status.Upgrade && status.State == cluster.AddonFailed:
 		return "Its upgrade has failed. Nothing has been uninstalled."
-	case a.Upgrade:
+	case status.Upgrade:
 		return "It is being upgraded."
 	}
 	return ""

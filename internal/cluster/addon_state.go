@@ -28,7 +28,7 @@ type AddonStatus struct {
 	Installed bool `json:"installed"`
 	// Upgrade says that it was installed before, in another version or with other values.
 	Upgrade bool `json:"upgrade,omitempty"`
-	// Off says that the spec has it switched off.
+	// Off says that the spec has it switched off, or no longer has it.
 	Off bool `json:"off,omitempty"`
 }
 

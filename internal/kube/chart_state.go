@@ -33,6 +33,8 @@ type helmView struct {
 	jobs      []seenJob
 	pods      []jobPod
 	revisions []revision
+	// uninstalled are the releases that were gone when their charts went, which the watch of revisions may not have shown yet.
+	uninstalled []cluster.Release
 }
 
 type seenChart struct {
@@ -63,7 +65,10 @@ type revision struct {
 func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view) {
 	core, helm := c.typed.CoreV1(), &v.helm
 	group.Go(func() error {
-		return follow(ctx, c.charts(), managedByLabel+"="+manager, summariseChart, part(v, &helm.charts))
+		return follow(ctx, c.charts(), managedByLabel+"="+manager, summariseChart, func(charts []seenChart) {
+			c.noteUninstalls(ctx, v, charts)
+			part(v, &helm.charts)(charts)
+		})
 	})
 	group.Go(func() error {
 		return follow(ctx, c.typed.BatchV1().Jobs(systemNamespace), "", summariseJob, part(v, &helm.jobs))
@@ -74,6 +79,37 @@ func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view)
 	group.Go(func() error {
 		return follow(ctx, core.Secrets(metav1.NamespaceAll), liveRevisions, summariseRevision, part(v, &helm.revisions))
 	})
+}
+
+// noteUninstalls looks for the release of each chart that has just gone. The job ends well whether or not Helm has removed it.
+func (c *Client) noteUninstalls(ctx context.Context, v *view, charts []seenChart) {
+	exists := func(name string) bool {
+		return slices.ContainsFunc(charts, func(c seenChart) bool { return c.Name == name })
+	}
+	var gone []cluster.Release
+	for _, chart := range v.helm.charts { // Only this goroutine writes them.
+		if exists(chart.Name) {
+			continue
+		}
+		listCtx, cancel := context.WithTimeout(ctx, listTimeout)
+		left, err := c.typed.CoreV1().Secrets(chart.Namespace).List(listCtx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
+		if cancel(); err == nil && len(left.Items) == 0 {
+			gone = append(gone, cluster.Release{Namespace: chart.Namespace, Name: chart.Name})
+		}
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.helm.uninstalled = append(slices.DeleteFunc(v.helm.uninstalled, func(r cluster.Release) bool { return exists(r.Name) }), gone...)
+}
+
+func (h *helmView) releases() []cluster.Release {
+	var all []cluster.Release
+	for _, r := range h.revisions {
+		if release := (cluster.Release{Namespace: r.namespace, Name: r.release}); !slices.Contains(h.uninstalled, release) {
+			all = append(all, release)
+		}
+	}
+	return all
 }
 
 func revisionsOf(release string) string { return liveRevisions + ",name=" + release }

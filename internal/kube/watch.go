@@ -129,7 +129,7 @@ func part[T any](v *view, field *[]T) func([]T) {
 			return
 		}
 		v.report(cluster.KubeState{
-			Known: true, Nodes: v.nodes, Charts: v.helm.states(), ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
+			Known: true, Nodes: v.nodes, Charts: v.helm.states(), Releases: v.helm.releases(), ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
 			RolesKept:  rolesKept(v.roles, v.wideBindings, v.readable) && policyKept(v.policies, v.policyBindings),
 			Namespaces: memberNamespaces(v.localBindings, v.guarded), LocalVolumes: sortedVolumes(v.volumes), Snapshots: v.snapshots,
 		})

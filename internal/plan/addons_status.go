@@ -31,6 +31,8 @@ func (s situation) addonState(a standing) cluster.AddonState {
 		return a.earlier.State
 	case !a.wanted && a.present() && s.mayUninstall(a.Addon):
 		return cluster.AddonUninstalling
+	case s.stranded(a):
+		return cluster.AddonFailed
 	case !a.wanted || a.seen.State == cluster.AddonUninstalling:
 		return a.seen.State
 	case !s.Kube.Known || !a.complete:
@@ -42,6 +44,11 @@ func (s situation) addonState(a standing) cluster.AddonState {
 		return cluster.AddonInstalled
 	}
 	return a.seen.State
+}
+
+// stranded is true if an uninstall has taken the HelmChart and left the release.
+func (s situation) stranded(a standing) bool {
+	return !a.wanted && !a.present() && a.earlier.Off && slices.Contains(s.Kube.Releases, a.Release())
 }
 
 // hostsState is that of an add-on that is only on the nodes.
@@ -88,7 +95,10 @@ func (s situation) addonWarnings() []string {
 	}
 	var warnings []string
 	for _, a := range s.standings() {
-		if !a.wanted && a.state != "" && a.state != cluster.AddonUninstalling && !s.mayUninstall(a.Addon) {
+		if s.stranded(a) {
+			warnings = append(warnings, "Helm could not uninstall "+a.Title+", and part of it is still in the cluster. To see why and to finish, run: "+
+				"helm uninstall "+a.Name+" --namespace "+a.Namespace)
+		} else if a.present() && !a.wanted && a.state != cluster.AddonUninstalling && !s.mayUninstall(a.Addon) {
 			warnings = append(warnings, leftBehind(a.Addon))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/k3yard/k3yard/internal/service"
 )
 
-// AddonDetails is an add-on's state, with its Deployments and DaemonSets as they are now.
+// AddonDetails is an add-on's state, with its Deployments, StatefulSets and DaemonSets as they are now.
 type AddonDetails struct {
 	cluster.AddonStatus
 	Workloads []cluster.Workload `json:"workloads,omitempty"`
