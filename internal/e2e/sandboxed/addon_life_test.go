@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k3yard/k3yard/internal/e2e/scenario"
 )
 
 const (
@@ -42,7 +44,10 @@ func (w *world) awaitAddonLog(name, part string) string {
 	w.t.Helper()
 	var answer struct{ Log string }
 	w.eventually(part+" in the log of "+name, func() bool {
-		w.call(http.MethodGet, "/clusters/shop/addons/"+name+"/log", nil, http.StatusOK, &answer)
+		err := w.k3yard.Call(w.ctx, http.MethodGet, "/clusters/shop/addons/"+name+"/log", nil, http.StatusOK, &answer)
+		if scenario.StatusOf(err) != http.StatusServiceUnavailable { // That follows a restart.
+			require.NoError(w.t, err)
+		}
 		return strings.Contains(answer.Log, part)
 	})
 	return answer.Log
