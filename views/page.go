@@ -65,11 +65,11 @@ var (
 	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}, {"Single sign-on", "/profile/sso"}}
 )
 
-// teamTabs leaves out the tokens for those who may not manage them.
+// teamTabs leaves out the tokens and secrets for those who may not manage them.
 func teamTabs(name string, owner bool) []link {
 	tabs := []link{{"Overview", "/teams/" + name}}
 	if owner {
-		tabs = append(tabs, link{"API tokens", "/teams/" + name + "/tokens"})
+		tabs = append(tabs, link{"API tokens", "/teams/" + name + "/tokens"}, link{"Secrets", SecretsURL(name)})
 	}
 	return tabs
 }

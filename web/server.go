@@ -61,6 +61,7 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeTeams()
 	s.routePeople()
 	s.routeTokens()
+	s.routeSecrets()
 	s.routeSSO()
 	s.routeAccess()
 	s.routeTemplates()

@@ -12,7 +12,7 @@ import (
 	"github.com/k3yard/k3yard/internal/store"
 )
 
-// hostSecret is in every secret of a host, stored or sent. No answer may hold it.
+// hostSecret is in every secret of a host or a team, stored or sent. No answer may hold it.
 const hostSecret = "open-sesame"
 
 // addHosts gives the team an account of hosts, and has it hold a host in one that every team may use.

@@ -71,6 +71,7 @@ func newCompany(t *testing.T, box *sandboxtest.Server) *company {
 	c.addTheRest()
 	c.addBackups(box)
 	c.addHosts(box)
+	c.addSecret()
 	return c
 }
 

@@ -40,6 +40,7 @@ const (
 	ArchiveToken     SecretKind = "archive-token"
 	SSHKeys          SecretKind = "ssh-keys"
 	ClusterSecrets   SecretKind = "cluster-secrets"
+	TeamSecret       SecretKind = "team-secret"
 	NamespaceSecrets SecretKind = "namespace-secrets"
 	DirectKubeconfig SecretKind = "direct-kubeconfig"
 	TeamToken        SecretKind = "team-token"
@@ -49,13 +50,13 @@ const (
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, HostCredentials, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
+	return []SecretKind{CloudToken, HostCredentials, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, TeamSecret, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.
 type Exposure struct {
 	Kind SecretKind `json:"kind"`
-	// Name is that of the account, cluster, token or webhook.
+	// Name is that of the account, cluster, secret, token or webhook.
 	Name string `json:"name"`
 	// Team is whose owners may read this. Only admins read one that has none.
 	Team string `json:"team,omitempty"`

@@ -25,14 +25,15 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 	archived, archivedErr := s.exposedInArchives(user, d)
 	tokens, tokensErr := s.exposedTokens(user, d)
 	entered, enteredErr := s.exposedByDeeds(user, d)
-	found = slices.DeleteFunc(slices.Concat(found, deleted, archived, tokens, entered), s.isTokenOfHosts)
+	sealed, sealedErr := s.exposedTeamSecrets(user, d)
+	found = slices.DeleteFunc(slices.Concat(found, deleted, archived, tokens, entered, sealed), s.isTokenOfHosts)
 
 	order := func(a, b auth.Exposure) int {
 		kinds := auth.SecretKinds()
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Team, b.Team))
 	}
 	slices.SortStableFunc(found, order)
-	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr)
+	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr, sealedErr)
 }
 
 // isTokenOfHosts is true of a secret that does not exist: an account of hosts has no token.
@@ -68,6 +69,9 @@ func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []a
 	if root != "" {
 		add(auth.JoinTokens, c.Name(), root+".")
 		add(auth.ClusterSecrets, c.Name(), root+".")
+		for name := range c.Secrets {
+			add(auth.TeamSecret, string(name), root+", which holds it.")
+		}
 		if tokenInside {
 			add(auth.CloudToken, c.Spec.Account, root+", which holds it.")
 		}
@@ -120,6 +124,23 @@ func (s *Service) exposedInArchives(user *auth.User, d *Departure) ([]auth.Expos
 		if leaves(d, a.Spec.Team) && user.HighestRole(a.Spec.Team) == team.Owner {
 			why := "They could reveal it, and it opens the snapshots in the archive."
 			found = append(found, auth.Exposure{Kind: auth.ArchiveToken, Name: a.Spec.Name, Team: a.Spec.Team, Why: why})
+		}
+	}
+	return found, err
+}
+
+// exposedTeamSecrets covers every secret of a team that the person owned, since an owner can name any in a cluster and read it there.
+func (s *Service) exposedTeamSecrets(user *auth.User, d *Departure) ([]auth.Exposure, error) {
+	teams, err := s.store.Teams()
+	var found []auth.Exposure
+	for _, t := range teams {
+		if !leaves(d, t.Name) || user.HighestRole(t.Name) != team.Owner {
+			continue
+		}
+		secrets, listErr := s.store.TeamSecrets(t.Name)
+		err = errors.Join(err, listErr)
+		for _, secret := range secrets {
+			found = append(found, auth.Exposure{Kind: auth.TeamSecret, Name: string(secret.Name), Team: t.Name, Why: "They owned the team, and could read it in any cluster."})
 		}
 	}
 	return found, err

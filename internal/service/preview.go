@@ -105,6 +105,9 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	if err = s.checkWithAccount(ctx, actor, &p, &permitted, expect); err == nil && p.Priced && p.team != nil {
 		err = s.checkLimits(ctx, actor, &p)
 	}
+	if err == nil {
+		err = s.checkSecrets(&p)
+	}
 	p.Problems = doc.Report(p.Problems)
 	if len(p.Problems) > 0 && isRefusal(err) {
 		return p, nil // These can be mended while the cloud is away.

@@ -1,12 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/audit"
+	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
@@ -46,6 +48,15 @@ func (s *Service) TeamSecrets(_ context.Context, actor Actor, teamName string) (
 	return infos, err
 }
 
+// TeamSecret finds one of a team's secrets.
+func (s *Service) TeamSecret(ctx context.Context, actor Actor, teamName, name string) (SecretInfo, error) {
+	all, err := s.TeamSecrets(ctx, actor, teamName)
+	if i := slices.IndexFunc(all, func(info SecretInfo) bool { return string(info.Name) == name }); i >= 0 {
+		return all[i], err
+	}
+	return SecretInfo{}, cmp.Or(err, missing(store.ErrNotFound, "secret", name))
+}
+
 func describeSecret(secret store.UsedSecret) SecretInfo {
 	info := SecretInfo{Secret: secret.Secret, UsedBy: []SecretUser{}}
 	for _, c := range secret.Clusters {
@@ -83,33 +94,44 @@ func effectOfNewValue(c *cluster.Cluster, uses []cluster.SecretUse) string {
 	return effect + "."
 }
 
+// NewSecret is a value for a secret, as it was written.
+type NewSecret struct {
+	Name, Value string
+	// MustBeNew keeps a mistyped name from overwriting a value, and MustExist a deleted secret from coming back.
+	MustBeNew, MustExist bool
+}
+
 // SaveSecret adds a secret or replaces its value, and reports whether it is new. The clusters that name it take the value up.
-func (s *Service) SaveSecret(_ context.Context, actor Actor, teamName, name, written string) (info SecretInfo, added bool, err error) {
+func (s *Service) SaveSecret(_ context.Context, actor Actor, teamName string, in NewSecret) (info SecretInfo, added bool, err error) {
 	if _, err := s.team(actor, teamName, team.Owner, saveSecretAction); err != nil {
 		return info, false, err
 	}
-	secret := team.Secret{Team: teamName, Name: cluster.SecretName(strings.TrimSpace(name)), SavedBy: actor.Name, SavedAt: now()}
-	value, problems := team.ReadSecretValue(written)
-	if err := s.checkSecretName(secret, &problems); err != nil {
-		return info, false, err
-	}
-	if len(problems) > 0 {
-		return info, false, problems
-	}
-	saved, replaced, err := s.store.SaveSecret(secret, value, func(c *cluster.Cluster) error { return takeUp(c, secret.Name, value) })
+	in.Name = strings.TrimSpace(in.Name)
+	name := cluster.SecretName(in.Name)
+	value, valueProblems := team.ReadSecretValue(in.Value)
+	saved, outcome, err := s.store.SaveSecret(store.SecretWrite{
+		Secret: team.Secret{Team: teamName, Name: name, SavedBy: actor.Name, SavedAt: now()}, Value: value,
+		Admit:  func(existing []*team.Secret) error { return in.check(existing, valueProblems) },
+		Affect: func(c *cluster.Cluster) error { return takeUp(c, name, value) },
+	})
 	if err != nil {
 		return info, false, missing(err, "team", teamName)
 	}
-	return describeSecret(saved), !replaced, s.announceSecret(actor, saved, replaced)
+	return describeSecret(saved), outcome == store.SecretAdded, s.announceSecret(actor, saved, outcome)
 }
 
-func (s *Service) checkSecretName(secret team.Secret, problems *cluster.Problems) error {
-	existing, err := s.store.TeamSecrets(secret.Team)
-	isNew := !slices.ContainsFunc(existing, func(other store.UsedSecret) bool { return other.Name == secret.Name })
-	if cluster.CheckName(problems, "name", string(secret.Name)) && isNew && len(existing) >= team.MaxSecrets {
+func (in NewSecret) check(existing []*team.Secret, valueProblems cluster.Problems) error {
+	var problems cluster.Problems
+	switch exists := slices.ContainsFunc(existing, func(other *team.Secret) bool { return string(other.Name) == in.Name }); {
+	case in.MustExist && !exists:
+		return missing(store.ErrNotFound, "secret", in.Name)
+	case !cluster.CheckName(&problems, "name", in.Name):
+	case in.MustBeNew && exists:
+		problems.Addf("name", "The team already has a secret %s. Replace its value, or choose another name.", in.Name)
+	case !exists && len(existing) >= team.MaxSecrets:
 		problems.Addf("name", "A team can have %d secrets. Delete one first.", team.MaxSecrets)
 	}
-	return err
+	return problems.Merge(valueProblems).Err()
 }
 
 // takeUp sets a cluster to work on a secret's new value. It counts as a retry, since the old value may be what blocked the cluster.
@@ -124,12 +146,13 @@ func takeUp(c *cluster.Cluster, name cluster.SecretName, value string) error {
 	return nil
 }
 
-func (s *Service) announceSecret(actor Actor, saved store.UsedSecret, replaced bool) (err error) {
-	entry := audit.Entry{Action: saveSecretAction, Team: saved.Team, Target: string(saved.Name), Detail: "added the secret"}
-	if replaced {
-		entry.Detail = "replaced the value"
+func (s *Service) announceSecret(actor Actor, saved store.UsedSecret, outcome store.SecretOutcome) (err error) {
+	s.record(actor, audit.Entry{Action: saveSecretAction, Team: saved.Team, Target: string(saved.Name), Detail: map[store.SecretOutcome]string{
+		store.SecretAdded: "added the secret", store.SecretReplaced: "replaced the value", store.SecretUnchanged: "sent the value that it already had",
+	}[outcome]})
+	if outcome != store.SecretReplaced {
+		return nil
 	}
-	s.record(actor, entry)
 	for _, c := range saved.Clusters {
 		d := deed{action: "cluster.renew-secret", text: "replaced the value of secret " + string(saved.Name)}
 		err = errors.Join(err, s.announce(actor, c, d, &c.Spec))
@@ -155,15 +178,40 @@ func (s *Service) DeleteSecret(_ context.Context, actor Actor, teamName, name st
 	return nil
 }
 
-// checkSecrets tells a preview what the store would refuse. Of a team that the actor cannot build for, it tells nothing.
+// checkSecrets tells a preview what the store would refuse. Whoever may not write the spec learns nothing of the team's secrets.
 func (s *Service) checkSecrets(p *Preview) error {
-	if p.team == nil || p.team.Name != p.Spec.Team {
+	if p.team == nil || p.team.Name != p.Spec.Team || len(p.forbidden) > 0 {
 		return nil
 	}
+	s.warnOfReaders(p)
 	err := s.store.CheckSecrets(&p.Spec)
 	if problems, ok := errors.AsType[cluster.Problems](err); ok {
 		p.add(problems)
 		return nil
 	}
 	return err
+}
+
+// warnOfReaders speaks up when an edit brings a secret into the cluster of a member who administers it.
+func (s *Service) warnOfReaders(p *Preview) {
+	var fresh []string
+	for _, use := range p.Spec.SecretUses() {
+		if _, had := p.current.Secrets[use.Name]; !had && !slices.Contains(fresh, string(use.Name)) {
+			fresh = append(fresh, string(use.Name))
+		}
+	}
+	if len(fresh) == 0 || p.current.OwnerID == "" {
+		return
+	}
+	holder := auth.Holder{UserID: p.current.OwnerID}
+	if p.current.OwnerID == p.current.TokenID {
+		holder = auth.Holder{TokenID: p.current.TokenID}
+	}
+	creator, err := s.resolve(holder, "")
+	if err != nil || creator.Role(p.Spec.Team) != team.Member {
+		return
+	}
+	if level, _ := s.levelIn(creator, &cluster.Cluster{Spec: p.Spec, OwnerID: p.current.OwnerID, TokenID: p.current.TokenID}); level == cluster.AdminLevel {
+		p.Warnings = append(p.Warnings, creator.Name+" created this cluster and administers it, and so can read there what the team keeps as "+cluster.All(fresh)+".")
+	}
 }

@@ -77,37 +77,84 @@ func (s *Store) SecretValues(teamName string, names []cluster.SecretName) (clust
 	})
 }
 
+// SecretOutcome is what saving a secret came to.
+type SecretOutcome int
+
+// The outcomes.
+const (
+	SecretAdded SecretOutcome = iota + 1
+	SecretReplaced
+	// SecretUnchanged: it had that value already, so its revision stays and no cluster has anything to do.
+	SecretUnchanged
+)
+
+// SecretWrite is a value to be stored.
+type SecretWrite struct {
+	team.Secret
+	Value string
+	// Admit and Affect run in the transaction, which an error from either undoes. Admit is given the team's
+	// secrets as they are, and Affect each cluster that gets the new revision.
+	Admit  func(existing []*team.Secret) error
+	Affect func(*cluster.Cluster) error
+}
+
 // SaveSecret stores a value under a new revision, and gives that to the clusters that name the secret.
-// Each of those passes through affect, whose error undoes it all. It fails with ErrNotFound if the team is gone.
-func (s *Store) SaveSecret(secret team.Secret, value string, affect func(*cluster.Cluster) error) (saved UsedSecret, replaced bool, err error) {
-	secret.Revision = rand.Text()
-	key := secretKey(secret.Team, secret.Name)
+// It fails with ErrNotFound if the team is gone.
+func (s *Store) SaveSecret(w SecretWrite) (saved UsedSecret, outcome SecretOutcome, err error) {
 	err = s.db.Update(func(tx *bolt.Tx) error {
-		if !teams.has(tx, secret.Team) {
+		if !teams.has(tx, w.Team) {
 			return ErrNotFound
 		}
-		all, err := clusters.all(tx)
-		if err != nil {
+		existing, secretsErr := secretsOf(tx, w.Team)
+		all, clustersErr := clusters.all(tx)
+		if err := errors.Join(secretsErr, clustersErr); err != nil {
 			return err
 		}
-		saved, replaced = UsedSecret{secret, naming(all, secret.Team, secret.Name)}, teamSecrets.has(tx, key)
-		if err := errors.Join(teamSecrets.put(tx, key, &secret), teamSecretValues.put(s, tx, key, &value)); err != nil {
+		if err := w.Admit(existing); err != nil {
+			return err
+		}
+		saved = UsedSecret{w.Secret, naming(all, w.Team, w.Name)}
+		if outcome, err = s.putSecret(tx, &saved.Secret, w.Value); err != nil || outcome == SecretUnchanged {
 			return err
 		}
 		for _, c := range saved.Clusters {
-			if err := affect(c); err != nil {
+			if err := w.Affect(c); err != nil {
 				return err
 			}
-			if err := s.bindSecrets(tx, c); err != nil {
-				return err
-			}
-			if err := clusters.put(tx, c.Name(), c); err != nil {
+			if err := errors.Join(s.bindSecrets(tx, c), clusters.put(tx, c.Name(), c)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return saved, replaced, err
+	return saved, outcome, err
+}
+
+// putSecret leaves secret as it is stored.
+func (s *Store) putSecret(tx *bolt.Tx, secret *team.Secret, value string) (SecretOutcome, error) {
+	key, outcome := secretKey(secret.Team, secret.Name), SecretAdded
+	if teamSecrets.has(tx, key) {
+		stored, storedValue, err := s.openSecret(tx, key)
+		if err != nil {
+			return 0, err
+		}
+		if storedValue == value {
+			*secret = *stored
+			return SecretUnchanged, nil
+		}
+		outcome = SecretReplaced
+	}
+	secret.Revision = rand.Text()
+	return outcome, errors.Join(teamSecrets.put(tx, key, secret), teamSecretValues.put(s, tx, key, &value))
+}
+
+func (s *Store) openSecret(tx *bolt.Tx, key string) (*team.Secret, string, error) {
+	secret, secretErr := teamSecrets.get(tx, key)
+	value, valueErr := teamSecretValues.get(s, tx, key)
+	if err := errors.Join(secretErr, valueErr); err != nil {
+		return nil, "", err
+	}
+	return secret, *value, nil
 }
 
 // DeleteSecret fails with ErrInUse while a cluster names the secret, and then says which do.
@@ -156,12 +203,11 @@ func (s *Store) bindSecrets(tx *bolt.Tx, c *cluster.Cluster) error {
 			problems.Addf(use.Path, "Team %s has no secret %s. An owner can add it on the team's Secrets page.", c.Spec.Team, cluster.Quote(string(use.Name)))
 			continue
 		}
-		secret, secretErr := teamSecrets.get(tx, key)
-		value, valueErr := teamSecretValues.get(s, tx, key)
-		if err := errors.Join(secretErr, valueErr); err != nil {
+		secret, value, err := s.openSecret(tx, key)
+		if err != nil {
 			return err
 		}
-		if use.Values && !team.IsChartValues(*value) {
+		if use.Values && !team.IsChartValues(value) {
 			problems.Addf(use.Path, "Secret %s does not hold a chart's values, which are one YAML mapping.", use.Name)
 		}
 		if c.Secrets == nil {

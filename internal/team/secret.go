@@ -29,16 +29,16 @@ type Secret struct {
 	SavedAt  time.Time `json:"savedAt"`
 }
 
-// ReadSecretValue undoes what pasting and files add: a byte order mark, CRLF, and
-// the line breaks around a single line. No problem quotes the value.
+// ReadSecretValue undoes what pasting and files add: a byte order mark, CRLF, and the
+// spaces and line breaks around a single line. No problem quotes the value.
 func ReadSecretValue(written string) (string, cluster.Problems) {
 	value := strings.ReplaceAll(strings.TrimPrefix(written, "\ufeff"), "\r\n", "\n")
-	if line := strings.Trim(value, "\r\n"); !strings.Contains(line, "\n") {
+	if line := strings.TrimSpace(value); !strings.Contains(line, "\n") {
 		value = line
 	}
 	var problems cluster.Problems
 	switch {
-	case strings.TrimSpace(value) == "":
+	case value == "":
 		problems.Addf("value", "A value is required.")
 	case len(value) > MaxSecretBytes:
 		problems.Addf("value", "The value has %d bytes; the most is %d.", len(value), MaxSecretBytes)

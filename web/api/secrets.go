@@ -20,7 +20,7 @@ type Secret struct {
 
 // SecretValue leaves its check to the service.
 type SecretValue struct {
-	Value string `json:"value,omitempty" doc:"Required. Text of at most 64 KiB. Line breaks around a single line are dropped"`
+	Value string `json:"value,omitempty" doc:"Required. Text of at most 64 KiB. Spaces and line breaks around a single line are dropped"`
 }
 
 // SecretPath names one secret of one team.
@@ -49,7 +49,7 @@ func (h *handlers) routeSecrets() {
 	route(h, huma.Operation{OperationID: "list-secrets", Method: http.MethodGet, Path: secrets, Summary: "List a team's secrets"}, h.listSecrets)
 	route(h, huma.Operation{
 		OperationID: "save-secret", Method: http.MethodPut, Path: secrets + "/{secret}", Summary: "Add a secret, or replace its value",
-		Description: "Answers 201 for a new secret. The clusters that name the secret take up a new value at once.",
+		Description: "Answers 201 for a new secret. The clusters that name the secret take up a new value at once. The same value again changes nothing.",
 	}, h.saveSecret)
 	route(h, huma.Operation{
 		OperationID: "delete-secret", Method: http.MethodDelete, Path: secrets + "/{secret}", Summary: "Delete a secret that no cluster names",
@@ -68,7 +68,7 @@ func (h *handlers) listSecrets(ctx context.Context, actor service.Actor, in *sec
 }
 
 func (h *handlers) saveSecret(ctx context.Context, actor service.Actor, in *saveSecretRequest) (*savedSecret, error) {
-	info, added, err := h.service.SaveSecret(ctx, actor, in.Name, in.Secret, in.Body.Value)
+	info, added, err := h.service.SaveSecret(ctx, actor, in.Name, service.NewSecret{Name: in.Secret, Value: in.Body.Value})
 	saved := &savedSecret{Status: http.StatusOK, Body: toSecret(info)}
 	if added {
 		saved.Status = http.StatusCreated
