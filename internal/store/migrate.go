@@ -68,7 +68,7 @@ func addSecretsAndBalancers(_ *Store, tx *bolt.Tx) error {
 			return err
 		}
 	}
-	return nil
+	return listBalancers(tx)
 }
 
 // prepare checks the format and the key before anything is written, and then migrates.
