@@ -21,12 +21,12 @@ type ansibleVars struct {
 }
 
 type ansibleHost struct {
-	Address      string     `json:"ansible_host"`
-	Port         int        `json:"ansible_port"`
-	User         string     `json:"ansible_user"`
-	Become       bool       `json:"ansible_become,omitempty"`
-	SSHArguments string     `json:"ansible_ssh_common_args,omitempty"`
-	Node         NodeOutput `json:"k3yard_node"`
+	Address      string      `json:"ansible_host"`
+	Port         int         `json:"ansible_port"`
+	User         string      `json:"ansible_user"`
+	Become       bool        `json:"ansible_become,omitempty"`
+	SSHArguments string      `json:"ansible_ssh_common_args,omitempty"`
+	Node         *NodeOutput `json:"k3yard_node,omitempty"`
 }
 
 var (
@@ -67,14 +67,24 @@ func (o Outputs) ansibleGroups() map[string]ansibleGroup {
 		if n.SSH == nil {
 			continue
 		}
-		host := &ansibleHost{Address: n.SSH.Address, Port: n.SSH.Port, User: n.SSH.User, Become: n.SSH.Become, Node: n}
-		if n.SSH.Bastion != nil {
-			host.SSHArguments = jumpArguments(*n.SSH.Bastion)
-		}
+		host := reachedBy(n.SSH)
+		host.Node = &n
 		name := hostName(n.Name)
 		all[name], role[name], pool[name] = host, nil, nil
 	}
+	// The NAT machine runs no k3s, so it is in no group that plays take for nodes.
+	if o.NAT != nil && o.NAT.SSH != nil {
+		hostsOf("role", string(cluster.RoleNAT))[o.NAT.Name] = reachedBy(o.NAT.SSH)
+	}
 	return groups
+}
+
+func reachedBy(ssh *SSHOutput) *ansibleHost {
+	host := &ansibleHost{Address: ssh.Address, Port: ssh.Port, User: ssh.User, Become: ssh.Become}
+	if ssh.Bastion != nil {
+		host.SSHArguments = jumpArguments(*ssh.Bastion)
+	}
+	return host
 }
 
 // inventory goes by way of JSON, so that its variables have the names and types of the other format.

@@ -2,8 +2,9 @@ package outputs
 
 import (
 	"cmp"
-	"fmt"
+	"net"
 	"net/netip"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -15,12 +16,14 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 	return Outputs{
 		Summary: Summary{
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
-			API:             APIOutput{Public: publicEndpoints(c), Private: privateEndpoints(c)},
+			API:             APIOutput{Public: publicEndpoints(c), Private: privateEndpoints(c), Reach: c.APIReach()},
 			Network:         network(c),
-			Balancers:       balancers(c),
-			CNI:             CNIOutput{Name: "flannel", Backend: c.Spec.FlannelBackend()},
-			Ingress:         IngressOutput{Controller: "none"},
-			RegistryMirrors: []MirrorOutput{},
+			Balancers:       append(balancers("api", c.Balancers), balancers("ingress", c.Ingress)...),
+			NAT:             nat(c),
+			CNI:             cni(&c.Spec),
+			Ingress:         IngressOutput{Controller: cmp.Or(c.Spec.Ingress.Controller, cluster.NoController), ProxyProtocol: c.Spec.IngressBalanced(), Addresses: c.IngressAddresses()},
+			RegistryMirrors: each(c.Spec.Registries.Mirrors, mirror),
+			EmbeddedMirror:  c.Spec.SharesImages(),
 			Addons:          addons(c),
 		},
 		Nodes: each(c.Nodes, func(n cluster.Node) NodeOutput { return node(c, &n, hosts) }),
@@ -34,28 +37,87 @@ func publicEndpoints(c *cluster.Cluster) []EndpointOutput {
 }
 
 func privateEndpoints(c *cluster.Cluster) []EndpointOutput {
-	return each(c.PrivateEndpoints(), func(e cluster.Endpoint) EndpointOutput {
-		return EndpointOutput{URL: "https://" + e.Address, Server: e.Server}
-	})
+	endpoints := []EndpointOutput{}
+	add := func(address netip.Addr, port int, server string) {
+		if address.IsValid() {
+			endpoints = append(endpoints, EndpointOutput{URL: apiURL(address, port), Server: server})
+		}
+	}
+	if c.Fronted() {
+		for _, balancer := range c.Balancers {
+			add(balancer.PrivateIP, c.Spec.BalancerPort(), "")
+		}
+		return endpoints
+	}
+	for _, n := range c.RunningServers() {
+		if len(endpoints) == 0 || !n.Leaving() && !n.Gone {
+			add(n.PrivateIP, cluster.APIPort, n.Name)
+		}
+	}
+	return endpoints
 }
 
 func network(c *cluster.Cluster) NetworkOutput {
 	ranges := c.Spec.Network
-	described := NetworkOutput{
-		ID: c.NetworkID, Zone: c.Zone, Range: ranges.Range, Subnets: []SubnetOutput{},
+	return NetworkOutput{
+		ID: c.NetworkID, Zone: c.Zone, Range: ranges.Range, Subnets: subnets(&c.Spec),
 		Pods: each(ranges.PodRanges(), netip.Prefix.String), Services: each(ranges.ServiceRanges(), netip.Prefix.String),
 	}
-	if c.Spec.Can().Network && ranges.Existing == "" {
-		users := []string{string(cluster.RoleControlPlane), string(cluster.RoleWorker), "balancer"}
-		described.Subnets = append(described.Subnets, SubnetOutput{Range: ranges.Subnet().String(), For: users})
+}
+
+func subnets(spec *cluster.Spec) []SubnetOutput {
+	servers, workers, others := string(cluster.RoleControlPlane), string(cluster.RoleWorker), []string{"balancer"}
+	if spec.Network.NAT.On() {
+		others = append(others, string(cluster.RoleNAT))
+	}
+	switch own := spec.Network.Subnets; {
+	case own.On():
+		return []SubnetOutput{{own.ControlPlane, []string{servers}}, {own.Workers, []string{workers}}, {own.Balancers, others}}
+	case spec.Can().Network && spec.Network.Existing == "":
+		return []SubnetOutput{{spec.Network.Subnet().String(), append([]string{servers, workers}, others...)}}
+	}
+	return []SubnetOutput{}
+}
+
+// balancers leaves out the public addresses of a private one, which Hetzner keeps for it though they take no traffic.
+func balancers(purpose string, recorded []cluster.Balancer) []BalancerOutput {
+	return each(recorded, func(b cluster.Balancer) BalancerOutput {
+		described := BalancerOutput{Name: b.Name, Purpose: purpose, Location: b.Location, Public: !b.Private, PrivateAddress: text(b.PrivateIP)}
+		if described.Public {
+			described.IPv4, described.IPv6 = text(b.PublicIP), text(b.PublicIPv6)
+		}
+		return described
+	})
+}
+
+func nat(c *cluster.Cluster) *NATOutput {
+	switch n := c.NAT; {
+	case n != nil:
+		return &NATOutput{
+			Name: n.Name, ServerType: n.ServerType, Location: n.Location, PublicAddress: text(n.PublicIP), PrivateAddress: text(n.PrivateIP), SSH: direct(n),
+		}
+	case c.Spec.Network.NAT.On():
+		return &NATOutput{}
+	}
+	return nil
+}
+
+func cni(spec *cluster.Spec) CNIOutput {
+	chosen := spec.Network.CNI
+	described := CNIOutput{Name: chosen.Chosen(), WireGuard: spec.PodsEncrypted()}
+	switch {
+	case described.Name == cluster.Flannel:
+		described.Backend = spec.FlannelBackend()
+	case chosen.Routed():
+		described.Backend = string(cluster.Native)
+	case described.Name == cluster.Cilium:
+		described.Backend = "vxlan"
 	}
 	return described
 }
 
-func balancers(c *cluster.Cluster) []BalancerOutput {
-	return each(c.Balancers, func(b cluster.Balancer) BalancerOutput {
-		return BalancerOutput{Name: b.Name, Purpose: "api", IPv4: text(b.PublicIP), IPv6: text(b.PublicIPv6), PrivateAddress: text(b.PrivateIP)}
-	})
+func mirror(m cluster.Mirror) MirrorOutput {
+	return MirrorOutput{Registry: m.Registry, Endpoints: known(m.Endpoints...)}
 }
 
 // addons goes by the spec, since the status is empty until the engine's first pass.
@@ -72,25 +134,25 @@ func addons(c *cluster.Cluster) []AddonOutput {
 
 func node(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) NodeOutput {
 	described := NodeOutput{
-		Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: cmp.Or(n.Phase, cluster.NodePending), Host: n.Host,
+		Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: cmp.Or(n.Phase, cluster.NodePending), Host: n.Host, Autoscaled: n.Autoscaled,
 		PublicAddresses: []string{}, PrivateAddresses: known(text(n.PrivateIP), text(n.SecondIP)),
 		ServerType: n.ServerType, Location: n.Location, Zone: c.Zone,
-		PodRanges: known(n.PodRanges...), APIEndpoint: apiURL(n.Setup.Join), SSH: access(n, hosts),
+		PodRanges: known(n.PodRanges...), APIEndpoint: apiURL(n.Setup.Join, cmp.Or(n.Setup.JoinPort, cluster.APIPort)), SSH: access(c, n, hosts),
 	}
 	if !n.BehindBastion {
 		described.PublicAddresses = known(n.Reach())
 	}
 	if n.Role == cluster.RoleControlPlane && n.Reached(cluster.Configured) {
-		described.APIEndpoint = apiURL(n.PrivateIP)
+		described.APIEndpoint = apiURL(n.PrivateIP, cluster.APIPort)
 	}
 	return described
 }
 
-func apiURL(address netip.Addr) string {
+func apiURL(address netip.Addr, port int) string {
 	if !address.IsValid() {
 		return ""
 	}
-	return fmt.Sprintf("https://%s", netip.AddrPortFrom(address, cluster.APIPort))
+	return "https://" + net.JoinHostPort(address.String(), strconv.Itoa(port))
 }
 
 func text(address netip.Addr) string {

@@ -22,9 +22,11 @@ type Summary struct {
 	API             APIOutput            `json:"api"`
 	Network         NetworkOutput        `json:"network"`
 	Balancers       []BalancerOutput     `json:"balancers" nullable:"false"`
+	NAT             *NATOutput           `json:"nat,omitempty" doc:"Present if the nodes are private"`
 	CNI             CNIOutput            `json:"cni"`
 	Ingress         IngressOutput        `json:"ingress"`
 	RegistryMirrors []MirrorOutput       `json:"registryMirrors" nullable:"false"`
+	EmbeddedMirror  bool                 `json:"embeddedMirror" doc:"Whether nodes share the images that they have"`
 	Addons          []AddonOutput        `json:"addons" nullable:"false"`
 }
 
@@ -32,6 +34,7 @@ type Summary struct {
 type APIOutput struct {
 	Public  []EndpointOutput `json:"public" nullable:"false" doc:"For people"`
 	Private []EndpointOutput `json:"private" nullable:"false" doc:"On the nodes' network"`
+	Reach   cluster.Reach    `json:"reach" enum:"open,restricted,private,unconfirmed,unmanaged" doc:"Who can connect without k3yard's gateway"`
 }
 
 // EndpointOutput is one address of the API.
@@ -53,28 +56,42 @@ type NetworkOutput struct {
 // SubnetOutput is a part of the private network.
 type SubnetOutput struct {
 	Range string   `json:"range"`
-	For   []string `json:"for" nullable:"false" doc:"What takes addresses from it: control-plane, worker, balancer"`
+	For   []string `json:"for" nullable:"false" doc:"What takes addresses from it: control-plane, worker, balancer, nat"`
 }
 
-// BalancerOutput is a load balancer that k3yard made.
+// BalancerOutput is a load balancer of the API or the ingress.
 type BalancerOutput struct {
 	Name           string `json:"name"`
-	Purpose        string `json:"purpose" doc:"api"`
+	Purpose        string `json:"purpose" doc:"api or ingress"`
+	Location       string `json:"location"`
+	Public         bool   `json:"public" doc:"If false, ipv4 and ipv6 are empty"`
 	IPv4           string `json:"ipv4"`
 	IPv6           string `json:"ipv6"`
 	PrivateAddress string `json:"privateAddress"`
 }
 
+// NATOutput is the machine through which private nodes reach the internet, and are reached.
+type NATOutput struct {
+	Name           string     `json:"name"`
+	ServerType     string     `json:"serverType"`
+	Location       string     `json:"location"`
+	PublicAddress  string     `json:"publicAddress" doc:"Where the nodes' traffic seems to come from"`
+	PrivateAddress string     `json:"privateAddress"`
+	SSH            *SSHOutput `json:"ssh,omitempty" doc:"Left out while there is no machine to sign in to"`
+}
+
 // CNIOutput names the pods' network.
 type CNIOutput struct {
-	Name    string `json:"name"`
-	Backend string `json:"backend"`
+	Name      cluster.Plugin `json:"name" doc:"flannel, cilium or none"`
+	Backend   string         `json:"backend" doc:"vxlan, wireguard-native for Flannel, or native for Cilium"`
+	WireGuard bool           `json:"wireguard"`
 }
 
 // IngressOutput names the ingress controller that k3yard runs.
 type IngressOutput struct {
-	Controller    string `json:"controller" doc:"none, if k3yard runs none"`
-	ProxyProtocol bool   `json:"proxyProtocol"`
+	Controller    cluster.Controller `json:"controller" doc:"traefik, or none if k3yard runs none"`
+	ProxyProtocol bool               `json:"proxyProtocol"`
+	Addresses     []string           `json:"addresses" nullable:"false" doc:"What DNS should point at"`
 }
 
 // MirrorOutput is a registry whose images come from elsewhere.
@@ -106,6 +123,7 @@ type NodeOutput struct {
 	Role             cluster.Role      `json:"role"`
 	Phase            cluster.NodePhase `json:"phase"`
 	Host             string            `json:"host" doc:"The name of an existing host in its account"`
+	Autoscaled       bool              `json:"autoscaled" doc:"The autoscaler made it, and may delete it at any time"`
 	PublicAddresses  []string          `json:"publicAddresses" nullable:"false"`
 	PrivateAddresses []string          `json:"privateAddresses" nullable:"false"`
 	ServerType       string            `json:"serverType"`

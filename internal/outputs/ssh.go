@@ -11,18 +11,42 @@ import (
 	"github.com/k3yard/k3yard/internal/inventory"
 )
 
-const (
-	root    = "root"
-	sshPort = 22
-)
+const root = "root"
 
-// access is nil unless the node has a machine: before and after, the address may be someone else's.
-func access(n *cluster.Node, hosts []*inventory.Host) *SSHOutput {
-	if n.Reach() == "" || n.Gone || n.Discarded {
+// hasMachine is false while the node's addresses may be someone else's.
+func hasMachine(n *cluster.Node) bool { return !n.Gone && !n.Discarded }
+
+func asRoot(address string) *SSHOutput {
+	return &SSHOutput{LoginOutput: LoginOutput{Address: address, Port: cluster.SSHPort, User: root}}
+}
+
+// direct is the way to an ordered machine's public address, if it has one.
+func direct(n *cluster.Node) *SSHOutput {
+	if n == nil || !hasMachine(n) || !n.PublicIP.IsValid() {
 		return nil
 	}
-	if n.Host == "" {
-		return &SSHOutput{LoginOutput: LoginOutput{Address: n.Reach(), Port: sshPort, User: root}}
+	return asRoot(n.PublicIP.String())
+}
+
+// throughNAT is nil while there is no NAT machine: a private address alone would lead into the reader's own network.
+func throughNAT(n, nat *cluster.Node) *SSHOutput {
+	bastion := direct(nat)
+	if bastion == nil || !hasMachine(n) || !n.PrivateIP.IsValid() {
+		return nil
+	}
+	ssh := asRoot(n.PrivateIP.String())
+	ssh.Bastion = &bastion.LoginOutput
+	return ssh
+}
+
+func access(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) *SSHOutput {
+	switch {
+	case c.Spec.Network.NAT.On():
+		return throughNAT(n, c.NAT)
+	case n.Host == "":
+		return direct(n)
+	case n.Reach() == "" || !hasMachine(n):
+		return nil
 	}
 	host := named(hosts, n.Host)
 	if host == nil {
