@@ -62,6 +62,8 @@ func (c Cluster) onHosts() bool { return c.Spec.Can().Inventory }
 // endpointText says what stands at the API's first address.
 func (c Cluster) endpointText() string {
 	switch endpoints := c.Endpoints(); {
+	case len(endpoints) > 1 && endpoints[0].Server == "":
+		return "Through one of " + cluster.Count(len(endpoints), "load balancer") + either(c.PubliclyBalanced(), "", ", on the private network")
 	case len(endpoints) > 1:
 		return "On " + c.ShortName(endpoints[0].Server) + ", one of " + cluster.Count(len(endpoints), "server")
 	case endpoints[0].Server != "":
@@ -69,7 +71,20 @@ func (c Cluster) endpointText() string {
 	case c.atOwnAddress():
 		return "At your own address"
 	}
-	return "Through the load balancer"
+	return "Through the load balancer" + either(c.PubliclyBalanced(), "", ", on the private network")
+}
+
+// endpointPerServer reports whether each of several servers is reached at an address of its own.
+func (c Cluster) endpointPerServer() bool {
+	endpoints := c.Endpoints()
+	return len(endpoints) > 1 && endpoints[0].Server != ""
+}
+
+func (c Cluster) costText() string {
+	if span, currency := c.CostRange, c.Status.Billing.Currency; span != nil {
+		return "a month, net · " + cluster.Money(currency, span.Least) + " to " + cluster.Money(currency, span.Most) + " as it scales"
+	}
+	return "a month, net · " + hourly(c.Status.Billing) + " an hour"
 }
 
 func (c Cluster) atOwnAddress() bool {
@@ -171,6 +186,9 @@ func hostText(node cluster.Node) string {
 }
 
 func poolTitle(node cluster.Node) string {
+	if node.Role == cluster.RoleNAT {
+		return "NAT machine"
+	}
 	return either(node.Role == cluster.RoleControlPlane, "Control plane", "Pool "+node.Pool)
 }
 

@@ -2,6 +2,7 @@ package views
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/outputs"
 )
@@ -18,12 +19,8 @@ func (c Cluster) outputsURL(format string) string {
 	return ClusterURL(c.Name(), "outputs", "download") + "?format=" + format
 }
 
-func (c Cluster) subnetRanges() []string {
-	var ranges []string
-	for _, subnet := range c.Outputs.Network.Subnets {
-		ranges = append(ranges, subnet.Range)
-	}
-	return ranges
+func cniText(cni outputs.CNIOutput) string {
+	return strings.Join(withoutEmpty([]string{string(cni.Name), cni.Backend, either(cni.WireGuard, "encrypted", "")}), ", ")
 }
 
 func endpointURLs(endpoints []outputs.EndpointOutput) []string {
@@ -37,7 +34,7 @@ func endpointURLs(endpoints []outputs.EndpointOutput) []string {
 func mirroredRegistries(mirrors []outputs.MirrorOutput) []string {
 	var registries []string
 	for _, mirror := range mirrors {
-		registries = append(registries, mirror.Registry)
+		registries = append(registries, mirror.Registry+either(len(mirror.Endpoints) == 0, "", " from "+strings.Join(mirror.Endpoints, ", ")))
 	}
 	return registries
 }

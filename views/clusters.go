@@ -32,6 +32,8 @@ type Cluster struct {
 	// Allows says whether an action on a node would be accepted now. It must be set if MayChange is.
 	Allows            func(node string, action cluster.NodeAction) bool
 	AuthoritiesExpire time.Time
+	// CostRange is nil unless a pool autoscales.
+	CostRange *cluster.CostRange
 	// Access is filled in for the Access tab only.
 	Access Access
 	// Addons is filled in for the Add-ons tab only.

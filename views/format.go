@@ -21,6 +21,7 @@ var (
 	lookWarn      = look{"warn", iconWarning}
 	lookBad       = look{"bad", iconStop}
 	lookIdle      = look{"idle", iconCircle}
+	lookLocked    = look{"good", iconLock}
 	lookPaused    = look{"warn", iconPause}
 	lookSimulated = look{"sim", iconFlask}
 )
@@ -119,8 +120,14 @@ func readyCount(nodes []cluster.Node) int {
 	return ready
 }
 
+// nodesReady expects as many nodes of an autoscaled pool as it has, or its least.
 func nodesReady(c *cluster.Cluster) string {
-	return fmt.Sprintf("%d of %d", readyCount(c.Nodes), c.Spec.NodeCount())
+	wanted := c.Spec.NodeCount()
+	for _, group := range c.Spec.AutoscaledGroups() {
+		least, _ := group.Autoscale.Bounds()
+		wanted += max(least, len(c.Members(group.Name)))
+	}
+	return fmt.Sprintf("%d of %d", readyCount(c.Nodes), wanted)
 }
 
 // Working reports whether an operation is under way, so that its clocks are running.

@@ -71,7 +71,7 @@ func (s *Server) streamNode(r *request) error {
 			return reading
 		})
 		view := nodeView(n, reading)
-		if view.Cluster.MayChange {
+		if view.Cluster.MayChange && n.Role != cluster.RoleNAT {
 			view.Log, _ = logs.poll(func() views.NodeLog { return s.nodeLog(ctx, actor, name, node) })
 		}
 		if !answered {

@@ -5,8 +5,8 @@ import "github.com/shopspring/decimal"
 // CostRange is what a cluster costs a month with each autoscaled pool at its smallest, and at its largest.
 type CostRange struct{ Least, Most decimal.Decimal }
 
-// CostRange starts from what is billing now. It is nil if nothing autoscales, or the catalogue does not price a pool.
-func (c *Cluster) CostRange(catalogue *Catalogue) *CostRange {
+// PriceRange starts from what is billing now. It is nil if nothing autoscales, or the catalogue does not price a pool.
+func (c *Cluster) PriceRange(catalogue *Catalogue) *CostRange {
 	groups, now := c.Spec.AutoscaledGroups(), c.Status.Billing.Total.Monthly
 	if len(groups) == 0 || c.Deletion != nil {
 		return nil

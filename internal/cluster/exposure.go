@@ -26,8 +26,7 @@ func (c *Cluster) APIReach() Reach {
 	switch {
 	case !c.Spec.Can().Network:
 		return ReachUnmanaged
-	case c.Spec.HasPublicBalancer(), !hidden && (Open(allowed) || slices.Contains(allowed, anyIPv6)),
-		slices.ContainsFunc(c.Balancers, func(b Balancer) bool { return len(b.PublicAddresses()) > 0 }):
+	case c.PubliclyBalanced(), !hidden && (Open(allowed) || slices.Contains(allowed, anyIPv6)):
 		return ReachOpen
 	case c.SettledGeneration != c.Generation, c.Deletion != nil,
 		slices.ContainsFunc(c.Status.Drift, func(d Drift) bool { return d.MendedAt.IsZero() }),
@@ -37,6 +36,11 @@ func (c *Cluster) APIReach() Reach {
 		return ReachPrivate
 	}
 	return ReachRestricted
+}
+
+// PubliclyBalanced reports whether a balancer of the API is public, or is going to be.
+func (c *Cluster) PubliclyBalanced() bool {
+	return c.Spec.HasPublicBalancer() || slices.ContainsFunc(c.Balancers, func(b Balancer) bool { return len(b.PublicAddresses()) > 0 })
 }
 
 // PublicAddresses lists those that take traffic from the internet.

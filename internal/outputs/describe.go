@@ -18,7 +18,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
 			API:             APIOutput{Public: publicEndpoints(c), Private: privateEndpoints(c), Reach: c.APIReach()},
 			Network:         network(c),
-			Balancers:       append(balancers("api", c.Balancers), balancers("ingress", c.Ingress)...),
+			Balancers:       Balancers(c),
 			NAT:             nat(c),
 			CNI:             cni(&c.Spec),
 			Ingress:         IngressOutput{Controller: cmp.Or(c.Spec.Ingress.Controller, cluster.NoController), ProxyProtocol: c.Spec.IngressBalanced(), Addresses: c.IngressAddresses()},
@@ -77,6 +77,11 @@ func subnets(spec *cluster.Spec) []SubnetOutput {
 		return []SubnetOutput{{spec.Network.Subnet().String(), append([]string{servers, workers}, others...)}}
 	}
 	return []SubnetOutput{}
+}
+
+// Balancers lists those of the API, then those of the ingress.
+func Balancers(c *cluster.Cluster) []BalancerOutput {
+	return append(balancers("api", c.Balancers), balancers("ingress", c.Ingress)...)
 }
 
 // balancers leaves out the public addresses of a private one, which Hetzner keeps for it though they take no traffic.

@@ -21,6 +21,8 @@ type ClusterInfo struct {
 	Cities map[string]string
 	// AuthoritiesExpire is when the first of its certificate authorities does.
 	AuthoritiesExpire time.Time
+	// CostRange is nil unless a pool autoscales, and until the catalogue has been read.
+	CostRange *cluster.CostRange
 }
 
 func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error) {
@@ -33,6 +35,7 @@ func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error)
 		for _, location := range catalogue.Locations {
 			info.Cities[location.Name] = location.City
 		}
+		info.CostRange = c.PriceRange(catalogue)
 	}
 	info.AuthoritiesExpire, err = s.authoritiesExpire(c)
 	return info, err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/outputs"
 	"github.com/k3yard/k3yard/internal/service"
 )
 
@@ -21,23 +22,27 @@ type Cluster struct {
 
 // Status is what k3yard has observed of a cluster.
 type Status struct {
-	Phase              cluster.Phase     `json:"phase" enum:"Creating,Ready,Updating,Degraded,Blocked,Deleting"`
-	Message            string            `json:"message"`
-	ObservedGeneration int64             `json:"observedGeneration"`
-	Paused             bool              `json:"paused"`
-	Percent            int               `json:"percent" doc:"The progress of the present or last operation"`
-	Version            string            `json:"version" doc:"The release that every node runs, or is being brought to"`
-	Upgrade            *Upgrade          `json:"upgrade,omitempty" doc:"Present until every node has the last release"`
-	Restore            *Restore          `json:"restore,omitempty" doc:"Present until a restore or a recovery has ended"`
-	Endpoint           string            `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API: the first of endpoints"`
-	Endpoints          []Endpoint        `json:"endpoints" nullable:"false" doc:"One for each server, unless a load balancer or the spec's own address stands before them"`
-	Cost               Cost              `json:"cost" doc:"What exists now"`
-	Notes              []string          `json:"notes,omitempty"`
-	Blocks             []cluster.Block   `json:"blocks,omitempty"`
-	Warnings           []cluster.Warning `json:"warnings,omitempty" doc:"What needs a person sooner or later. The cluster can be Ready all the same"`
-	Drift              []cluster.Drift   `json:"drift,omitempty" doc:"The latest changes that others made to the firewall and the load balancer"`
-	Certificates       Certificates      `json:"certificates"`
-	Nodes              []Node            `json:"nodes" nullable:"false"`
+	Phase              cluster.Phase            `json:"phase" enum:"Creating,Ready,Updating,Degraded,Blocked,Deleting"`
+	Message            string                   `json:"message"`
+	ObservedGeneration int64                    `json:"observedGeneration"`
+	Paused             bool                     `json:"paused"`
+	Percent            int                      `json:"percent" doc:"The progress of the present or last operation"`
+	Version            string                   `json:"version" doc:"The release that every node runs, or is being brought to"`
+	Upgrade            *Upgrade                 `json:"upgrade,omitempty" doc:"Present until every node has the last release"`
+	Restore            *Restore                 `json:"restore,omitempty" doc:"Present until a restore or a recovery has ended"`
+	Endpoint           string                   `json:"endpoint,omitempty" doc:"The URL of the Kubernetes API: the first of endpoints"`
+	Endpoints          []Endpoint               `json:"endpoints" nullable:"false" doc:"One for each load balancer, or without any for each server, unless the spec's own address stands before them"`
+	APIReach           cluster.Reach            `json:"apiReach" enum:"open,restricted,private,unconfirmed,unmanaged" doc:"Who can connect to the Kubernetes API without k3yard's gateway"`
+	Balancers          []outputs.BalancerOutput `json:"balancers" nullable:"false" doc:"Those of the API, then those of the ingress"`
+	IngressAddresses   []string                 `json:"ingressAddresses" nullable:"false" doc:"What DNS should point at"`
+	NAT                *Node                    `json:"nat,omitempty" doc:"The machine behind which private nodes stand. It runs no k3s"`
+	Cost               Cost                     `json:"cost" doc:"What exists now"`
+	Notes              []string                 `json:"notes,omitempty"`
+	Blocks             []cluster.Block          `json:"blocks,omitempty"`
+	Warnings           []cluster.Warning        `json:"warnings,omitempty" doc:"What needs a person sooner or later. The cluster can be Ready all the same"`
+	Drift              []cluster.Drift          `json:"drift,omitempty" doc:"The latest changes that others made to the firewall and the load balancer"`
+	Certificates       Certificates             `json:"certificates"`
+	Nodes              []Node                   `json:"nodes" nullable:"false"`
 }
 
 // Endpoint is a place where the Kubernetes API answers.
@@ -62,7 +67,8 @@ type Certificates struct {
 type Node struct {
 	Name       string            `json:"name"`
 	Pool       string            `json:"pool"`
-	Role       cluster.Role      `json:"role" enum:"control-plane,worker"`
+	Role       cluster.Role      `json:"role" enum:"control-plane,worker,nat"`
+	Autoscaled bool              `json:"autoscaled" doc:"The autoscaler made it, and may delete it at any time"`
 	Phase      cluster.NodePhase `json:"phase"`
 	Version    string            `json:"version"`
 	ServerType string            `json:"serverType"`
@@ -102,7 +108,8 @@ type Visit struct {
 type Cost struct {
 	Currency   string `json:"currency" doc:"Empty for existing hosts, whose cost k3yard does not know"`
 	Monthly    string `json:"monthly"`
-	MonthlyMax string `json:"monthlyMax,omitempty" doc:"If each machine still to be ordered gets its dearest choice"`
+	MonthlyMin string `json:"monthlyMin,omitempty" doc:"In a status, with each autoscaled pool at its smallest"`
+	MonthlyMax string `json:"monthlyMax,omitempty" doc:"With each autoscaled pool at its largest. In a dry run, each machine still to be ordered also gets its dearest choice"`
 }
 
 func toCluster(c service.ClusterInfo) Cluster {
@@ -114,6 +121,13 @@ func toCluster(c service.ClusterInfo) Cluster {
 		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}
 	status.Restore = toRestore(c.Restore)
+	status.APIReach, status.Balancers, status.IngressAddresses = c.APIReach(), outputs.Balancers(c.Cluster), c.IngressAddresses()
+	if c.NAT != nil {
+		status.NAT = new(toNode(c.NAT))
+	}
+	if span := c.CostRange; span != nil {
+		status.Cost.MonthlyMin, status.Cost.MonthlyMax = span.Least.StringFixed(2), span.Most.StringFixed(2)
+	}
 	if endpoint := c.Endpoint(); endpoint != "" {
 		status.Endpoint = "https://" + endpoint
 	}
@@ -131,7 +145,7 @@ func toCluster(c service.ClusterInfo) Cluster {
 
 func toNode(n *cluster.Node) Node {
 	node := Node{
-		Name: n.Name, Pool: n.Pool, Role: n.Role, Phase: n.Phase, Version: n.Version,
+		Name: n.Name, Pool: n.Pool, Role: n.Role, Autoscaled: n.Autoscaled, Phase: n.Phase, Version: n.Version,
 		ServerType: n.ServerType, Location: n.Location, PublicIP: addressText(n.PublicIP), PrivateIP: addressText(n.PrivateIP),
 		Host: n.Host, Address: n.Reach(), Cordoned: n.Cordoned, LocalVolumes: append([]string{}, n.LocalVolumes...),
 		CertificatesExpire: n.Checkup.CertificatesExpire, RebootRequired: n.Checkup.RebootRequired,
