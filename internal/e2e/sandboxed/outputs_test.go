@@ -58,7 +58,7 @@ func (w *world) inventory(secrets ...string) scenario.Inventory {
 	delete(summary, "nodes")
 
 	read := must(scenario.ReadInventory(w.ctx, file))(w)
-	require.Len(w.t, read.Hosts, len(nodes))
+	require.Len(w.t, read.Hosts, len(nodes)+len(read.Groups["role_nat"]))
 	for _, node := range nodes {
 		var named struct{ Name string }
 		require.NoError(w.t, json.Unmarshal(node, &named))
