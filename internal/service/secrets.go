@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -126,6 +127,8 @@ func (in NewSecret) check(existing []*team.Secret, valueProblems cluster.Problem
 	case in.MustExist && !exists:
 		return missing(store.ErrNotFound, "secret", in.Name)
 	case !cluster.CheckName(&problems, "name", in.Name):
+	case in.Name == cluster.NoneExisting:
+		problems.Addf("name", "In a spec, none stands for no secret. Choose another name.")
 	case in.MustBeNew && exists:
 		problems.Addf("name", "The team already has a secret %s. Replace its value, or choose another name.", in.Name)
 	case !exists && len(existing) >= team.MaxSecrets:
@@ -136,8 +139,10 @@ func (in NewSecret) check(existing []*team.Secret, valueProblems cluster.Problem
 
 // takeUp sets a cluster to work on a secret's new value. It counts as a retry, since the old value may be what blocked the cluster.
 func takeUp(c *cluster.Cluster, name cluster.SecretName, value string) error {
-	if slices.ContainsFunc(usesOf(c, name), isForChart) && !team.IsChartValues(value) {
-		return problem("value", "Cluster %s reads this secret as a chart's values, so it must be one YAML mapping.", c.Name())
+	for _, use := range usesOf(c, name) {
+		if refusal := addon.SecretRefusal(use, value); refusal != "" {
+			return problem("value", "Cluster %s names it at %s. %s", c.Name(), use.Path, refusal)
+		}
 	}
 	if c.Deletion == nil {
 		c.Retries++

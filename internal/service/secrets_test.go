@@ -41,7 +41,7 @@ func TestASpecCanNameOnlyAFittingSecretOfItsTeam(t *testing.T) {
 	y.expect(y.owner, map[string]string{
 		mirrorAt("mirror.example.com", "pull") + chartWith("db"): "",
 		mirrorAt("mirror.example.com", "theirs"):                 "registries.mirrors[0].passwordSecret",
-		chartWith("none"):                                        "addons.charts[0].valuesSecret",
+		chartWith("absent"):                                      "addons.charts[0].valuesSecret",
 		chartWith("pull"):                                        "addons.charts[0].valuesSecret",
 	})
 	_, err = y.apply(y.owner, shopSpec+chartWith("pull"))
@@ -51,7 +51,7 @@ func TestASpecCanNameOnlyAFittingSecretOfItsTeam(t *testing.T) {
 func TestAMemberCanNeitherNameASecretNorSendOneElsewhere(t *testing.T) {
 	y := newSpecYard(t)
 	y.seal("pull", "a: hunter-two")
-	for _, name := range []string{"pull", "none"} { // The answer does not tell which exists.
+	for _, name := range []string{"pull", "absent"} { // The answer does not tell which exists.
 		y.expect(y.member, map[string]string{mirrorAt("mine.example.com", name): "registries.mirrors", chartWith(name): "addons.charts"})
 	}
 
@@ -73,7 +73,8 @@ func TestANewValueSetsItsClustersToWorkAndOneInUseStays(t *testing.T) {
 	before := y.storedShop()
 
 	y.seal("both", "password: hunter-two\r\n")
-	require.EqualError(t, y.save("both", "hunter-three"), "value: Cluster shop reads this secret as a chart's values, so it must be one YAML mapping.")
+	require.EqualError(t, y.save("both", "hunter-three"),
+		"value: Cluster shop names it at addons.charts[0].valuesSecret. Secret both does not hold a chart's values, which are one YAML mapping.")
 	assert.Equal(t, before.Secrets, y.storedShop().Secrets)
 	assert.Zero(t, y.storedShop().Retries)
 
@@ -112,6 +113,7 @@ func TestANewValueSetsItsClustersToWorkAndOneInUseStays(t *testing.T) {
 func TestANewSecretsProblemsComeTogetherAndATeamHasOnlySoMany(t *testing.T) {
 	y := newSpecYard(t)
 	assert.Equal(t, []string{"name", "value"}, locations(y.save("My Password", " ")))
+	assert.Equal(t, []string{"name"}, locations(y.save("none", "a value")))
 
 	full := make([]*team.Secret, team.MaxSecrets)
 	for i := range full {

@@ -9,6 +9,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/team"
 )
@@ -207,8 +208,8 @@ func (s *Store) bindSecrets(tx *bolt.Tx, c *cluster.Cluster) error {
 		if err != nil {
 			return err
 		}
-		if use.Values && !team.IsChartValues(value) {
-			problems.Addf(use.Path, "Secret %s does not hold a chart's values, which are one YAML mapping.", use.Name)
+		if refusal := addon.SecretRefusal(use, value); refusal != "" {
+			problems.Addf(use.Path, "%s", refusal)
 		}
 		if c.Secrets == nil {
 			c.Secrets = cluster.SecretRevisions{}

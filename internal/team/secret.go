@@ -1,13 +1,9 @@
 package team
 
 import (
-	"errors"
-	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -46,15 +42,4 @@ func ReadSecretValue(written string) (string, cluster.Problems) {
 		problems.Addf("value", "The value must be text, in UTF-8.")
 	}
 	return value, problems
-}
-
-// IsChartValues reports whether a secret's value is one YAML mapping. The parser's
-// own complaint is dropped, since it may quote the value.
-func IsChartValues(value string) bool {
-	var mapping map[string]any
-	decoder := yaml.NewDecoder(strings.NewReader(value))
-	if decoder.Decode(&mapping) != nil || mapping == nil {
-		return false
-	}
-	return errors.Is(decoder.Decode(new(yaml.Node)), io.EOF)
 }

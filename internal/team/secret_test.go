@@ -31,12 +31,3 @@ func TestAValueThatIsBlankTooLongOrNoTextIsRefusedWithoutBeingQuoted(t *testing.
 		assert.EqualError(t, problems, want)
 	}
 }
-
-func TestAChartsValuesAreOneMapping(t *testing.T) {
-	for value, want := range map[string]bool{
-		"auth: {password: x}": true, `{"a": 1}`: true, "---\na: 1\n": true, "{}": true,
-		"password": false, "- a": false, "# nothing": false, "a: 1\na: 2": false, "a: 1\n---\nb: 2": false, "a: [": false,
-	} {
-		assert.Equal(t, want, team.IsChartValues(value), value)
-	}
-}

@@ -3,6 +3,7 @@ package browser
 import (
 	"testing"
 
+	"github.com/mxschmitt/playwright-go"
 	"github.com/stretchr/testify/assert"
 )
 
@@ -33,6 +34,7 @@ func TestAnOwnerAddsReplacesAndDeletesASecretAndNeverSeesItAgain(t *testing.T) {
 	b.sees("main", "The secret db-values is saved.")
 	assert.NotContains(t, b.evaluate(`() => document.documentElement.outerHTML`), "tangerine")
 
-	b.confirm("Delete db-values")
+	b.OnDialog(func(dialog playwright.Dialog) { assert.NoError(t, dialog.Accept()) })
+	b.press("Delete db-values")
 	b.counts("#secrets", 0)
 }
