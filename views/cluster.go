@@ -61,17 +61,19 @@ func (c Cluster) onHosts() bool { return c.Spec.Can().Inventory }
 
 // endpointText says what stands at the API's first address.
 func (c Cluster) endpointText() string {
-	switch endpoints := c.Endpoints(); {
-	case len(endpoints) > 1 && endpoints[0].Server == "":
-		return "Through one of " + cluster.Count(len(endpoints), "load balancer") + either(c.PubliclyBalanced(), "", ", on the private network")
-	case len(endpoints) > 1:
-		return "On " + c.ShortName(endpoints[0].Server) + ", one of " + cluster.Count(len(endpoints), "server")
-	case endpoints[0].Server != "":
-		return "On the server"
+	endpoints := c.Endpoints()
+	first, text := endpoints[0], "Through the load balancer"
+	switch {
 	case c.atOwnAddress():
-		return "At your own address"
+		text = "At your own address"
+	case c.endpointPerServer():
+		text = "On " + c.ShortName(first.Server) + ", one of " + cluster.Count(len(endpoints), "server")
+	case first.Server != "":
+		text = "On the server"
+	case len(endpoints) > 1:
+		text = "In " + first.Balancer + ", one of " + cluster.Count(len(endpoints), "load balancer")
 	}
-	return "Through the load balancer" + either(c.PubliclyBalanced(), "", ", on the private network")
+	return text + either(first.Private, " · private", "")
 }
 
 // endpointPerServer reports whether each of several servers is reached at an address of its own.

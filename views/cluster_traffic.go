@@ -1,7 +1,9 @@
 package views
 
 import (
+	"net"
 	"net/netip"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -61,8 +63,8 @@ func recordType(address string) string {
 	return either(parsed.Is4(), "A", "AAAA")
 }
 
-func (c Cluster) balancerEndpoint(address netip.Addr) string {
-	return netip.AddrPortFrom(address, uint16(c.Spec.BalancerPort())).String()
+func balancerEndpoint(b cluster.Balancer, address netip.Addr) string {
+	return net.JoinHostPort(address.String(), strconv.Itoa(b.ListenPort()))
 }
 
 func (c Cluster) privateNodes() bool { return c.Spec.Network.NAT.On() }

@@ -81,7 +81,7 @@ func traffic(c Cluster) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, balancer := range c.Balancers {
-				templ_7745c5c3_Err = apiBalancer(c, balancer).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = apiBalancer(balancer).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -127,7 +127,7 @@ func traffic(c Cluster) templ.Component {
 	})
 }
 
-func apiBalancer(c Cluster, balancer cluster.Balancer) templ.Component {
+func apiBalancer(balancer cluster.Balancer) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -168,7 +168,7 @@ func apiBalancer(c Cluster, balancer cluster.Balancer) templ.Component {
 			}
 		}
 		for _, address := range balancer.PublicAddresses() {
-			templ_7745c5c3_Err = copyable(c.balancerEndpoint(address), c.balancerEndpoint(address)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = copyable(balancerEndpoint(balancer, address), balancerEndpoint(balancer, address)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -178,7 +178,7 @@ func apiBalancer(c Cluster, balancer cluster.Balancer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = copyable(c.balancerEndpoint(balancer.PrivateIP), c.balancerEndpoint(balancer.PrivateIP)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = copyable(balancerEndpoint(balancer, balancer.PrivateIP), balancerEndpoint(balancer, balancer.PrivateIP)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -16,7 +16,7 @@ func TestTheOverviewCallsTheAPIPrivateOnlyOnceEveryBalancerIs(t *testing.T) {
 	c.SettledGeneration = c.Generation
 	c.Balancers = []cluster.Balancer{
 		{Private: true, PublicIP: netip.MustParseAddr("192.0.2.1"), PrivateIP: netip.MustParseAddr("10.0.0.2")},
-		{PublicIP: netip.MustParseAddr("192.0.2.2"), PrivateIP: netip.MustParseAddr("10.0.0.3")},
+		{Port: 443, PublicIP: netip.MustParseAddr("192.0.2.2"), PrivateIP: netip.MustParseAddr("10.0.0.3")},
 	}
 	text := textOf(draw(t, traffic(c)))
 	assert.Contains(t, text, "Anyone can connect")

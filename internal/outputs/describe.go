@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 
 	"github.com/k3yard/k3yard/internal/addon"
@@ -16,7 +17,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 	return Outputs{
 		Summary: Summary{
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
-			API:             APIOutput{Public: publicEndpoints(c), Private: privateEndpoints(c), Reach: c.APIReach()},
+			API:             APIOutput{Public: publicEndpoints(c), Private: each(c.PrivateEndpoints(), endpoint), Reach: c.APIReach()},
 			Network:         network(c),
 			Balancers:       Balancers(c),
 			NAT:             nat(c),
@@ -31,30 +32,11 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 }
 
 func publicEndpoints(c *cluster.Cluster) []EndpointOutput {
-	return each(c.Endpoints(), func(e cluster.Endpoint) EndpointOutput {
-		return EndpointOutput{URL: "https://" + e.Address, Server: e.Server}
-	})
+	return each(slices.DeleteFunc(c.Endpoints(), func(e cluster.Endpoint) bool { return e.Private }), endpoint)
 }
 
-func privateEndpoints(c *cluster.Cluster) []EndpointOutput {
-	endpoints := []EndpointOutput{}
-	add := func(address netip.Addr, port int, server string) {
-		if address.IsValid() {
-			endpoints = append(endpoints, EndpointOutput{URL: apiURL(address, port), Server: server})
-		}
-	}
-	if c.Fronted() {
-		for _, balancer := range c.Balancers {
-			add(balancer.PrivateIP, c.Spec.BalancerPort(), "")
-		}
-		return endpoints
-	}
-	for _, n := range c.RunningServers() {
-		if len(endpoints) == 0 || !n.Leaving() && !n.Gone {
-			add(n.PrivateIP, cluster.APIPort, n.Name)
-		}
-	}
-	return endpoints
+func endpoint(e cluster.Endpoint) EndpointOutput {
+	return EndpointOutput{URL: "https://" + e.Address, Server: e.Server}
 }
 
 func network(c *cluster.Cluster) NetworkOutput {

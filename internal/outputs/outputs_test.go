@@ -76,8 +76,8 @@ registries:
 	c.SettledGeneration = c.Generation
 	c.NAT = &cluster.Node{Name: "gate", Role: cluster.RoleNAT, Choice: cluster.Choice{ServerType: "cx23", Location: "fsn1"}, PublicIP: ip("192.0.2.7"), PrivateIP: ip("10.0.3.1")}
 	c.Balancers = []cluster.Balancer{
-		{Name: "api-fsn1", Location: "fsn1", Private: true, PublicIP: ip("192.0.2.1"), PrivateIP: ip("10.0.3.2")},
-		{Name: "api-nbg1", Location: "nbg1", Private: true, PrivateIP: ip("10.0.3.3")},
+		{Name: "api-fsn1", Location: "fsn1", Private: true, Port: 443, PublicIP: ip("192.0.2.1"), PrivateIP: ip("10.0.3.2")},
+		{Name: "api-nbg1", Location: "nbg1", Private: true, Port: 443, PrivateIP: ip("10.0.3.3")},
 	}
 	c.Ingress = []cluster.Balancer{{Name: "web", Location: "fsn1", PublicIP: ip("192.0.2.2"), PublicIPv6: ip("2001:db8::2"), PrivateIP: ip("10.0.3.4")}}
 	c.Nodes = []cluster.Node{

@@ -47,8 +47,9 @@ type Status struct {
 
 // Endpoint is a place where the Kubernetes API answers.
 type Endpoint struct {
-	URL    string `json:"url"`
-	Server string `json:"server,omitempty" doc:"The node that answers there, if it is only one"`
+	URL     string `json:"url"`
+	Server  string `json:"server,omitempty" doc:"The node that answers there, if it is only one"`
+	Private bool   `json:"private,omitempty" doc:"It can be reached only from the cluster's own network"`
 }
 
 // Upgrade is the way to another release.
@@ -132,7 +133,7 @@ func toCluster(c service.ClusterInfo) Cluster {
 		status.Endpoint = "https://" + endpoint
 	}
 	for _, endpoint := range c.Endpoints() {
-		status.Endpoints = append(status.Endpoints, Endpoint{URL: "https://" + endpoint.Address, Server: endpoint.Server})
+		status.Endpoints = append(status.Endpoints, Endpoint{URL: "https://" + endpoint.Address, Server: endpoint.Server, Private: endpoint.Private})
 	}
 	if route := c.UpgradeRoute(); len(route) > 0 {
 		status.Upgrade = &Upgrade{Target: c.Target(), Route: route}
