@@ -22,6 +22,9 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/charts"
 )
 
+const hasOwnHostKey = `key=$(ssh-keyscan -t ed25519 127.0.0.1 | cut -d ' ' -f 3)
+[ -n "$key" ] && ! grep -qF "$key" /var/lib/cloud/instance/user-data.txt`
+
 // autoscaledMachineJoins keeps k3yard down until the machine is Ready and set up.
 func (r *trial) autoscaledMachineJoins(t *testing.T) {
 	var name string
@@ -38,6 +41,9 @@ func (r *trial) autoscaledMachineJoins(t *testing.T) {
 		if !slices.ContainsFunc(c.Status.Nodes, func(n scenario.Node) bool { return n.Name == name && n.Phase == "Ready" }) {
 			return fmt.Errorf("k3yard does not show %s as Ready: %s", name, c.Status)
 		}
+		if _, err := r.lab.Shell(name, hasOwnHostKey); err != nil {
+			return fmt.Errorf("%s still has the host key of its whole pool: %w", name, err)
+		}
 		return nil
 	})
 	r.settle(t, 1, 1)
@@ -47,6 +53,7 @@ func (r *trial) autoscaledMachineJoins(t *testing.T) {
 	assert.True(t, privateWorkers.Contains(netip.MustParseAddr(worker.PrivateIP)), "its address is %s", worker.PrivateIP)
 	assert.Contains(t, r.shell(t, worker, "cloud-init schema --system"), "Valid cloud-config")
 	r.livesBehindNAT(t, worker)
+	r.usesBalancerPort(t, 443)
 	r.run(t, "run", "burst", "--image="+PodImage, "--restart=Never", `--overrides={"spec": {"nodeSelector": {"purpose": "burst"}}}`, "--", "true")
 	r.run(t, "wait", "pod/burst", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=5m")
 	r.run(t, "delete", "pod/burst")

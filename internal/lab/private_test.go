@@ -52,7 +52,7 @@ func TestPrivateClusterIsBuiltThroughNATAndAutoscaled(t *testing.T) {
 	})
 }
 
-func TestFurtherPrivateClusterSurvivesReboots(t *testing.T) {
+func TestFurtherPrivateClusterSurvivesRebootsAndChanges(t *testing.T) {
 	t.Parallel()
 	r := startTrial(t)
 	r.stage(t, "one private server", r.buildsThroughNAT)
@@ -64,21 +64,43 @@ func TestFurtherPrivateClusterSurvivesReboots(t *testing.T) {
 			r.livesBehindNAT(t, node)
 		})
 	}
+	r.stage(t, "the balancer's port changes", func(t *testing.T) {
+		r.put(t, privateSpec(8443))
+		r.settle(t, 1, 1)
+		r.usesBalancerPort(t, 8443)
+	})
+	r.stage(t, "repair replaces the NAT machine", r.natIsReplaced)
 }
 
 func (r *trial) buildsThroughNAT(t *testing.T) {
 	r.put(t, privateSpec(443))
 	r.settleNodes(t, 1, 0)
-	public := slices.DeleteFunc(r.lab.fleet.machines(), func(m *machine) bool { return m.public == nil })
-	require.Len(t, public, 1, "only the NAT machine should have a public interface")
-	r.nat = &scenario.Node{Name: public[0].Name, PublicIP: public[0].PublicIP.String(), PrivateIP: public[0].Links[0].IP.String()}
-
-	assert.Regexp(t, `^https://198\.51\.100\.\d+:443$`, r.run(t, "config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}"))
+	r.findNAT(t)
+	r.usesBalancerPort(t, 443)
 	for _, machine := range []scenario.Node{*r.nat, r.servers()[0]} {
 		assert.Contains(t, r.shell(t, machine, "cloud-init schema --system"), "Valid cloud-config")
 	}
 	r.shell(t, r.servers()[0], "systemctl is-active systemd-resolved")
 	r.livesBehindNAT(t, r.servers()[0])
+}
+
+func (r *trial) publicMachines() []*machine {
+	return slices.DeleteFunc(r.lab.fleet.machines(), func(m *machine) bool { return m.public == nil })
+}
+
+func (r *trial) findNAT(t *testing.T) {
+	public := r.publicMachines()
+	require.Len(t, public, 1, "only the NAT machine should have a public interface")
+	r.nat = &scenario.Node{Name: public[0].Name, PublicIP: public[0].PublicIP.String(), PrivateIP: public[0].Links[0].IP.String()}
+}
+
+// usesBalancerPort looks at the kubeconfig that has just worked, and at where workers join.
+func (r *trial) usesBalancerPort(t *testing.T, port int) {
+	endpoint := r.run(t, "config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}")
+	assert.Regexp(t, fmt.Sprintf(`^https://198\.51\.100\.\d+:%d$`, port), endpoint)
+	for _, worker := range r.workers() {
+		assert.Regexp(t, fmt.Sprintf(`server: "?https://10\.0\.3\.\d+:%d\b`, port), r.shell(t, worker, "grep ^server: /etc/rancher/k3s/config.yaml"))
+	}
 }
 
 var acceptedSignIn = regexp.MustCompile(`Accepted \S+ for \S+ from (\S+)`)
@@ -116,5 +138,23 @@ func (r *trial) natReboots(t *testing.T) {
 	r.settle(t, 1, 1)
 	for _, node := range r.cluster.Status.Nodes {
 		r.livesBehindNAT(t, node)
+	}
+}
+
+func (r *trial) natIsReplaced(t *testing.T) {
+	lost, nodes := *r.nat, namesOf(r.cluster.Status.Nodes)
+	r.destroy(t, lost)
+	r.await(t, func(c scenario.Cluster) error {
+		if len(r.publicMachines()) == 0 {
+			return errors.New("the NAT machine has no successor")
+		}
+		return scenario.Settled(c)
+	})
+	r.findNAT(t)
+	assert.NotEqual(t, lost.Name, r.nat.Name)
+	r.settle(t, 1, 1)
+	assert.ElementsMatch(t, nodes, namesOf(r.cluster.Status.Nodes), "the nodes stay")
+	for _, node := range r.cluster.Status.Nodes {
+		assert.Equal(t, r.nat.PublicIP, r.shell(t, node, printCaller), "whom the internet sees")
 	}
 }
