@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/cluster/clustertest"
 )
@@ -147,14 +148,16 @@ func TestOverlongListsNeverMeetTheCatalogue(t *testing.T) {
 	refusal{location: "controlPlane.locations", words: "21 choices"}.assertOnly(t, spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt))
 }
 
-func TestTheManualsExampleIsValid(t *testing.T) {
+func TestTheManualsExamplesAreValid(t *testing.T) {
 	page, err := os.ReadFile("../../docs/spec.md")
 	require.NoError(t, err)
-	_, rest, found := strings.Cut(string(page), "```yaml\n")
-	require.True(t, found)
-	example, _, _ := strings.Cut(rest, "```")
-	spec, problems := check(t, example)
-	require.Empty(t, problems)
-	spec.FillFrom(clustertest.Catalogue())
-	assert.Empty(t, spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt))
+	examples := strings.Split(string(page), "```yaml\n")[1:]
+	require.NotEmpty(t, examples)
+	for _, rest := range examples {
+		example, _, _ := strings.Cut(rest, "```")
+		spec, problems := check(t, named(example))
+		require.Empty(t, problems.Merge(addon.Check(&spec)), example)
+		spec.FillFrom(clustertest.Catalogue())
+		assert.Empty(t, spec.ValidateAgainst(clustertest.Catalogue(), nothingBuilt), example)
+	}
 }

@@ -2,8 +2,10 @@ package template
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -148,5 +150,17 @@ func TestATemplateReadsBackFromItsYAML(t *testing.T) {
 		read, problems := Parse([]byte(text), "", nil)
 		require.Empty(t, problems, text)
 		assert.Equal(t, original.Definition, read.Definition, text)
+	}
+}
+
+func TestTheManualsExamplesAreValid(t *testing.T) {
+	page, err := os.ReadFile("../../docs/templates.md")
+	require.NoError(t, err)
+	examples := strings.Split(string(page), "```yaml\n")[1:]
+	require.NotEmpty(t, examples)
+	for _, rest := range examples {
+		example, _, _ := strings.Cut(rest, "```")
+		_, problems := Parse([]byte(example), "", []string{"web"})
+		assert.Empty(t, problems, example)
 	}
 }

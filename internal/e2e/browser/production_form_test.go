@@ -68,7 +68,7 @@ func TestTheFormSetsUpAClusterForRealTraffic(t *testing.T) {
 	b.fill("Load balancers' range", "10.0.3.0/24")
 	tick("cert-manager")
 	b.fill("Values for Traefik", "# ours\ndeployment:\n  replicas: 3")
-	b.fill("Chart", "oci://ghcr.io/stefanprodan/charts/podinfo")
+	b.fill("Chart", "oci://registry.example.com/charts/podinfo")
 	b.fill("Chart version", "6.7.0")
 	b.counts("#problems", 0)
 	b.press("Add a registry")
