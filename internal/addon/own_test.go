@@ -103,6 +103,6 @@ func TestTheUpgradeControllerComesWithItsGuardsAndNoPlan(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2, strings.Count(string(objects), `"kind":"ValidatingAdmissionPolicyBinding"`))
 	assert.Contains(t, string(objects), "rancher/system-upgrade-controller:v0.20.1")
-	assert.Contains(t, string(objects), "annotations[?'"+cluster.HeldAnnotation+"']")
+	assert.Contains(t, string(objects), "annotations[?'"+cluster.BusyAnnotation+"']")
 	assert.NotContains(t, string(objects), `"kind":"Plan"`)
 }

@@ -23,7 +23,7 @@ var (
 	k3sUpgradePattern = regexp.MustCompile(k3sUpgradeImage)
 
 	upgradeControllerValues = mustRead(strings.NewReplacer(
-		"$VERSION", upgradeControllerVersion, "$K3S_IMAGE", k3sUpgradeImage, "$HELD", cluster.HeldAnnotation).Replace(upgradeControllerObjects))
+		"$VERSION", upgradeControllerVersion, "$K3S_IMAGE", k3sUpgradeImage, "$BUSY", cluster.BusyAnnotation).Replace(upgradeControllerObjects))
 )
 
 func mustRead(text string) (values tree) {

@@ -129,8 +129,8 @@ jobPolicy:
       - expression: "!object.spec.template.spec.containers.exists(c, c.image.matches('$K3S_IMAGE'))"
         message: k3yard upgrades k3s in this cluster; change kubernetes.version in its spec instead
         reason: Forbidden
-      - expression: "!params.metadata.?annotations[?'$HELD'].hasValue()"
-        messageExpression: "'k3yard is working on the node ' + params.metadata.name + ', and a Plan waits for that'"
+      - expression: "!params.metadata.?annotations[?'$BUSY'].hasValue()"
+        message: k3yard is restarting or removing nodes, and a Plan waits for that
         reason: Forbidden
 jobPolicyBinding:
   apiVersion: admissionregistration.k8s.io/v1

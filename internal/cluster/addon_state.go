@@ -1,7 +1,7 @@
 package cluster
 
-// HeldAnnotation tells k3yard's cordon, which it is to undo, from a person's. The system upgrade controller waits while a Node has it.
-const HeldAnnotation = OwnPrefix + "held"
+// BusyAnnotation is on the Nodes while k3yard has any to restart or remove. The system upgrade controller's Plans wait for it to go.
+const BusyAnnotation = OwnPrefix + "busy"
 
 // AddonState is how far an add-on has got.
 type AddonState string

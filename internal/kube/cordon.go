@@ -14,13 +14,16 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
+// heldAnnotation tells k3yard's cordon, which it is to undo, from a person's.
+const heldAnnotation = cluster.OwnPrefix + "held"
+
 // ErrNoNode means that the cluster has no Node of that name.
 var ErrNoNode = errors.New("the node is not registered in Kubernetes")
 
 type cordon struct{ on, marked bool }
 
 func cordonOf(node *corev1.Node) cordon {
-	_, marked := node.Annotations[cluster.HeldAnnotation]
+	_, marked := node.Annotations[heldAnnotation]
 	return cordon{on: node.Spec.Unschedulable, marked: marked}
 }
 
@@ -66,10 +69,10 @@ func (c *Client) changeCordon(ctx context.Context, name string, decide func(cord
 		if want == cordonOf(node) {
 			return nil
 		}
-		patch := cordonPatch{Metadata: metadataPatch{ResourceVersion: node.ResourceVersion, Annotations: map[string]*string{cluster.HeldAnnotation: nil}}}
+		patch := cordonPatch{Metadata: metadataPatch{ResourceVersion: node.ResourceVersion, Annotations: map[string]*string{heldAnnotation: nil}}}
 		patch.Spec.Unschedulable = want.on
 		if want.marked {
-			patch.Metadata.Annotations[cluster.HeldAnnotation] = new("true")
+			patch.Metadata.Annotations[heldAnnotation] = new("true")
 		}
 		return patchNode(ctx, c, name, patch)
 	})

@@ -31,10 +31,12 @@ func (s situation) kubeNodeSteps() []Step {
 	}
 	// A node that has been Ready is waited for only by work that it holds up.
 	waitForAll := s.SettledGeneration == 0 || !s.settled() && s.workPending()
+	holdPlans := s.Spec.Addons.UpgradeController.On() && s.workPending()
 	for _, n := range s.nodes(func(n *cluster.Node) bool { return n.Reached(cluster.Configured) }) {
-		if seen, ok := s.kubeNode(n.Name); ok && !n.Leaving() && !seen.Satisfies(s.metadata(n, seen)) {
+		seen, ok := s.kubeNode(n.Name)
+		if want := markedBusy(s.metadata(n, seen), holdPlans); ok && !n.Leaving() && !seen.Satisfies(want) {
 			next := s.nodeStep(SetMetadata, n)
-			next.Metadata = s.metadata(n, seen)
+			next.Metadata = want
 			steps = append(steps, next)
 		}
 		// A machine that is gone cannot start, so it must not be left without a step that times out.
@@ -71,6 +73,19 @@ func (s situation) metadata(n *cluster.Node, seen cluster.KubeNode) cluster.Meta
 		// controlPlane.dedicated is no field of these, and keeps its say.
 		reserving := slices.DeleteFunc(slices.Clone(want.Taints), func(t cluster.Taint) bool { return !isServer(n) || !t.Reserves() })
 		want.Taints = append(slices.DeleteFunc(keptTaintsAsTheyStand(seen), func(t cluster.Taint) bool { return isServer(n) && t.Reserves() }), reserving...)
+	}
+	return want
+}
+
+// markedBusy sets or clears the mark that Plans wait for, also where the spec leaves annotations alone.
+// A cordon would not do as one: servers are upgraded without it.
+func markedBusy(want cluster.Metadata, busy bool) cluster.Metadata {
+	want.Annotations = maps.Clone(want.Annotations)
+	delete(want.Annotations, cluster.BusyAnnotation)
+	if busy {
+		marked := map[string]string{cluster.BusyAnnotation: "true"}
+		maps.Copy(marked, want.Annotations)
+		want.Annotations = marked
 	}
 	return want
 }
