@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -58,6 +59,15 @@ func (r Release) ciliumWorkloads() []Workload {
 		{Name: "cilium", Image: "quay.io/cilium/cilium" + tag, Daemon: true, HostNetwork: true, HostPath: v.CNI.ConfPath, Agent: true, Placement: everywhere},
 		{Name: "cilium-operator", Image: "quay.io/cilium/operator-generic" + tag, HostNetwork: true, Placement: v.Operator},
 	}
+}
+
+func (r Release) ciliumConfig() ConfigMap {
+	v := read[ciliumValues](r)
+	data := map[string]string{"routing-mode": cmp.Or(v.RoutingMode, "tunnel")}
+	if v.Encryption.Enabled && v.Encryption.Type == "wireguard" {
+		data["enable-wireguard"] = "true"
+	}
+	return ConfigMap{Name: "cilium-config", Data: data}
 }
 
 // checkCiliumAgent also fails where the real agent would start, and then lose pods' packets.

@@ -80,11 +80,8 @@ func (r Release) checkCephHost(m Machine) error {
 	return needModule(m, "ceph")
 }
 
-// ConfigMaps names those that two releases in one namespace could both claim.
-func (r Release) ConfigMaps() []string {
-	if r.Chart != CephRBDChart && r.Chart != CephFSChart {
-		return nil
-	}
+// cephConfigMaps are those that two releases in one namespace could both claim.
+func (r Release) cephConfigMaps() []ConfigMap {
 	v := read[cephValues](r)
-	return []string{v.ConfigMapName, v.CephConfConfigMapName, v.KMSConfigMapName}
+	return []ConfigMap{{Name: v.ConfigMapName}, {Name: v.CephConfConfigMapName}, {Name: v.KMSConfigMapName}}
 }

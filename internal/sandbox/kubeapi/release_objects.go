@@ -34,8 +34,8 @@ func (c *Cluster) keepObjects(release charts.Release, chart *helmChart) error {
 	for _, service := range release.Services(chart.Name) {
 		wanted[services] = append(wanted[services], c.serviceFrom(named(service.Name), service))
 	}
-	for _, name := range release.ConfigMaps() {
-		wanted[configMaps] = append(wanted[configMaps], &corev1.ConfigMap{ObjectMeta: named(name)})
+	for _, config := range release.ConfigMaps() {
+		wanted[configMaps] = append(wanted[configMaps], &corev1.ConfigMap{ObjectMeta: named(config.Name), Data: config.Data})
 	}
 	return errors.Join(c.keepOwned(daemonSets, wanted[daemonSets], chart), c.keepOwned(services, wanted[services], chart),
 		c.keepOwned(configMaps, wanted[configMaps], chart))

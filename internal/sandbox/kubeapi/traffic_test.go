@@ -36,7 +36,9 @@ func TestNodesAreReadyOnceCiliumRunsAndTheirPodsHaveARoute(t *testing.T) {
 		h.eventually(fmt.Sprint("the routes ", want), func() bool {
 			network, _, err := h.api.Network.GetByID(t.Context(), h.network.ID)
 			require.NoError(t, err)
-			return slices.EqualFunc(network.Routes, want, func(r hcloud.NetworkRoute, text string) bool { return fmt.Sprint(r.Destination, " ", r.Gateway) == text })
+			return slices.EqualFunc(network.Routes, want, func(r hcloud.NetworkRoute, text string) bool {
+				return fmt.Sprint(r.Destination, " ", r.Gateway) == text
+			})
 		})
 	}
 	h.join("server")
