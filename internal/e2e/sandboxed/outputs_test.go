@@ -85,11 +85,11 @@ func TestOutputsTellWhatTheCloudAndKubernetesHave(t *testing.T) {
 	assert.Equal(t, []string{strconv.FormatInt(network.ID, 10), zone, network.IPRange.String(), network.Subnets[0].IPRange.String()},
 		[]string{o.Network.ID, o.Network.Zone, o.Network.Range, o.Network.Subnets[0].Range})
 	assert.Equal(t, []struct{ Name, IPv4, IPv6, PrivateAddress string }{
-		{balancer.Name, balancer.PublicNet.IPv4.IP.String(), "", private}, // The sandbox gives a balancer no IPv6 address.
+		{balancer.Name, balancer.PublicNet.IPv4.IP.String(), balancer.PublicNet.IPv6.IP.String(), private},
 	}, o.Balancers)
 	assert.Equal(t, []outputEndpoint{{URL: apiAt(balancer.PublicNet.IPv4.IP.String())}}, o.API.Public)
 	assert.Equal(t, []outputEndpoint{{URL: apiAt(private)}}, o.API.Private)
-	assert.Equal(t, "vxlan", o.CNI.Backend)
+	assert.Equal(t, []string{"vxlan", "vxlan"}, []string{o.CNI.Backend, w.k3sReads(c.server()).Critical.FlannelBackend})
 	assert.Equal(t, []struct{ Name, State string }{{"hcloud-ccm", "installed"}, {"hcloud-csi", "installed"}}, o.Addons)
 	assert.Contains(t, w.shell(o.InitServer, "cat "+k3sConfigFile), "cluster-init: true")
 

@@ -84,3 +84,15 @@ func TestAMirrorsSealedPasswordReachesEveryNodeAndNoPage(t *testing.T) {
 		assert.Zero(t, strings.Count(said, secret), secret)
 	}
 }
+
+func TestAnAutoscaledMachineSetsItselfUpAndIsSentThePassword(t *testing.T) {
+	w := start(t)
+	w.savePullSecret(pullPassword)
+	c := w.create(oneServer + "registries: {" + w.openRegistries(pullPassword) + "}\n" +
+		"pools: [{name: web, autoscale: {min: 1, max: 1}, serverTypes: [cx23], locations: [fsn1], " +
+		"setup: {packages: [jq], before: ['dpkg-query -W jq', " + noting("before") + "], after: [" + noting("after") + "]}}]\n")
+	made := c.worker().Name
+	w.eventually("the password", func() bool { return w.pulled(made, "docker.io/library/redis") == hubMirror })
+	w.awaitEdited()
+	assert.Equal(t, "before:down after:up", w.noted(made))
+}

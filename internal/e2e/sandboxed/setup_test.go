@@ -24,7 +24,9 @@ func (w *world) noted(machine string) string {
 // awaitSetupBlock returns all that the cluster's blocks say.
 func (w *world) awaitSetupBlock() string {
 	w.t.Helper()
-	c := w.await("a block", func(c cluster) bool { return c.Status.ObservedGeneration == c.Generation && c.Status.Phase == "Blocked" })
+	c := w.await("a block", func(c cluster) bool {
+		return c.Status.ObservedGeneration == c.Generation && c.Status.Phase == "Blocked"
+	})
 	return fmt.Sprint(c.Status.Blocks)
 }
 
