@@ -39,7 +39,7 @@ func (e *Editor) topologyFields() topologyFields {
 		balanced:  e.field(specform.BalancersPath+".enabled", "API load balancer", t.Balanced, "Several servers get one by default."),
 		public:    e.field(specform.BalancersPath+".public", "Reachable from", t.Public, "No firewall covers it, so a restricted API makes it private."),
 		port:      e.field(specform.BalancersPath+".port", "Port", t.Port, ""),
-		private:   e.field(specform.NATPath+".enabled", "Give the nodes no public address", "", "They reach the internet through one more machine, which is also k3yard's way in."),
+		private:   e.field(specform.NATPath+".enabled", "Give the nodes no public address", "", "They reach the internet through one more machine, which is also k3yard's way in. It cannot be changed later."),
 		plugin:    e.field("network.cni.plugin", "Network plugin", string(t.Plugin), either(t.Plugin == cluster.NoPlugin, "No node is Ready until yours runs. ", "")+"It cannot be changed later."),
 		routing:   e.field("network.cni.routing", "Pods' packets travel", string(t.Routing), "With routes, the pod range lies inside the node range."),
 		wireGuard: e.field("network.cni.wireguard", "Encrypt pods' traffic with WireGuard", "", ""),

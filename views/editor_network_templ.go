@@ -390,7 +390,7 @@ func topologyFolds(e *Editor, f topologyFields) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = fold(e, "network.subnets", "A range for each role", either(t.Subnets.On(), "Addresses go in order", "Off")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(e, "network.subnets", "A range for each role", either(t.Subnets.On(), "On", "Off")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

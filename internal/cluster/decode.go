@@ -124,6 +124,9 @@ func (d *Document) decodeMap(n *yaml.Node, into reflect.Value, path string) {
 	}
 }
 
+// maxKeysNamed is as many as a message can list and still be read.
+const maxKeysNamed = 6
+
 func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
 	var keys []string
 	fields := map[string]reflect.Value{}
@@ -132,6 +135,10 @@ func (d *Document) decodeStruct(n *yaml.Node, into reflect.Value, path string) {
 			keys = append(keys, key)
 			fields[key] = into.FieldByIndex(field.Index)
 		}
+	}
+	if n.Kind == yaml.ScalarNode && len(keys) <= maxKeysNamed {
+		d.failf(n, path, `Expected keys with values, written as "key: value". This takes %s.`, All(keys))
+		return
 	}
 	for _, e := range d.entries(n, path) {
 		key := e.key.Value

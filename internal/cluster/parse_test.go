@@ -136,6 +136,7 @@ pools:
     autoscale: {min: 1}
   - count: -1
 network: open
+ingress: traefik
 `)
 	assert.Equal(t, `line 1: name: Use lower-case letters, digits and hyphens, with no hyphen at either end. Try "my-shop".
 line 2: account: Expected a single value, not a list or a set of keys.
@@ -146,7 +147,8 @@ line 10: pools[0].name: "name" is already set on line 9.
 line 11: pools[0].autoscale.max: Say how many nodes the pool may grow to.
 line 12: pools[1].count: Use 0 to 99 nodes, not -1: a Hetzner network holds 100 members.
 line 12: pools[1].name: A name is required.
-line 13: network: Expected keys with values, written as "key: value".`, problems.Error())
+line 13: network: Expected keys with values, written as "key: value".
+line 14: ingress: Expected keys with values, written as "key: value". This takes controller and locations.`, problems.Error())
 }
 
 func TestAFileThatIsWrongThroughoutGetsABoundedAnswer(t *testing.T) {

@@ -77,6 +77,7 @@ func TestTheFormSetsUpAClusterForRealTraffic(t *testing.T) {
 	b.must(b.Locator("#field-setup-before-0").Fill("if true; then\n  echo ready\nfi"))
 	b.sees("#section-setup > summary", "1 command")
 	b.counts("#outstanding", 0)
+	b.audit("new-production")
 
 	b.press("Edit as YAML")
 	holds("Spec", regexp.MustCompile(`autoscale: \{min: 3, max: 8\}[\s\S]*routing: native[\s\S]*locations: \[nbg1, hel1\]`))
