@@ -124,7 +124,7 @@ func (e *Editor) fields() specFields {
 		pods:          e.field("network.pods", "Pod range", f.Pods, rangeHint),
 		services:      e.field("network.services", "Service range", f.Services, rangeHint),
 		domain:        e.field("network.domain", "Cluster domain", f.Domain, "It ends the names of Services, and cannot be changed later."),
-		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer, with a port unless that is 6443. You point it at the servers."),
+		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer. Without a port, it takes the API's. You point it at the servers."),
 		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
 		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line. Personal kubeconfigs go through k3yard, and work either way."),
 		nodePorts:     e.field("network.allow.nodePorts", "Allow node ports from", f.AllowNodePorts, "A range a line. Left empty, they are closed. Load balancers reach them either way."),
