@@ -96,7 +96,8 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 	for _, c := range clusters {
 		known := s.lastPrices(c.Spec.Account)
 		// A settled cluster counts at its bill until prices are read, though repair may order a dearer successor.
-		if known.catalogue == nil && !c.Spec.Can().Inventory && c.SettledGeneration != c.Generation && c.Deletion == nil {
+		mayGrow := c.SettledGeneration != c.Generation || len(c.Spec.AutoscaledGroups()) > 0
+		if known.catalogue == nil && !c.Spec.Can().Inventory && mayGrow && c.Deletion == nil {
 			unpriced = c.Spec.Account
 		}
 		claims = append(claims, known.claim(c, &c.Spec))

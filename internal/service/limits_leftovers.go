@@ -52,7 +52,7 @@ func (p prices) leftovers(c *cluster.Cluster, spec *cluster.Spec) ledger.Claim {
 	nodes := plan.Leftovers(c, spec)
 	extra := ledger.Claim{Nodes: len(nodes)}
 	if len(nodes) > 0 && p.catalogue != nil {
-		both := p.worstCase(c, spec).Add(plan.MonthlyPrice(nodes, p.catalogue))
+		both := p.worstCase(c, spec).Add(plan.MonthlyPrice(nodes, spec, p.catalogue))
 		extra.Currency, extra.Committed = p.catalogue.Currency, decimal.Max(both.Sub(p.claim(c, spec).Committed), decimal.Zero)
 	}
 	return extra

@@ -101,6 +101,29 @@ func TestTheBudgetCountsTheDearestFallbackAndSaysByHowMuch(t *testing.T) {
 	assert.Equal(t, "5.99", y.usageNow().Committed.StringFixed(2), "a machine that exists counts at its own price")
 }
 
+const elasticSpec = "{name: shop, account: sandbox, controlPlane: {count: 1, serverTypes: [cx23]}, pools: [{name: web, serverTypes: [cx23], locations: [fsn1], autoscale: {min: 0, max: 2}}]}"
+
+func TestAnAutoscaledPoolCountsAtItsLargest(t *testing.T) {
+	y := newYard(t)
+	y.holdTo(team.Limits{MonthlyBudget: new(decimal.NewFromInt(17)), MaxNodes: new(2)})
+	_, err := y.apply(y.admin, elasticSpec)
+	require.ErrorContains(t, err, "its worst case comes to €17.97")
+	require.ErrorContains(t, err, "it would have 3")
+
+	y.holdTo(budgetOf("18"))
+	_, err = y.apply(y.admin, elasticSpec)
+	require.NoError(t, err)
+	y.awaitRunning("5.99")
+	assert.Equal(t, "17.97", y.usageNow().Committed.StringFixed(2))
+
+	held, err := y.store.Holdings()
+	require.NoError(t, err)
+	c := held.Clusters[0]
+	c.SettledGeneration, c.Spec.Account = c.Generation, "unread"
+	_, unpriced := y.claims(held, &team.Team{Name: cluster.DefaultTeam}, "")
+	assert.Equal(t, "unread", unpriced, "its bill says nothing of how far it can grow")
+}
+
 func TestAnOverspentTeamCanEditButNotGrow(t *testing.T) {
 	y := newYard(t)
 	_, err := y.apply(y.admin, cheapSpec("shop", 0))
