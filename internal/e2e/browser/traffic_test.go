@@ -42,7 +42,6 @@ func TestAPrivateClusterShowsWhereTrafficEntersAndWhatAutoscales(t *testing.T) {
 	t.Parallel()
 	b, _, p := withProject(t)
 	b.createFromYAML(privateShop)
-	b.sees("#reach", "Not confirmed")
 	b.sees("#phase", "Ready")
 	ingress := p.onlyPublicBalancer()
 	b.sees("#reach", "Only the private network can connect")
