@@ -27,6 +27,9 @@ func TestTheOverviewCallsTheAPIPrivateOnlyOnceEveryBalancerIs(t *testing.T) {
 	c.Balancers[1].Private = true
 	assert.Contains(t, textOf(draw(t, traffic(c))), "Only the private network can connect.")
 	assert.Equal(t, "2 private API load balancers", c.frontTitle())
+
+	c.Generation++
+	assert.Contains(t, textOf(draw(t, traffic(c))), "Not confirmed")
 }
 
 func TestAnAutoscaledPoolCountsWithTheNodesThatItHas(t *testing.T) {
