@@ -2,7 +2,6 @@ package views
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -90,7 +89,7 @@ func (c Cluster) costText() string {
 }
 
 func (c Cluster) atOwnAddress() bool {
-	return c.Spec.Network.APIAddress != "" && c.Endpoint() == net.JoinHostPort(c.Spec.Network.API())
+	return c.Spec.Network.APIAddress != "" && c.Endpoint() == c.Spec.OwnEndpoint()
 }
 
 func (c Cluster) allows(node string, action cluster.NodeAction) bool {

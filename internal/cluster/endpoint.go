@@ -47,10 +47,10 @@ func (c *Cluster) ServingBalancers() []Balancer {
 // Endpoints lists the API's addresses, the best first: the user's own once every server's certificate names it, or else
 // the public balancers', or else each server's. If the internet has no way in, they are private. It is empty until one is known.
 func (c *Cluster) Endpoints() []Endpoint {
-	name, ownPort := c.Spec.Network.API()
+	name, _ := c.Spec.Network.API()
 	switch {
 	case name != "" && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return n.Setup.APIName != name }):
-		return []Endpoint{{Address: net.JoinHostPort(name, ownPort)}}
+		return []Endpoint{{Address: c.Spec.OwnEndpoint()}}
 	case c.Fronted():
 		return c.balancerEndpoints(false)
 	case c.Spec.Can().Network && (c.Spec.Network.NAT.On() || len(c.Spec.Network.Allow.API) == 0):
@@ -118,6 +118,15 @@ func (c *Cluster) Endpoint() string {
 		return endpoints[0].Address
 	}
 	return ""
+}
+
+// OwnEndpoint is the user's own address for the API. If that names no port, it has the balancers'.
+func (s *Spec) OwnEndpoint() string {
+	name, port := s.Network.API()
+	if name == s.Network.APIAddress && s.HasBalancer() {
+		port = strconv.Itoa(s.BalancerPort())
+	}
+	return net.JoinHostPort(name, port)
 }
 
 // API splits the user's own address for the API. The name is empty if there is none.

@@ -26,6 +26,7 @@ func (r *runner) drain(ctx context.Context, c *cluster.Cluster, step plan.Step) 
 	name := step.Node.Name
 	drainCtx, cancel := context.WithTimeout(ctx, step.Timeout)
 	defer cancel()
+	begun := step.HomelessSince.IsZero()
 	err := poll(drainCtx, func() error {
 		client, err := r.kube.awaitClient(drainCtx)
 		if err != nil {
@@ -33,6 +34,12 @@ func (r *runner) drain(ctx context.Context, c *cluster.Cluster, step plan.Step) 
 		}
 		if err := client.Hold(drainCtx, name); err != nil {
 			return err
+		}
+		if !begun {
+			if err := client.AwaitPlacement(drainCtx, step.HomelessSince); err != nil {
+				return err
+			}
+			begun = true
 		}
 		if err := client.Drain(drainCtx, name, step.Force); err != nil || step.Node.Visit == nil || !step.Node.Visit.DrainOnly {
 			return err

@@ -31,6 +31,7 @@ const (
 	SeveralBudgets
 	Budget
 	Refused
+	Homeless
 	Terminating
 )
 

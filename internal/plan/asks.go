@@ -42,8 +42,8 @@ func askedNode(c *cluster.Cluster, name string) (*cluster.Node, error) {
 func Resume(c *cluster.Cluster, now time.Time) {
 	c.Paused, c.PausedByOwner, c.PatchSoughtAt = false, false, time.Time{}
 	c.Retries++
-	for i := range c.Nodes {
-		c.Nodes[i].Replaces, c.Nodes[i].Checkup.At = 0, time.Time{}
+	for _, n := range survey(c, &Observation{}).members() {
+		n.Replaces, n.Checkup.At = 0, time.Time{}
 	}
 	for i := range c.Snapshots {
 		c.Snapshots[i].FailedAt = time.Time{}

@@ -94,7 +94,7 @@ func Adopted(n *cluster.Node, given node.Given) {
 	n.Advance(cluster.Started)
 }
 
-// inFlux is true of an autoscaled node that is coming or going. Nothing waits for it, and it is no fault.
+// inFlux is true of an autoscaled node that is coming or going. Nothing waits for it, and it is no fault while its pool has its least.
 func (s situation) inFlux(n *cluster.Node) bool {
 	return n.Autoscaled && n.Visit == nil && (!s.healthy(n) || !n.Reached(cluster.Started))
 }
@@ -108,16 +108,42 @@ func (s situation) shortPools() []cluster.Group {
 }
 
 func (s situation) autoscaledReady(g cluster.Group) int {
-	return len(s.nodes(func(n *cluster.Node) bool { return n.Autoscaled && n.Pool == g.Name && !n.Leaving() && s.healthy(n) }))
+	return len(s.nodes(func(n *cluster.Node) bool { return servesIn(g, n) && s.healthy(n) }))
+}
+
+func servesIn(g cluster.Group, n *cluster.Node) bool {
+	return n.Autoscaled && n.Pool == g.Name && !at(n, cluster.Draining, cluster.Parting)
+}
+
+// unfilled counts a node that has broken since it joined, because the autoscaler does too, and orders none for it.
+func (s situation) unfilled(g cluster.Group) bool {
+	least, _ := g.Autoscale.Bounds()
+	return len(s.nodes(func(n *cluster.Node) bool { return servesIn(g, n) && (s.healthy(n) || ailing(n)) })) < least
+}
+
+// handsOver is true of a node that an edit leaves the autoscaler to replace.
+func (s situation) handsOver(n *cluster.Node) bool {
+	group, ok := s.Spec.Group(n.Pool)
+	return ok && group.Autoscale.On() && byEdit(n) && (!n.Autoscaled || n.Departure.Cause == cluster.Outdated)
+}
+
+// awaitsAutoscaler keeps a node until the autoscaler would not make another like it, and has filled its pool.
+func (s situation) awaitsAutoscaler(n *cluster.Node) bool {
+	if group, _ := s.Spec.Group(n.Pool); s.handsOver(n) && s.healthy(n) {
+		return !s.chartCurrent(cluster.Autoscaler) || s.unfilled(group)
+	}
+	return n.Autoscaled && byEdit(n) && !s.chartCurrent(cluster.Autoscaler)
 }
 
 func (s situation) autoscalerSteps() []Step {
-	if s.settled() || !s.sighted() || len(s.shortPools()) == 0 || !s.chartCurrent(cluster.Autoscaler) {
+	if s.settled() || !s.sighted() {
 		return nil
 	}
 	var steps []Step
-	for _, group := range s.shortPools() {
-		steps = append(steps, step(AwaitAutoscaler, group.Name))
+	for _, group := range s.Spec.AutoscaledGroups() {
+		if s.unfilled(group) && s.chartCurrent(cluster.Autoscaler) {
+			steps = append(steps, step(AwaitAutoscaler, group.Name))
+		}
 	}
 	return steps
 }

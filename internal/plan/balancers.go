@@ -118,13 +118,13 @@ func (s situation) balancerStep(b cluster.Balancer) (Step, bool) {
 	return next, true
 }
 
-// balancerUnused is true once what takes its place is ready, and the workers point at that.
+// balancerUnused is true once what takes its place is ready, and the workers and the autoscaler point at that.
 func (s situation) balancerUnused(b cluster.Balancer) bool {
 	succeeded := len(s.Servers()) <= s.Spec.ControlPlane.Size()
 	if s.Spec.HasBalancer() {
 		succeeded = len(s.servingBalancers()) > 0
 	}
-	return !s.Founded || s.Kube.Known && succeeded && !s.reliedOn(b.PrivateIP)
+	return !s.Founded || s.Kube.Known && succeeded && !s.reliedOn(b.PrivateIP) && s.chartCurrent(cluster.Autoscaler)
 }
 
 func (s situation) addressed(b cluster.Balancer) bool {

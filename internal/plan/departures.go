@@ -69,8 +69,8 @@ func (s situation) mayYield(n *cluster.Node) bool {
 // mayDrain holds a node in service until every newcomer has joined.
 func (s situation) mayDrain(n *cluster.Node) bool {
 	switch {
-	case n.Autoscaled && byEdit(n) && !s.chartCurrent(cluster.Autoscaler):
-		return false // It would make another like it.
+	case s.awaitsAutoscaler(n):
+		return false
 	case isServer(n) && s.down(n):
 		return s.mayPart(n)
 	case isServer(n):
@@ -104,7 +104,7 @@ func (s situation) outOfService(n *cluster.Node) int {
 // so that no pod is moved twice.
 func (s situation) held(n *cluster.Node) bool {
 	surplus := at(n, cluster.Yielding) && n.Departure.Cause == cluster.Surplus && !isServer(n) &&
-		len(n.UnconfirmedVolumes()) == 0 && s.complete(n.Role, cluster.Joined)
+		len(n.UnconfirmedVolumes()) == 0 && s.complete(n.Role, cluster.Joined) && !s.awaitsAutoscaler(n)
 	return surplus || at(n, cluster.Draining, cluster.Parting) || n.Visit != nil && n.Visit.Drained
 }
 
@@ -129,6 +129,8 @@ func (s situation) drainStep(n *cluster.Node, force bool) Step {
 	drain := s.nodeStep(Drain, n)
 	if drain.Force, drain.Timeout = force, s.Spec.Drain.Limit(); force {
 		drain.ID = "forced"
+	} else if s.handsOver(n) {
+		drain.HomelessSince = s.Status.Operation.StartedAt
 	}
 	return drain
 }

@@ -79,6 +79,7 @@ func CheckZone(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalo
 	if zone := c.Spec.Zone(catalogue); next.Zone(catalogue) != zone {
 		ps.Addf("controlPlane.locations", "The cluster's network is in the zone %s. Use %s.", zone, cluster.Either(catalogue.LocationsIn(zone)))
 	}
+	checkNATSuccessor(&ps, c, next, catalogue)
 	return ps.Merge(checkAnchors(c, next, catalogue))
 }
 

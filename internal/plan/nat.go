@@ -90,7 +90,7 @@ func (s situation) leftRoutes() []Step {
 	}
 	var steps []Step
 	for _, route := range network.Routes {
-		forPods := s.Founded && s.Spec.Network.CNI.Routed() && route.Destination != everywhere &&
+		forPods := s.Founded && s.Spec.Network.CNI.Routed() && route.Destination != everywhere && !s.othersAddress(route.Gateway) &&
 			slices.ContainsFunc(s.Spec.Network.PodRanges(), func(pods netip.Prefix) bool { return pods.Contains(route.Destination.Addr()) })
 		if forPods || route == (cloud.Route{Destination: everywhere, Gateway: s.NATRoute}) {
 			// A network takes one change at a time.
@@ -98,6 +98,11 @@ func (s situation) leftRoutes() []Step {
 		}
 	}
 	return steps
+}
+
+// othersAddress is true of the private address of something that is not the cluster's.
+func (s situation) othersAddress(address netip.Addr) bool {
+	return slices.ContainsFunc(s.Cloud.Resources, func(r cloud.Resource) bool { return r.Link(s.NetworkID).IP == address && !s.owns(r) })
 }
 
 // natSteps are the work on the NAT machine itself.

@@ -21,6 +21,19 @@ func checkNetworkEdits(ps *cluster.Problems, now, next *cluster.Spec) {
 	}
 }
 
+// checkNATSuccessor keeps the only way into the network from being deleted for a machine that cannot be had.
+func checkNATSuccessor(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalogue) {
+	if !natOutdated(c, next) {
+		return
+	}
+	for _, choice := range Choices(&cluster.Cluster{Spec: *next}, &cluster.Node{Pool: cluster.NATPool, Role: cluster.RoleNAT}, catalogue) {
+		if inStock(catalogue, choice) {
+			return
+		}
+	}
+	ps.Addf("network.nat.serverTypes", "These are sold out, and the NAT machine goes before its successor is ordered. Add a type that is in stock.")
+}
+
 // networkLosses lists the addresses that an edit gives up, which people's DNS, kubeconfigs and allow-lists may hold.
 func networkLosses(c *cluster.Cluster, next *cluster.Spec) []Change {
 	var changes []Change

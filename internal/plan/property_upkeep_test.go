@@ -191,7 +191,10 @@ func (l *life) takeSafely(step plan.Step, half bool) {
 
 func (l *life) requireExpendable(n cluster.Node, h *host) {
 	require.False(l.t, h.member, "%s is deleted as a member of etcd", n.Name)
-	require.True(l.t, l.expendable[n.Name], "%s is deleted unasked", n.Name)
+	// The autoscaler may make a machine after the preview of the edit that gives it up.
+	group, kept := l.Spec.Group(n.Pool)
+	crossed := n.Autoscaled && (!kept || !group.Autoscale.On() || !slices.Contains(group.ServerTypes, n.ServerType))
+	require.True(l.t, l.expendable[n.Name] || crossed, "%s is deleted unasked", n.Name)
 	require.True(l.t, h.drained || !h.up || !n.Reached(cluster.Joined), "%s is deleted without a drain", n.Name)
 	for _, volume := range l.kube.LocalVolumes {
 		require.True(l.t, volume.Node != n.Name || l.confirmed[volume.Name], "%s is lost with %s, unconfirmed", volume.Name, n.Name)
@@ -209,6 +212,11 @@ func (l *life) requireSkewHolds(changed *host, was cluster.Version) {
 func (l *life) turn(faulty bool) []plan.Step {
 	l.elapsed += time.Minute
 	l.cloudDown, l.kubeDown = faulty && l.oneIn(8, "cloud unknown"), faulty && l.oneIn(8, "Kubernetes unknown")
+	if l.tidyNodes(); faulty && len(l.autoscaler.groups) > 0 {
+		l.autoscale(rapid.IntRange(-1, 1).Draw(l.t, "the autoscaler's move"))
+	} else {
+		l.autoscale(0)
+	}
 	steps := l.pass()
 	if len(steps) > 0 {
 		l.t.Logf("%q", titles(steps))
@@ -304,9 +312,14 @@ func TestRunningIsSafeAndConvergesOnceFaultsStop(t *testing.T) {
 func (l *life) requireAsSpecified() {
 	members, up := l.etcd()
 	require.Equal(l.t, []int{l.Spec.ControlPlane.Size(), members}, []int{members, up}, "members of etcd, and those that are up")
-	require.Len(l.t, l.resources.OfKind(cloud.Machine), l.Spec.NodeCount())
-	require.Len(l.t, l.kube.Nodes, l.Spec.NodeCount())
-	require.Equal(l.t, l.Spec.HasBalancer(), len(l.resources.OfKind(cloud.Balancer)) == 1)
+	count := l.Spec.NodeCount()
+	for _, group := range l.Spec.AutoscaledGroups() {
+		count += len(l.Members(group.Name))
+	}
+	require.LessOrEqual(l.t, count, l.Spec.MostNodes())
+	require.Len(l.t, l.resources.OfKind(cloud.Machine), count)
+	require.Len(l.t, l.kube.Nodes, count)
+	require.Len(l.t, l.resources.OfKind(cloud.Balancer), len(l.Spec.BalancerPlaces()))
 	require.Empty(l.t, l.Route)
 	l.requireAddonsAsSpecified()
 	for _, n := range l.Nodes {

@@ -36,9 +36,9 @@ func (s situation) absorbAilment(n *cluster.Node) {
 	}
 }
 
-// ailing leaves the autoscaler's nodes to it.
+// ailing is false of a machine that the autoscaler has deleted. It would keep a broken one in a pool at its least.
 func ailing(n *cluster.Node) bool {
-	return n.Ailment != nil && !n.Ailment.Since.IsZero() && !n.Autoscaled
+	return n.Ailment != nil && !n.Ailment.Since.IsZero() && (!n.Autoscaled || !n.Gone)
 }
 
 // mendable is true of a broken node that is not on its way out already.

@@ -229,6 +229,8 @@ type Step struct {
 	Route    cloud.Route
 	// Address is the one at which a machine joins the network.
 	Address netip.Addr
+	// HomelessSince has a drain wait for the pods made since then to find a node.
+	HomelessSince time.Time
 	// Timeout and Force are a drain's.
 	Timeout  time.Duration
 	Force    bool

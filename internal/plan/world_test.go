@@ -11,6 +11,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/cluster/clustertest"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
@@ -28,13 +29,15 @@ type world struct {
 	elapsed             time.Duration
 	hosts               map[string]*host
 	// saved holds the Nodes and charts in each snapshot.
-	saved map[string]cluster.KubeState
+	saved      map[string]cluster.KubeState
+	autoscaler autoscaler
 }
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newWorld(t require.TestingT, keys string) *world {
 	w := &world{t: t, Cluster: clustertest.Cluster(t, keys), catalogue: clustertest.Catalogue(), hosts: map[string]*host{}, saved: map[string]cluster.KubeState{}}
+	w.autoscaler.given = map[string]node.Given{}
 	if w.CreatedAt = now; w.Spec.Can().Inventory {
 		w.catalogue = inventory(40)
 	}
@@ -52,7 +55,7 @@ func (w *world) listing() cloud.Listing {
 }
 
 func (w *world) observe() *plan.Observation {
-	o := &plan.Observation{Now: w.now(), Cloud: w.listing(), Catalogue: w.catalogue, Token: "token"}
+	o := &plan.Observation{Now: w.now(), Cloud: w.listing(), Catalogue: w.catalogue, Token: "token", FirstHostKey: func(name string) string { return name }}
 	if w.Founded && !w.quorum() {
 		o.Kube.Err = errNoQuorum
 	} else if w.Founded && !w.kubeDown {
@@ -144,6 +147,9 @@ func (w *world) lose(n cluster.Node) {
 func (w *world) take(step plan.Step) {
 	var none cloud.Resource
 	n := w.Node(step.Node.Name)
+	if n == nil && step.Node.Autoscaled {
+		return // Another step of the same plan has forgotten it.
+	}
 	switch step.Action {
 	case plan.AddNodes:
 		w.addNodes()
@@ -156,10 +162,18 @@ func (w *world) take(step plan.Step) {
 	case plan.CreatePlacementGroup:
 		w.create(cloud.Resource{Kind: cloud.PlacementGroup, Name: step.Resource.Name}, none)
 	case plan.CreateBalancer:
-		order := step.Balancer
-		w.create(cloud.Resource{
-			Kind: cloud.Balancer, Name: order.Name, Location: order.Location, Front: order.Front, Private: order.Front.Private, Price: clustertest.Monthly(7),
-		}, order.Network)
+		w.createBalancer(step.Balancer)
+	case plan.MendBalancer:
+		balancer := w.find(cloud.Balancer, step.Resource.ID)
+		balancer.Front, balancer.Private = step.Balancer.Front, step.Balancer.Front.Private
+	case plan.Adopt:
+		if w.reachable(n) {
+			plan.Adopted(n, w.autoscaler.given[n.Name])
+		}
+	case plan.AwaitAutoscaler:
+		w.autoscale(0)
+	case plan.SetSSHKeys:
+		n.KeysDigest = w.Spec.KeysDigest()
 	case plan.CreateMachine:
 		w.createMachine(n)
 	case plan.Secure:
@@ -180,6 +194,9 @@ func (w *world) take(step plan.Step) {
 	case plan.RemoveNode:
 		w.kube.Nodes = slices.DeleteFunc(slices.Clone(w.kube.Nodes), func(k cluster.KubeNode) bool { return k.Name == step.Node.Name })
 	case plan.ApplyAddon:
+		if step.Subject == cluster.Autoscaler {
+			w.configureAutoscaler(step.Chart)
+		}
 		w.setChart(cluster.KubeChart{Name: step.Subject, Digest: step.Chart.Digest(), Aborts: true, Retries: w.Retries, State: cluster.AddonInstalled})
 	case plan.RemoveAddon:
 		w.setChart(cluster.KubeChart{Name: step.Subject, State: cluster.AddonUninstalling})

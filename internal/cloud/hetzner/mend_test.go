@@ -238,3 +238,31 @@ func TestARestingProjectListsItsVolumesWithinAMinute(t *testing.T) {
 	assert.False(t, next.After(time.Now().Add(time.Minute)))
 	assert.Equal(t, []cloud.Ref{{Kind: cloud.Machine, ID: "7"}}, s.Listing().Resources[0].Users)
 }
+
+func TestABalancerMovesToAnotherPortAndTurnsPrivate(t *testing.T) {
+	s := newSite(t)
+	balancer, b := s.addBalancer()
+	order := s.balancerOrder(netip.Addr{})
+	order.Front = cloud.Front{Port: 443, Private: true}
+	require.NoError(t, s.provider.MendBalancer(t.Context(), balancer, order))
+
+	moved, _, err := s.console.LoadBalancer.GetByID(t.Context(), b.ID)
+	require.NoError(t, err)
+	require.Len(t, moved.Services, 1)
+	assert.Equal(t, []int{443, 6443}, []int{moved.Services[0].ListenPort, moved.Services[0].DestinationPort})
+	assert.False(t, moved.PublicNet.Enabled)
+	assert.Equal(t, order.Front, s.listed(cloud.Balancer, "api").Front)
+}
+
+func TestARouteIsAddedOnceAndOnlyTheSameOneIsDeleted(t *testing.T) {
+	s := newSite(t)
+	route := cloud.Route{Destination: netip.MustParsePrefix("0.0.0.0/0"), Gateway: netip.MustParseAddr("10.0.0.2")}
+	other := cloud.Route{Destination: route.Destination, Gateway: route.Gateway.Next()}
+	require.NoError(t, s.provider.AddRoute(t.Context(), s.network, route))
+	require.NoError(t, s.provider.AddRoute(t.Context(), s.network, route))
+	require.NoError(t, s.provider.DeleteRoute(t.Context(), s.network, other))
+	assert.Equal(t, []cloud.Route{route}, s.listed(cloud.Network, "ours").Routes)
+
+	require.NoError(t, s.provider.DeleteRoute(t.Context(), s.network, route))
+	assert.Empty(t, s.listed(cloud.Network, "ours").Routes)
+}
