@@ -191,10 +191,7 @@ func (l *life) takeSafely(step plan.Step, half bool) {
 
 func (l *life) requireExpendable(n cluster.Node, h *host) {
 	require.False(l.t, h.member, "%s is deleted as a member of etcd", n.Name)
-	// The autoscaler may make a machine after the preview of the edit that gives it up.
-	group, kept := l.Spec.Group(n.Pool)
-	crossed := n.Autoscaled && (!kept || !group.Autoscale.On() || !slices.Contains(group.ServerTypes, n.ServerType))
-	require.True(l.t, l.expendable[n.Name] || crossed, "%s is deleted unasked", n.Name)
+	require.True(l.t, l.expendable[n.Name], "%s is deleted unasked", n.Name)
 	require.True(l.t, h.drained || !h.up || !n.Reached(cluster.Joined), "%s is deleted without a drain", n.Name)
 	for _, volume := range l.kube.LocalVolumes {
 		require.True(l.t, volume.Node != n.Name || l.confirmed[volume.Name], "%s is lost with %s, unconfirmed", volume.Name, n.Name)
@@ -217,7 +214,7 @@ func (l *life) turn(faulty bool) []plan.Step {
 	} else {
 		l.autoscale(0)
 	}
-	steps := l.pass()
+	steps := l.passNotingLatecomers()
 	if len(steps) > 0 {
 		l.t.Logf("%q", titles(steps))
 	}

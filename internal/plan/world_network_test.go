@@ -78,6 +78,20 @@ func (w *world) createBalancer(order cloud.BalancerOrder) {
 	}, order.Network)
 }
 
+// passNotingLatecomers allows for a machine that the autoscaler made after the preview of the edit that gives it up.
+func (l *life) passNotingLatecomers() []plan.Step {
+	known := slices.Clone(l.Nodes)
+	steps := l.pass()
+	for _, n := range l.Nodes {
+		group, kept := l.Spec.Group(n.Pool)
+		unwanted := !kept || !group.Autoscale.On() || !slices.Contains(group.ServerTypes, n.ServerType)
+		if n.Autoscaled && unwanted && !slices.ContainsFunc(known, func(other cluster.Node) bool { return other.Name == n.Name }) {
+			l.expendable[n.Name] = true
+		}
+	}
+	return steps
+}
+
 func drawNetworkKeys(t *rapid.T) string {
 	choice := func(what string, of ...string) string { return rapid.SampledFrom(of).Draw(t, what) }
 	size := choice("size", "autoscale: {min: 1, max: 3}", "autoscale: {min: 0, max: 1}", "autoscale: {min: 2, max: 4}", "count: 1")
