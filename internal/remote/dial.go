@@ -17,6 +17,9 @@ type Route struct {
 	Proxy *url.URL
 	// TLS is used for a proxy with an https URL.
 	TLS *tls.Config
+
+	// bastions is nil outside a pool.
+	bastions *turns
 }
 
 func (r Route) dial(ctx context.Context, address string) (net.Conn, error) {

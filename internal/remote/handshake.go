@@ -107,7 +107,7 @@ func approach(ctx context.Context, route Route, target Target) (dial dialFunc, h
 	if target.Bastion == nil {
 		return route.dial, func() {}, nil
 	}
-	bastion, _, err := signIn(ctx, route.dial, *target.Bastion)
+	bastion, err := route.bastions.signIn(ctx, route.dial, *target.Bastion)
 	if err != nil {
 		return nil, nil, &BastionError{Address: target.Bastion.Address, Err: err}
 	}

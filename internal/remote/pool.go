@@ -3,6 +3,8 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +17,18 @@ type Pool struct {
 	mu       sync.Mutex
 	conns    map[string]*Conn
 	refusals map[string]refusal
+	attempts []*attempt
+}
+
+// attempt is a connection in the making, which all who want it wait for:
+// sshd drops connections at random once ten are signing in.
+type attempt struct {
+	target Target
+	done   chan struct{}
+	conn   *Conn
+	err    error
+	// abandoned says that its caller left, so the error tells nothing of the machine.
+	abandoned bool
 }
 
 // refusal is a password that did not work. Trying it again and again would have the host lock the account.
@@ -41,24 +55,65 @@ func (s Secret) hasPassword() bool { return s.Password != "" || s.SudoPassword !
 
 // NewPool returns a pool with no connection yet.
 func NewPool(route Route) *Pool {
+	route.bastions = &turns{taken: map[string]chan struct{}{}}
 	return &Pool{route: route, conns: map[string]*Conn{}, refusals: map[string]refusal{}}
 }
 
 // Connect returns the open connection to the target, or makes one. A connection
 // whose host key is no longer among the target's is never reused.
 func (p *Pool) Connect(ctx context.Context, target Target) (*Conn, error) {
-	p.mu.Lock()
-	open, last := p.usable(target), p.refusals[target.Name]
-	p.mu.Unlock()
-	secrets := target.secrets()
-	if open != nil {
-		return open, nil
-	} else if last.secrets == secrets && time.Now().Before(last.until) {
-		return nil, last.err
+	for {
+		p.mu.Lock()
+		open, last := p.usable(target), p.refusals[target.Name]
+		if open != nil {
+			p.mu.Unlock()
+			return open, nil
+		} else if last.secrets == target.secrets() && time.Now().Before(last.until) {
+			p.mu.Unlock()
+			return nil, last.err
+		}
+		a, mine := p.attemptAt(target)
+		p.mu.Unlock()
+		if mine {
+			p.carryOut(ctx, a)
+			return a.conn, a.err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("no SSH server answered at %s: %w", target.Address, ctx.Err())
+		case <-a.done:
+			if !a.abandoned {
+				return a.conn, a.err
+			}
+		}
 	}
-	conn, err := Connect(ctx, p.route, target)
+}
+
+// attemptAt needs the lock. A new attempt is the caller's to carry out.
+func (p *Pool) attemptAt(target Target) (a *attempt, isNew bool) {
+	for _, running := range p.attempts {
+		if reflect.DeepEqual(running.target, target) {
+			return running, false
+		}
+	}
+	a = &attempt{target: target, done: make(chan struct{})}
+	p.attempts = append(p.attempts, a)
+	return a, true
+}
+
+func (p *Pool) carryOut(ctx context.Context, a *attempt) {
+	conn, err := Connect(ctx, p.route, a.target)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	a.conn, a.err = p.record(a.target, conn, err)
+	a.abandoned = ctx.Err() != nil
+	p.attempts = slices.DeleteFunc(p.attempts, func(other *attempt) bool { return other == a })
+	close(a.done)
+}
+
+// record keeps a new connection, or a password's refusal. It needs the lock.
+func (p *Pool) record(target Target, conn *Conn, err error) (*Conn, error) {
+	secrets, last := target.secrets(), p.refusals[target.Name]
 	if (errors.Is(err, ErrSignIn) || errors.Is(err, ErrSudo)) && slices.ContainsFunc(secrets[:], Secret.hasPassword) {
 		pause := min(max(firstPause, 4*last.pause), lastPause)
 		p.refusals[target.Name] = refusal{err: err, secrets: secrets, pause: pause, until: time.Now().Add(pause)}

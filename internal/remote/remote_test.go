@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -153,4 +154,23 @@ func TestARefusedPasswordIsNotTriedAgainUntilSomethingChanges(t *testing.T) {
 	assert.Equal(t, []int32{1, 1, 0}, []int32{tries("old"), tries("new"), tries("new")})
 	pool.Forgive()
 	assert.Equal(t, int32(1), tries("new"))
+}
+
+func TestCallersAtTheSameTimeShareOneSignIn(t *testing.T) {
+	m, pool := start(t)
+	all := func(target remote.Target, want error) int32 {
+		var callers sync.WaitGroup
+		for range 30 {
+			callers.Go(func() {
+				_, err := pool.Connect(t.Context(), target)
+				assert.ErrorIs(t, err, want)
+			})
+		}
+		callers.Wait()
+		return m.logins.Swap(0)
+	}
+	mistaken := knownBy(first)
+	mistaken.Secret = remote.Secret{Password: "wrong"}
+	assert.Equal(t, int32(1), all(mistaken, remote.ErrSignIn))
+	assert.Equal(t, int32(1), all(knownBy(first), nil))
 }
