@@ -43,6 +43,8 @@ func TestPrivateClusterIsBuiltThroughNATAndAutoscaled(t *testing.T) {
 	r := startTrial(t)
 	r.stage(t, "one private server", r.buildsThroughNAT)
 	r.stage(t, "the autoscaler's machine joins", r.autoscaledMachineJoins)
+	r.stage(t, "the NAT machine reboots", r.natReboots)
+	r.stage(t, "reboots the worker", func(t *testing.T) { r.rebootsBehindNAT(t, r.workers()[0]) })
 	r.stage(t, "deleting takes every machine", func(t *testing.T) {
 		require.NoError(t, r.api.DeleteCluster(r.ctx, trialName))
 		require.NoError(t, r.api.WaitGone(r.ctx, trialName))
@@ -57,13 +59,7 @@ func TestFurtherPrivateClusterSurvivesRebootsAndChanges(t *testing.T) {
 	r := startTrial(t)
 	r.stage(t, "one private server", r.buildsThroughNAT)
 	r.stage(t, "the autoscaler's machine joins", r.autoscaledMachineJoins)
-	r.stage(t, "the NAT machine reboots", r.natReboots)
-	for _, node := range r.cluster.Status.Nodes {
-		r.stage(t, "reboots the "+node.Role, func(t *testing.T) {
-			r.reboots(t, node)
-			r.livesBehindNAT(t, node)
-		})
-	}
+	r.stage(t, "reboots the server", func(t *testing.T) { r.rebootsBehindNAT(t, r.servers()[0]) })
 	r.stage(t, "the balancer's port changes", func(t *testing.T) {
 		r.put(t, privateSpec(8443))
 		r.settle(t, 1, 1)
@@ -110,6 +106,7 @@ func (r *trial) livesBehindNAT(t *testing.T, node scenario.Node) {
 	assert.Equal(t, r.nat.PublicIP, r.shell(t, node, printCaller), "whom the internet sees")
 	for _, machine := range []scenario.Node{*r.nat, node} {
 		assert.Contains(t, r.shell(t, machine, "ip link show enp7s0"), fmt.Sprintf(" mtu %d ", privateMTU), machine.Name)
+		assert.NotContains(t, r.shell(t, machine, "journalctl --unit=ssh --output=cat"), "MaxStartups", "too many sign-ins at once on %s", machine.Name)
 	}
 	assert.Equal(t, fmt.Sprintf("before %[1]s down\nafter %[1]s up\n", r.nat.PublicIP), r.shell(t, node, "cat /root/setup"))
 
@@ -118,6 +115,11 @@ func (r *trial) livesBehindNAT(t *testing.T, node scenario.Node) {
 		sources = append(sources, match[1])
 	}
 	assert.Equal(t, []string{r.nat.PrivateIP}, slices.Compact(sources), "where k3yard signed in from")
+}
+
+func (r *trial) rebootsBehindNAT(t *testing.T, node scenario.Node) {
+	r.reboots(t, node)
+	r.livesBehindNAT(t, node)
 }
 
 // natReboots does it behind k3yard's back, so that only the machine can set itself up again.
