@@ -70,6 +70,8 @@ func TestAMirrorsSealedPasswordReachesEveryNodeAndNoPage(t *testing.T) {
 
 	w.lockRegistry("another")
 	assert.Equal(t, server, w.pulled(worker, privateRegistry+"/"+server), "the embedded mirror")
+	assert.Equal(t, "quay.io", w.pulled(server, "quay.io/cilium/cilium"))
+	assert.Equal(t, server, w.pulled(worker, "quay.io/cilium/cilium"), "also for a registry without an entry")
 	assert.Contains(t, w.pulled(worker, privateRegistry+"/shop:2"), "401 Unauthorized")
 
 	w.put(oneServer + workers(2) + registries + "setup: {after: ['cat /etc/rancher/k3s/registries.yaml " + k3sConfigFile + "; false']}\n")
