@@ -3,6 +3,7 @@ package addon_test
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -65,6 +66,20 @@ func TestValuesFollowTheSpec(t *testing.T) {
 		values := entry(t, c.name).Render(inputsFor(t, c.spec)).Values
 		assert.NotRegexp(t, `: (AGENT-)?TOKEN`, values)
 		golden.Equal(t, c.name+"."+c.variant, values)
+	}
+}
+
+func TestTraefikTrustsNoPodsProxyHeader(t *testing.T) {
+	for pods, want := range map[string]string{
+		"10.0.128.0/17": "10.0.0.0/17",
+		"10.0.64.0/19":  "10.0.0.0/18 - 10.0.96.0/19 - 10.0.128.0/17",
+		"10.42.0.0/16":  "10.0.0.0/16",
+	} {
+		in := inputsFor(t, loneServer+"network: {cni: {plugin: cilium, routing: native}}\ningress: {controller: traefik}")
+		in.Spec.Network.Pods = pods
+		values := strings.Join(strings.Fields(entry(t, "traefik").Render(in).Values), " ")
+		assert.Contains(t, values, "trustedIPs: - "+want+" websecure:")
+		assert.Contains(t, values, "trustedIPs: - "+want+" providers:")
 	}
 }
 

@@ -90,10 +90,7 @@ func traefikValuesFor(in Inputs) traefikValues {
 	for _, entry := range in.Ingress {
 		values.Service.Additional[entry.Location], port.Expose[entry.Location] = balancedService(&in.Spec, entry), true
 	}
-	port.Proxy.Trusted = []string{in.Spec.Network.Range}
-	if subnet := in.Spec.Network.Subnets.ForBalancers(); subnet.IsValid() {
-		port.Proxy.Trusted = []string{subnet.String()}
-	}
+	port.Proxy.Trusted = balancerRanges(in.Spec.Network)
 	values.Ports.Web, values.Ports.WebSecure = port, port
 	values.Providers.Ingress.Published.Path = systemNamespace + "/" + traefikName + "-" + in.Ingress[0].Location
 	return values
