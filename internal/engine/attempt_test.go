@@ -88,6 +88,7 @@ func TestAWaitBlocksAtItsDeadlineUnlessItIsCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := runnerAnswered(t, nil)
 		j := job{step: stepOf(plan.AwaitBalancer), deadline: time.Now().Add(5 * time.Minute)}
+		j.step.Subject = "API load balancer"
 		ended := r.attempt(t.Context(), j, &cluster.Cluster{})
 		assert.WithinDuration(t, j.deadline, time.Now(), 0)
 		require.NotNil(t, ended.block)

@@ -79,13 +79,20 @@ func (s situation) adoptAutoscaled() {
 			Name: machine.Name, Pool: pool, Role: cluster.RoleWorker, Autoscaled: true, MachineID: machine.ID, Wanted: machine.Choice(), Choice: machine.Choice(),
 			HostKeys: []string{s.FirstHostKey(machine.NodeGroup)}, Milestone: cluster.Planned, Release: oldestServerRelease(s.Cluster),
 		}
-		if group, ok := s.Spec.Group(pool); !ok || !group.Autoscale.On() {
+		if group, ok := s.Spec.Group(pool); !ok || !group.Autoscale.On() || s.full(group) {
 			n.Departure = &cluster.Departure{Cause: cluster.Surplus, Stage: cluster.Yielding}
 		} else if n.Image = group.Image; !fits(&n, group) {
 			n.Departure = &cluster.Departure{Cause: cluster.Outdated, Stage: cluster.Queued}
 		}
 		s.Nodes = append(s.Nodes, n)
 	}
+}
+
+func (s situation) full(g cluster.Group) bool {
+	return len(s.nodes(func(n *cluster.Node) bool {
+		machine, exists := s.machine(n)
+		return n.Autoscaled && n.Pool == g.Name && !n.Leaving() && exists && machine.State != cloud.Deleting
+	})) >= g.Most()
 }
 
 // Adopted records what an autoscaled machine has set itself up with.

@@ -93,6 +93,10 @@ func marked(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
 		if group, ok := next.Group(own.pool); ok && group.Autoscale.On() == own.autoscaled {
 			size = group.Most()
 		}
+		if before, had := c.Spec.Group(own.pool); had && own.autoscaled && size > 0 && size >= before.Most() {
+			// The record can be behind the autoscaler, and only a lower max may cost a node.
+			size = max(size, len(slices.DeleteFunc(slices.Clone(staying), (*cluster.Node).Leaving)))
+		}
 		slices.Reverse(staying) // Of equals, the newest goes.
 		for len(staying) > size {
 			n := slices.MinFunc(staying, func(a, b *cluster.Node) int { return e.compareLoss(a, b, staying) })

@@ -84,7 +84,7 @@ func (l *life) passNotingLatecomers() []plan.Step {
 	steps := l.pass()
 	for _, n := range l.Nodes {
 		group, kept := l.Spec.Group(n.Pool)
-		unwanted := !kept || !group.Autoscale.On() || !slices.Contains(group.ServerTypes, n.ServerType)
+		unwanted := !kept || !group.Autoscale.On() || !slices.Contains(group.ServerTypes, n.ServerType) || len(l.Members(n.Pool)) >= group.Most()
 		if n.Autoscaled && unwanted && !slices.ContainsFunc(known, func(other cluster.Node) bool { return other.Name == n.Name }) {
 			l.expendable[n.Name] = true
 		}
