@@ -31,6 +31,7 @@ type world struct {
 	// saved holds the Nodes and charts in each snapshot.
 	saved      map[string]cluster.KubeState
 	autoscaler autoscaler
+	numbered   int
 }
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -221,7 +222,12 @@ func (w *world) take(step plan.Step) {
 
 func (w *world) addNodes() {
 	_ = plan.Staff(w.Cluster, w.observe(), plan.Chance{
-		Suffix: func() string { return strconv.Itoa(len(w.Nodes) + len(w.RetiredNames) + 1) }, HostKey: func(name string) string { return name },
+		HostKey: func(name string) string { return name },
+		Suffix: func() string {
+			// Autoscaled nodes leave no retired name, so the count alone can come round again.
+			w.numbered = max(w.numbered, len(w.Nodes)+len(w.RetiredNames)) + 1
+			return strconv.Itoa(w.numbered)
+		},
 	})
 }
 
