@@ -117,7 +117,7 @@ func (g *guest) connect() {
 	g.eventually(func(c *assert.CollectT) {
 		conn, err := g.dial()
 		require.NoError(c, err)
-		client, channels, requests, err := ssh.NewClientConn(conn, g.Node.Name, &ssh.ClientConfig{
+		client, channels, requests, err := ssh.NewClientConn(conn, g.Name, &ssh.ClientConfig{
 			User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(g.secrets.LoginKey().Signer())}, HostKeyCallback: ssh.FixedHostKey(g.hostKey.Signer().PublicKey()),
 		})
 		require.NoError(c, err)
@@ -164,7 +164,7 @@ func (g *guest) await(command node.Command) (output string) {
 }
 
 func (g *guest) found() {
-	g.record.Founder = g.Node.Name
+	g.record.Founder = g.Name
 	files, err := node.Files(g.record, &g.Node, g.secrets, netip.Addr{}, nil)
 	require.NoError(g.T, err)
 	for _, file := range files {

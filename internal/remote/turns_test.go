@@ -16,7 +16,7 @@ func TestABastionIsSignedInToByAFewAtATime(t *testing.T) {
 		bastions := NewPool(Route{}).route.bastions
 		var dials atomic.Int32
 		refuse := make(chan struct{})
-		dial := func(context.Context, string) (net.Conn, error) {
+		dial := func(context.Context, string) (net.Conn, error) { //nolint:unparam // The type is a dialer's.
 			dials.Add(1)
 			<-refuse
 			return nil, net.ErrClosed

@@ -23,7 +23,7 @@ func TestAPastedValueReadsLikeACleanOne(t *testing.T) {
 
 func TestAValueThatIsBlankTooLongOrNoTextIsRefusedWithoutBeingQuoted(t *testing.T) {
 	for written, want := range map[string]string{
-		" \r\n\r\n": "value: A value is required.",
+		"\r\n \r\n": "value: A value is required.",
 		strings.Repeat("x", team.MaxSecretBytes+1): "value: The value has 65537 bytes; the most is 65536.",
 		"\xff\xfep\x00w\x00":                       "value: The value must be text, in UTF-8.",
 	} {

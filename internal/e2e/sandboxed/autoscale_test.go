@@ -20,8 +20,8 @@ import (
 const quickToShrink = `addons: {hcloud-csi: {enabled: false}, cluster-autoscaler: {values: "extraArgs: {scale-down-unneeded-time: 1m, scale-down-delay-after-add: 1m}"}}` + "\n"
 
 // autoscaled is tainted so that k3s's own pods keep none of its nodes.
-func autoscaled(serverType string, least, most int) string {
-	return fmt.Sprintf("pools: [{name: batch, serverTypes: [%s], locations: [fsn1], autoscale: {min: %d, max: %d}, taints: [batch=only:NoSchedule]}]\n", serverType, least, most)
+func autoscaled(serverType string, least int) string {
+	return fmt.Sprintf("pools: [{name: batch, serverTypes: [%s], locations: [fsn1], autoscale: {min: %d, max: 2}, taints: [batch=only:NoSchedule]}]\n", serverType, least)
 }
 
 // askForBatch makes a pod that only a node of that pool takes.
@@ -43,7 +43,7 @@ func (w *world) awaitBatch(count int) cluster {
 
 func TestAnAutoscaledPoolGrowsFromZeroWhileK3yardIsDownAndShrinksAgain(t *testing.T) {
 	w := start(t)
-	spec := oneServer + autoscaled("cx33", 0, 2) + quickToShrink
+	spec := oneServer + autoscaled("cx33", 0) + quickToShrink
 	promised, withOne, withTwo := w.dryRun(spec).Cost, w.dryRun(oneServer+workers(1)).Cost, w.dryRun(oneServer+workers(2)).Cost
 	assert.Equal(t, withTwo.Monthly, promised.MonthlyMax)
 	w.putNamed("twin", spec)
@@ -85,9 +85,9 @@ func TestAnAutoscaledPoolGrowsFromZeroWhileK3yardIsDownAndShrinksAgain(t *testin
 func TestAutoscaledNodesFollowUpgradesAndEditsAndGoWithTheirPool(t *testing.T) {
 	w := start(t)
 	const base = oneServer + quickToShrink + "network: {apiBalancers: {enabled: true}}\n"
-	old := w.refused(http.MethodPut, "/clusters/shop", w.spec(shop, base+autoscaled("cx33", 1, 2)+atVersion("v1.33")), http.StatusUnprocessableEntity)
+	old := w.refused(http.MethodPut, "/clusters/shop", w.spec(shop, base+autoscaled("cx33", 1)+atVersion("v1.33")), http.StatusUnprocessableEntity)
 	assert.Equal(t, []string{"pools[0].autoscale"}, locations(old))
-	c := w.create(base + autoscaled("cx33", 1, 2) + atVersion("v1.35"))
+	c := w.create(base + autoscaled("cx33", 1) + atVersion("v1.35"))
 	require.Len(t, c.pool("batch"), 1, "Ready waits for the pool's least")
 	first := c.pool("batch")[0].Name
 	assert.Equal(t, insideURL(w.balancers()[0], 6443), w.joinsThrough(first))
@@ -97,7 +97,7 @@ func TestAutoscaledNodesFollowUpgradesAndEditsAndGoWithTheirPool(t *testing.T) {
 	assert.Equal(t, first, c.pool("batch")[0].Name)
 	w.assertEveryNodeRuns(c, latest36)
 
-	c = w.applyConfirmed(base + autoscaled("cpx32", 1, 2) + atVersion("v1.36"))
+	c = w.applyConfirmed(base + autoscaled("cpx32", 1) + atVersion("v1.36"))
 	require.Len(t, c.pool("batch"), 1)
 	assert.Equal(t, "cpx32", c.pool("batch")[0].ServerType)
 	w.assertEveryNodeRuns(c, latest36)

@@ -34,8 +34,8 @@ func (w *World) SetRegistry(registry Registry) error {
 		return errors.New("a registry needs a host, and its ca has to be PEM")
 	}
 	return w.change(func() error {
-		others := slices.DeleteFunc(w.state.Registries, func(r Registry) bool { return r.Host == registry.Host })
-		w.state.Registries = append(others, registry)
+		w.state.Registries = slices.DeleteFunc(w.state.Registries, func(r Registry) bool { return r.Host == registry.Host })
+		w.state.Registries = append(w.state.Registries, registry)
 		return nil
 	})
 }
