@@ -39,6 +39,12 @@ func (o object) text(path ...string) string {
 
 func (o object) kind() string { return o.text("kind") }
 
+// mayHoldData is true of every custom resource too, since its operator may keep a database for it.
+func (o object) mayHoldData() bool {
+	group, _, _ := strings.Cut(o.text("apiVersion"), "/")
+	return slices.Contains(dataKinds, o.kind()) || strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
 func (o object) name() string { return o.text("metadata", "name") }
 
 func (o object) group() string {
@@ -137,7 +143,7 @@ func droppedData(before, after *cluster.OwnManifest) []string {
 	}
 	var dropped []string
 	for _, o := range was {
-		if slices.Contains(dataKinds, o.kind()) && !kept[o.identity()] {
+		if o.mayHoldData() && !kept[o.identity()] {
 			dropped = append(dropped, o.String())
 		}
 	}

@@ -40,6 +40,12 @@ func (r *runner) performOnAddon(ctx context.Context, c *cluster.Cluster, step pl
 			message: "The cluster has a HelmChart " + step.Subject + " in kube-system that k3yard did not make.",
 			advice:  "k3yard leaves it alone. Switch the add-on off or rename it, or delete that HelmChart and retry.",
 		}
+	} else if errors.Is(err, kube.ErrForeignRelease) {
+		return &blockedError{
+			message: fmt.Sprintf("Helm has a release %s in %s that k3yard does not manage.", chart.Name, chart.Namespace),
+			advice: fmt.Sprintf("Switch the add-on off, or uninstall the release and retry. To have k3yard take it over, with k3yard's values in place of its own, "+
+				"run kubectl -n %s label secret -l owner=helm,name=%s %s=true and retry.", chart.Namespace, chart.Name, kube.AdoptLabel),
+		}
 	}
 	return err
 }

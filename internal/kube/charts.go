@@ -31,6 +31,12 @@ const (
 // ErrForeignChart says that someone else's HelmChart has an add-on's name.
 var ErrForeignChart = errors.New("the HelmChart is not k3yard's")
 
+// ErrForeignRelease says that Helm has a release of an add-on's name, and no HelmChart stands for it.
+var ErrForeignRelease = errors.New("the release is not k3yard's")
+
+// AdoptLabel, on one of its records, hands such a release over.
+const AdoptLabel = cluster.OwnPrefix + "adopt"
+
 var helmCharts = schema.GroupVersionResource{Group: "helm.cattle.io", Version: "v1", Resource: "helmcharts"}
 
 type helmChart struct {
@@ -83,6 +89,10 @@ func (c *Client) ApplyChart(ctx context.Context, chart addon.Chart, retries int)
 		return err
 	} else if err == nil && !madeHere(existing) {
 		return ErrForeignChart
+	} else if err != nil {
+		if err := c.requireNoRelease(ctx, chart); err != nil {
+			return err
+		}
 	}
 	if err := c.provideFor(ctx, chart); err != nil {
 		return err
@@ -101,6 +111,23 @@ func (c *Client) ApplyChart(ctx context.Context, chart addon.Chart, retries int)
 		err = ignoreNotFound(c.typed.BatchV1().Jobs(systemNamespace).Delete(ctx, installJob(chart.Name), background))
 	}
 	return errors.Join(err, c.tidySecrets(ctx, chart, applied, existing))
+}
+
+// requireNoRelease keeps the job from upgrading, with k3yard's values, a release that someone installed by hand.
+func (c *Client) requireNoRelease(ctx context.Context, chart addon.Chart) error {
+	records, err := c.typed.CoreV1().Secrets(chart.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
+	if err != nil {
+		return fmt.Errorf("look for a release of that name: %w", err)
+	}
+	for _, record := range records.Items {
+		if record.Labels[AdoptLabel] == "true" {
+			return nil
+		}
+	}
+	if len(records.Items) > 0 {
+		return ErrForeignRelease
+	}
+	return nil
 }
 
 // forgetFailures deletes Helm's records of failed revisions, and nothing that they installed. The job

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -132,4 +133,20 @@ func TestForceDoesNotWaitForAPodPastItsGracePeriod(t *testing.T) {
 	r.run(pod)
 	r.drainFully("a", true)
 	require.EqualError(t, r.Drain(r.ctx, "a", false), "pod default/stubborn is still terminating")
+}
+
+func TestOnlyPodsMadeSinceATimeAreWaitedForToFindANode(t *testing.T) {
+	r := newRig(t, fast, "a")
+	began := time.Now().Add(-time.Minute)
+	r.deploy("web", 1, corev1.PodSpec{})
+	require.NoError(t, r.AwaitPlacement(r.ctx, began))
+
+	r.drainFully("a", false)
+	r.eventually(func(t *assert.CollectT) {
+		assert.ErrorContains(t, r.AwaitPlacement(r.ctx, began), "has found no other node yet")
+	})
+	require.NoError(t, r.AwaitPlacement(r.ctx, time.Now().Add(time.Hour)))
+
+	r.register(kubeapi.Kubelet{Name: "b"})
+	r.eventually(func(t *assert.CollectT) { assert.NoError(t, r.AwaitPlacement(r.ctx, began)) })
 }

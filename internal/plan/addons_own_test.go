@@ -99,6 +99,9 @@ func TestAnEditOfOwnAddonsSaysWhatGoes(t *testing.T) {
 	assert.Contains(t, changes("example/web", "example/blog"), "destroy web: its upgrade deletes "+everything)
 	assert.Equal(t, []string{"destroy web: with " + everything, "create www: www 1.0.0"}, changes("name: web", "name: www"))
 
+	withDatabase := edited(claim, "{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: orders}}")
+	assert.NotEmpty(t, plan.Destruction(&cluster.Cluster{Spec: *withDatabase}, edited(claim, page)))
+
 	moved := edited("name: web,", "name: web, namespace: other,")
 	w.edit(withCertManager)
 	if problems := plan.CheckEdit(w.Cluster, moved); assert.Len(t, problems, 1, "it is yet to be uninstalled") {

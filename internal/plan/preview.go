@@ -273,6 +273,9 @@ func cautions(spec *cluster.Spec, catalogue *cluster.Catalogue) []string {
 	if spec.Can().Network && !cluster.Open(spec.Network.Allow.SSH) {
 		warnings = append(warnings, "k3yard reaches the nodes over SSH. Unless its own public address is in the SSH allow-list, the cluster will be Blocked until you add it.")
 	}
+	if len(spec.AutoscaledGroups()) > 0 {
+		warnings = append(warnings, "Any pod on an autoscaled node can read its agent token. Whoever may run pods, as members may, can join a node with it, and so reach the cloud token.")
+	}
 	for _, group := range spec.Groups() {
 		var architectures []string
 		for _, name := range group.ServerTypes {
