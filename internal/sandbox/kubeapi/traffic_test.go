@@ -98,5 +98,9 @@ func TestStorageChartsFailOnABareNodeAndLonghornStaysWithoutItsFlag(t *testing.T
 	h.applyChart("fs", charts.Spec{Repo: ceph, Chart: charts.CephFSChart})
 	h.awaitLog("job-name=helm-install-fs", `ConfigMap "ceph-csi-config" exists`)
 	require.NoError(t, h.helmCharts().Delete(t.Context(), "longhorn", metav1.DeleteOptions{}))
-	h.awaitLog("job-name=helm-delete-longhorn", "deleting-confirmation-flag")
+	// k3s's job ends well whatever Helm says, so only the release shows the refusal.
+	h.eventually("the release to be left", func() bool {
+		left, err := h.admin.CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{LabelSelector: "name=longhorn,status=uninstalling"})
+		return err == nil && len(left.Items) == 1
+	})
 }
