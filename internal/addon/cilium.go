@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/node"
 )
 
 func ciliumEntry() Addon {
@@ -78,7 +77,7 @@ func ciliumValuesFor(in Inputs) ciliumValues {
 	values.IPAM.Mode, values.Kubernetes.AwaitPodRange, values.Envoy.RollOut = "kubernetes", true, true
 	if in.Spec.Can().Network {
 		// Cilium takes the overhead of its tunnel and of WireGuard off this.
-		values.MTU = node.PrivateMTU
+		values.MTU = in.Spec.Can().MTU
 	}
 	if network.CNI.Routed() {
 		values.Routing, values.NativeRange = cluster.Native, network.Range

@@ -19,6 +19,19 @@ type Account struct {
 	Provider cluster.ProviderName `json:"provider"`
 	// Endpoint replaces the base URL of the provider's API.
 	Endpoint string `json:"endpoint,omitempty"`
+	// Tenant, Subscription and ClientID name an Azure service principal and where it builds.
+	Tenant       string `json:"tenant,omitempty"`
+	Subscription string `json:"subscription,omitempty"`
+	ClientID     string `json:"clientID,omitempty"`
+	// Project is the one on Google Cloud to build in.
+	Project string `json:"project,omitempty"`
+	// Regions are those whose sizes are read, where a provider has too many to read them all.
+	Regions []string `json:"regions,omitempty"`
+	// Currency is the one to ask Azure's price list for.
+	Currency string `json:"currency,omitempty"`
+	// LoginEndpoint and PricesEndpoint replace the base URLs at which tokens and prices are had, where those are apart from the API.
+	LoginEndpoint  string `json:"loginEndpoint,omitempty"`
+	PricesEndpoint string `json:"pricesEndpoint,omitempty"`
 	// CA holds PEM certificates that k3yard also trusts for the endpoint, proxy and mirror.
 	CA string `json:"ca,omitempty"`
 	// Proxy is an HTTP CONNECT proxy through which the machines are reached.
@@ -42,6 +55,7 @@ func (a *Account) GrantedTo(team string) bool { return a.AllTeams || slices.Cont
 
 // Credentials open an account.
 type Credentials struct {
+	// Token is Hetzner's API token, an Azure service principal's secret, or the text of a Google service account's key file.
 	Token string `json:"token"`
 }
 

@@ -57,18 +57,35 @@ type Provider interface {
 // Builder is the part of a provider that makes what machines are put into and behind.
 // A provider whose capabilities include Network has it.
 type Builder interface {
+	// CreateNetwork makes the network with its subnets, and whatever has to hold them.
 	CreateNetwork(ctx context.Context, order NetworkOrder) error
+	CreateFirewall(ctx context.Context, order FirewallOrder) error
+	// SetRules replaces k3yard's own rules, and keeps those that others added.
+	SetRules(ctx context.Context, firewall Resource, rules []Rule) error
+	ApplyFirewall(ctx context.Context, firewall, machine Resource) error
+}
+
+// Router is the part of a provider whose capabilities include Routes.
+type Router interface {
 	// AddRoute and DeleteRoute return once the network has changed. Each is safe to repeat.
 	AddRoute(ctx context.Context, network Resource, route Route) error
 	DeleteRoute(ctx context.Context, network Resource, route Route) error
 	// Attach puts a machine that was ordered Parked into the network.
 	Attach(ctx context.Context, machine, network Resource, address netip.Addr) error
-	CreateFirewall(ctx context.Context, order Order, rules []Rule) error
-	// SetRules replaces k3yard's own rules, and keeps those that others added.
-	SetRules(ctx context.Context, firewall Resource, rules []Rule) error
-	ApplyFirewall(ctx context.Context, firewall, machine Resource) error
+}
+
+// KeyKeeper is the part of a provider whose capabilities include KeyResource.
+type KeyKeeper interface {
 	CreateSSHKey(ctx context.Context, order Order, publicKey string) error
+}
+
+// Placer is the part of a provider whose capabilities include PlacementGroups.
+type Placer interface {
 	CreatePlacementGroup(ctx context.Context, order Order) error
+}
+
+// Fronter is the part of a provider whose capabilities include Balancer.
+type Fronter interface {
 	CreateBalancer(ctx context.Context, order BalancerOrder) error
 	// MendBalancer brings a balancer to the order's network and front, undoes its Faults, and keeps
 	// the services and targets that others added. It is safe to repeat.
@@ -90,6 +107,15 @@ type NetworkOrder struct {
 	Range   netip.Prefix
 	Subnets []netip.Prefix
 	Zone    string
+}
+
+// FirewallOrder asks for a firewall that lets in the rules' traffic, and all from the cluster's own machines.
+// A listing gives back the rules as they were ordered, names and IPv6 ranges included, for as long as they are in force.
+type FirewallOrder struct {
+	Order
+	// Network is zero unless the provider's capabilities include NetworkFirst.
+	Network Resource
+	Rules   []Rule
 }
 
 // BalancerOrder asks for a load balancer that passes the API's port on to the
@@ -126,8 +152,14 @@ type MachineOrder struct {
 	Pool     string
 	Image    string
 	UserData string
+	// DiskGB is zero where the type fixes it.
+	DiskGB int
+	// LoginKey is the cluster's public SSH key, which the user data holds too.
+	LoginKey string
 
 	Network, Firewall, SSHKey Resource
+	// Subnetwork has no ID unless the provider's capabilities include Subnetworks.
+	Subnetwork Resource
 	// Private asks for no public address, and so for no firewall.
 	Private bool
 	// Parked has the machine made switched off and outside the network, since only Attach can choose its address.

@@ -22,6 +22,12 @@ const (
 	PlacementGroup Kind = "placement group"
 	SSHKey         Kind = "SSH key"
 	Network        Kind = "network"
+	Subnetwork     Kind = "subnetwork"
+	// Interface and Disk are parts of a machine, where the provider keeps them apart from it.
+	Interface Kind = "network interface"
+	Disk      Kind = "disk"
+	// Group holds all else of one cluster, and takes along whatever is left in it.
+	Group Kind = "resource group"
 )
 
 // Slug is the kind as it is written in a URL.
@@ -78,7 +84,9 @@ type Resource struct {
 	FirewallIDs []string
 	// AddressIDs are the public addresses that it holds.
 	AddressIDs []string
-	// Range is a network's, and Zones are those in which it has a subnet for machines.
+	// PartOf is the name of the machine that an interface, a disk or an address was made for. Such a part goes once that machine has.
+	PartOf string
+	// Range is a network's or a subnetwork's, and Zones are those in which it has a subnet for machines.
 	Range netip.Prefix
 	Zones []string
 	// Subnets are those for machines, and Reserved those for anything else.
@@ -90,8 +98,9 @@ type Resource struct {
 	TargetIDs []string
 	// ServiceUID marks a balancer that a cloud controller made for a Service.
 	ServiceUID string
-	SizeGB     int
-	// Price is a machine's or balancer's list price, without addresses.
+	// SizeGB is a volume's, or that of a machine's disk where it is billed apart.
+	SizeGB int
+	// Price is a machine's or balancer's list price, without addresses or a disk that is billed apart.
 	Price cluster.Price
 	// Rules are a firewall's rules that k3yard made, and OtherRules the inbound ones that it did not.
 	Rules, OtherRules []Rule

@@ -40,6 +40,22 @@ type Location struct {
 	// BalancerType is the cheapest load balancer here that can front the API.
 	BalancerType  string
 	BalancerPrice Price
+	// Disks are the sizes that a machine's disk is billed at, smallest first, where its type does not include one.
+	Disks []DiskTier
+}
+
+// DiskTier is the price of a disk of up to some size.
+type DiskTier struct {
+	SizeGB int
+	Price  Price
+}
+
+// DiskPrice is unknown for a size that no tier holds.
+func (l Location) DiskPrice(sizeGB int) Price {
+	if tier, ok := find(l.Disks, func(t DiskTier) bool { return t.SizeGB >= sizeGB }); ok {
+		return tier.Price
+	}
+	return Price{Unknown: true}
 }
 
 // ServerType is a size of machine.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -192,4 +193,12 @@ func withFallback(types []string) []string {
 	return types[:min(1, len(types))]
 }
 
-func family(serverType string) string { return strings.TrimRight(serverType, "0123456789") }
+// family is a type's name without its size: cx of cx23, e2-standard- of e2-standard-2, and standard_ds_v5 of standard_d2s_v5.
+func family(serverType string) string {
+	if rest := strings.TrimRight(serverType, "0123456789"); !strings.HasSuffix(rest, "_v") {
+		return rest
+	}
+	return sizeInName.ReplaceAllString(serverType, "$1")
+}
+
+var sizeInName = regexp.MustCompile(`(_[a-uw-z][a-z]*)\d+`)

@@ -30,7 +30,7 @@ func (s *Spec) WithDefaults() Spec {
 	spec.APIVersion = cmp.Or(spec.APIVersion, APIVersion)
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
 	spec.Protect = cmp.Or(spec.Protect, new(preset.Protect))
-	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, "k3s")
+	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, K3s)
 	if control := &spec.ControlPlane; len(control.Hosts) == 0 {
 		control.Count = cmp.Or(control.Count, &preset.Servers)
 	}
@@ -107,7 +107,7 @@ func (s *Spec) tidy() {
 	for _, ranges := range []*string{&s.Network.Pods, &s.Network.Services} {
 		*ranges = strings.Join(keywords([]string{*ranges}), ",")
 	}
-	s.Network.Existing = tidyExisting(s.Network.Existing)
+	s.Network.Existing, s.Network.Subnetwork = tidyExisting(s.Network.Existing), tidyExisting(s.Network.Subnetwork)
 	s.Network.Domain = strings.Trim(keyword(s.Network.Domain), ".")
 	s.Network.APIAddress = tidyAPIAddress(s.Network.APIAddress)
 	s.Provider = ProviderName(keyword(string(s.Provider)))
@@ -118,7 +118,7 @@ func (s *Spec) tidy() {
 	if keyword(s.ExpiresAfter) == Never {
 		s.ExpiresAfter = ""
 	}
-	s.Kubernetes.Distribution = keyword(s.Kubernetes.Distribution)
+	s.Kubernetes.Distribution = Distribution(keyword(string(s.Kubernetes.Distribution)))
 	s.Kubernetes.Version = keyword(s.Kubernetes.Version)
 	if v := s.Kubernetes.Version; v != "" && unicode.IsDigit(rune(v[0])) {
 		s.Kubernetes.Version = "v" + v

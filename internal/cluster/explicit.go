@@ -30,7 +30,7 @@ func (s *Spec) Explicit() Spec {
 		for _, subnet := range spec.Network.Subnets.places() {
 			*subnet.text = cmp.Or(*subnet.text, NoneExisting)
 		}
-		spec.Network.Existing = cmp.Or(spec.Network.Existing, NoneExisting)
+		spec.Network.Existing, spec.Network.Subnetwork = cmp.Or(spec.Network.Existing, NoneExisting), cmp.Or(spec.Network.Subnetwork, NoneExisting)
 		for _, group := range spec.Groups() {
 			group.PlacementGroup = cmp.Or(group.PlacementGroup, NoneExisting)
 		}

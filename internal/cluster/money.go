@@ -6,11 +6,13 @@ import "github.com/shopspring/decimal"
 type Price struct {
 	Hourly  decimal.Decimal `json:"hourly"`
 	Monthly decimal.Decimal `json:"monthly"`
+	// Unknown says that the provider gives no price for this, or for a part of it, which the amounts then leave out.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // Plus adds two prices.
 func (p Price) Plus(other Price) Price {
-	return Price{Hourly: p.Hourly.Add(other.Hourly), Monthly: p.Monthly.Add(other.Monthly)}
+	return Price{Hourly: p.Hourly.Add(other.Hourly), Monthly: p.Monthly.Add(other.Monthly), Unknown: p.Unknown || other.Unknown}
 }
 
 // Money writes an amount to the cent, such as €5.99.

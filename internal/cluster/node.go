@@ -63,6 +63,8 @@ type Node struct {
 	// FellBack says that the first choice could not be had.
 	FellBack bool   `json:"fellBack,omitempty"`
 	Image    string `json:"image"`
+	// DiskGB is zero where the type fixes it.
+	DiskGB int `json:"diskGB,omitempty"`
 	// PlacementGroup is empty if the project had none to spare.
 	PlacementGroup string `json:"placementGroup,omitempty"`
 

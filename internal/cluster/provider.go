@@ -12,6 +12,8 @@ type ProviderName string
 const (
 	Hetzner ProviderName = "hetzner"
 	Hosts   ProviderName = "hosts"
+	Azure   ProviderName = "azure"
+	GCE     ProviderName = "gce"
 )
 
 // Capabilities are what a provider can do. Validation, the planner and the form go by these, and never by its name.
@@ -21,8 +23,26 @@ type Capabilities struct {
 	// Inventory says that its machines exist already, and are lent to a cluster and given back.
 	// They have no type, location, image or price, get no user data, and keep their host keys.
 	Inventory bool
-	// Network says that each cluster gets a private network, a firewall and placement groups.
+	// Network says that each cluster gets a private network and a firewall, and MTU is the largest packet that the network carries.
 	Network bool
+	MTU     int
+	// NetworkFirst says that the firewall can be made only once the network is there.
+	NetworkFirst bool
+	// Routes says that k3yard can address and route the network, which is a second interface that it sets up on each machine.
+	// Ranges for each role, a NAT machine and native routes need that.
+	Routes bool
+	// ExistingNetwork says that a spec can name a network of the user's, and Subnetworks that it then names a subnetwork too.
+	ExistingNetwork, Subnetworks bool
+	// PlacementGroups says that machines are spread over physical hosts, and KeyResource that the project holds the cluster's SSH key.
+	PlacementGroups, KeyResource bool
+	// LeastDiskGB is zero unless a spec can choose the size of a machine's disk.
+	LeastDiskGB int
+	// Windows says that a pool can run it.
+	Windows bool
+	// LetterFirst says that no name may start with a digit.
+	LetterFirst bool
+	// User is whom k3yard and people sign in as on an ordered machine.
+	User string
 	// Balancer says that several servers get a load balancer.
 	Balancer bool
 	// Controllers says that Hetzner's cloud controller and CSI driver can run.
@@ -36,14 +56,24 @@ type Capabilities struct {
 // Advice says what a person can do about a machine that presents an unknown host key, that refuses the sign-in, or that fails otherwise.
 type Advice struct{ HostKey, SignIn, Machine string }
 
+func adviceOnOrdered(user string) Advice {
+	return Advice{
+		HostKey: "k3yard sends nothing to a machine that it cannot recognise. Replace the machine.",
+		SignIn:  "Put the cluster's key back into " + user + "'s authorized_keys and retry, or replace the machine.",
+		Machine: "Retry, or replace the machine.",
+	}
+}
+
+// The users of the images.
+const (
+	RootUser   = "root"
+	ubuntuUser = "ubuntu"
+)
+
 var providers = []Capabilities{
 	{
-		Name: Hetzner, Title: "Hetzner Cloud", Network: true, Balancer: true, Controllers: true, Console: "the Hetzner Console",
-		Advice: Advice{
-			HostKey: "k3yard sends nothing to a machine that it cannot recognise. Replace the machine.",
-			SignIn:  "Put the cluster's key back into root's authorized_keys and retry, or replace the machine.",
-			Machine: "Retry, or replace the machine.",
-		},
+		Name: Hetzner, Title: "Hetzner Cloud", Network: true, MTU: 1450, Routes: true, ExistingNetwork: true, PlacementGroups: true, KeyResource: true,
+		Balancer: true, Controllers: true, User: RootUser, Console: "the Hetzner Console", Advice: adviceOnOrdered(RootUser),
 	},
 	{
 		Name: Hosts, Title: "Existing hosts", Inventory: true, IPv6: true, Console: "the account's list of hosts",
@@ -53,6 +83,15 @@ var providers = []Capabilities{
 			SignIn:  "An admin can give it other credentials in the account's list of hosts. Then retry.",
 			Machine: "Retry when the cause is mended, or take the host out of the cluster.",
 		},
+	},
+	{
+		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, LeastDiskGB: 30, Windows: true,
+		User: ubuntuUser, Console: "the Azure portal", Advice: adviceOnOrdered(ubuntuUser),
+	},
+	{
+		// An existing network may carry more, and none that has the default carries less.
+		Name: GCE, Title: "Google Compute Engine", Network: true, MTU: 1460, NetworkFirst: true, ExistingNetwork: true, Subnetworks: true, LeastDiskGB: 20, LetterFirst: true,
+		User: ubuntuUser, Console: "the Google Cloud console", Advice: adviceOnOrdered(ubuntuUser),
 	},
 }
 
@@ -96,12 +135,25 @@ func (s *Spec) DropUnfit() {
 	}
 	if !can.Network {
 		s.Network.Range, s.Network.Allow, s.Network.Rules = "", Allow{}, nil
-		s.Network.Existing, s.Network.Subnets, s.Network.NAT = "", Subnets{}, NAT{}
+	}
+	if !can.ExistingNetwork {
+		s.Network.Existing = ""
+	}
+	if !can.Subnetworks {
+		s.Network.Subnetwork = ""
+	}
+	if !can.Routes {
+		s.Network.Subnets, s.Network.NAT = Subnets{}, NAT{}
 		if s.Network.CNI.Routed() {
 			s.Network.CNI.Routing = ""
 		}
-		for _, group := range s.Groups() {
+	}
+	for _, group := range s.Groups() {
+		if !can.PlacementGroups {
 			group.PlacementGroup = ""
+		}
+		if can.LeastDiskGB == 0 {
+			group.DiskGB = nil
 		}
 	}
 	if !can.Balancer {

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 )
@@ -54,7 +55,7 @@ type Spec struct {
 
 // Kubernetes chooses what runs on the machines.
 type Kubernetes struct {
-	Distribution string `json:"distribution,omitempty" yaml:"distribution,omitempty"`
+	Distribution Distribution `json:"distribution,omitempty" yaml:"distribution,omitempty"`
 	// Version is a release channel or an exact release.
 	Version string `json:"version,omitempty" yaml:"version,omitempty"`
 	// Settings are for every node, and WorkerSettings for every worker.
@@ -73,6 +74,8 @@ type Machines struct {
 	ServerTypes []string `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
 	Locations   []string `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
 	Image       string   `json:"image,omitempty" yaml:"image,omitempty"`
+	// DiskGB is the size of the system's disk, where the type does not fix that.
+	DiskGB *int `json:"diskGB,omitempty" yaml:"diskGB,omitempty"`
 	// PlacementGroup is the name or id of an existing one, in place of those that k3yard makes.
 	PlacementGroup string            `json:"placementGroup,omitempty" yaml:"placementGroup,omitempty"`
 	Labels         map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
@@ -100,9 +103,11 @@ type Pool struct {
 // Network holds the address ranges and who may reach the nodes.
 type Network struct {
 	// Existing is the name or id of a network to use, in place of one that k3yard makes. Range is then that network's.
-	Existing string  `json:"existing,omitempty" yaml:"existing,omitempty"`
-	Range    string  `json:"range,omitempty" yaml:"range,omitempty"`
-	Subnets  Subnets `json:"subnets,omitzero" yaml:"subnets,omitempty"`
+	Existing string `json:"existing,omitempty" yaml:"existing,omitempty"`
+	// Subnetwork is the one of that network in which the machines stand. Range is then the subnetwork's.
+	Subnetwork string  `json:"subnetwork,omitempty" yaml:"subnetwork,omitempty"`
+	Range      string  `json:"range,omitempty" yaml:"range,omitempty"`
+	Subnets    Subnets `json:"subnets,omitzero" yaml:"subnets,omitempty"`
 	// Pods and Services each hold one range, or one of each family with a comma between them.
 	Pods     string `json:"pods,omitempty" yaml:"pods,omitempty"`
 	Services string `json:"services,omitempty" yaml:"services,omitempty"`
@@ -134,6 +139,17 @@ func (m *Machines) Size() int {
 		return len(m.Hosts)
 	}
 	return *m.Count
+}
+
+// defaultDiskGB leaves room for images beside the system.
+const defaultDiskGB = 40
+
+// DiskOf is the size of a group's disks. It is zero where the type fixes that.
+func (s *Spec) DiskOf(g Group) int {
+	if s.Can().LeastDiskGB == 0 {
+		return 0
+	}
+	return *cmp.Or(g.DiskGB, new(defaultDiskGB))
 }
 
 // Clone returns a copy that shares nothing with s.

@@ -10,6 +10,9 @@ const (
 	Flannel  Plugin = "flannel"
 	Cilium   Plugin = "cilium"
 	NoPlugin Plugin = "none"
+	// Calico and Canal come with RKE2.
+	Calico Plugin = "calico"
+	Canal  Plugin = "canal"
 )
 
 // Routing is how pods' packets cross the nodes' network.

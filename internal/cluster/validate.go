@@ -85,6 +85,9 @@ func (s *Spec) validateIdentity(ps *Problems) {
 	if CheckName(ps, "name", s.Name) && slices.Contains(reservedNames, s.Name) {
 		ps.Addf("name", "%q is reserved. Choose another name.", s.Name)
 	}
+	if can := s.Can(); can.LetterFirst && s.Name != "" && unicode.IsDigit(rune(s.Name[0])) {
+		ps.Addf("name", "The name starts those of the machines, and on %s these start with a letter.", can.Title)
+	}
 	CheckName(ps, "team", s.Team)
 	if s.Account == "" {
 		ps.Addf("account", "Name the cloud account to build the cluster in.")
@@ -100,8 +103,8 @@ func (s *Spec) validateIdentity(ps *Problems) {
 }
 
 func (s *Spec) validateKubernetes(ps *Problems) {
-	if s.Kubernetes.Distribution != "k3s" {
-		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s.", Quote(s.Kubernetes.Distribution))
+	if s.Kubernetes.Distribution != K3s {
+		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s.", Quote(string(s.Kubernetes.Distribution)))
 	}
 	version := s.Kubernetes.Version
 	if _, pinned := ParseVersion(version); pinned || version == "" || channelPattern.MatchString(version) {
@@ -160,10 +163,14 @@ func (s *Spec) validateCounts(ps *Problems) {
 }
 
 func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
+	network := "a Hetzner network"
+	if !s.Can().Routes {
+		network = "a network of k3yard's"
+	}
 	largest, fine := s.controlGroup(), serversFine && s.validateSizes(new(Problems))
 	for _, pool := range s.Groups()[1:] {
 		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
-			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: a Hetzner network holds %d members.", MaxNetworkMembers-1, pool.Size(), MaxNetworkMembers)
+			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: %s holds %d members.", MaxNetworkMembers-1, pool.Size(), network, MaxNetworkMembers)
 		}
 		fine = fine && pool.Size() >= 0 && pool.Most() < MaxNetworkMembers
 		if pool.Most() >= largest.Most() {
@@ -175,8 +182,8 @@ func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
 		if len(s.AutoscaledGroups()) > 0 {
 			when = " with every pool at its largest"
 		}
-		ps.Addf(largest.SizePath(), "The cluster would have %d servers and load balancers%s, and a Hetzner network holds %d. Remove %s.",
-			members, when, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
+		ps.Addf(largest.SizePath(), "The cluster would have %d servers and load balancers%s, and %s holds %d. Remove %s.",
+			members, when, network, MaxNetworkMembers, Count(members-MaxNetworkMembers, "node"))
 	}
 }
 

@@ -67,6 +67,8 @@ func (s *Spec) validateNetwork(ps *Problems) {
 			subnets = s.validateSubnets(ps, nodes[0])
 		}
 		s.validateAllowLists(ps)
+	}
+	if can.Routes {
 		s.validateNAT(ps)
 	}
 	if can.Balancer {
@@ -146,7 +148,7 @@ func (r addressRange) check(ps *Problems, prefix netip.Prefix, can Capabilities)
 		ps.Addf(r.path, "The %s must be private IPv4: inside 10.0.0.0/8, 172.16.0.0/12 or 192.168.0.0/16.", r.title)
 	case prefix.Bits() < allowed.largest || prefix.Bits() > allowed.smallest:
 		ps.Addf(r.path, "The %s must be between /%d and /%d, not /%d.", r.title, allowed.largest, allowed.smallest, prefix.Bits())
-	case can.Network && prefix.Contains(publicGateway):
+	case can.Routes && prefix.Contains(publicGateway):
 		ps.Addf(r.path, "This range holds %s, which is every Hetzner server's gateway to the internet.", publicGateway)
 	default:
 		return true

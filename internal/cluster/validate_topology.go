@@ -15,7 +15,7 @@ const (
 
 // validateSubnets returns the subnets, or nothing if one of them is wrong.
 func (s *Spec) validateSubnets(ps *Problems, whole netip.Prefix) []netip.Prefix {
-	if !s.Network.Subnets.On() {
+	if !s.Network.Subnets.On() || !s.Can().Routes {
 		return s.Network.AllSubnets()
 	}
 	before := len(*ps)

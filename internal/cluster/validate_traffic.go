@@ -32,6 +32,8 @@ func (s *Spec) validateCNI(ps *Problems) {
 		ps.Addf(routingPath, "Use %s or %s, not %s.", Tunnel, Native, Quote(string(cni.Routing)))
 	case !s.Can().Network:
 		ps.Addf(routingPath, "k3yard makes no network here that could hold the routes. Use %s.", Tunnel)
+	case !s.Can().Routes:
+		ps.Addf(routingPath, "k3yard adds no routes to a network on %s. Use %s.", s.Can().Title, Tunnel)
 	case cni.Plugin != Cilium:
 		ps.Addf(routingPath, "Only Cilium runs with native routes. Set the plugin to %s, or use %s.", Cilium, Tunnel)
 	case !s.Addons.CloudController.On():
@@ -50,7 +52,7 @@ func (s *Spec) validateIngress(ps *Problems) {
 	case s.IngressBalanced():
 		validateChoices(ps, placesPath, s.Ingress.Locations)
 	case placed && !s.Can().Controllers:
-		ps.refuse(placed, placesPath, "k3yard makes no load balancer here: Traefik listens on the hosts' own ports.")
+		ps.refuse(placed, placesPath, "k3yard makes no load balancer here: Traefik listens on the machines' own ports.")
 	case placed:
 		ps.Addf(placesPath, "The cloud controller makes the ingress's load balancers. %s, or leave this out.", switchOnController)
 	case s.Network.NAT.On() && s.Can().Network:

@@ -45,11 +45,12 @@ func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, erro
 	if err != nil {
 		return nil, err
 	}
+	c := a.latest.Load()
 	login := func(address netip.Addr, hostKeys []string) remote.Login {
-		return remote.Login{Address: netip.AddrPortFrom(address, cluster.SSHPort).String(), User: remote.Root, HostKeys: hostKeys, Secret: remote.Secret{PrivateKey: key}}
+		return remote.Login{Address: netip.AddrPortFrom(address, cluster.SSHPort).String(), User: c.Spec.Can().User, HostKeys: hostKeys, Secret: remote.Secret{PrivateKey: key}}
 	}
 	booted := remote.Target{Login: login(n.PublicIP, n.HostKeys)}
-	if c := a.latest.Load(); c.Spec.Network.NAT.On() && n.Role != cluster.RoleNAT {
+	if c.Spec.Network.NAT.On() && n.Role != cluster.RoleNAT {
 		if c.NAT == nil || c.NAT.Discarded || !c.NAT.Reached(cluster.Secured) {
 			return nil, errNoBastion
 		}

@@ -87,6 +87,7 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 	if order.UserData, err = node.UserData(&c.Spec, n, n.Release, r.project.Account().Mirror, r.secrets); err != nil {
 		return err
 	}
+	order.LoginKey = r.secrets.LoginKey().Public()
 	choices := plan.Choices(c, n, catalogue)
 	for _, order.Choice = range choices {
 		machine, err := r.project.Provider().CreateMachine(ctx, order)

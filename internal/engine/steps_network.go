@@ -12,47 +12,54 @@ import (
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
+// withPart hands on the part of the provider that a capability promises.
+func withPart[Part any](provider cloud.Provider, use func(Part) error) error {
+	part, ok := provider.(Part)
+	if !ok {
+		return fmt.Errorf("%w: the account's provider cannot do this", cloud.ErrRefused)
+	}
+	return use(part)
+}
+
 // build carries out the steps that make what machines are put into and behind.
 func (r *runner) build(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
-	builder, ok := r.project.Provider().(cloud.Builder)
-	if !ok {
-		return fmt.Errorf("%w: the account's provider makes no networks", cloud.ErrRefused)
-	}
-	order := cloud.Order{Name: c.Prefix(), Owner: c.ID}
+	provider, order := r.project.Provider(), cloud.Order{Name: c.Prefix(), Owner: c.ID}
 	switch step.Action {
 	case plan.CreateNetwork:
-		return r.createNetwork(ctx, builder, c)
+		return withPart(provider, func(b cloud.Builder) error { return r.createNetwork(ctx, b, c) })
 	case plan.CreateFirewall:
-		return builder.CreateFirewall(ctx, order, plan.Rules(c))
+		return withPart(provider, func(b cloud.Builder) error {
+			return b.CreateFirewall(ctx, cloud.FirewallOrder{Order: order, Network: step.Network, Rules: plan.Rules(c)})
+		})
 	case plan.SetRules:
-		return builder.SetRules(ctx, step.Resource, plan.Rules(c))
+		return withPart(provider, func(b cloud.Builder) error { return b.SetRules(ctx, step.Resource, plan.Rules(c)) })
 	case plan.ApplyFirewall:
-		return builder.ApplyFirewall(ctx, step.Firewall, step.Resource)
+		return withPart(provider, func(b cloud.Builder) error { return b.ApplyFirewall(ctx, step.Firewall, step.Resource) })
 	case plan.CreateSSHKey:
-		return builder.CreateSSHKey(ctx, order, r.secrets.LoginKey().Public())
+		return withPart(provider, func(k cloud.KeyKeeper) error { return k.CreateSSHKey(ctx, order, r.secrets.LoginKey().Public()) })
 	case plan.CreatePlacementGroup:
-		return r.createPlacementGroup(ctx, builder, step.Resource.Name)
+		return withPart(provider, func(p cloud.Placer) error { return r.createPlacementGroup(ctx, p, step.Resource.Name) })
 	case plan.CreateBalancer:
-		return r.createBalancer(ctx, builder, c, step.Balancer)
+		return withPart(provider, func(f cloud.Fronter) error { return r.createBalancer(ctx, f, c, step.Balancer) })
 	case plan.AddRoute:
-		return builder.AddRoute(ctx, step.Resource, step.Route)
+		return withPart(provider, func(router cloud.Router) error { return router.AddRoute(ctx, step.Resource, step.Route) })
 	case plan.DeleteRoute:
-		return builder.DeleteRoute(ctx, step.Resource, step.Route)
+		return withPart(provider, func(router cloud.Router) error { return router.DeleteRoute(ctx, step.Resource, step.Route) })
 	case plan.Attach:
-		return attach(ctx, builder, c, step)
+		return withPart(provider, func(router cloud.Router) error { return attach(ctx, router, c, step) })
 	default:
-		return builder.MendBalancer(ctx, step.Resource, step.Balancer)
+		return withPart(provider, func(f cloud.Fronter) error { return f.MendBalancer(ctx, step.Resource, step.Balancer) })
 	}
 }
 
-func attach(ctx context.Context, builder cloud.Builder, c *cluster.Cluster, step plan.Step) error {
+func attach(ctx context.Context, router cloud.Router, c *cluster.Cluster, step plan.Step) error {
 	if !step.Address.IsValid() {
 		return &blockedError{
 			message: fmt.Sprintf("%s has no free address left for %s.", c.Spec.Network.Subnets.For(step.Node.Role), step.Subject),
 			advice:  "Take something else out of that subnet and retry, or make the cluster smaller.",
 		}
 	}
-	return builder.Attach(ctx, step.Resource, step.Network, step.Address)
+	return router.Attach(ctx, step.Resource, step.Network, step.Address)
 }
 
 func (r *runner) reportRouteTaken(ctx context.Context, step plan.Step) error {
@@ -89,8 +96,8 @@ func (r *runner) createNetwork(ctx context.Context, builder cloud.Builder, c *cl
 }
 
 // createPlacementGroup lets the nodes go without one if the project has all that it may.
-func (r *runner) createPlacementGroup(ctx context.Context, builder cloud.Builder, name string) error {
-	err := builder.CreatePlacementGroup(ctx, cloud.Order{Name: name, Owner: r.id})
+func (r *runner) createPlacementGroup(ctx context.Context, placer cloud.Placer, name string) error {
+	err := placer.CreatePlacementGroup(ctx, cloud.Order{Name: name, Owner: r.id})
 	if !errors.Is(err, cloud.ErrLimit) {
 		return err
 	}
@@ -106,7 +113,7 @@ func (r *runner) createPlacementGroup(ctx context.Context, builder cloud.Builder
 	return err
 }
 
-func (r *runner) createBalancer(ctx context.Context, builder cloud.Builder, c *cluster.Cluster, order cloud.BalancerOrder) error {
+func (r *runner) createBalancer(ctx context.Context, fronter cloud.Fronter, c *cluster.Cluster, order cloud.BalancerOrder) error {
 	catalogue, err := r.project.Catalogue(ctx)
 	if err != nil {
 		return err
@@ -114,7 +121,7 @@ func (r *runner) createBalancer(ctx context.Context, builder cloud.Builder, c *c
 	place := order.Location
 	for _, location := range plan.BalancerLocations(&c.Spec, place, catalogue) {
 		order.Type, order.Location = location.BalancerType, location.Name
-		if err := builder.CreateBalancer(ctx, order); !errors.Is(err, cloud.ErrSoldOut) {
+		if err := fronter.CreateBalancer(ctx, order); !errors.Is(err, cloud.ErrSoldOut) {
 			return err
 		}
 	}

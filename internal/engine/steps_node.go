@@ -153,7 +153,7 @@ func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster
 func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
 	n := step.Node
 	if step.Peer.IsValid() {
-		if _, err := r.exec(ctx, n, node.CheckPath(step.Peer)); err != nil {
+		if _, err := r.exec(ctx, n, node.CheckPath(step.Peer, c.Spec.Can().MTU)); err != nil {
 			return fmt.Errorf("send %s a full-size packet over the private network: %w", step.Peer, err)
 		}
 	}
@@ -229,7 +229,7 @@ func (r *runner) startService(ctx context.Context, n cluster.Node) error {
 }
 
 func (r *runner) setSSHKeys(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
-	if _, err := r.exec(ctx, n, node.AuthorizedKeys(&c.Spec, r.secrets).Write()); err != nil {
+	if _, err := r.exec(ctx, n, node.AuthorizeKeys(&c.Spec, r.secrets)); err != nil {
 		return err
 	}
 	_, err := r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) { n.KeysDigest = c.Spec.KeysDigest() })

@@ -123,7 +123,14 @@ dhcpcd -4 "$name" || dhclient "$name" || networkctl reconfigure "$name"`}
 }
 
 // Write puts the file in place whole, or not at all.
-func (f File) Write() Command {
+func (f File) Write() Command { return f.writeFor("") }
+
+// writeFor hands the file to one of the images' users before it is in place, if one is named.
+func (f File) writeFor(user string) Command {
+	handOver := ""
+	if user != "" {
+		handOver = "chown " + user + ": \"$path.k3yard\"\n"
+	}
 	if f.Withdrawn {
 		return withdraw(f.Path)
 	}
@@ -134,13 +141,13 @@ read -r size
 mkdir -p "${path%/*}"
 cat >"$path.k3yard"
 [ "$(wc -c <"$path.k3yard")" -eq "$size" ]
-mv -f "$path.k3yard" "$path"`}
+` + handOver + `mv -f "$path.k3yard" "$path"`}
 }
 
 // CheckPath sends a peer the largest packet that the private network should
 // carry. An image without ping passes unchecked.
-func CheckPath(peer netip.Addr) Command {
-	return Command{Input: fmt.Appendf(nil, "%s %d\n", peer, PrivateMTU-pingHeaders), Script: `set -eu
+func CheckPath(peer netip.Addr, mtu int) Command {
+	return Command{Input: fmt.Appendf(nil, "%s %d\n", peer, mtu-pingHeaders), Script: `set -eu
 read -r peer size
 command -v ping >/dev/null || exit 0
 ping -c 1 -W 3 -M do -s "$size" "$peer"`}

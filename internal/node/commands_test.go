@@ -26,7 +26,7 @@ func TestCommands(t *testing.T) {
 		"make host key": node.MakeHostKey(), "switch host key": node.SwitchHostKey(),
 		"await cloud-init": node.AwaitCloudInit(), "cloud-init log": node.CloudInitLog(),
 		"check installer failed": node.CheckInstallerFailed(), "install again": node.InstallAgain(), "print version": node.PrintVersion(),
-		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3")),
+		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3"), 1450),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
 		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
 		"check owner": checkOwner("id"), "reserve": node.Reserve("id"), "uninstall": node.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),

@@ -18,8 +18,6 @@ const (
 	passwordFile    = "/etc/rancher/node/password" //nolint:gosec // It is a path.
 	tlsDir          = serverDir + "/tls"
 	privateLinkPath = stateDir + "/private-link.sh"
-	// PrivateMTU is the largest packet that a Hetzner network carries.
-	PrivateMTU = 1450
 )
 
 //go:embed scripts/private-link.sh
@@ -124,15 +122,15 @@ func dropIn(role cluster.Role, scripts ...string) File {
 }
 
 // linkFiles keep flannel on the interface that has the node's address; k3s ignores that while flannel is off.
-// Only in a network that k3yard made do they also set it up.
+// Only where that is a second interface do they also set it up.
 func linkFiles(c *cluster.Cluster, n *cluster.Node) (files []File, script string) {
-	if !c.Spec.Can().Network {
+	if !c.Spec.Can().Routes {
 		script = stateDir + "/host-link.sh"
 		return []File{{Path: stateDir + "/node-address", Content: line(n.PrivateIP.String())}, {Path: script, Content: []byte(hostLinkScript)}}, script
 	}
 	script = privateLinkPath
 	return []File{
-		{Path: stateDir + "/private-link", Content: fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, c.Spec.Network.Gateway(), PrivateMTU)},
+		{Path: stateDir + "/private-link", Content: fmt.Appendln(nil, n.PrivateIP, n.PrivateMAC, c.Spec.Network.Range, c.Spec.Network.Gateway(), c.Spec.Can().MTU)},
 		{Path: script, Content: []byte(privateLinkScript)},
 	}, script
 }

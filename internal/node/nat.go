@@ -51,7 +51,7 @@ WantedBy=multi-user.target
 // addressFiles let a machine find its own private address.
 func addressFiles(network cluster.Network) []File {
 	return []File{
-		textFile(stateDir+"/private-network", fmt.Sprintln(network.Range, network.Gateway(), PrivateMTU)),
+		textFile(stateDir+"/private-network", fmt.Sprintln(network.Range, network.Gateway(), cluster.Hetzner.Can().MTU)),
 		textFile(stateDir+"/private-address.sh", privateAddressScript),
 	}
 }

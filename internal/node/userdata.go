@@ -84,6 +84,7 @@ func (b *firstBoot) render(spec *cluster.Spec, key pki.SSHKey, secrets *pki.Secr
 		return "", err
 	}
 	document, err := marshal(cloudConfig{
+		DisableRoot:    spec.Can().User != cluster.RootUser,
 		DeleteHostKeys: true,
 		HostKeys:       hostKeys{Private: private, Public: key.Public()},
 		AuthorizedKeys: rootKeys(spec, secrets),
@@ -119,9 +120,13 @@ func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {
 	return append([]string{secrets.LoginKey().Public()}, spec.SSHKeys...)
 }
 
-// AuthorizedKeys is root's whole list of keys, for a machine that is running.
-func AuthorizedKeys(spec *cluster.Spec, secrets *pki.Secrets) File {
-	return textFile("/root/.ssh/authorized_keys", strings.Join(rootKeys(spec, secrets), "\n")+"\n")
+// AuthorizeKeys replaces the whole list of keys of the user whom people sign in as, on a machine that is running.
+func AuthorizeKeys(spec *cluster.Spec, secrets *pki.Secrets) Command {
+	keys, user := strings.Join(rootKeys(spec, secrets), "\n")+"\n", spec.Can().User
+	if user == cluster.RootUser {
+		return textFile("/root/.ssh/authorized_keys", keys).Write()
+	}
+	return textFile("/home/"+user+"/.ssh/authorized_keys", keys).writeFor(user)
 }
 
 func marshal[T cloudConfig | k3sConfig | labelsConfig | registriesConfig](document T) ([]byte, error) {

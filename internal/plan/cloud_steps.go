@@ -17,7 +17,7 @@ func (s situation) cloudSteps() []Step {
 	}
 	var steps []Step
 	if s.Spec.Can().Network {
-		steps = slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps(), s.routeSteps())
+		steps = slices.Concat(s.baseSteps(), s.balancerSteps(), s.placementSteps(), s.routeSteps(), s.strayPartSteps())
 	}
 	if s.lacksNAT() || slices.ContainsFunc(s.Spec.Groups(), func(g cluster.Group) bool { return s.lacks(g) && !s.awaitsOwnHost(g) }) {
 		steps = append(steps, step(AddNodes, ""))
@@ -38,20 +38,61 @@ func (s situation) baseSteps() []Step {
 	var steps []Step
 	// A second network would not hold the machines that the first one held.
 	ordered := slices.ContainsFunc(s.members(), func(n *cluster.Node) bool { return n.MachineID != "" })
-	if _, exists := s.base(cloud.Network); !exists && s.Spec.Network.Existing != "" {
-		steps = append(steps, step(SeekExisting, "network "+s.Spec.Network.Existing))
-	} else if !exists && ordered {
+	network, hasNetwork := s.base(cloud.Network)
+	_, hasSubnetwork := s.subnetwork()
+	switch existing := s.Spec.Network; {
+	case hasNetwork && hasSubnetwork:
+	case existing.Existing != "" && hasNetwork:
+		steps = append(steps, step(SeekExisting, "subnetwork "+existing.Subnetwork))
+	case existing.Existing != "":
+		steps = append(steps, step(SeekExisting, "network "+existing.Existing))
+	case ordered:
 		steps = append(steps, step(ReportMissing, string(cloud.Network)))
-	} else if !exists {
+	default:
 		steps = append(steps, step(CreateNetwork, ""))
 	}
-	if firewall, exists := s.base(cloud.Firewall); !exists {
-		steps = append(steps, step(CreateFirewall, ""))
-	} else if !sameRules(firewall.Rules, Rules(s.Cluster)) {
+	switch firewall, exists := s.base(cloud.Firewall); {
+	case exists && !sameRules(firewall.Rules, Rules(s.Cluster)):
 		steps = append(steps, step(SetRules, "").on(firewall))
+	case exists:
+	case !s.Spec.Can().NetworkFirst:
+		steps = append(steps, step(CreateFirewall, ""))
+	case hasNetwork && network.State == cloud.Available:
+		steps = append(steps, Step{Key: Key{Action: CreateFirewall}, Network: network})
 	}
-	if _, exists := s.base(cloud.SSHKey); !exists {
+	if _, exists := s.base(cloud.SSHKey); !exists && s.Spec.Can().KeyResource {
 		steps = append(steps, step(CreateSSHKey, ""))
+	}
+	return steps
+}
+
+// subnetwork is also true where the provider has none.
+func (s situation) subnetwork() (cloud.Resource, bool) {
+	if !s.Spec.Can().Subnetworks {
+		return cloud.Resource{}, true
+	}
+	network, _ := s.base(cloud.Network)
+	// Each region can have one of the same name.
+	zone := s.Zone
+	if zone == "" && s.Catalogue != nil {
+		zone = s.Spec.Zone(s.Catalogue)
+	}
+	return first(s.Cloud.Resources, func(r cloud.Resource) bool {
+		named := s.Spec.Network.Existing != "" && r.Name == s.Spec.Network.Subnetwork && (zone == "" || r.Location == zone)
+		return r.Kind == cloud.Subnetwork && r.Link(network.ID).NetworkID != "" && (named || r.Owner == s.ID)
+	})
+}
+
+// strayPartSteps delete what was made for a machine that is gone, or that never came to be.
+func (s situation) strayPartSteps() []Step {
+	var steps []Step
+	for _, r := range s.owned {
+		if r.PartOf == "" || s.Node(r.PartOf) != nil || len(r.Users) > 0 {
+			continue
+		}
+		if _, exists := s.owned.Named(cloud.Machine, r.PartOf); !exists {
+			steps = append(steps, s.removal(r))
+		}
 	}
 	return steps
 }
@@ -150,9 +191,10 @@ func MachineOrder(c *cluster.Cluster, n *cluster.Node, listing cloud.Listing) (c
 	firewall, hasFirewall := s.base(cloud.Firewall)
 	key, hasKey := s.base(cloud.SSHKey)
 	group, hasGroup := s.placementGroup(n)
+	subnetwork, hasSubnetwork := s.subnetwork()
 	return cloud.MachineOrder{
-		Order: cloud.Order{Name: n.Name, Owner: c.ID}, Role: n.Role, Pool: n.Pool, Image: n.Image,
-		Network: network, Firewall: firewall, SSHKey: key, PlacementGroup: group,
+		Order: cloud.Order{Name: n.Name, Owner: c.ID}, Role: n.Role, Pool: n.Pool, Image: n.Image, DiskGB: n.DiskGB,
+		Network: network, Subnetwork: subnetwork, Firewall: firewall, SSHKey: key, PlacementGroup: group,
 		Private: s.private(n), Parked: c.Spec.Network.Subnets.On(),
-	}, hasNetwork && hasFirewall && hasKey && hasGroup
+	}, hasNetwork && hasSubnetwork && hasFirewall && (hasKey || !c.Spec.Can().KeyResource) && hasGroup
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -162,7 +163,7 @@ func fits(n *cluster.Node, group cluster.Group) bool {
 	if host, named := group.Host(n.Host); lent(n) {
 		return len(group.Hosts) == 0 || named && cmp.Or(host.NodeName, n.Name) == n.Name
 	}
-	return slices.Contains(group.ServerTypes, n.ServerType) && n.Image == group.Image &&
+	return slices.Contains(group.ServerTypes, n.ServerType) && n.Image == group.Image && (group.DiskGB == nil || n.DiskGB == *group.DiskGB) &&
 		(slices.Contains(group.Locations, n.Location) || n.Anchor == n.Location)
 }
 
@@ -172,7 +173,7 @@ func allowed(spec *cluster.Spec, n *cluster.Node) bool {
 }
 
 func sameChoices(a, b cluster.Group) bool {
-	return a.Image == b.Image && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations) &&
+	return a.Image == b.Image && reflect.DeepEqual(a.DiskGB, b.DiskGB) && slices.Equal(a.ServerTypes, b.ServerTypes) && slices.Equal(a.Locations, b.Locations) &&
 		slices.Equal(slices.Sorted(slices.Values(a.HostNames())), slices.Sorted(slices.Values(b.HostNames())))
 }
 

@@ -122,14 +122,31 @@ func (s situation) deleteSteps() []Step {
 	case len(doomed) == 0:
 		return []Step{step(Finish, "")}
 	default:
-		balancers := len(doomed.OfKind(cloud.Balancer)) > 0
-		now = doomed.Where(func(r cloud.Resource) bool { return !balancers || r.Kind != cloud.Network && r.Kind != cloud.Address })
+		now = doomed.Where(func(r cloud.Resource) bool {
+			return !slices.ContainsFunc(doomed, func(other cloud.Resource) bool { return s.holds(r.Kind, other.Kind) })
+		})
 	}
 	steps := make([]Step, len(now))
 	for i, r := range now {
 		steps[i] = s.removal(r)
 	}
 	return steps
+}
+
+// holds reports whether a resource of one kind has to outlast those of another.
+func (s situation) holds(outer, inner cloud.Kind) bool {
+	switch outer {
+	case cloud.Group:
+		return inner != cloud.Group
+	case cloud.Network:
+		return inner == cloud.Balancer || inner == cloud.Interface || inner == cloud.Subnetwork || inner == cloud.Firewall && s.Spec.Can().NetworkFirst
+	case cloud.Address:
+		return inner == cloud.Balancer || inner == cloud.Interface
+	case cloud.Firewall, cloud.Subnetwork:
+		return inner == cloud.Interface
+	default:
+		return false
+	}
 }
 
 func (s situation) removal(r cloud.Resource) Step {
@@ -149,7 +166,7 @@ func (s situation) removal(r cloud.Resource) Step {
 
 func deleteStage(kind cloud.Kind) string {
 	switch kind {
-	case cloud.Machine:
+	case cloud.Machine, cloud.Interface, cloud.Disk:
 		return stageMachines
 	case cloud.Balancer, cloud.Volume:
 		return stageAttached

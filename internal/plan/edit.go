@@ -25,6 +25,8 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("team", now.Team, next.Team, "its costs, its members' access and the account's grant belong to that team")
 	fixed("account", now.Account, next.Account, "machines cannot move to another account")
 	fixed("network.existing", cmp.Or(now.Network.Existing, "empty"), cmp.Or(next.Network.Existing, "empty"), "machines cannot move to another network")
+	fixed("network.subnetwork", cmp.Or(now.Network.Subnetwork, "empty"), cmp.Or(next.Network.Subnetwork, "empty"), "machines cannot move to another subnetwork")
+	fixed("kubernetes.distribution", string(now.Kubernetes.Distribution), string(next.Kubernetes.Distribution), "a node cannot change what it runs, nor join a cluster of another kind")
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)

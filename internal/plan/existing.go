@@ -132,6 +132,10 @@ func (s situation) checkExistingNetwork(ps *cluster.Problems, coming int) {
 	if !s.usable(ps, path, cloud.Network, s.Spec.Network.Existing, network, ok) {
 		return
 	}
+	if s.Spec.Can().Subnetworks {
+		s.checkExistingSubnetwork(ps, network, coming)
+		return
+	}
 	room := min(cluster.MaxNetworkMembers, network.Addresses)
 	switch zone := s.Spec.Zone(s.Catalogue); {
 	case network.Range.String() != s.Spec.Network.Range:
@@ -144,6 +148,18 @@ func (s situation) checkExistingNetwork(ps *cluster.Problems, coming int) {
 		ps.Addf(path, "The network %s holds %d members and has %d, so there is no room for %d more.", network.Name, room, len(network.Users), coming)
 	case s.ID == "":
 		s.checkExistingRanges(ps, network)
+	}
+}
+
+func (s situation) checkExistingSubnetwork(ps *cluster.Problems, network cloud.Resource, coming int) {
+	const path = "network.subnetwork"
+	switch subnetwork, exists := s.subnetwork(); {
+	case !exists:
+		ps.Addf(path, "The network %s has no subnetwork %s in %s, where the locations are.", network.Name, cluster.Quote(s.Spec.Network.Subnetwork), s.Spec.Zone(s.Catalogue))
+	case subnetwork.Range.String() != s.Spec.Network.Range:
+		ps.Addf("network.range", "The subnetwork %s has the range %s. Give that here.", subnetwork.Name, subnetwork.Range)
+	case len(subnetwork.Users)+coming > subnetwork.Addresses:
+		ps.Addf(path, "The subnetwork %s holds %d machines and has %d, so there is no room for %d more.", subnetwork.Name, subnetwork.Addresses, len(subnetwork.Users), coming)
 	}
 }
 
@@ -172,7 +188,9 @@ func (s situation) checkExistingRanges(ps *cluster.Problems, network cloud.Resou
 }
 
 func (f *forecaster) warnOfExisting(current *cluster.Cluster) {
-	if current.ID == "" && f.Spec.Network.Existing != "" {
+	if current.ID == "" && f.Spec.Network.Existing != "" && f.Spec.Can().Subnetworks {
+		f.warn("The rules that " + f.Spec.Network.Existing + " has already apply to the nodes too, and may let in more than the allow-lists say.")
+	} else if current.ID == "" && f.Spec.Network.Existing != "" {
 		f.warn("No firewall covers a private network, so whatever else is in " + f.Spec.Network.Existing + " can reach every port of the nodes, and their pods.")
 	}
 	for _, group := range f.Spec.Groups() {

@@ -123,7 +123,7 @@ func Aim(c *cluster.Cluster, n *cluster.Node, catalogue *cluster.Catalogue) {
 	if offered := preferences(group, location, catalogue); len(offered) > 0 {
 		n.Wanted = offered[0]
 	}
-	n.Choice, n.Image = n.Wanted, group.Image
+	n.Choice, n.Image, n.DiskGB = n.Wanted, group.Image, c.Spec.DiskOf(group)
 }
 
 // preferences lists every type in the node's own location, then in each next one.
@@ -200,6 +200,9 @@ func Alternatives(spec *cluster.Spec, group cluster.Group, catalogue *cluster.Ca
 func FreePlacementGroup(c *cluster.Cluster, pool string, listing cloud.Listing) string {
 	if group, ok := c.Spec.Group(pool); ok && group.PlacementGroup != "" {
 		return group.PlacementGroup
+	}
+	if !c.Spec.Can().PlacementGroups {
+		return ""
 	}
 	for number := 1; ; number++ {
 		name := fmt.Sprintf("%s-%s-%d", c.Prefix(), pool, number)

@@ -70,7 +70,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	f.Estimate.Bill.Currency = catalogue.Currency
 	if current.ID == "" && spec.Can().Network {
 		for _, kind := range []cloud.Kind{cloud.Network, cloud.Firewall, cloud.SSHKey} {
-			if kind != cloud.Network || spec.Network.Existing == "" {
+			if (kind != cloud.Network || spec.Network.Existing == "") && (kind != cloud.SSHKey || spec.Can().KeyResource) {
 				f.create(string(kind), spec.Name, "")
 			}
 		}

@@ -119,7 +119,7 @@ func (s situation) notes() []string {
 			}
 			affected[key] = append(affected[key], s.ShortName(n.Name))
 		}
-		if n.PlacementGroup == "" && s.Spec.Can().Network && !n.Autoscaled && !isNAT(n) {
+		if n.PlacementGroup == "" && s.Spec.Can().PlacementGroups && !n.Autoscaled && !isNAT(n) {
 			ungrouped = append(ungrouped, s.ShortName(n.Name))
 		}
 	}

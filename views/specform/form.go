@@ -123,7 +123,7 @@ func FromSpec(given *cluster.Spec) Form {
 		APIVersion: spec.APIVersion, Name: spec.Name, Team: spec.Team, Account: spec.Account,
 		Domain: spec.Network.Domain, APIAddress: spec.Network.APIAddress,
 		Provider: spec.Provider, Template: spec.Template, Protect: spec.Protected(),
-		Distribution: spec.Kubernetes.Distribution, Version: spec.Kubernetes.Version,
+		Distribution: string(spec.Kubernetes.Distribution), Version: spec.Kubernetes.Version,
 		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
@@ -166,7 +166,7 @@ func (f *Form) Document() cluster.Document {
 		APIVersion: f.APIVersion, Name: f.Name, Team: f.Team, Account: f.Account, Provider: f.Provider, Template: f.Template, Protect: new(f.Protect),
 		ExpiresAfter: f.ExpiresAfter, ExpiryVolumes: cluster.VolumeChoice(f.ExpiryVolumes), Namespaces: Items(f.Namespaces),
 		Kubernetes: cluster.Kubernetes{
-			Distribution: f.Distribution, Version: f.Version, Settings: readSettings(f.Settings), WorkerSettings: readSettings(f.WorkerSettings),
+			Distribution: cluster.Distribution(f.Distribution), Version: f.Version, Settings: readSettings(f.Settings), WorkerSettings: readSettings(f.WorkerSettings),
 		},
 		ControlPlane: cluster.ControlPlane{Machines: f.Control.machines(ControlPath, f.Can(), &problems), Dedicated: new(f.Dedicated)},
 		Pools:        []cluster.Pool{},

@@ -51,7 +51,7 @@ func controlPlaneSelector(owner string) string {
 	return fmt.Sprintf("%s=%s,%s=%s", cloud.OwnerLabel, owner, cloud.RoleLabel, cluster.RoleControlPlane)
 }
 
-// CreateBalancer implements cloud.Builder. Its targets are chosen by label, so
+// CreateBalancer implements cloud.Fronter. Its targets are chosen by label, so
 // it can be made before any server is.
 func (p *Provider) CreateBalancer(ctx context.Context, order cloud.BalancerOrder) error {
 	options := hcloud.LoadBalancerCreateOpts{
@@ -160,7 +160,7 @@ func serviceFaults(s *hcloud.LoadBalancerService) []string {
 // mostMends is the longest way back: the interface, and the service, target and network each removed and added.
 const mostMends = 7
 
-// MendBalancer implements cloud.Builder. A balancer takes one action at a
+// MendBalancer implements cloud.Fronter. A balancer takes one action at a
 // time, so each is awaited, and the next is chosen from a fresh look.
 func (p *Provider) MendBalancer(ctx context.Context, balancer cloud.Resource, order cloud.BalancerOrder) error {
 	for range mostMends + 1 {

@@ -22,7 +22,13 @@ type Provider struct {
 	catalogue catalogueCache
 }
 
-var _ cloud.Builder = (*Provider)(nil)
+var _ interface {
+	cloud.Builder
+	cloud.Router
+	cloud.KeyKeeper
+	cloud.Placer
+	cloud.Fronter
+} = (*Provider)(nil)
 
 // Connect opens a project. It makes no call yet.
 func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provider, error) {

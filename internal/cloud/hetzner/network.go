@@ -25,7 +25,7 @@ func (p *Provider) CreateNetwork(ctx context.Context, order cloud.NetworkOrder) 
 	return err
 }
 
-// Attach implements cloud.Builder.
+// Attach implements cloud.Router.
 func (p *Provider) Attach(ctx context.Context, machine, network cloud.Resource, address netip.Addr) error {
 	_, _, err := p.api.Server.AttachToNetwork(ctx, &hcloud.Server{ID: numericID(machine)}, hcloud.ServerAttachToNetworkOpts{
 		Network: &hcloud.Network{ID: numericID(network)}, IP: address.AsSlice(),
@@ -39,12 +39,12 @@ func (p *Provider) Attach(ctx context.Context, machine, network cloud.Resource, 
 	return p.begun(machine, err)
 }
 
-// AddRoute implements cloud.Builder.
+// AddRoute implements cloud.Router.
 func (p *Provider) AddRoute(ctx context.Context, network cloud.Resource, route cloud.Route) error {
 	return p.setRoute(ctx, network, route, true)
 }
 
-// DeleteRoute implements cloud.Builder.
+// DeleteRoute implements cloud.Router.
 func (p *Provider) DeleteRoute(ctx context.Context, network cloud.Resource, route cloud.Route) error {
 	return p.setRoute(ctx, network, route, false)
 }

@@ -57,16 +57,16 @@ func ownerLabels(order cloud.Order) map[string]string {
 	return map[string]string{cloud.OwnerLabel: order.Owner}
 }
 
-// CreateFirewall implements cloud.Provider.
-func (p *Provider) CreateFirewall(ctx context.Context, order cloud.Order, rules []cloud.Rule) error {
-	_, err := p.create(ctx, cloud.Firewall, order, func(ctx context.Context) (cloud.Resource, error) {
-		result, _, err := p.api.Firewall.Create(ctx, hcloud.FirewallCreateOpts{Name: order.Name, Labels: ownerLabels(order), Rules: toRules(rules)})
+// CreateFirewall implements cloud.Builder.
+func (p *Provider) CreateFirewall(ctx context.Context, order cloud.FirewallOrder) error {
+	_, err := p.create(ctx, cloud.Firewall, order.Order, func(ctx context.Context) (cloud.Resource, error) {
+		result, _, err := p.api.Firewall.Create(ctx, hcloud.FirewallCreateOpts{Name: order.Name, Labels: ownerLabels(order.Order), Rules: toRules(order.Rules)})
 		return converted(result.Firewall, fromFirewall, err)
 	})
 	return err
 }
 
-// CreateSSHKey implements cloud.Provider.
+// CreateSSHKey implements cloud.KeyKeeper.
 func (p *Provider) CreateSSHKey(ctx context.Context, order cloud.Order, publicKey string) error {
 	_, err := p.create(ctx, cloud.SSHKey, order, func(ctx context.Context) (cloud.Resource, error) {
 		key, _, err := p.api.SSHKey.Create(ctx, hcloud.SSHKeyCreateOpts{Name: order.Name, Labels: ownerLabels(order), PublicKey: publicKey})
@@ -75,7 +75,7 @@ func (p *Provider) CreateSSHKey(ctx context.Context, order cloud.Order, publicKe
 	return err
 }
 
-// CreatePlacementGroup implements cloud.Provider.
+// CreatePlacementGroup implements cloud.Placer.
 func (p *Provider) CreatePlacementGroup(ctx context.Context, order cloud.Order) error {
 	_, err := p.create(ctx, cloud.PlacementGroup, order, func(ctx context.Context) (cloud.Resource, error) {
 		result, _, err := p.api.PlacementGroup.Create(ctx, hcloud.PlacementGroupCreateOpts{
