@@ -169,7 +169,7 @@ func (p *Provider) MendBalancer(ctx context.Context, balancer cloud.Resource, or
 			return explain(err)
 		}
 		if current == nil {
-			return p.gone(balancer)
+			return p.Gone(balancer)
 		}
 		action, _, err := p.mendNext(ctx, current, order)
 		if action == nil && err == nil {
@@ -192,7 +192,7 @@ func (p *Provider) noteFront(ctx context.Context, b *hcloud.LoadBalancer, front 
 			return p.failed(cloud.Balancer, err)
 		}
 	}
-	p.inventory.put(fromBalancer(b))
+	p.Put(fromBalancer(b))
 	return nil
 }
 

@@ -2,7 +2,6 @@ package hetzner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -17,7 +16,7 @@ func (p *Provider) SetRules(ctx context.Context, firewall cloud.Resource, rules 
 		return explain(err)
 	}
 	if current == nil {
-		return p.gone(firewall)
+		return p.Gone(firewall)
 	}
 	others := slices.DeleteFunc(current.Rules, func(rule hcloud.FirewallRule) bool {
 		_, own := ownRuleName(rule)
@@ -27,7 +26,7 @@ func (p *Provider) SetRules(ctx context.Context, firewall cloud.Resource, rules 
 	if _, _, err := p.api.Firewall.SetRules(ctx, current, hcloud.FirewallSetRulesOpts{Rules: current.Rules}); err != nil {
 		return p.failed(cloud.Firewall, err)
 	}
-	p.inventory.put(fromFirewall(current))
+	p.Put(fromFirewall(current))
 	return nil
 }
 
@@ -45,7 +44,7 @@ func (p *Provider) begun(machine cloud.Resource, err error) error {
 		return p.failed(cloud.Machine, err)
 	}
 	machine.State, machine.Parked = cloud.Pending, false
-	p.inventory.put(machine)
+	p.Put(machine)
 	return nil
 }
 
@@ -62,19 +61,13 @@ func (p *Provider) Reset(ctx context.Context, machine cloud.Resource) error {
 		return explain(err)
 	}
 	if current == nil {
-		return p.gone(machine)
+		return p.Gone(machine)
 	}
 	if current.Status == hcloud.ServerStatusOff {
 		return p.PowerOn(ctx, fromServer(current))
 	}
 	_, _, err = p.api.Server.Reset(ctx, current)
 	return p.begun(fromServer(current), err)
-}
-
-// gone records that a resource which was to be changed no longer exists.
-func (p *Provider) gone(r cloud.Resource) error {
-	p.inventory.remove(r)
-	return fmt.Errorf("the %s %s is gone", r.Kind, r.Name)
 }
 
 // Delete implements cloud.Provider.
@@ -86,9 +79,9 @@ func (p *Provider) Delete(ctx context.Context, r cloud.Resource) error {
 	switch {
 	case err == nil && (r.Kind == cloud.Machine || r.Kind == cloud.Balancer):
 		r.State = cloud.Deleting
-		p.inventory.put(r)
+		p.Put(r)
 	case err == nil || hcloud.IsError(err, hcloud.ErrorCodeNotFound):
-		p.inventory.remove(r)
+		p.Remove(r)
 	default:
 		return p.failed(r.Kind, err)
 	}

@@ -11,14 +11,15 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/inventory"
 	"github.com/k3yard/k3yard/internal/remote"
 )
 
 // Provider is one Hetzner project.
 type Provider struct {
+	*inventory.Inventory
 	api       *hcloud.Client
 	transport http.RoundTripper
-	inventory inventory
 	catalogue catalogueCache
 }
 
@@ -37,6 +38,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 		return nil, err
 	}
 	p := &Provider{transport: client.Transport}
+	p.Inventory = inventory.New(p.source())
 	client.Transport = newBudget(client.Transport)
 	options := []hcloud.ClientOption{
 		hcloud.WithToken(credentials.Token),

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -145,16 +144,6 @@ func TestAResourceNamedLikeAnIDDoesNotStandInForIt(t *testing.T) {
 	exists, err := s.Exists(t.Context(), cloud.Resource{Kind: cloud.Machine, ID: "42"})
 	require.NoError(t, err)
 	assert.False(t, exists)
-}
-
-func TestOwnChangesOutrankAListingThatBeganEarlier(t *testing.T) {
-	var inv inventory
-	made, deleted := cloud.Resource{Kind: cloud.Network, ID: "made"}, cloud.Resource{Kind: cloud.Network, ID: "deleted"}
-	began := time.Now().Add(-time.Second)
-	inv.put(made)
-	inv.remove(deleted)
-	inv.with(cloud.Network, func(s *shelf) { s.replace(cloud.Resources{deleted}, began) })
-	assert.Equal(t, cloud.Resources{made}, inv.snapshot().Resources)
 }
 
 func TestPricesAreReadWithMoreKindsOfPrimaryThanFloatingIP(t *testing.T) {

@@ -7,13 +7,23 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/inventory"
 )
 
-// watchedKinds are kept listed. Addresses are many and matter only to deleting.
-var (
-	watchedKinds = []cloud.Kind{cloud.Machine, cloud.Balancer, cloud.Volume, cloud.Firewall, cloud.PlacementGroup, cloud.SSHKey, cloud.Network}
-	allKinds     = append([]cloud.Kind{cloud.Address}, watchedKinds...)
-)
+func (p *Provider) source() inventory.Source {
+	return inventory.Source{
+		Watched: []cloud.Kind{cloud.Machine, cloud.Balancer, cloud.Volume, cloud.Firewall, cloud.PlacementGroup, cloud.SSHKey, cloud.Network},
+		// Addresses are many.
+		Counted: []cloud.Kind{cloud.Address},
+		List: func(ctx context.Context, kind cloud.Kind) (cloud.Resources, error) {
+			return p.collection(kind).list(ctx)
+		},
+		Get: func(ctx context.Context, r cloud.Resource) (cloud.Resource, bool, error) {
+			return p.collection(r.Kind).get(ctx, r.ID)
+		},
+		Relate: markMovedBalancers,
+	}
+}
 
 // collection is the API's calls for one kind of resource.
 type collection struct {

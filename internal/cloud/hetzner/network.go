@@ -56,7 +56,7 @@ func (p *Provider) setRoute(ctx context.Context, network cloud.Resource, route c
 		return explain(err)
 	}
 	if current == nil {
-		return p.gone(network)
+		return p.Gone(network)
 	}
 	seen := fromNetwork(current)
 	taken := slices.ContainsFunc(seen.Routes, func(other cloud.Route) bool { return other.Destination == route.Destination })
@@ -75,6 +75,6 @@ func (p *Provider) setRoute(ctx context.Context, network cloud.Resource, route c
 	if err != nil {
 		return p.failed(cloud.Network, err)
 	}
-	p.inventory.put(seen)
+	p.Put(seen)
 	return nil
 }

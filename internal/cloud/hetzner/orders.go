@@ -2,7 +2,6 @@ package hetzner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -23,7 +22,7 @@ func (p *Provider) create(ctx context.Context, kind cloud.Kind, order cloud.Orde
 	if err != nil {
 		return cloud.Resource{}, p.failed(kind, err)
 	}
-	p.inventory.put(made)
+	p.Put(made)
 	return made, nil
 }
 
@@ -40,18 +39,8 @@ func (p *Provider) adopt(ctx context.Context, kind cloud.Kind, order cloud.Order
 	return existing, nil
 }
 
-// failed explains the error of a call that changes something. Unless the call
-// was plainly refused, it may have been carried out, and the kind is listed again.
-func (p *Provider) failed(kind cloud.Kind, err error) error {
-	err = explain(err)
-	_, throttled := errors.AsType[*cloud.ThrottledError](err)
-	if errors.Is(err, cloud.ErrGroupFull) {
-		p.inventory.doubt(cloud.PlacementGroup)
-	} else if !throttled && !errors.Is(err, cloud.ErrSoldOut) && !errors.Is(err, cloud.ErrLimit) {
-		p.inventory.doubt(kind)
-	}
-	return err
-}
+// failed explains the error of a call that changes something.
+func (p *Provider) failed(kind cloud.Kind, err error) error { return p.Failed(kind, explain(err)) }
 
 func ownerLabels(order cloud.Order) map[string]string {
 	return map[string]string{cloud.OwnerLabel: order.Owner}

@@ -1,17 +1,16 @@
-package hetzner
+package inventory
 
 import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 )
 
 const (
-	// idleInterval keeps twenty resting clusters within a tenth of the allowance.
+	// idleInterval keeps twenty resting clusters within a tenth of Hetzner's allowance of calls, which is the smallest.
 	idleInterval = 3 * time.Minute
 	// volumeInterval is shorter, because volumes follow pods, and decide where a machine's successor goes.
 	volumeInterval = time.Minute
@@ -21,17 +20,6 @@ const (
 	// deletingFor is how long an accepted delete is trusted before it is sent again.
 	deletingFor = 5 * time.Minute
 )
-
-// inventory is the one listing that all of a project's clusters share. It is
-// polled instead of actions: one call covers fifty servers, and it still works
-// after a restart has forgotten the actions' ids.
-type inventory struct {
-	// listing is held while the API is read, so that listings land in order.
-	listing sync.Mutex
-
-	mu      sync.Mutex
-	shelves map[cloud.Kind]*shelf
-}
 
 // shelf is what is known of one kind.
 type shelf struct {
@@ -49,71 +37,6 @@ type shelf struct {
 	// outranks a listing which began earlier.
 	written  map[string]time.Time
 	deleting map[string]time.Time
-}
-
-func (inv *inventory) with(kind cloud.Kind, use func(*shelf)) {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	if inv.shelves == nil {
-		inv.shelves = map[cloud.Kind]*shelf{}
-	}
-	if inv.shelves[kind] == nil {
-		inv.shelves[kind] = &shelf{written: map[string]time.Time{}, deleting: map[string]time.Time{}}
-	}
-	use(inv.shelves[kind])
-}
-
-func (inv *inventory) snapshot() cloud.Listing {
-	listing := cloud.Listing{Known: true}
-	for _, kind := range allKinds {
-		inv.with(kind, func(s *shelf) {
-			listing.Resources = append(listing.Resources, s.resources...)
-			if kind == cloud.Address {
-				return
-			}
-			listing.Known = listing.Known && s.known()
-			if s.err != nil {
-				listing.Err = s.err
-			}
-		})
-	}
-	inv.vacate(listing.Resources)
-	markMovedBalancers(listing.Resources)
-	return listing
-}
-
-// vacate takes the machines that k3yard has seen deleted out of their placement groups, which are listed far less often.
-func (inv *inventory) vacate(resources cloud.Resources) {
-	inv.with(cloud.Machine, func(machines *shelf) {
-		gone := func(member cloud.Ref) bool {
-			_, listed := resources.Find(member)
-			return !listed && !machines.deleting[member.ID].IsZero()
-		}
-		for i, r := range resources {
-			if r.Kind == cloud.PlacementGroup {
-				resources[i].Users = slices.DeleteFunc(slices.Clone(r.Users), gone)
-			}
-		}
-	})
-}
-
-func (inv *inventory) put(r cloud.Resource) {
-	inv.with(r.Kind, func(s *shelf) {
-		now := time.Now()
-		s.resources = append(s.without(r.ID), r)
-		s.written[r.ID], s.stirredAt = now, now
-		if r.State == cloud.Deleting {
-			s.deleting[r.ID] = now
-		}
-	})
-}
-
-func (inv *inventory) remove(r cloud.Resource) {
-	inv.with(r.Kind, func(s *shelf) { s.resources, s.written[r.ID] = s.without(r.ID), time.Now() })
-}
-
-func (inv *inventory) doubt(kind cloud.Kind) {
-	inv.with(kind, func(s *shelf) { s.doubtedAt, s.stirredAt = time.Now(), time.Now() })
 }
 
 func (s *shelf) known() bool { return s.err == nil && s.readAt.After(s.doubtedAt) }
