@@ -22,6 +22,7 @@ type groupView struct {
 
 	name, count, image, placement, locations, types field
 	labels, annotations, taints                     field
+	os                                              field
 	settings, repair                                field
 	preparation                                     preparationFields
 
@@ -57,6 +58,7 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 	g.name = e.field(path+".name", "Pool name", typed.Name, "")
 	g.count = e.field(path+".count", either(g.isPool(), "Nodes", "Servers"), typed.Count, "")
 	g.placement = e.field(path+".placementGroup", "Existing placement group", typed.PlacementGroup, "Its name or id. Left empty, k3yard makes them.")
+	g.os = e.field(path+".os", "System", typed.OS, either(typed.OS == string(cluster.Windows), windowsHint, ""))
 	g.image = e.field(path+".image", "Image", typed.Image, "")
 	g.labels = e.field(path+".labels", "Labels", typed.Labels, "One key=value a line.")
 	g.annotations = e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`)
@@ -97,7 +99,7 @@ func (g groupView) fields() []field {
 	if g.inventory != nil {
 		fields = append(fields, g.inventory.fields()...)
 	}
-	return slices.Concat(fields, []field{g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
+	return slices.Concat(fields, []field{g.os, g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
 }
 
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }
@@ -127,13 +129,19 @@ var serverCounts = []option{
 	{"5", "5: survives the loss of two"}, {"7", "7: survives the loss of three"},
 }
 
+var systems = []option{{"", "Linux"}, {string(cluster.Windows), "Windows"}}
+
+const windowsHint = "Needs RKE2, with Flannel or Calico."
+
 func (g groupView) imageOptions() []option {
 	options := []option{{"", "Default"}}
 	if g.typed.Image == "" && g.shown.Image != "" {
 		options[0].text += " (" + g.shown.Image + ")"
 	}
 	for _, name := range g.catalogue.ImageNames() {
-		options = append(options, option{name, name})
+		if cluster.WindowsImageNamed(name) == (g.typed.OS == string(cluster.Windows)) {
+			options = append(options, option{name, name})
+		}
 	}
 	return options
 }

@@ -64,6 +64,7 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeSecrets()
 	s.routeSSO()
 	s.routeAccess()
+	s.routePasswords()
 	s.routeTemplates()
 	s.routeApprovals()
 	s.routeCosts()

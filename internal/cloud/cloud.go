@@ -156,6 +156,8 @@ type MachineOrder struct {
 	DiskGB int
 	// LoginKey is the cluster's public SSH key, which the user data holds too.
 	LoginKey string
+	// Windows is nil for a Linux machine.
+	Windows *WindowsSetup
 
 	Network, Firewall, SSHKey Resource
 	// Subnetwork has no ID unless the provider's capabilities include Subnetworks.

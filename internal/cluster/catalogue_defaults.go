@@ -43,6 +43,9 @@ func (s *Spec) FillFrom(c *Catalogue) {
 			if group.Role == RoleControlPlane {
 				memory = defaultMemoryGB
 			}
+			if group.OnWindows() {
+				memory = max(memory, windowsMemoryGB)
+			}
 			group.ServerTypes = c.defaultTypes(group.Locations, memory)
 			if group.Autoscale.On() {
 				group.ServerTypes = group.Narrow(c.stockedFirst(group.ServerTypes, group.Locations))
@@ -50,6 +53,9 @@ func (s *Spec) FillFrom(c *Catalogue) {
 		}
 		if group.Autoscale.On() && !placed {
 			group.Locations = c.bestStocked(group.ServerTypes, c.having(group.ServerTypes, group.Locations), nil)
+		}
+		if group.OnWindows() {
+			group.Image = cmp.Or(group.Image, WindowsImage)
 		}
 		group.Image = cmp.Or(group.Image, control.Image)
 	}

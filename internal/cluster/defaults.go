@@ -151,6 +151,7 @@ func (m *Machines) tidy() {
 	m.ServerTypes = keywords(m.ServerTypes)
 	m.Locations = keywords(m.Locations)
 	m.Image, m.PlacementGroup = keyword(m.Image), tidyExisting(m.PlacementGroup)
+	m.OS = tidyOS(m.OS)
 	tidyTaints(m.Taints)
 	m.tidyHosts()
 	m.Preparation.tidy()
@@ -216,7 +217,7 @@ func (s *Spec) Inherit(current *Spec) {
 	s.Network.NAT.inherit(current.Network.NAT)
 	for _, group := range s.Groups() {
 		before, ok := current.Group(group.Name)
-		if !ok {
+		if !ok || before.OS != group.OS {
 			continue
 		}
 		if len(group.ServerTypes) == 0 {

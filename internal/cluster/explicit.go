@@ -38,6 +38,9 @@ func (s *Spec) Explicit() Spec {
 	}
 	for _, group := range spec.Groups() {
 		lists = append(append(lists, &group.Taints), group.Preparation.lists()...)
+		if spec.Can().Windows && group.Role == RoleWorker {
+			group.OS = cmp.Or(group.OS, Linux)
+		}
 		if group.Autoscale.On() {
 			group.Autoscale.Min = cmp.Or(group.Autoscale.Min, new(0))
 		}

@@ -152,6 +152,9 @@ func (s *Spec) DropUnfit() {
 		if !can.PlacementGroups {
 			group.PlacementGroup = ""
 		}
+		if !can.Windows || group.Role != RoleWorker {
+			group.OS = ""
+		}
 		if can.LeastDiskGB == 0 {
 			group.DiskGB = nil
 		}

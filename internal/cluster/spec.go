@@ -73,7 +73,9 @@ type Machines struct {
 	// ServerTypes is in order of preference.
 	ServerTypes []string `json:"serverTypes,omitempty" yaml:"serverTypes,omitempty,flow"`
 	Locations   []string `json:"locations,omitempty" yaml:"locations,omitempty,flow"`
-	Image       string   `json:"image,omitempty" yaml:"image,omitempty"`
+	// OS is left out for Linux.
+	OS    OS     `json:"os,omitempty" yaml:"os,omitempty"`
+	Image string `json:"image,omitempty" yaml:"image,omitempty"`
 	// DiskGB is the size of the system's disk, where the type does not fix that.
 	DiskGB *int `json:"diskGB,omitempty" yaml:"diskGB,omitempty"`
 	// PlacementGroup is the name or id of an existing one, in place of those that k3yard makes.
@@ -148,6 +150,9 @@ const defaultDiskGB = 40
 func (s *Spec) DiskOf(g Group) int {
 	if s.Can().LeastDiskGB == 0 {
 		return 0
+	}
+	if g.OnWindows() {
+		return *cmp.Or(g.DiskGB, new(windowsDiskGB))
 	}
 	return *cmp.Or(g.DiskGB, new(defaultDiskGB))
 }

@@ -55,5 +55,5 @@ func TestNoSecretIsSharedAndHostKeysRepeat(t *testing.T) {
 		}
 		assert.Equal(t, first, s.FirstHostKey("a").Public(), "a repeated order carries the same key")
 	}
-	assert.Len(t, seen, 10)
+	assert.Len(t, seen, 14)
 }

@@ -56,7 +56,9 @@ func (s *Secrets) token(user, password string) string {
 }
 
 // Passwords lists the strings that must be kept out of logs.
-func (s *Secrets) Passwords() []string { return []string{s.ServerPassword, s.AgentPassword} }
+func (s *Secrets) Passwords() []string {
+	return []string{s.ServerPassword, s.AgentPassword, s.WindowsPassword(), s.RancherPassword()}
+}
 
 // NodePassword is the same whenever a host joins under one name, so that no restored Secret turns it away.
 func (s *Secrets) NodePassword(host, node string) string {

@@ -39,8 +39,10 @@ var ownerFields = append([]Field{
 	"addons.system-upgrade-controller.enabled", "addons.longhorn.enabled", "addons.ceph-client.enabled", "addons.ceph-csi-rbd.enabled", "addons.ceph-csi-cephfs.enabled",
 	// Helm installs them as cluster-admin.
 	"addons.charts", "addons.manifests",
+	// It goes with the image.
+	"pools.os",
 	// Nobody may set these.
-	"controlPlane.autoscale.min", "controlPlane.autoscale.max",
+	"controlPlane.os", "controlPlane.autoscale.min", "controlPlane.autoscale.max",
 }, overrideFields()...)
 
 // overrideFields can give a chart's pods any image, and any of the team's secrets.

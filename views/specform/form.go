@@ -58,6 +58,8 @@ type Form struct {
 // Group is the control plane or a pool.
 type Group struct {
 	Name, Count, Image, PlacementGroup string
+	// OS is empty for Linux.
+	OS string
 	// ServerTypes and Locations are empty while they are left to the catalogue.
 	ServerTypes, Locations []string
 	// Labels, Annotations, Taints and Settings hold an item a line.
@@ -110,7 +112,7 @@ func readGroup(values url.Values, path string) Group {
 		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], PlacementGroup: values.Get(path + ".placementGroup"),
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
-		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "",
+		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "", OS: values.Get(path + ".os"),
 		Picking: values.Get(path+".picking") != "", Hosts: readHosts(values, path), Preparation: readPreparation(values, path+".setup"),
 		Scaling: values.Get(path+".scaling") != "", Least: values.Get(path + ".autoscale.min"), Most: values.Get(path + ".autoscale.max"),
 	}
@@ -144,7 +146,7 @@ func groupOf(name string, m *cluster.Machines) Group {
 	g := Group{
 		Name: name, Preparation: preparationOf(m.Preparation), Image: m.Image, ServerTypes: m.ServerTypes, Locations: m.Locations, PlacementGroup: m.PlacementGroup,
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
-		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts),
+		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts), OS: string(m.OS),
 	}
 	g.SizeLike(m)
 	return g
@@ -193,7 +195,7 @@ func (f *Form) Document() cluster.Document {
 
 func (g *Group) machines(path string, can cluster.Capabilities, problems *cluster.Problems) cluster.Machines {
 	m := cluster.Machines{
-		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, Taints: Items(g.Taints),
+		ServerTypes: slices.Clone(g.ServerTypes), Locations: slices.Clone(g.Locations), Image: g.Image, OS: cluster.OS(g.OS), Taints: Items(g.Taints),
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
 		Settings:    readSettings(g.Settings), Repair: new(g.Repair), PlacementGroup: g.PlacementGroup, Preparation: g.Preparation.Read(),

@@ -47,6 +47,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeClusters()
 	h.routeOutputs()
 	h.routeKubeconfigs()
+	h.routePasswords()
 	h.routeTeams()
 	h.routeSecrets()
 	h.routePeople()
