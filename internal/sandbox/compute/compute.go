@@ -4,6 +4,7 @@ package compute
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 )
@@ -21,7 +22,11 @@ type Machine struct {
 	SSHKeys []string
 	// PublicIP is the zero value for a machine without a public IPv4 address.
 	PublicIP netip.Addr
-	Links    []Link
+	// Translated says that the cloud maps PublicIP to the address of the only link, so that no interface has it.
+	Translated bool
+	Links      []Link
+	// User is the image's own user, who has sudo. It is empty where the image has root alone.
+	User string
 }
 
 // Link is a machine's or balancer's attachment to a private network.
@@ -30,6 +35,9 @@ type Link struct {
 	Range     netip.Prefix // the whole network, not the subnet
 	IP        netip.Addr
 	MAC       string
+	// Name and MTU are the interface's. They are zero for Hetzner's.
+	Name string
+	MTU  int
 }
 
 // Backend runs machines. The cloud never holds its own lock while it calls a
@@ -64,4 +72,19 @@ type Cloud interface {
 	// DefaultGateway names the machine that the 0.0.0.0/0 route points at, in the
 	// network where machine `from` has the address `source`.
 	DefaultGateway(from int64, source netip.Addr) (id int64, ok bool)
+}
+
+// Why a connection does not arrive.
+var (
+	ErrNoRoute  = errors.New("no route to host")
+	ErrFiltered = errors.New("dropped by a firewall")
+)
+
+// Neighbour is a cloud that shares an internet with others.
+type Neighbour interface {
+	Cloud
+	// Depart returns the public address that a machine's connection to another cloud comes from.
+	Depart(from int64, to netip.AddrPort) (source netip.Addr, err error)
+	// Arrive is Route for a connection from outside the cloud.
+	Arrive(source netip.Addr, to netip.AddrPort) (id int64, at netip.AddrPort, err error)
 }
