@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,7 @@ import (
 	"github.com/k3yard/k3yard/internal/store"
 )
 
-const (
-	hetznerTokenLength = 64
-	maxURLLength       = 500
-)
+const maxURLLength = 500
 
 var printable = regexp.MustCompile(`^[[:graph:]]*$`)
 
@@ -28,6 +26,10 @@ type NewAccount struct {
 	Name, Provider, Token       string
 	Endpoint, CA, Proxy, Mirror string
 	Upload                      bool
+	// These are as in cloud.Account, and only some providers take each.
+	Tenant, Subscription, ClientID, Project string
+	Currency, LoginEndpoint, PricesEndpoint string
+	Regions                                 []string
 	// Teams are those that may use it. Nil means the default team.
 	Teams []string
 }
@@ -63,11 +65,21 @@ func (s *Service) AddAccount(ctx context.Context, actor Actor, request NewAccoun
 }
 
 func (r NewAccount) account() *cloud.Account {
-	return &cloud.Account{
-		Name: strings.TrimSpace(r.Name), Provider: cluster.ProviderName(strings.ToLower(strings.TrimSpace(r.Provider))),
-		Endpoint: baseURL(r.Endpoint), Proxy: baseURL(r.Proxy), Mirror: baseURL(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
+	account := &cloud.Account{
+		Name: strings.TrimSpace(r.Name), Provider: cluster.ProviderName(lowered(r.Provider)),
+		Tenant: lowered(r.Tenant), Subscription: lowered(r.Subscription), ClientID: lowered(r.ClientID), Project: lowered(r.Project),
+		Regions: regionList(r.Regions), Currency: strings.ToUpper(strings.TrimSpace(r.Currency)),
+		Endpoint: baseURL(r.Endpoint), LoginEndpoint: baseURL(r.LoginEndpoint), PricesEndpoint: baseURL(r.PricesEndpoint),
+		Proxy: baseURL(r.Proxy), Mirror: baseURL(r.Mirror), CA: strings.TrimSpace(r.CA), CreatedAt: now(),
 		Upload: r.Upload, Teams: slices.Compact(slices.Sorted(slices.Values(r.Teams))),
 	}
+	if account.Provider == cluster.Azure {
+		account.Currency = cmp.Or(account.Currency, defaultAzureCurrency)
+	}
+	if key, ok := readKeyFile(r.Token); ok && account.Provider == cluster.GCE {
+		account.Project = cmp.Or(account.Project, key.Project)
+	}
+	return account
 }
 
 func baseURL(address string) string { return strings.TrimRight(strings.TrimSpace(address), "/") }
@@ -84,6 +96,9 @@ func checkAccount(account *cloud.Account, credentials cloud.Credentials) cluster
 		checkHostsAccount(&ps, account, credentials)
 	} else {
 		checkCloudAccount(&ps, account, credentials)
+	}
+	if account.Provider.Known() {
+		refuseForeignSettings(&ps, account)
 	}
 	checkURL(&ps, "proxy", account.Proxy)
 	checkURL(&ps, "mirror", account.Mirror)
@@ -105,19 +120,11 @@ func checkHostsAccount(ps *cluster.Problems, account *cloud.Account, credentials
 }
 
 func checkCloudAccount(ps *cluster.Problems, account *cloud.Account, credentials cloud.Credentials) {
-	checkToken(ps, credentials.Token)
-	checkURL(ps, "endpoint", account.Endpoint)
+	kind := accountKindOf(account.Provider)
+	kind.checkSecret(ps, credentials.Token)
+	kind.check(ps, account)
 	if account.Upload {
 		ps.Addf("upload", "Leave upload out: a cloud's machines download k3s as they boot. Give a mirror instead.")
-	}
-}
-
-func checkToken(ps *cluster.Problems, token string) {
-	switch {
-	case token == "":
-		ps.Addf("token", "Give an API token with Read & Write permission, from the project's Security page in the Hetzner Console.")
-	case len(token) != hetznerTokenLength || !printable.MatchString(token):
-		ps.Addf("token", "A Hetzner token has %d letters and digits, and this has %d characters. Copy it again.", hetznerTokenLength, len([]rune(token)))
 	}
 }
 
@@ -136,32 +143,56 @@ func checkURL(ps *cluster.Problems, field, address string) {
 // verify has the cloud check the credentials, which must also see each of the
 // given clusters. In another project they would look deleted, and go on billing.
 func (s *Service) verify(ctx context.Context, account *cloud.Account, credentials cloud.Credentials, clusters []*cluster.Cluster) error {
+	kind := accountKindOf(account.Provider)
 	provider, err := s.connect(*account, credentials)
 	if err != nil {
-		return err
+		return problem("token", "This %s cannot be used: %s.", kind.secret, withoutSecret(err, credentials))
 	}
 	defer provider.Close()
 	var listing cloud.Listing
 	if err = provider.Verify(ctx); err == nil && len(clusters) > 0 {
 		listing, err = provider.Recount(ctx)
 	}
-	switch reason := strings.ReplaceAll(fmt.Sprint(err), credentials.Token, "[secret]"); {
+	switch reason := withoutSecret(err, credentials); {
 	case errors.Is(err, cloud.ErrCredentials):
-		return problem("token", "Hetzner does not accept this token (%s). It needs Read & Write permission.", strings.TrimPrefix(reason, cloud.ErrCredentials.Error()+": "))
+		return problem("token", "%s does not accept this %s (%s). %s",
+			kind.company, kind.secret, strings.TrimPrefix(reason, cloud.ErrCredentials.Error()+": "), kind.advice(account, credentials.Token))
 	case err != nil && account.Endpoint != "":
-		return problem("endpoint", "The token could not be checked here: %s.", reason)
+		return problem("endpoint", "The %s could not be checked here: %s.", kind.secret, reason)
 	case err != nil:
-		return problem("token", "The token could not be checked with Hetzner: %s.", reason)
+		return problem("token", "The %s could not be checked with %s: %s.", kind.secret, kind.company, reason)
 	}
 	for _, c := range clusters {
 		if len(plan.Owned(c, listing)) == 0 {
-			return problem("token", "This token is for another project: it does not see cluster %s.", c.Name())
+			return problem("token", "This %s is for another %s: it does not see cluster %s.", kind.secret, kind.scope, c.Name())
 		}
+	}
+	if len(clusters) == 0 && len(account.Regions) > 0 {
+		return checkRegionsOffered(ctx, provider, account, credentials)
 	}
 	return nil
 }
 
-// ReplaceToken gives an account a new token for the same project.
+func withoutSecret(err error, credentials cloud.Credentials) string {
+	return strings.TrimSuffix(strings.ReplaceAll(fmt.Sprint(err), credentials.Token, "[secret]"), ".")
+}
+
+// checkRegionsOffered finds a misspelt region now, and not when a cluster has nowhere to go.
+func checkRegionsOffered(ctx context.Context, provider cloud.Provider, account *cloud.Account, credentials cloud.Credentials) error {
+	catalogue, err := provider.Catalogue(ctx)
+	if err != nil {
+		return problem("regions", "The sizes of these regions cannot be read: %s.", withoutSecret(err, credentials))
+	}
+	var ps cluster.Problems
+	for _, region := range account.Regions {
+		if len(catalogue.LocationsIn(region)) == 0 {
+			ps.Addf("regions", "This %s has no region %s to build in.", accountKindOf(account.Provider).scope, cluster.Quote(region))
+		}
+	}
+	return ps.Err()
+}
+
+// ReplaceToken gives an account a new token, secret or key for the same project or subscription.
 func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token string) error {
 	if err := s.requireAdmin(actor, "account.replace-token", name); err != nil {
 		return err
@@ -175,7 +206,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 	}
 	var problems cluster.Problems
 	credentials := cloud.Credentials{Token: strings.TrimSpace(token)}
-	if checkToken(&problems, credentials.Token); len(problems) > 0 {
+	if accountKindOf(info.Provider).checkSecret(&problems, credentials.Token); len(problems) > 0 {
 		return problems
 	}
 	s.accounts.Lock()

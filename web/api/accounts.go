@@ -18,6 +18,7 @@ type Account struct {
 	Proxy    string `json:"proxy,omitempty"`
 	Mirror   string `json:"mirror,omitempty"`
 	Upload   bool   `json:"upload,omitempty"`
+	AccountScope
 	AccountGrant
 	Simulated bool      `json:"simulated"`
 	Clusters  int       `json:"clusters"`
@@ -27,14 +28,27 @@ type Account struct {
 // NewAccount leaves required fields to the service, which reports every problem at once.
 type NewAccount struct {
 	Name     string   `json:"name,omitempty" doc:"Required"`
-	Provider string   `json:"provider,omitempty" doc:"Required: hetzner, or hosts for machines that exist already"`
-	Token    string   `json:"token,omitempty" doc:"Required for hetzner: an API token that may read and write"`
+	Provider string   `json:"provider,omitempty" doc:"Required: hetzner, azure, gce, or hosts for machines that exist already"`
+	Token    string   `json:"token,omitempty" doc:"The one secret. hetzner: an API token that may read and write. azure: the client secret. gce: the text of a service account's JSON key file"`
 	Endpoint string   `json:"endpoint,omitempty" doc:"The base URL of the provider's API"`
 	CA       string   `json:"ca,omitempty" doc:"PEM certificates to trust for the endpoint, proxy and mirror"`
 	Proxy    string   `json:"proxy,omitempty" doc:"An HTTP CONNECT proxy through which the machines are reached"`
 	Mirror   string   `json:"mirror,omitempty" doc:"The base URL for release channels, the installer and binaries"`
 	Upload   bool     `json:"upload,omitempty" doc:"For hosts: k3yard fetches each release and sends it to them"`
 	Teams    []string `json:"teams,omitempty" doc:"The teams that may build in it; left out, the default team"`
+	AccountScope
+}
+
+// AccountScope says where on Azure or Google Cloud an account builds.
+type AccountScope struct {
+	Tenant         string   `json:"tenant,omitempty" doc:"Required for azure: the directory's id"`
+	Subscription   string   `json:"subscription,omitempty" doc:"Required for azure: the subscription's id"`
+	ClientID       string   `json:"clientID,omitempty" doc:"Required for azure: the application's id"`
+	Project        string   `json:"project,omitempty" doc:"For gce: the project's id; left out, the key file's"`
+	Regions        []string `json:"regions,omitempty" doc:"Required for azure and gce: 1 to 10 regions to build in"`
+	Currency       string   `json:"currency,omitempty" doc:"For azure: the currency of prices; left out, USD"`
+	LoginEndpoint  string   `json:"loginEndpoint,omitempty" doc:"For azure and gce: the base URL at which tokens are had"`
+	PricesEndpoint string   `json:"pricesEndpoint,omitempty" doc:"For azure: the base URL of the retail price list"`
 }
 
 // AccountGrant says who may build in an account.
@@ -62,7 +76,7 @@ type deliveryRequest struct {
 
 // NewToken is an account's next token.
 type NewToken struct {
-	Token string `json:"token"`
+	Token string `json:"token" doc:"Hetzner's API token, Azure's client secret, or the text of Google's key file"`
 }
 
 type tokenRequest struct {
@@ -104,6 +118,10 @@ func toAccount(a service.AccountInfo) Account {
 	return Account{
 		Name: a.Name, Provider: string(a.Provider), Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror, Upload: a.Upload,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
+		AccountScope: AccountScope{
+			Tenant: a.Tenant, Subscription: a.Subscription, ClientID: a.ClientID, Project: a.Project,
+			Regions: a.Regions, Currency: a.Currency, LoginEndpoint: a.LoginEndpoint, PricesEndpoint: a.PricesEndpoint,
+		},
 		AccountGrant: AccountGrant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
 }
@@ -123,6 +141,8 @@ func (h *handlers) addAccount(ctx context.Context, actor service.Actor, in *stru
 	account, err := h.service.AddAccount(ctx, actor, service.NewAccount{
 		Name: body.Name, Provider: body.Provider, Token: body.Token, Teams: body.Teams,
 		Endpoint: body.Endpoint, CA: body.CA, Proxy: body.Proxy, Mirror: body.Mirror, Upload: body.Upload,
+		Tenant: body.Tenant, Subscription: body.Subscription, ClientID: body.ClientID, Project: body.Project,
+		Regions: body.Regions, Currency: body.Currency, LoginEndpoint: body.LoginEndpoint, PricesEndpoint: body.PricesEndpoint,
 	})
 	return &reply[Account]{Body: toAccount(account)}, err
 }
