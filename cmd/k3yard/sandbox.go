@@ -64,7 +64,7 @@ func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox,
 func serveSandbox(ctx context.Context, listener net.Listener, box *sandbox.Sandbox) error {
 	closeBox := sync.OnceValue(box.Close)
 	defer context.AfterFunc(ctx, func() { _ = closeBox() })()
-	return errors.Join(serveUntil(ctx, listener, box), closeBox())
+	return errors.Join(serveUntil(ctx, box.AlsoTLS(listener), box), closeBox())
 }
 
 // startOwnSandbox runs the sandbox inside the dashboard's process. It takes the

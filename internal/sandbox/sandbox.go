@@ -1,5 +1,5 @@
-// Package sandbox is a simulated Hetzner Cloud with simulated machines, and hosts
-// that belong to no cloud, served from one HTTP handler. It imports no package of the product.
+// Package sandbox is a simulated Hetzner Cloud, Azure and Google Compute Engine with simulated machines,
+// and hosts that belong to no cloud, served from one HTTP handler. It imports no package of the product.
 package sandbox
 
 import (
@@ -44,6 +44,10 @@ type Sandbox struct {
 	fleet *machine.Fleet
 	s3    *s3.Service
 	mux   *http.ServeMux
+	// secure serves TLS, at secureURL.
+	secure    *certificates
+	secureURL string
+	standIns  []standIn
 }
 
 // New starts a sandbox, and the machines that were running in StateDir.
@@ -53,6 +57,9 @@ func New(cfg Config) (*Sandbox, error) {
 	}
 	s := &Sandbox{mux: http.NewServeMux()}
 	var err error
+	if s.secure, s.secureURL, err = loadCertificates(cfg); err != nil {
+		return nil, err
+	}
 	if s.s3, err = s3.New(cfg.folder("s3")); err != nil {
 		return nil, err
 	}
@@ -66,6 +73,9 @@ func New(cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.fleet.Close())
 	}
+	if err := s.addStandIns(cfg); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary, Images: machine.Images})
 	s.mux.Handle(APIPath+"/", s.cloud)
 	s.mux.Handle(MirrorPath+"/", http.StripPrefix(MirrorPath, releases))
@@ -75,8 +85,11 @@ func New(cfg Config) (*Sandbox, error) {
 	s.mux.Handle(machine.HostsPath, s.Hosts().Handler())
 	s.mux.Handle(machine.HostsPath+"/", s.Hosts().Handler())
 
-	s.fleet.Connect(s.cloud)
+	s.fleet.Connect(internet{s})
 	err = errors.Join(s.cloud.Resume(), s.Hosts().Resume())
+	for _, cloud := range s.standIns {
+		err = errors.Join(err, cloud.api.Resume())
+	}
 	if err == nil && cfg.StandingHosts {
 		err = s.addStandingHosts()
 	}
@@ -99,7 +112,11 @@ func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if r.Method == http.MethodConnect {
-		s.cloud.ServeHTTP(w, r)
+		s.serveProxy(w, r)
+		return
+	}
+	if cloud := s.standInFor(r); cloud != nil {
+		cloud.ServeHTTP(w, r)
 		return
 	}
 	if s3.Takes(r) {
@@ -124,5 +141,9 @@ func (s *Sandbox) Hosts() *machine.Hosts { return s.fleet.Hosts() }
 // Close stops the cloud and its machines, and keeps StateDir. It ends held
 // requests, so call it before waiting for the HTTP server to drain.
 func (s *Sandbox) Close() error {
-	return errors.Join(s.cloud.Close(), s.fleet.Close())
+	err := s.cloud.Close()
+	for _, cloud := range s.standIns {
+		err = errors.Join(err, cloud.Close())
+	}
+	return errors.Join(err, s.fleet.Close())
 }

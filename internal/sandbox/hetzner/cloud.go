@@ -82,7 +82,7 @@ type Cloud struct {
 	lastID   int64
 }
 
-var _ compute.Cloud = (*Cloud)(nil)
+var _ compute.Neighbour = (*Cloud)(nil)
 
 // New makes a cloud and loads its saved state. It does not call the backend:
 // with a StateDir, call Resume once the backend is ready.

@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 )
 
 // ControlPath is where a Project's methods are served as JSON, for the project
 // of the bearer token.
 const ControlPath = "/_sandbox/hetzner/"
-
-const keptCalls = 50_000
 
 // Project lets a test disturb and inspect what one token sees. None of its
 // methods counts as an API call.
@@ -20,23 +20,11 @@ type Project struct {
 	state *project
 }
 
-// Call is one API request with the status that it was given, or would have
-// been had its reply arrived.
-type Call struct {
-	Method string `json:"method"`
-	Path   string `json:"path"` // such as /v1/servers, without the query
-	Status int    `json:"status"`
-}
+// Call is one API request.
+type Call = disturb.Call
 
-// Hooks run around every request that is not a GET, without the cloud's lock.
-// The request waits for them.
-type Hooks struct {
-	// Before runs just before the request is applied, so its Status is zero. The
-	// request is applied even if the hook kills its sender.
-	Before func(Call)
-	// After runs once the change is saved, and before the reply is sent.
-	After func(Call)
-}
+// Hooks run around every request that is not a GET.
+type Hooks = disturb.Hooks
 
 // Resource is something that exists in a project.
 type Resource struct {
@@ -135,15 +123,12 @@ func (t table[T]) resources(kind Kind) []Resource {
 	return all
 }
 
-func (r *request) call(status int) Call { return Call{r.method, r.path, status} }
+func (r *request) call(status int) Call { return Call{Method: r.method, Path: r.path, Status: status} }
 
 func (r *request) record(rep reply) reply {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.p.calls) == keptCalls {
-		r.p.calls = r.p.calls[1:]
-	}
-	r.p.calls = append(r.p.calls, r.call(rep.status))
+	r.p.calls = disturb.Record(r.p.calls, r.call(rep.status))
 	return rep
 }
 

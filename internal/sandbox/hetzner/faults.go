@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 )
 
 // Faults are troubles for one project. They are not saved across a restart.
@@ -42,34 +44,18 @@ type RateLimit struct {
 	Frozen bool `json:"frozen,omitempty"`
 }
 
-// Effect is what a RequestFault does.
-type Effect string
+// RequestFault disturbs the next requests that match it. It can refuse with 500, 502, 503, 504, 409, 423 or 429.
+type RequestFault = disturb.Request
 
-// The effects. A hold lasts until Release or Clear, or for HoldSeconds.
+// The effects of a RequestFault.
 const (
-	Refuse      Effect = "refuse"       // answer with Status and do nothing
-	LoseReply   Effect = "lose_reply"   // carry it out, then drop the connection
-	HoldReply   Effect = "hold_reply"   // carry it out, answer late
-	HoldRequest Effect = "hold_request" // carry it out late, even if the client has gone
+	Refuse      = disturb.Refuse
+	LoseReply   = disturb.LoseReply
+	HoldReply   = disturb.HoldReply
+	HoldRequest = disturb.HoldRequest
 )
 
-// RequestFault disturbs the next requests that match it.
-type RequestFault struct {
-	Effect Effect `json:"effect"`
-	// Method and Path, a prefix such as /v1/servers, match anything when empty.
-	Method string `json:"method,omitempty"`
-	Path   string `json:"path,omitempty"`
-	// Skip lets that many matching requests pass first.
-	Skip int `json:"skip,omitempty"`
-	// Count is how many to disturb: zero means one, and below zero all.
-	Count int `json:"count,omitempty"`
-	// Status is for Refuse: 500 (the default), 502, 503, 504, 409, 423 or 429.
-	Status int `json:"status,omitempty"`
-	// HoldSeconds is real time, which Speed does not divide.
-	HoldSeconds float64 `json:"hold_seconds,omitempty"`
-}
-
-func (f RequestFault) code() (errorCode, bool) {
+func refusalCode(f RequestFault) (errorCode, bool) {
 	for _, code := range []errorCode{
 		codeServerError, codeBadGateway, codeUnavailable, codeUpstreamTimeout, codeConflict, codeLocked, codeRateLimit,
 	} {
@@ -80,16 +66,16 @@ func (f RequestFault) code() (errorCode, bool) {
 	return errorCode{}, false
 }
 
-func (f RequestFault) refusal() reply {
-	code, _ := f.code()
+func refusal(f RequestFault) reply {
+	code, _ := refusalCode(f)
 	return errorReply(fail(code, "the request could not be served, try again later"))
 }
 
-func (f RequestFault) check() error {
-	if !slices.Contains([]Effect{Refuse, LoseReply, HoldReply, HoldRequest}, f.Effect) {
-		return fmt.Errorf("unknown effect %q", f.Effect)
+func checkRequestFault(f RequestFault) error {
+	if err := f.Check(); err != nil {
+		return err
 	}
-	if _, ok := f.code(); !ok {
+	if _, ok := refusalCode(f); !ok {
 		return fmt.Errorf("cannot refuse with status %d", f.Status)
 	}
 	if f.Path != "" && !strings.HasPrefix(f.Path, "/v1") {
@@ -118,7 +104,7 @@ func (f *Faults) check(cat *catalogue) error {
 		return fmt.Errorf("remaining must be between 0 and %d", requestsPerHour)
 	}
 	for _, request := range f.Requests {
-		if err := request.check(); err != nil {
+		if err := checkRequestFault(request); err != nil {
 			return err
 		}
 	}
@@ -137,40 +123,6 @@ func (p *project) inject(added Faults) {
 	maps.Copy(f.Limits, added.Limits)
 	if rate := added.RateLimit; rate != nil {
 		p.budget = budget{used: float64(requestsPerHour - rate.Remaining), at: time.Now(), frozen: rate.Frozen}
-	}
-}
-
-// take uses up the first fault that applies to a request, if there is one.
-func (f *Faults) take(method, path string) RequestFault {
-	for i := range f.Requests {
-		fault := &f.Requests[i]
-		if !strings.EqualFold(cmp.Or(fault.Method, method), method) || !strings.HasPrefix(path, fault.Path) {
-			continue
-		}
-		if fault.Skip > 0 {
-			fault.Skip--
-			continue
-		}
-		taken := *fault
-		if fault.Count > 1 {
-			fault.Count--
-		} else if fault.Count >= 0 {
-			f.Requests = slices.Delete(f.Requests, i, i+1)
-		}
-		return taken
-	}
-	return RequestFault{}
-}
-
-func (r *request) hold(pass admission) {
-	var elapsed <-chan time.Time
-	if seconds := pass.fault.HoldSeconds; seconds > 0 {
-		elapsed = time.After(time.Duration(seconds * float64(time.Second)))
-	}
-	select {
-	case <-elapsed:
-	case <-pass.release:
-	case <-r.life.Done():
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 )
 
 const (
@@ -70,18 +72,18 @@ func (r *request) serve(w http.ResponseWriter) {
 		return
 	}
 	if pass.fault.Effect == Refuse {
-		r.record(pass.fault.refusal()).write(w)
+		r.record(refusal(pass.fault)).write(w)
 		return
 	}
 	if pass.fault.Effect == HoldRequest {
-		r.hold(pass)
+		pass.fault.Hold(pass.release, r.life.Done())
 	}
 	rep := r.applyWithHooks(pass.hooks)
 	if pass.fault.Effect == HoldReply {
-		r.hold(pass)
+		pass.fault.Hold(pass.release, r.life.Done())
 	}
 	if pass.fault.Effect == LoseReply {
-		dropConnection(w)
+		disturb.DropConnection(w)
 		return
 	}
 	rep.write(w)
@@ -106,7 +108,7 @@ func (r *request) admit(header http.Header) (admission, error) {
 	if r.p.faults.ReadOnly && r.mutates() {
 		return admission{}, fail(codeForbidden, "not allowed because the token is read-only")
 	}
-	return admission{r.p.faults.take(r.method, r.path), r.p.release, r.p.hooks}, nil
+	return admission{disturb.Take(&r.p.faults.Requests, r.method, r.path), r.p.release, r.p.hooks}, nil
 }
 
 func (r *request) applyWithHooks(hooks Hooks) reply {
@@ -143,14 +145,4 @@ func (r *request) apply() reply {
 		return errorReply(err)
 	}
 	return rep
-}
-
-func dropConnection(w http.ResponseWriter) {
-	conn, _, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		// A caller in this process has no connection to lose.
-		w.WriteHeader(http.StatusBadGateway)
-		return
-	}
-	_ = conn.Close()
 }

@@ -8,12 +8,14 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
 )
 
 // Why a connection does not arrive.
 var (
-	ErrNoRoute  = errors.New("no route to host")
-	ErrFiltered = errors.New("dropped by a firewall")
+	ErrNoRoute  = compute.ErrNoRoute
+	ErrFiltered = compute.ErrFiltered
 	ErrRefused  = errors.New("connection refused")
 )
 
@@ -35,6 +37,35 @@ func (c *Cloud) Route(from int64, to netip.AddrPort) (int64, netip.AddrPort, err
 	end, err := c.choose(c.life, dest, to)
 	return end.serverID, end.at, err
 }
+
+// Depart implements compute.Neighbour.
+func (c *Cloud) Depart(from int64, to netip.AddrPort) (netip.Addr, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, source := c.findServer(from)
+	switch {
+	case source == nil || !source.PublicIP.IsValid():
+		return netip.Addr{}, ErrNoRoute
+	case !p.filter(source).allowsTCP(Outbound, to.Addr(), to.Port()):
+		return netip.Addr{}, ErrFiltered
+	}
+	return source.PublicIP, nil
+}
+
+// Arrive implements compute.Neighbour.
+func (c *Cloud) Arrive(source netip.Addr, to netip.AddrPort) (int64, netip.AddrPort, error) {
+	c.mu.Lock()
+	dest, err := c.fromInternet(source, to)
+	c.mu.Unlock()
+	if err != nil {
+		return 0, to, fmt.Errorf("connect to %s: %w", to, err)
+	}
+	end, err := c.choose(c.life, dest, to)
+	return end.serverID, end.at, err
+}
+
+// PublicRange holds all of the cloud's public IPv4 addresses.
+func (c *Cloud) PublicRange() netip.Prefix { return c.publicRange }
 
 // Reach implements compute.Cloud.
 func (c *Cloud) Reach(from int64, to netip.Addr) (int64, bool) {

@@ -53,12 +53,15 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	}
 	f := i.fleet
 	b := &boot{id: id, instance: i, system: &shell.System{Disk: i.disk, Speed: f.speed}, up: make(chan struct{})}
-	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble, Forwarding: b.forwards}
+	b.network = &network.Stack{ID: i.id, PublicIP: spec.PublicIP, Translated: spec.Translated, Cloud: connected{f}, Peer: f.stack, Trouble: i.networkTrouble, Forwarding: b.forwards}
 	b.network.SetLinks(spec.Links)
 	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
 	b.ssh = &sshd.Server{System: b.system, Dial: b.network.DialName, Impostor: func() bool { return i.has(WrongHostKey) }, Counts: &i.counts}
 	b.addPrograms(spec)
+	if err := b.addImageUser(spec.User); err != nil {
+		return nil, err
+	}
 	run, warm := func(ctx context.Context) error { return b.run(ctx, spec) }, i.warm
 	if i.host != nil {
 		if err := b.becomeHost(i.host); err != nil {
@@ -118,7 +121,7 @@ func (b *boot) run(ctx context.Context, spec compute.Machine) error {
 	if err := b.system.Speed.Sleep(ctx, bootTime); err != nil {
 		return err
 	}
-	if err := b.cloudInit.Configure(spec.UserData, spec.SSHKeys); err != nil {
+	if err := b.cloudInit.Configure(spec.UserData, spec.User, spec.SSHKeys); err != nil {
 		return err
 	}
 	// With a bad host key this fails, and the port drops every connection.

@@ -36,6 +36,7 @@ func Start(t testing.TB, speed float64) *Server {
 	t.Cleanup(func() { assert.NoError(t, box.Close()) })
 
 	server.Config.Handler = spec.Wrap(box, func(v conformance.Violation) { t.Error(v) })
+	server.Listener = box.AlsoTLS(server.Listener)
 	server.Start()
 	return &Server{Sandbox: box, URL: url}
 }

@@ -32,22 +32,22 @@ func New(system *shell.System, degraded func() bool) *Run {
 }
 
 // Configure writes the keys and files. After bad user data only the cloud's
-// own keys work, and Status reports the problem.
-func (r *Run) Configure(userData string, cloudKeys []string) error {
+// own keys work, and Status reports the problem. user is the image's own, if it has one.
+func (r *Run) Configure(userData, user string, cloudKeys []string) error {
 	if r.system.Disk.Exists(scriptFile) {
 		return nil
 	}
 	c, problem := parse(userData)
 	if problem == nil {
 		var files map[string]disk.File
-		if files, problem = c.files(cloudKeys); problem == nil {
+		if files, problem = c.files(user, cloudKeys); problem == nil {
 			problem = r.system.Disk.Put(files)
 		}
 	}
 	if problem == nil {
 		return nil
 	}
-	files, err := config{}.files(cloudKeys)
+	files, err := config{}.files(user, cloudKeys)
 	if err != nil {
 		return err
 	}

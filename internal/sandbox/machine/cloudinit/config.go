@@ -20,7 +20,8 @@ import (
 
 // config is the part of cloud-config that is simulated.
 type config struct {
-	DisableRoot bool `yaml:"disable_root"`
+	// DisableRoot is on by default in an image that has a user of its own.
+	DisableRoot *bool `yaml:"disable_root"`
 	// A new machine has no password and no host keys, so these two change nothing.
 	PasswordAuth bool `yaml:"ssh_pwauth"`
 	DeleteKeys   bool `yaml:"ssh_deletekeys"`
@@ -84,7 +85,7 @@ func parse(userData string) (config, error) {
 const rootRefusal = `no-port-forwarding,command="echo 'Please login as another user than root.';exit 142" `
 
 // files returns everything that the configuration puts on the disk.
-func (c config) files(cloudKeys []string) (map[string]disk.File, error) {
+func (c config) files(user string, cloudKeys []string) (map[string]disk.File, error) {
 	files, err := sshd.NewKeyFiles("ed25519", sshd.HostKeyFile, "root")
 	if err != nil {
 		return nil, err
@@ -93,14 +94,18 @@ func (c config) files(cloudKeys []string) (map[string]disk.File, error) {
 		files[sshd.HostKeyFile] = disk.File{Mode: 0o600, Data: []byte(c.HostKeys.Private)}
 		files[sshd.HostKeyFile+".pub"] = disk.File{Mode: 0o644, Data: []byte(c.HostKeys.Public)}
 	}
-	var authorized, script bytes.Buffer
+	var forUser, forRoot, script bytes.Buffer
 	for _, key := range append(c.AuthorizedKeys, cloudKeys...) {
-		if c.DisableRoot {
-			authorized.WriteString(rootRefusal)
+		if c.DisableRoot == nil && user != "" || c.DisableRoot != nil && *c.DisableRoot {
+			forRoot.WriteString(rootRefusal)
 		}
-		authorized.WriteString(strings.TrimSpace(key) + "\n")
+		forRoot.WriteString(strings.TrimSpace(key) + "\n")
+		forUser.WriteString(strings.TrimSpace(key) + "\n")
 	}
-	files[sshd.AuthorizedKeysFile] = disk.File{Mode: 0o600, Data: authorized.Bytes()}
+	files[sshd.AuthorizedKeysFile] = disk.File{Mode: 0o600, Data: forRoot.Bytes()}
+	if user != "" {
+		files[sshd.AuthorizedKeys(user)] = disk.File{Mode: 0o600, Owner: user, Data: forUser.Bytes()}
+	}
 
 	// Without set -e, only the last command decides the script's status.
 	script.WriteString("#!/bin/sh\n")

@@ -59,3 +59,19 @@ func (d *Disk) checkOwner(name string) error {
 	}
 	return nil
 }
+
+// Chown gives a file to a user, or to root for the empty name. Only root may.
+func (d *Disk) Chown(name, owner string) error {
+	return d.change("chown", name, func(name string) error {
+		f, exists := d.files[name]
+		switch {
+		case !exists:
+			return syscall.ENOENT
+		case d.user != "" && (f.Owner != d.user || owner != d.user):
+			return syscall.EPERM
+		}
+		f.Owner = owner
+		d.files[name] = f
+		return nil
+	})
+}

@@ -82,6 +82,10 @@ func (s *Stack) wayOut(ipv6 bool) (Interface, netip.Addr) {
 	if nic, gateway, set := s.defaultRoute(); set {
 		return nic, gateway
 	}
+	if s.Translated {
+		nic, _ := s.towards(netip.IPv4Unspecified())
+		return nic, nic.Range.Addr().Next()
+	}
 	if nic, public := s.Named(publicName); public {
 		return nic, netip.AddrFrom4([4]byte{172, 31, 1, 1})
 	}

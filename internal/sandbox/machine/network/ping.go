@@ -44,7 +44,7 @@ func (s *Stack) Ping(ctx context.Context, p *shell.Process) error {
 	if tooLong {
 		p.Warnf("ping: local error: message too long, mtu=%d", nic.MTU)
 	}
-	if tooLong || !s.answers(to, nic) || (to != nic.Addr && s.LAN == nil && min(size+headers, nic.MTU) > privateMTU) {
+	if tooLong || !s.answers(to, nic) || (to != nic.Addr && s.LAN == nil && min(size+headers, nic.MTU) > s.carried()) {
 		received, took = 0, took+patience
 	}
 	if err := p.Speed.Sleep(ctx, took); err != nil {

@@ -3,6 +3,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -57,7 +58,9 @@ func (nic Interface) Addresses() []netip.Addr {
 type Stack struct {
 	ID       int64
 	PublicIP netip.Addr
-	Cloud    compute.Cloud
+	// Translated says that no interface has PublicIP, and that the only one leads everywhere.
+	Translated bool
+	Cloud      compute.Cloud
 	// Peer returns another machine's stack, or nil while it is off.
 	Peer    func(id int64) *Stack
 	Trouble func() Trouble
@@ -93,7 +96,7 @@ func (s *Stack) SetLinks(links []compute.Link) {
 	s.links = slices.DeleteFunc(s.links, func(l *link) bool { return !slices.Contains(links, l.Link) })
 	for _, wanted := range links {
 		if !slices.ContainsFunc(s.links, func(l *link) bool { return l.Link == wanted }) {
-			s.links = append(s.links, &link{Link: wanted, name: s.freeName(), attached: time.Now()})
+			s.links = append(s.links, &link{Link: wanted, name: cmp.Or(wanted.Name, s.freeName()), attached: time.Now()})
 		}
 	}
 }
@@ -119,7 +122,7 @@ func (s *Stack) Interfaces() []Interface {
 		all[0].Addr6 = netip.IPv6Loopback()
 		return append(all, s.LAN.Interfaces...)
 	}
-	if s.PublicIP.IsValid() {
+	if s.PublicIP.IsValid() && !s.Translated {
 		mac := fmt.Sprintf("96:00:00:%02x:%02x:%02x", s.ID>>16&0xff, s.ID>>8&0xff, s.ID&0xff)
 		all = append(all, Interface{Name: publicName, MAC: mac, Up: true, MTU: publicMTU, Addr: s.PublicIP})
 	}
@@ -133,7 +136,7 @@ func (s *Stack) Interfaces() []Interface {
 		if l.leased || !trouble.Unconfigured {
 			nic.Up, nic.Addr, nic.Range = true, l.IP, l.Range
 			if !trouble.WrongMTU {
-				nic.MTU = privateMTU
+				nic.MTU = cmp.Or(l.MTU, privateMTU)
 			}
 		}
 		if l.mtu != 0 {
@@ -165,10 +168,23 @@ func (s *Stack) Holding(addr netip.Addr) (Interface, bool) {
 
 // towards returns the interface that packets for an address leave by.
 func (s *Stack) towards(addr netip.Addr) (Interface, bool) {
+	if s.Translated {
+		return s.find(func(nic Interface) bool { return nic.Range.IsValid() })
+	}
 	if addr.IsPrivate() || s.LAN != nil {
 		return s.find(func(nic Interface) bool { return nic.Range.Contains(addr) || nic.Range6.Contains(addr) })
 	}
 	return s.Named(publicName)
+}
+
+// carried is the largest packet that the private network passes on.
+func (s *Stack) carried() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.links) == 0 {
+		return privateMTU
+	}
+	return cmp.Or(s.links[0].MTU, privateMTU)
 }
 
 func (s *Stack) configure(name string, change func(*link)) error {

@@ -111,14 +111,6 @@ func (p *Process) mustExist(name string) error {
 	return err
 }
 
-func chown(_ context.Context, p *Process) error {
-	flags, err := p.Parse("R|recursive", 2)
-	if err != nil {
-		return err
-	}
-	return errors.Join(checkOwner(strings.Split(flags.Operands[0], ":")...), p.eachPath(flags.Operands[1:], p.mustExist))
-}
-
 func mkdir(_ context.Context, p *Process) error {
 	flags, err := p.Parse("p|parents m|mode=", 1)
 	if err != nil {

@@ -10,12 +10,15 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 )
 
 // Access says who may sign in, and how. The zero value admits root by key.
 type Access struct {
 	User string
+	// AlsoRoot admits root by key, beside User.
+	AlsoRoot bool
 	// Password, if set, is taken by the password method, or with Interactive by keyboard-interactive alone.
 	Password    string
 	Interactive bool
@@ -104,14 +107,16 @@ func (a Access) checkCertificate(conn ssh.ConnMetadata, cert *ssh.Certificate) (
 func AuthorizedKeys(user string) string { return shell.Home(user) + "/.ssh/authorized_keys" }
 
 func (s *Server) authorize(conn ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
-	if conn.User() != s.Access.user() {
+	asRoot := conn.User() == "root"
+	if conn.User() != s.Access.user() && (!asRoot || !s.Access.AlsoRoot) {
 		return nil, errDenied
 	}
 	if cert, ok := offered.(*ssh.Certificate); ok {
 		return s.Access.checkCertificate(conn, cert)
 	}
 	f, err := s.System.Disk.Get(AuthorizedKeys(conn.User()))
-	if err != nil || f.Mode&0o022 != 0 {
+	// sshd reads the file as the user.
+	if err != nil || f.Mode&0o022 != 0 || !asRoot && !s.System.Disk.As(conn.User()).Permits(f, disk.MayRead) {
 		return nil, errDenied
 	}
 	for rest := f.Data; ; {

@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/k3yard/k3yard/internal/sandbox/standin"
+)
+
+// standIn is a cloud that is built on package standin.
+type standIn struct {
+	*standin.Base
+	api interface {
+		http.Handler
+		Resume() error
+		Account(name string) (standin.Account, error)
+	}
+}
+
+func (s *Sandbox) addStandIns(Config) error { return nil }
+
+// standInFor is nil unless a request is for the API of one.
+func (s *Sandbox) standInFor(r *http.Request) http.Handler {
+	first, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	// Microsoft's client library takes the first part of a sign-in's path for the tenant.
+	if strings.HasPrefix(rest, "v2.0/.well-known/") || strings.HasPrefix(rest, "oauth2/v2.0/") {
+		first = standin.Azure.Name
+	}
+	for _, cloud := range s.standIns {
+		if cloud.Site.Name == first {
+			return cloud.api
+		}
+	}
+	return nil
+}
