@@ -2,6 +2,7 @@ package addon
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -15,8 +16,8 @@ func ciliumEntry() Addon {
 		Reserved: slices.Concat(
 			reserve("network.cni decides it, and the network's routes follow that",
 				"routingMode", "ipv4NativeRoutingCIDR", "autoDirectNodeRoutes", "encryption.enabled", "encryption.type"),
-			reserve("k3s gives each node its part of network.pods", "ipam.mode")),
-		follows: func(spec *cluster.Spec) bool { return spec.Network.CNI.Chosen() == cluster.Cilium },
+			reserve("Kubernetes gives each node its part of network.pods", "ipam.mode")),
+		follows: func(spec *cluster.Spec) bool { return spec.Plugin() == cluster.Cilium },
 		values:  typed(ciliumValuesFor),
 	}
 }
@@ -75,6 +76,9 @@ func ciliumValuesFor(in Inputs) ciliumValues {
 		},
 	}
 	values.IPAM.Mode, values.Kubernetes.AwaitPodRange, values.Envoy.RollOut = "kubernetes", true, true
+	if in.Spec.Distribution() == cluster.RKE2 {
+		values.APIPort = strconv.Itoa(cluster.APIPort) // There, 6444 is a worker's way to the supervisor.
+	}
 	if in.Spec.Can().Network {
 		// Cilium takes the overhead of its tunnel and of WireGuard off this.
 		values.MTU = in.Spec.Can().MTU

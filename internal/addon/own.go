@@ -15,7 +15,7 @@ func own(spec *cluster.Spec) []Addon {
 	add := func(a Addon) {
 		a.Title, a.Own, a.Loses, a.follows = a.Name, true, ownLoses, func(*cluster.Spec) bool { return true }
 		// Any of them may be the pods' network, without which only a bootstrap job runs.
-		a.Bootstrap = spec.Network.CNI.Chosen() == cluster.NoPlugin
+		a.Bootstrap = spec.Plugin() == cluster.NoPlugin
 		all = append(all, a)
 	}
 	for _, c := range spec.Addons.Charts {

@@ -41,7 +41,7 @@ func cloudControllerValues(in Inputs) chartValues {
 		env["HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE"] = envValue{Value: subnet.String()}
 	}
 	values := chartValues{Networking: &networking{Enabled: true, ClusterCIDR: in.PodRange}, Env: env, PodAnnotations: tokenMark(in)}
-	if in.Spec.Network.CNI.Chosen() != cluster.Flannel {
+	if in.Spec.AwaitsPlugin() {
 		// Nodes need their addresses and routes before their pods have a network.
 		values.Tolerations = tolerate(notReadyTaint, noNetworkTaint)
 	}

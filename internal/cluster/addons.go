@@ -56,7 +56,7 @@ func (a *Addons) secretUses() []SecretUse {
 
 // SettingsDisableMetrics reports whether a disable list of the servers names metrics-server.
 func (s *Spec) SettingsDisableMetrics() bool {
-	return slices.Contains(slices.Concat(s.Kubernetes.Settings.tidy()["disable"], s.ControlPlane.Settings.tidy()["disable"]), MetricsServer)
+	return slices.Contains(slices.Concat(s.Kubernetes.Settings.tidy()["disable"], s.ControlPlane.Settings.tidy()["disable"]), s.metricsComponent())
 }
 
 // RunsMetrics reports whether k3s runs metrics-server, also for a spec that was stored without the switch.
@@ -73,6 +73,6 @@ func (s *Spec) validateAddons(ps *Problems) {
 	noChart(MetricsServer, s.Addons.MetricsServer)
 	noChart(CephClient, s.Addons.CephClient)
 	if s.Addons.MetricsServer.On() && s.SettingsDisableMetrics() {
-		ps.Addf("addons."+MetricsServer+".enabled", "The k3s settings disable metrics-server. Switch it off here too, or take it out of disable.")
+		ps.Addf("addons."+MetricsServer+".enabled", "The %s settings disable metrics-server. Switch it off here too, or take it out of disable.", s.Distribution().Title())
 	}
 }

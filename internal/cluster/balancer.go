@@ -63,8 +63,10 @@ func (c *Cluster) BalancerAt(address netip.Addr) (Balancer, bool) {
 
 // JoinPort is the port that goes with an address through which a node joins.
 func (c *Cluster) JoinPort(join netip.Addr) int {
-	balancer, _ := c.BalancerAt(join)
-	return balancer.ListenPort()
+	if balancer, ok := c.BalancerAt(join); ok {
+		return balancer.ListenPort()
+	}
+	return c.Spec.Distribution().JoinPort()
 }
 
 // Certified reports whether every running server's certificate names the balancer.

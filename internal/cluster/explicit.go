@@ -58,7 +58,7 @@ func (s *Spec) Explicit() Spec {
 
 func (s *Spec) spellOutTraffic() {
 	cni := &s.Network.CNI
-	cni.Plugin, cni.Routing = cni.Chosen(), cmp.Or(cni.Routing, Tunnel)
+	cni.Plugin, cni.Routing = s.Plugin(), cmp.Or(cni.Routing, Tunnel)
 	s.Ingress.Controller = cmp.Or(s.Ingress.Controller, NoController)
 	s.Registries.Mirrors = append([]Mirror{}, s.Registries.Mirrors...)
 	for _, own := range s.settingSwitches() {

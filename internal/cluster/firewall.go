@@ -87,20 +87,33 @@ func (r *FirewallRule) tidy() {
 	r.From, r.Description = tidyRanges(r.From), strings.TrimSpace(r.Description)
 }
 
-// closedPorts are those that no further rule may open: it would make an allow-list untrue, or expose the cluster's insides.
-var closedPorts = []struct {
+type closedPort struct {
 	protocol string
 	port     int
 	why      string
-}{
+}
+
+// closedPorts are those that no further rule may open: it would make an allow-list untrue, or expose the cluster's insides.
+var closedPorts = []closedPort{
 	{TCP, SSHPort, "SSH, whose sources are network.allow.ssh"},
 	{TCP, APIPort, "the Kubernetes API, whose sources are network.allow.api"},
 	{TCP, 2379, "etcd"}, {TCP, 2380, "etcd"}, {TCP, 10250, "the kubelet"},
 	{UDP, 8472, "the pods' tunnel, which asks nobody who they are"},
 }
 
-func closedPortIn(protocol string, ports Ports) string {
-	for _, closed := range closedPorts {
+// closedRKE2Ports are closed besides.
+var closedRKE2Ports = []closedPort{
+	{TCP, rke2JoinPort, "RKE2's supervisor, where nodes join"},
+	{TCP, 2381, "etcd's metrics"}, {TCP, 5473, "Calico's Typha"},
+	{UDP, 4789, "the pods' tunnel, which asks nobody who they are"},
+}
+
+func (s *Spec) closedPortIn(protocol string, ports Ports) string {
+	all := closedPorts
+	if s.Distribution() == RKE2 {
+		all = slices.Concat(all, closedRKE2Ports)
+	}
+	for _, closed := range all {
 		if closed.protocol == protocol && ports.Holds(closed.port) {
 			return fmt.Sprintf("%s port %d: %s", strings.ToUpper(protocol), closed.port, closed.why)
 		}
@@ -115,8 +128,8 @@ func (s *Spec) validateFirewall(ps *Problems) {
 	case len(network.Allow.NodePorts) == 0:
 	case ports.First == 0 || ports.Last < ports.First:
 		ps.Addf("network.allow.nodePorts", "Write service-node-port-range as a range such as %s, so that the firewall can follow it.", defaultNodePorts)
-	case cmp.Or(closedPortIn(TCP, ports), closedPortIn(UDP, ports)) != "":
-		ps.Addf("network.allow.nodePorts", "The node ports, %s, would open %s. Narrow service-node-port-range.", ports, cmp.Or(closedPortIn(TCP, ports), closedPortIn(UDP, ports)))
+	case cmp.Or(s.closedPortIn(TCP, ports), s.closedPortIn(UDP, ports)) != "":
+		ps.Addf("network.allow.nodePorts", "The node ports, %s, would open %s. Narrow service-node-port-range.", ports, cmp.Or(s.closedPortIn(TCP, ports), s.closedPortIn(UDP, ports)))
 	}
 	if len(network.Rules) > maxRules {
 		ps.Addf("network.rules", "There are %d rules; the most is %d.", len(network.Rules), maxRules)
@@ -128,7 +141,7 @@ func (s *Spec) validateFirewall(ps *Problems) {
 		if slices.ContainsFunc(network.Rules[:i], func(earlier FirewallRule) bool { return earlier.Protocol == rule.Protocol && earlier.Port == rule.Port }) {
 			ps.Addf(path, "An earlier rule has the same protocol and port. Put all their sources into one.")
 		}
-		rule.validate(ps, path)
+		s.validateRule(ps, path, rule)
 		sources += len(rule.From)
 	}
 	if sources > maxSources && len(*ps) == 0 {
@@ -136,7 +149,7 @@ func (s *Spec) validateFirewall(ps *Problems) {
 	}
 }
 
-func (r FirewallRule) validate(ps *Problems, path string) {
+func (s *Spec) validateRule(ps *Problems, path string, r FirewallRule) {
 	ports, valid := ParsePorts(r.Port)
 	switch hasPorts := r.Protocol == TCP || r.Protocol == UDP; {
 	case r.Protocol == "icmp":
@@ -147,8 +160,8 @@ func (r FirewallRule) validate(ps *Problems, path string) {
 		ps.Addf(path+".port", "%s has no ports.", r.Protocol)
 	case hasPorts && !valid:
 		ps.Addf(path+".port", "Give a port such as 443 or a range such as 8000-8100, not %s.", Quote(r.Port))
-	case closedPortIn(r.Protocol, ports) != "":
-		ps.Addf(path+".port", "This would open %s.", closedPortIn(r.Protocol, ports))
+	case s.closedPortIn(r.Protocol, ports) != "":
+		ps.Addf(path+".port", "This would open %s.", s.closedPortIn(r.Protocol, ports))
 	}
 	if validateSources(ps, path+".from", r.From) && len(r.From) == 0 {
 		ps.Addf(path+".from", "List who may connect. %s and %s stand for everyone.", anyIPv4, anyIPv6)

@@ -12,7 +12,7 @@ import (
 	"unicode"
 )
 
-// Settings are extra keys of k3s's configuration.
+// Settings are extra keys of the distribution's configuration.
 type Settings map[string]Setting
 
 // Setting is one value, or several for a key that takes a list.
@@ -24,7 +24,7 @@ const domainSetting = "cluster-domain"
 // that order. A worker gets no key that only servers know.
 func (s *Spec) SettingsOf(group Group) Settings {
 	merged := Settings{}
-	if s.Network.CNI.Chosen() == Flannel && slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() && p.Addr().IsPrivate() }) {
+	if s.embedsFlannel() && slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() && p.Addr().IsPrivate() }) {
 		merged["flannel-ipv6-masq"] = Setting{"true"} // Nothing outside could answer such an address.
 	}
 	merged.add(s.Kubernetes.Settings)
@@ -42,8 +42,8 @@ func (s *Spec) SettingsOf(group Group) Settings {
 		}
 	}
 	// A list that names it already stays as it is, since another order would restart the servers.
-	if group.Role == RoleControlPlane && !s.RunsMetrics() && !slices.Contains(merged["disable"], MetricsServer) {
-		merged.add(Settings{"disable": {MetricsServer}})
+	if group.Role == RoleControlPlane && !s.RunsMetrics() && !slices.Contains(merged["disable"], s.metricsComponent()) {
+		merged.add(Settings{"disable": {s.metricsComponent()}})
 	}
 	return merged
 }
@@ -137,7 +137,7 @@ func tidyValue(key, value string) []string {
 	switch rule := settingKeys[key]; {
 	case takesArguments(key):
 		value = tidyArgument(value)
-	case rule.kind == ListSetting:
+	case rule.kind == ListSetting && !rule.verbatim:
 		return keywords([]string{value})
 	case rule.kind == SwitchSetting:
 		if on, ok := parseSwitch(value); ok {

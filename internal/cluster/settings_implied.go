@@ -14,7 +14,6 @@ const (
 	registrySetting  = "private-registry"
 	wireGuardBackend = "wireguard-native"
 	serviceLB        = "servicelb"
-	registriesFile   = "/etc/rancher/k3s/registries.yaml"
 )
 
 // impliedSetting is a key of the servers that follows from the field at path.
@@ -22,9 +21,11 @@ type impliedSetting struct{ key, value, path string }
 
 func (s *Spec) impliedSettings() []impliedSetting {
 	var implied []impliedSetting
-	if cni := s.Network.CNI; cni.Chosen() != Flannel {
+	switch {
+	case s.Distribution() == RKE2: // Its plugins are charts, which have no keys.
+	case s.Plugin() != Flannel:
 		implied = append(implied, impliedSetting{backendSetting, "none", pluginPath}, impliedSetting{policySetting, "true", pluginPath})
-	} else if cni.Encrypted() {
+	case s.Network.CNI.Encrypted():
 		implied = append(implied, impliedSetting{backendSetting, wireGuardBackend, wireGuardPath})
 	}
 	if s.Registries.Shared() {
@@ -54,14 +55,14 @@ func (s *Spec) settingSwitches() []settingSwitch {
 func (s *Spec) contradiction(key string, values Setting) string {
 	value := strings.Join(values, ",")
 	switch implied, isImplied := find(s.impliedSettings(), func(i impliedSetting) bool { return i.key == key }); {
-	case strings.HasPrefix(key, "flannel-") && s.Network.CNI.Chosen() != Flannel:
+	case strings.HasPrefix(key, "flannel-") && s.Plugin() != Flannel:
 		return fmt.Sprintf("Flannel does not run, because of %s. Leave this setting out.", pluginPath)
 	case key == backendSetting && value == "none":
 		return fmt.Sprintf("To run without Flannel, set %s to %s or %s, and leave this setting out.", pluginPath, Cilium, NoPlugin)
 	case isImplied && value != implied.value:
 		return fmt.Sprintf("%s sets %s to %s. Leave this setting out.", implied.path, key, implied.value)
-	case key == registrySetting && value != registriesFile && (s.Registries.Shared() || len(s.Registries.Mirrors) > 0):
-		return "k3s would read this file in place of the one that k3yard writes from registries. Keep only one of the two."
+	case key == registrySetting && value != "/etc/rancher/"+string(s.Distribution())+"/registries.yaml" && (s.Registries.Shared() || len(s.Registries.Mirrors) > 0):
+		return s.Distribution().Title() + " would read this file in place of the one that k3yard writes from registries. Keep only one of the two."
 	}
 	return ""
 }
@@ -69,7 +70,7 @@ func (s *Spec) contradiction(key string, values Setting) string {
 func (s *Spec) validateSettingSwitches(ps *Problems) {
 	for _, own := range s.settingSwitches() {
 		if own.onBySetting && *own.field != nil && !**own.field {
-			ps.Addf(own.path, "The k3s setting %s switches this on. Keep only one of the two.", own.key)
+			ps.Addf(own.path, "The %s setting %s switches this on. Keep only one of the two.", s.Distribution().Title(), own.key)
 		}
 	}
 }
@@ -78,8 +79,8 @@ func (s *Spec) validateSettingSwitches(ps *Problems) {
 func checkImpliedEdit(ps *Problems, now, next *Spec) (answered []string) {
 	const rewires = "pods on nodes that have changed could not reach those on the others. Make a new cluster for that"
 	was, is := now.Network.CNI, next.Network.CNI
-	if was.Chosen() != is.Chosen() {
-		ps.Addf(pluginPath, "This must stay %s: %s.", was.Chosen(), rewires)
+	if now.Plugin() != next.Plugin() {
+		ps.Addf(pluginPath, "This must stay %s: %s.", now.Plugin(), rewires)
 		answered = append(answered, backendSetting, policySetting, "flannel-ipv6-masq")
 	}
 	if was.Routed() != is.Routed() {

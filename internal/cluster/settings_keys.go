@@ -23,6 +23,9 @@ func KindOfSetting(key string) SettingKind { return settingKeys[key].kind }
 type settingRule struct {
 	kind        SettingKind
 	serversOnly bool
+	rke2Only    bool
+	// verbatim keeps the case and the commas of a list's items.
+	verbatim bool
 	// founding is k3s's default for a key that it compares only when a server joins.
 	founding string
 	choices  []string
@@ -44,7 +47,7 @@ func goDuration(text string) bool {
 }
 
 // settingKeys are the keys that a spec may set, as of k3s v1.36.
-var settingKeys = map[string]settingRule{
+var settingKeys = withRKE2Keys(map[string]settingRule{
 	"airgap-extra-registry":             {kind: ListSetting},
 	"alsologtostderr":                   {kind: SwitchSetting},
 	"debug":                             {kind: SwitchSetting},
@@ -100,7 +103,7 @@ var settingKeys = map[string]settingRule{
 	"flannel-ipv6-masq":           {serversOnly: true, founding: "false", kind: SwitchSetting},
 	"secrets-encryption-provider": {serversOnly: true, founding: "aescbc", choices: []string{"aescbc", "secretbox"}},
 	"supervisor-metrics":          {serversOnly: true, founding: "false", kind: SwitchSetting},
-}
+})
 
 // renamedSettings are old spellings that k3s still reads.
 var renamedSettings = map[string]string{
@@ -135,8 +138,8 @@ const (
 	ownsCloud        = "it follows from addons.hcloud-ccm"
 	ownsFiles        = "k3yard and the add-ons look for these files in their usual place"
 	ownsMembership   = "k3yard decides which server founds, joins or resets the cluster"
-	ownsCertificates = "k3s makes and renews these certificates, from the authorities that k3yard trusts"
-	ownsEncryption   = "k3yard always has Secrets encrypted, and a restore relies on k3s keeping the key"
+	ownsCertificates = "each node makes and renews these certificates, from the authorities that k3yard trusts"
+	ownsEncryption   = "k3yard always has Secrets encrypted, and a restore relies on the servers keeping the key"
 )
 
 var refusedSettings = refusals{
@@ -148,7 +151,7 @@ var refusedSettings = refusals{
 	{"cluster-cidr service-cidr cluster-dns", ownsRanges},
 	{"node-label node-taint", ownsMetadata},
 	{"config data-dir", ownsFiles},
-	{"log", "k3yard reads k3s's log from the journal"},
+	{"log", "k3yard reads the log from the journal"},
 	{"etcd-s3*", "k3yard copies snapshots to backups.storage itself, so that the bucket's keys stay out of the cluster"},
 	{"etcd-snapshot-dir etcd-snapshot-compress etcd-snapshot-name", "k3yard finds and restores snapshots by their usual place, name and format"},
 	{"datastore* kine-tls", "scaling, backups and restores need the embedded etcd"},
@@ -159,7 +162,7 @@ var refusedSettings = refusals{
 	{"disable-kube-proxy", "nothing would take its place, so no Service would work"},
 	{"secrets-encryption", ownsEncryption},
 	{"flannel-iface flannel-external-ip", "pods' traffic stays on the private network, whose interface k3yard finds on each machine"},
-	{"docker container-runtime-endpoint image-service-endpoint rootless", "the machines run only k3s's own containerd, as root"},
+	{"docker container-runtime-endpoint image-service-endpoint rootless", "the machines run only the distribution's own containerd, as root"},
 }
 
 // refusedItems are the arguments and components that a list may not name.

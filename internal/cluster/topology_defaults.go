@@ -14,7 +14,7 @@ func (s *Spec) tidyTopology() {
 	}
 	n.APIBalancers.Locations = keywordsOrNil(n.APIBalancers.Locations)
 	n.NAT = NAT{Enabled: onlyTrue(n.NAT.Enabled), ServerTypes: keywordsOrNil(n.NAT.ServerTypes), Locations: keywordsOrNil(n.NAT.Locations)}
-	n.CNI.Plugin, n.CNI.Routing = unlessUsual(n.CNI.Plugin, Flannel), unlessUsual(n.CNI.Routing, Tunnel)
+	n.CNI.Plugin, n.CNI.Routing = unlessUsual(n.CNI.Plugin, s.Distribution().Plugins()[0]), unlessUsual(n.CNI.Routing, Tunnel)
 	s.Ingress = Ingress{Controller: unlessUsual(s.Ingress.Controller, NoController), Locations: keywordsOrNil(s.Ingress.Locations)}
 	for _, own := range s.settingSwitches() {
 		if !own.onBySetting { // Otherwise false is a contradiction, which has to be reported.

@@ -25,15 +25,15 @@ const (
 	Native Routing = "native"
 )
 
-// CNI chooses the pods' network. Left out, it is Flannel's VXLAN tunnel.
+// CNI chooses the pods' network. Left out, it is a VXLAN tunnel: Flannel's on k3s, and Canal's on RKE2.
 type CNI struct {
 	Plugin    Plugin  `json:"plugin,omitempty" yaml:"plugin,omitempty"`
 	Routing   Routing `json:"routing,omitempty" yaml:"routing,omitempty"`
 	WireGuard *bool   `json:"wireguard,omitempty" yaml:"wireguard,omitempty"`
 }
 
-// Chosen is the plugin, also where it is left out.
-func (c CNI) Chosen() Plugin { return cmp.Or(c.Plugin, Flannel) }
+// Plugin is what connects the pods, also where it is left out.
+func (s *Spec) Plugin() Plugin { return cmp.Or(s.Network.CNI.Plugin, s.Distribution().Plugins()[0]) }
 
 // Routed reports whether the network carries pods' packets as they are.
 func (c CNI) Routed() bool { return c.Routing == Native }
@@ -64,7 +64,7 @@ func (i Ingress) On() bool { return i.Controller == Traefik }
 func (i Ingress) Off() bool { return unlessUsual(i.Controller, NoController) == "" }
 
 // IngressBalanced reports whether the ingress stands behind the cloud's load balancers, which speak the PROXY protocol to it.
-// Otherwise k3s opens its ports on the nodes.
+// Otherwise ServiceLB opens its ports on the nodes.
 func (s *Spec) IngressBalanced() bool { return s.Ingress.On() && s.Addons.CloudController.On() }
 
 // IngressPlaces has a location for each of the ingress's balancers. It is empty for the one that stands beside the first server.

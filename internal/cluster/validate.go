@@ -103,18 +103,22 @@ func (s *Spec) validateIdentity(ps *Problems) {
 }
 
 func (s *Spec) validateKubernetes(ps *Problems) {
-	if s.Kubernetes.Distribution != K3s {
-		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s.", Quote(string(s.Kubernetes.Distribution)))
+	d, version := s.Kubernetes.Distribution, s.Kubernetes.Version
+	if d != K3s && d != RKE2 {
+		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s or rke2.", Quote(string(d)))
+		d = K3s
 	}
-	version := s.Kubernetes.Version
-	if _, pinned := ParseVersion(version); pinned || version == "" || channelPattern.MatchString(version) {
+	if _, pinned := d.ParseRelease(version); pinned || version == "" || channelPattern.MatchString(version) {
 		return
 	}
-	if _, lacksSuffix := ParseVersion(version + "+k3s1"); lacksSuffix {
-		ps.Addf("kubernetes.version", "A k3s release ends in its build number. Try %s+k3s1.", version)
-		return
+	switch other, exact := ParseVersion(version); {
+	case !exact:
+		ps.Addf("kubernetes.version", "%s is neither a channel (stable, latest, v1.36) nor a release (%s).", Quote(version), d.FirstBuild("v1.36.5"))
+	case other.Distribution() == Kubeadm:
+		ps.Addf("kubernetes.version", "A release of %s ends in its build number. Try %s.", d.Title(), d.FirstBuild(version))
+	default:
+		ps.Addf("kubernetes.version", "%s is a release of %s, and the cluster runs %s. Try %s.", other, other.Distribution().Title(), d.Title(), d.FirstBuild(other.Kubernetes()))
 	}
-	ps.Addf("kubernetes.version", "%s is neither a channel (stable, latest, v1.36) nor a release (v1.36.5+k3s1).", Quote(version))
 }
 
 // validateSizes bounds the lists that multiply one another once they meet a

@@ -98,7 +98,7 @@ func (s *Spec) bootstrapped() string {
 	switch {
 	case s.Can().Controllers:
 		return "The cloud controller"
-	case s.Network.CNI.Chosen() != Flannel:
+	case s.AwaitsPlugin():
 		return "The network plugin"
 	}
 	return ""

@@ -14,7 +14,7 @@ const (
 	maxSettingItems = 100
 	maxSettingBytes = 2 << 10
 
-	fixedAtFounding = "k3s fixes it when the cluster is founded, and turns away a server that differs"
+	fixedAtFounding = "it is fixed when the cluster is founded, and a server that differs is turned away"
 )
 
 var (
@@ -30,7 +30,7 @@ func (s *Spec) validateSettings(ps *Problems) {
 				return // Finding the nearest key is costly.
 			}
 			values := (*place.settings)[key]
-			if fault := cmp.Or(keyFault(key, place.workersOnly), s.contradiction(key, values), valuesFault(key, values), s.placeFault(key, place)); fault != "" {
+			if fault := cmp.Or(s.keyFault(key, place.workersOnly), s.contradiction(key, values), s.componentFault(key, values), valuesFault(key, values), s.placeFault(key, place)); fault != "" {
 				ps.Addf(place.path+"."+clip(key), "%s", fault)
 			}
 		}
@@ -51,15 +51,15 @@ func (s *Spec) placeFault(key string, place settingsPlace) string {
 	return ""
 }
 
-func keyFault(key string, workersOnly bool) string {
-	switch rule, known := settingKeys[key]; {
+func (s *Spec) keyFault(key string, workersOnly bool) string {
+	switch {
 	case refusedSettings.reason(key) != "":
 		return fmt.Sprintf("%s cannot be set: %s.", clip(key), refusedSettings.reason(key))
 	case slices.Contains(kubeletFlags, key):
 		return fmt.Sprintf(`%s is an argument of the kubelet. Give it to kubelet-arg, as "%s=VALUE".`, key, key)
-	case !known:
-		return fmt.Sprintf("k3s has no setting %s. The nearest that can be set is %q.", Quote(key), Nearest(key, settingNames))
-	case workersOnly && rule.serversOnly:
+	case !s.Distribution().knows(key):
+		return s.Distribution().unknownKey(key)
+	case workersOnly && settingKeys[key].serversOnly:
 		return fmt.Sprintf("Only servers know %s. Set it for the whole cluster or for the control plane.", key)
 	}
 	return ""

@@ -16,15 +16,23 @@ const (
 
 func (s *Spec) validateCNI(ps *Problems) {
 	cni := s.Network.CNI
-	plugins := []string{string(Flannel), string(Cilium), string(NoPlugin)}
-	switch {
-	case !slices.Contains(plugins, string(cni.Chosen())):
+	var plugins []string
+	for _, plugin := range s.Distribution().Plugins() {
+		plugins = append(plugins, string(plugin))
+	}
+	switch known := slices.Contains(plugins, string(s.Plugin())); {
+	case !known && slices.Contains(RKE2.Plugins(), cni.Plugin):
+		ps.Addf(pluginPath, "Only RKE2 comes with %s. Set kubernetes.distribution to %s, or use %s.", cni.Plugin, RKE2, Either(plugins))
+		return
+	case !known:
 		ps.Addf(pluginPath, "Use %s, not %s. With none, you install a plugin of your own.", Either(plugins), Quote(string(cni.Plugin)))
 		return
 	case cni.Plugin == Cilium && slices.ContainsFunc(s.Network.PodRanges(), func(p netip.Prefix) bool { return p.Addr().Is6() }):
 		ps.Addf(pluginPath, "k3yard sets Cilium up for IPv4 only, and the pods have an IPv6 range. Use flannel, or none and a chart of your own.")
 	case cni.Plugin == NoPlugin:
 		ps.refuse(cni.Encrypted(), wireGuardPath, "k3yard installs no plugin that it could tell to encrypt.")
+	case s.Distribution() == RKE2 && (cni.Plugin == Flannel || cni.Plugin == Calico):
+		ps.refuse(cni.Encrypted(), wireGuardPath, "On RKE2, k3yard sets WireGuard up for canal and cilium only.")
 	}
 	switch {
 	case cni.Routing == "" || cni.Routing == Tunnel:
@@ -58,6 +66,6 @@ func (s *Spec) validateIngress(ps *Problems) {
 	case s.Network.NAT.On() && s.Can().Network:
 		ps.Addf(path, "Behind a NAT machine only a load balancer can reach Traefik, and the cloud controller makes that. %s.", switchOnController)
 	case slices.Contains(s.SettingsOf(s.controlGroup())["disable"], serviceLB):
-		ps.Addf(path, "Without a cloud controller, ServiceLB opens Traefik's ports, and the k3s settings disable it. Take %s out of disable.", serviceLB)
+		ps.Addf(path, "Without a cloud controller, ServiceLB opens Traefik's ports, and the settings disable it. Take %s out of disable.", serviceLB)
 	}
 }

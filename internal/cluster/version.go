@@ -9,19 +9,30 @@ import (
 )
 
 var (
-	versionPattern = regexp.MustCompile(`^v1\.(\d{1,3})\.(\d{1,3})(?:-rc(\d{1,2}))?\+k3s(\d{1,2})$`)
+	versionPattern = regexp.MustCompile(`^v1\.(\d{1,3})\.(\d{1,3})(?:-rc(\d{1,2}))?(?:\+(?:k3s|rke2r)(\d{1,2}))?$`)
 	channelPattern = regexp.MustCompile(`^(stable|latest|testing|v1\.\d{1,3})$`)
 )
 
-// Version is an exact k3s release, such as v1.36.5+k3s1.
+// Version is an exact release, such as v1.36.5+k3s1, v1.36.5+rke2r1, or v1.36.5 for kubeadm.
 type Version string
 
-// ParseVersion reports whether text names an exact release.
+// ParseVersion reports whether text names an exact release of any distribution.
 func ParseVersion(text string) (Version, bool) {
 	if !versionPattern.MatchString(text) {
 		return "", false
 	}
 	return Version(text), true
+}
+
+// Distribution is the one whose release this is. It is k3s for none.
+func (v Version) Distribution() Distribution {
+	switch _, build, built := strings.Cut(string(v), "+"); {
+	case strings.HasPrefix(build, string(RKE2)):
+		return RKE2
+	case !built && v != "":
+		return Kubeadm
+	}
+	return K3s
 }
 
 // Minor is the 36 of v1.36.5+k3s1.
@@ -42,7 +53,7 @@ func (v Version) numbers() []int {
 	return numbers
 }
 
-// Kubernetes is the version without k3s's build number, which a kubelet need not report.
+// Kubernetes is the version without the distribution's build number, which a kubelet need not report.
 func (v Version) Kubernetes() string {
 	upstream, _, _ := strings.Cut(string(v), "+")
 	return upstream

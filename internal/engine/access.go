@@ -16,9 +16,11 @@ import (
 
 // access is the way into one cluster's machines.
 type access struct {
-	secrets *pki.Secrets
-	project *Project
-	ssh     *remote.Pool
+	// distribution cannot change while the cluster exists.
+	distribution node.Distribution
+	secrets      *pki.Secrets
+	project      *Project
+	ssh          *remote.Pool
 	// latest is the record as of the last pass. Nobody changes it.
 	latest *atomic.Pointer[cluster.Cluster]
 	// hidden are the texts of the team's secrets that the spec names, or has named.
@@ -26,7 +28,7 @@ type access struct {
 }
 
 func newAccess(c *cluster.Cluster, secrets *pki.Secrets, project *Project) access {
-	a := access{secrets: secrets, project: project, latest: new(atomic.Pointer[cluster.Cluster]), hidden: new(atomic.Pointer[[]string])}
+	a := access{distribution: node.Of(c.Spec.Distribution()), secrets: secrets, project: project, latest: new(atomic.Pointer[cluster.Cluster]), hidden: new(atomic.Pointer[[]string])}
 	a.latest.Store(c)
 	a.hidden.Store(new([]string))
 	return a.apart()

@@ -39,7 +39,7 @@ func (r *runner) adopt(ctx context.Context, n cluster.Node) error {
 	}
 	var output string
 	if err := poll(ctx, func() (err error) {
-		output, err = r.exec(ctx, n, node.ReadGiven())
+		output, err = r.exec(ctx, n, r.distribution.ReadGiven())
 		return err
 	}); err != nil {
 		return err

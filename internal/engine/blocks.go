@@ -144,7 +144,7 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 	case plan.Install:
 		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
 	case plan.Start, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
-		log, _ = r.exec(ctx, step.Node, node.ServiceLog(step.Node.Role))
+		log, _ = r.exec(ctx, step.Node, r.distribution.ServiceLog(step.Node.Role))
 	case plan.AwaitAddon, plan.AwaitAddonGone:
 		if client, err := r.kube.awaitClient(ctx); err == nil {
 			log, _ = client.ChartLog(ctx, step.Chart.Addon, maxLogLines)

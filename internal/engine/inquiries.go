@@ -7,7 +7,6 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
-	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -42,7 +41,7 @@ func (e *Engine) NodeLog(ctx context.Context, c *cluster.Cluster, name string, l
 		return "", store.ErrNotFound
 	}
 	if failure := e.inquire(c, func(a access) {
-		log, err = a.exec(ctx, *n, node.LongLog(n.Role, lines))
+		log, err = a.exec(ctx, *n, a.distribution.LongLog(n.Role, lines))
 		log = a.redact(log)
 	}); failure != nil {
 		return "", failure
@@ -95,11 +94,11 @@ func (a access) surveyServer(ctx context.Context, n cluster.Node, state *ServerS
 	if n.Gone {
 		return
 	}
-	_, err := a.exec(ctx, n, node.CheckEtcdData())
+	_, err := a.exec(ctx, n, a.distribution.CheckEtcdData())
 	if state.Reachable, state.HasData = err == nil || failedThere(err), err == nil; !state.Reachable {
 		return
 	}
-	_, err = a.exec(ctx, n, node.CheckRunning(n.Role))
+	_, err = a.exec(ctx, n, a.distribution.CheckRunning(n.Role))
 	state.Running = err == nil
 	state.APIReady = state.Running && len(a.readyServers(ctx, []cluster.Node{n})) > 0
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -33,7 +34,7 @@ type link struct {
 	account  *cloud.Account
 	token    string
 	provider cloud.Provider
-	releases *release.Source
+	releases map[cluster.Distribution]*release.Source
 	route    remote.Route
 }
 
@@ -48,7 +49,10 @@ func (e *Engine) open(project *Project, name string) error {
 	if err != nil {
 		return err
 	}
-	l.releases = release.NewSource(account.Mirror, client)
+	l.releases = map[cluster.Distribution]*release.Source{}
+	for _, d := range []cluster.Distribution{cluster.K3s, cluster.RKE2} {
+		l.releases[d] = release.NewSource(d, account.Mirror, client)
+	}
 	if l.route, err = account.Route(); err != nil {
 		return err
 	}
@@ -64,7 +68,9 @@ func (e *Engine) open(project *Project, name string) error {
 
 func (l *link) close() {
 	l.provider.Close()
-	l.releases.Close()
+	for _, source := range l.releases {
+		source.Close()
+	}
 }
 
 func (p *Project) close() {
@@ -78,8 +84,11 @@ func (p *Project) Account() *cloud.Account { return p.link.Load().account }
 // Provider is the project's cloud.
 func (p *Project) Provider() cloud.Provider { return p.link.Load().provider }
 
-// Releases is where the project's machines get k3s.
-func (p *Project) Releases() *release.Source { return p.link.Load().releases }
+// Releases is where the project's machines get a distribution. For one that has no channels of its own, it is k3s's.
+func (p *Project) Releases(d cluster.Distribution) *release.Source {
+	sources := p.link.Load().releases
+	return cmp.Or(sources[d], sources[cluster.K3s])
+}
 
 // Catalogue is what the project can order now.
 func (p *Project) Catalogue(ctx context.Context) (*cluster.Catalogue, error) {

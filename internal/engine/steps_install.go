@@ -17,7 +17,7 @@ import (
 
 // installOverSSH does for a machine without user data what cloud-init does for others.
 func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
-	_, err := r.exec(ctx, n, node.Reserve(n.MachineID))
+	_, err := r.exec(ctx, n, r.distribution.Reserve(n.MachineID))
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == node.Occupied {
 		return &blockedError{
 			message: fmt.Sprintf("%s has gained another installation of Kubernetes since it was checked: %s exists.", n.Name, exit.LastLine()),
@@ -34,7 +34,7 @@ func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n clust
 
 // requireOwner keeps k3yard from working on an installation that is not the one that it made.
 func (r *runner) requireOwner(ctx context.Context, n cluster.Node) error {
-	check, marked := node.CheckOwner(&n)
+	check, marked := r.distribution.CheckOwner(&n)
 	if !marked {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (r *runner) requireOwner(ctx context.Context, n cluster.Node) error {
 }
 
 func (r *runner) installedRelease(ctx context.Context, n cluster.Node) (cluster.Version, error) {
-	output, err := r.exec(ctx, n, node.PrintInstalled(n.Role))
+	output, err := r.exec(ctx, n, r.distribution.PrintInstalled(n.Role))
 	if failedThere(err) {
 		return "", nil // A binary that does not run is one to replace.
 	}
@@ -65,16 +65,16 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 		advice = visitAdvice
 	}
 	account := r.project.Account()
-	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload}
+	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload, Plugin: c.Spec.Plugin()}
 	if err := r.write(ctx, n, supply.Files(&n, wanted)); err != nil {
 		return err
 	}
 	if supply.Upload {
-		if err := r.upload(ctx, n, wanted); err != nil {
+		if err := r.upload(ctx, n, wanted, supply.Plugin); err != nil {
 			return err
 		}
 	}
-	output, err := r.exec(ctx, n, supply.Install(&n))
+	output, err := r.exec(ctx, n, supply.Install(&n, wanted))
 	if strings.Contains(output, node.NoImages) {
 		r.journal.add(cluster.LogWarning, fmt.Sprintf("%s for %s, so %s needs to reach their registries", node.NoImages, wanted, n.Name))
 	}
@@ -94,8 +94,8 @@ func (r *runner) requireRelease(ctx context.Context, c *cluster.Cluster, n clust
 	return err
 }
 
-func (r *runner) upload(ctx context.Context, n cluster.Node, version cluster.Version) error {
-	bundle, err := r.engine.releases.Bundle(ctx, r.project.Releases(), version, n.Arch)
+func (r *runner) upload(ctx context.Context, n cluster.Node, version cluster.Version, plugin cluster.Plugin) error {
+	bundle, err := r.engine.releases.Bundle(ctx, r.project.Releases(r.distribution.Name), version, n.Arch, plugin)
 	if errors.Is(err, release.ErrAbsent) || errors.Is(err, release.ErrChecksum) {
 		return &blockedError{message: fmt.Sprintf("k3yard could not %v.", err), advice: "Nothing of it was sent to a machine. Mend the mirror or choose another release, then retry."}
 	} else if err != nil {

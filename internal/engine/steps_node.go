@@ -189,11 +189,11 @@ func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Ste
 func (r *runner) clearTheWay(ctx context.Context, c *cluster.Cluster, n cluster.Node, setup cluster.Setup) (err error) {
 	switch {
 	case n.Rejoining && !n.Reached(cluster.Configured):
-		if _, err = r.exec(ctx, n, node.WipeEtcd()); err == nil {
+		if _, err = r.exec(ctx, n, r.distribution.WipeEtcd()); err == nil {
 			err = r.ensureRelease(ctx, c, n, n.Release)
 		}
 	case n.Reached(cluster.Configured) && n.Setup != setup:
-		_, err = r.exec(ctx, n, node.Stop(n.Role))
+		_, err = r.exec(ctx, n, r.distribution.Stop(n.Role))
 	}
 	return err
 }
@@ -220,9 +220,9 @@ func (r *runner) write(ctx context.Context, n cluster.Node, files []node.File) e
 }
 
 func (r *runner) startService(ctx context.Context, n cluster.Node) error {
-	_, err := r.exec(ctx, n, node.Start(n.Role))
+	_, err := r.exec(ctx, n, r.distribution.Start(n.Role))
 	if failedThere(err) {
-		log, _ := r.exec(ctx, n, node.ServiceLog(n.Role))
+		log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
 		return fmt.Errorf("k3s exited: %s", node.LastWords(log))
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
-	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
@@ -77,7 +76,7 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 		stopCtx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 		defer cancel()
 		if r.requireOwner(stopCtx, n) == nil {
-			_, _ = r.exec(stopCtx, n, node.Stop(n.Role))
+			_, _ = r.exec(stopCtx, n, r.distribution.Stop(n.Role))
 		}
 		return poll(ctx, remove)
 	})

@@ -38,7 +38,7 @@ func (r *runner) fetchSnapshot(ctx context.Context, c *cluster.Cluster, step pla
 	snapshot := step.Snapshot
 	var err error
 	if snapshot.Node == step.Node.Name {
-		output, failure := r.exec(ctx, step.Node, node.StageOwnSnapshot(snapshot.File))
+		output, failure := r.exec(ctx, step.Node, r.distribution.StageOwnSnapshot(snapshot.File))
 		err = checkStaged(snapshot, "on the server", output, failure)
 	}
 	if snapshot.Stored() && (snapshot.Node != step.Node.Name || err != nil) {
@@ -92,7 +92,7 @@ func checkStaged(snapshot cluster.Snapshot, where, output string, failure error)
 }
 
 func (r *runner) stopServer(ctx context.Context, step plan.Step) error {
-	if _, err := r.exec(ctx, step.Node, node.Stop(step.Node.Role)); err != nil {
+	if _, err := r.exec(ctx, step.Node, r.distribution.Stop(step.Node.Role)); err != nil {
 		return err
 	}
 	_, err := r.checkpoint(step, cluster.Stopping, func(c *cluster.Cluster, n *cluster.Node) {
@@ -117,13 +117,13 @@ func (r *runner) resetEtcd(ctx context.Context, step plan.Step) error {
 	if err := r.ensureRelease(ctx, c, seed, seed.Release); err != nil {
 		return err
 	}
-	if _, err := r.exec(ctx, seed, node.Stop(seed.Role)); err != nil {
+	if _, err := r.exec(ctx, seed, r.distribution.Stop(seed.Role)); err != nil {
 		return err
 	}
 	if err := r.writeFiles(ctx, c, seed, alone); err != nil {
 		return err
 	}
-	log, err := r.exec(ctx, seed, node.ResetEtcd(step.Snapshot.File))
+	log, err := r.exec(ctx, seed, r.distribution.ResetEtcd(step.Snapshot.File))
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		log = exit.Output
 	} else if err != nil {

@@ -61,7 +61,7 @@ func (r *runner) takeSnapshot(ctx context.Context, c *cluster.Cluster, step plan
 		var output string
 		err := r.requireOwner(ctx, server)
 		if err == nil {
-			output, err = r.exec(ctx, server, node.SaveSnapshot(plan.SnapshotName(step.Snapshot)))
+			output, err = r.exec(ctx, server, r.distribution.SaveSnapshot(plan.SnapshotName(step.Snapshot)))
 		}
 		if err == nil {
 			file, err = node.ParseFile(output)
@@ -100,7 +100,7 @@ func (r *runner) storeSnapshot(ctx context.Context, c *cluster.Cluster, step pla
 		file, pipe := io.Pipe()
 		defer file.Close()
 		go func() {
-			read := node.ReadSnapshot(snapshot.File)
+			read := r.distribution.ReadSnapshot(snapshot.File)
 			pipe.CloseWithError(conn.Stream(ctx, read.Script, bytes.NewReader(read.Input), pipe))
 		}()
 		sum := sha256.New()
@@ -130,7 +130,7 @@ func (r *runner) deleteSnapshot(ctx context.Context, c *cluster.Cluster, step pl
 		}
 	}
 	if step.Node.Name != "" {
-		if _, err := r.exec(ctx, step.Node, node.DeleteSnapshot(snapshot.File)); err != nil {
+		if _, err := r.exec(ctx, step.Node, r.distribution.DeleteSnapshot(snapshot.File)); err != nil {
 			return fmt.Errorf("it could not be deleted on %s: %w", c.ShortName(step.Node.Name), err)
 		}
 	}

@@ -82,28 +82,28 @@ func (r *runner) beginVisit(ctx context.Context, c *cluster.Cluster, n cluster.N
 
 // bounce ends with k3s up. A repeated attempt does not reboot again.
 func (r *runner) bounce(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
-	start := node.Restart(n.Role)
+	start := r.distribution.Restart(n.Role)
 	if n.Visit.Rotate {
-		if _, err := r.exec(ctx, n, node.RotateCertificates(n.Role)); err != nil {
+		if _, err := r.exec(ctx, n, r.distribution.RotateCertificates(n.Role)); err != nil {
 			return fmt.Errorf("rotate the certificates: %w", err)
 		}
-		start = node.Start(n.Role)
+		start = r.distribution.Start(n.Role)
 	}
 	if n.Visit.Reboot {
 		rebooted, err := r.rebootOnce(ctx, n)
 		if err != nil {
 			return err
 		} else if rebooted {
-			start = node.Start(n.Role)
+			start = r.distribution.Start(n.Role)
 		}
 	}
 	for range startTries {
 		if _, err := r.exec(ctx, n, start); !failedThere(err) {
 			return err
 		}
-		start = node.Start(n.Role)
+		start = r.distribution.Start(n.Role)
 	}
-	log, _ := r.exec(ctx, n, node.ServiceLog(n.Role))
+	log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
 	return &blockedError{
 		message: fmt.Sprintf("k3s %s does not come up on %s: %s.", n.Visit.Release, c.ShortName(n.Name), node.LastWords(log)), advice: visitAdvice, log: log,
 	}
@@ -156,14 +156,14 @@ func (r *runner) awaitAnswer(ctx context.Context, c *cluster.Cluster, n cluster.
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	log, _ := r.exec(ctx, n, node.ServiceLog(n.Role))
+	log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
 	return &blockedError{message: fmt.Sprintf("k3s has started on %s, and is not healthy: %v.", c.ShortName(n.Name), err), advice: visitAdvice, log: log}
 }
 
 func (r *runner) examine(ctx context.Context, n cluster.Node) (cluster.Checkup, error) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
-	output, err := r.exec(ctx, n, node.CheckUp(n.Role))
+	output, err := r.exec(ctx, n, r.distribution.CheckUp(n.Role))
 	if err != nil {
 		return cluster.Checkup{}, err
 	}
@@ -223,7 +223,7 @@ func (r *runner) haltVisits(step plan.Step) {
 }
 
 func (r *runner) seekPatch(ctx context.Context) error {
-	channels, err := r.project.Releases().Channels(ctx)
+	channels, err := r.project.Releases(r.distribution.Name).Channels(ctx)
 	if err != nil {
 		return err
 	}

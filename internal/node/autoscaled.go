@@ -43,17 +43,18 @@ func AutoscaledUserData(c *cluster.Cluster, group cluster.Group, given Given, jo
 	if err != nil {
 		return "", fmt.Errorf("render what a machine is given: %w", err)
 	}
+	d := Of(c.Spec.Distribution())
 	var boot firstBoot
 	boot.add(addressFiles(c.Spec.Network)...)
 	if c.Spec.Network.NAT.On() {
-		boot.routeThroughNAT()
+		boot.routeThroughNAT(d)
 	}
 	boot.add(Supply{Mirror: mirror}.Files(&cluster.Node{Role: cluster.RoleWorker}, given.Release)...)
 	boot.add(agent...)
 	boot.add(preparationFiles(c.Spec.PreparationOf(group), needs)...)
 	boot.add(
 		textFile(givenPath, string(record)+"\n"),
-		textFile(stateDir+"/join.sh", joinScript),
+		textFile(stateDir+"/join.sh", d.adapt(joinScript)),
 		bootUnit(joinUnit, "Join the cluster", whenOnline+" "+routeUnit+".service", "ExecStart=/bin/sh "+stateDir+"/join.sh", 30*time.Second),
 	)
 	// A user's command may wait for cloud-init or for the end of the boot, so neither waits for this unit.
@@ -63,15 +64,16 @@ func AutoscaledUserData(c *cluster.Cluster, group cluster.Group, given Given, jo
 
 // agentFiles are those of Files, less what join.sh finds out on the machine.
 func agentFiles(c *cluster.Cluster, group cluster.Group, join netip.Addr, secrets *pki.Secrets) ([]File, error) {
+	d := Of(c.Spec.Distribution())
 	config := groupConfig(&c.Spec, group, secrets)
 	config.Server = joinURL(c, join)
 	document, configErr := marshal(config)
 	labels, labelsErr := labelsDocument(group.Labels)
 	settings, settingsErr := settingsFile(&c.Spec, group)
-	registries, registriesErr := registryFiles(c.Spec.Registries, nil)
+	registries, registriesErr := d.registryFiles(c.Spec.Registries, nil)
 	return append(registries,
-		textFile(privateLinkPath, privateLinkScript),
-		dropIn(cluster.RoleWorker, privateLinkPath),
+		textFile(privateLinkPath, d.privateLinkScript()),
+		d.dropIn(cluster.RoleWorker, privateLinkPath),
 		settings,
 		File{Path: stateDir + "/agent-config", Content: document},
 		File{Path: stateDir + "/agent-labels", Content: labels},
@@ -121,12 +123,12 @@ func preparationFiles(preparation cluster.Preparation, needs cluster.HostNeeds) 
 	return files
 }
 
-// ReadGiven prints what ParseGiven reads. Until the machine has started k3s, it fails with the end of the machine's log.
-func ReadGiven() Command {
+// ReadGiven prints what ParseGiven reads. Until the machine has started its unit, it fails with the end of the machine's log.
+func (d Distribution) ReadGiven() Command {
 	return Command{Script: `set -eu
 if [ ! -e ` + stateDir + `/started ]; then
 	journalctl -u ` + joinUnit + ` -n ` + fmt.Sprint(logLines) + ` --no-pager -o cat
-	echo "The machine has not started k3s yet"
+	echo "The machine has not started ` + d.Name.Title() + ` yet"
 	exit 1
 fi
 cat ` + givenPath}

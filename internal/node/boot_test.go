@@ -92,11 +92,11 @@ pools:
 			made := s.boot(cluster.Node{Name: "burst-1a2b", PrivateIP: ip("10.0.0.9")}, ubuntu, data, s.secrets.FirstHostKey(s.record.NodeGroup("burst")))
 
 			made.await(node.Command{Script: "test -e /root/ran"})
-			output, err := made.try(node.ReadGiven())
+			output, err := made.try(node.K3s.ReadGiven())
 			require.Error(t, err, "a command holds k3s back")
 			assert.Contains(t, output, "has not started k3s")
 			made.sh("touch /root/go")
-			read, err := node.ParseGiven(made.await(node.ReadGiven()))
+			read, err := node.ParseGiven(made.await(node.K3s.ReadGiven()))
 			require.NoError(t, err)
 			assert.Equal(t, given, read)
 

@@ -67,9 +67,9 @@ func InstallAgain() Command {
 }
 
 // PrintVersion prints what ParseVersion reads.
-func PrintVersion() Command { return Command{Script: k3s + ` --version`} }
+func (d Distribution) PrintVersion() Command { return Command{Script: d.Binary + ` --version`} }
 
-// ParseVersion finds the release in the output of k3s --version.
+// ParseVersion finds the release in the output of PrintVersion.
 func ParseVersion(output string) cluster.Version {
 	for _, word := range strings.Fields(output) {
 		if version, ok := cluster.ParseVersion(word); ok {
@@ -153,21 +153,21 @@ command -v ping >/dev/null || exit 0
 ping -c 1 -W 3 -M do -s "$size" "$peer"`}
 }
 
-// Start enables k3s, and ends when it has come up or exited.
-func Start(role cluster.Role) Command { return enableAnd("start", role) }
+// Start enables the unit, and ends when it has come up or exited.
+func (d Distribution) Start(role cluster.Role) Command { return d.enableAnd("start", role) }
 
-func enableAnd(verb string, role cluster.Role) Command {
+func (d Distribution) enableAnd(verb string, role cluster.Role) Command {
 	return Command{Script: `set -eu
 systemctl daemon-reload
-systemctl enable ` + Unit(role) + `
+systemctl enable ` + d.Unit(role) + `
 sync
-systemctl ` + verb + ` ` + Unit(role)}
+systemctl ` + verb + ` ` + d.Unit(role)}
 }
 
-// ServiceLog prints the end of k3s's log.
-func ServiceLog(role cluster.Role) Command { return LongLog(role, logLines) }
+// ServiceLog prints the end of the unit's log.
+func (d Distribution) ServiceLog(role cluster.Role) Command { return d.LongLog(role, logLines) }
 
-// LastWords picks the line of k3s's log that says why it stopped. systemd's own
+// LastWords picks the line of the unit's log that says why it stopped. systemd's own
 // lines, which follow it, do not.
 func LastWords(log string) string {
 	lines := strings.Split(strings.TrimSpace(log), "\n")

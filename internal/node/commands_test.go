@@ -16,6 +16,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/cluster/clustertest"
 	"github.com/k3yard/k3yard/internal/golden"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/release"
@@ -25,21 +26,21 @@ func TestCommands(t *testing.T) {
 	commands := map[string]node.Command{
 		"make host key": node.MakeHostKey(), "switch host key": node.SwitchHostKey(),
 		"await cloud-init": node.AwaitCloudInit(), "cloud-init log": node.CloudInitLog(),
-		"check installer failed": node.CheckInstallerFailed(), "install again": node.InstallAgain(), "print version": node.PrintVersion(),
+		"check installer failed": node.CheckInstallerFailed(), "install again": node.InstallAgain(), "print version": node.K3s.PrintVersion(),
 		"list interfaces": node.ListInterfaces(), "raise interface": node.RaiseInterface("enp7s0"), "check path": node.CheckPath(ip("10.0.0.3"), 1450),
 		"write":        node.File{Path: "/etc/example", Content: []byte("text\n")}.Write(),
-		"start server": node.Start(cluster.RoleControlPlane), "start agent": node.Start(cluster.RoleWorker),
-		"check owner": checkOwner("id"), "reserve": node.Reserve("id"), "uninstall": node.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),
-		"install first": node.Supply{Upload: true}.Install(&cluster.Node{}), "install": node.Supply{}.Install(&cluster.Node{Milestone: cluster.Joined}),
-		"print installed": node.PrintInstalled(cluster.RoleWorker), "restart": node.Restart(cluster.RoleWorker), "stop": node.Stop(cluster.RoleControlPlane),
-		"rotate": node.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(&cluster.Node{}),
-		"check up server": node.CheckUp(cluster.RoleControlPlane), "check up agent": node.CheckUp(cluster.RoleWorker),
-		"save snapshot": node.SaveSnapshot("name"), "read snapshot": node.ReadSnapshot("file"), "delete snapshot": node.DeleteSnapshot("file"),
-		"stage own snapshot": node.StageOwnSnapshot("file"), "stage snapshot": node.StageSnapshot("file"), "drop staged": node.DropStaged(),
-		"reset etcd": node.ResetEtcd("file"), "wipe etcd": node.WipeEtcd(), "check etcd data": node.CheckEtcdData(),
-		"prepare NAT": node.PrepareNAT(), "read given": node.ReadGiven(), "withdraw": node.File{Path: "/etc/example", Withdrawn: true}.Write(),
-		"check running": node.CheckRunning(cluster.RoleControlPlane),
-		"server log":    node.ServiceLog(cluster.RoleControlPlane), "agent log": node.ServiceLog(cluster.RoleWorker),
+		"start server": node.K3s.Start(cluster.RoleControlPlane), "start agent": node.K3s.Start(cluster.RoleWorker),
+		"check owner": checkOwner("id"), "reserve": node.K3s.Reserve("id"), "uninstall": node.K3s.Uninstall("id", "kept"), "receive": node.Receive(release.Artifact{Part: release.Binary, SHA256: "sum"}),
+		"install first": node.Supply{Upload: true}.Install(&cluster.Node{}, clustertest.Version), "install": node.Supply{}.Install(&cluster.Node{Milestone: cluster.Joined}, clustertest.Version),
+		"print installed": node.K3s.PrintInstalled(cluster.RoleWorker), "restart": node.K3s.Restart(cluster.RoleWorker), "stop": node.K3s.Stop(cluster.RoleControlPlane),
+		"rotate": node.K3s.RotateCertificates(cluster.RoleControlPlane), "reboot": node.Reboot(), "check kubelet": node.CheckKubelet(&cluster.Node{}),
+		"check up server": node.K3s.CheckUp(cluster.RoleControlPlane), "check up agent": node.K3s.CheckUp(cluster.RoleWorker),
+		"save snapshot": node.K3s.SaveSnapshot("name"), "read snapshot": node.K3s.ReadSnapshot("file"), "delete snapshot": node.K3s.DeleteSnapshot("file"),
+		"stage own snapshot": node.K3s.StageOwnSnapshot("file"), "stage snapshot": node.StageSnapshot("file"), "drop staged": node.DropStaged(),
+		"reset etcd": node.K3s.ResetEtcd("file"), "wipe etcd": node.K3s.WipeEtcd(), "check etcd data": node.K3s.CheckEtcdData(),
+		"prepare NAT": node.PrepareNAT(), "read given": node.K3s.ReadGiven(), "withdraw": node.File{Path: "/etc/example", Withdrawn: true}.Write(),
+		"check running": node.K3s.CheckRunning(cluster.RoleControlPlane),
+		"server log":    node.K3s.ServiceLog(cluster.RoleControlPlane), "agent log": node.K3s.ServiceLog(cluster.RoleWorker),
 	}
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(commands)) {

@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	snapshotDir = serverDir + "/db/snapshots"
-	restoreDir  = stateDir + "/restore"
+	restoreDir = stateDir + "/restore"
 	// ResetDone is what k3s logs after a reset that succeeded.
 	ResetDone = "membership has been reset"
 )
@@ -18,22 +17,22 @@ const (
 func line(text string) []byte { return []byte(text + "\n") }
 
 // SaveSnapshot has k3s take a snapshot of that name, unless it has, and prints what ParseFile reads.
-func SaveSnapshot(name string) Command {
+func (d Distribution) SaveSnapshot(name string) Command {
 	return Command{Input: line(name), Script: `set -eu
 read -r name
 look() {
 	file=
-	for candidate in ` + snapshotDir + `/"$name"-*[0-9]; do
+	for candidate in ` + d.snapshotDir() + `/"$name"-*[0-9]; do
 		[ ! -f "$candidate" ] || file=$candidate
 	done
 }
 look
 if [ -z "$file" ]; then
-	` + alone + k3s + ` etcd-snapshot save --name "$name" >&2
+	` + alone + d.Binary + ` etcd-snapshot save --name "$name" >&2
 	look
 fi
 if [ -z "$file" ]; then
-	echo "k3s left no file in ` + snapshotDir + `" >&2
+	echo "` + d.Name.Title() + ` left no file in ` + d.snapshotDir() + `" >&2
 	exit 1
 fi
 ` + describeFile}
@@ -53,23 +52,25 @@ func ParseFile(output string) (cluster.Snapshot, error) {
 }
 
 // ReadSnapshot prints a snapshot's file.
-func ReadSnapshot(file string) Command {
+func (d Distribution) ReadSnapshot(file string) Command {
 	return Command{Input: line(file), Script: `set -eu
 read -r name
-cat "` + snapshotDir + `/$name"`}
+cat "` + d.snapshotDir() + `/$name"`}
 }
 
 // DeleteSnapshot goes through k3s, which then drops the file from its own list.
-func DeleteSnapshot(file string) Command {
+func (d Distribution) DeleteSnapshot(file string) Command {
 	return Command{Input: line(file), Script: `set -eu
 read -r name
-[ ! -e "` + snapshotDir + `/$name" ] || ` + alone + k3s + ` etcd-snapshot delete "$name" 2>&1
-[ ! -e "` + snapshotDir + `/$name" ]`}
+[ ! -e "` + d.snapshotDir() + `/$name" ] || ` + alone + d.Binary + ` etcd-snapshot delete "$name" 2>&1
+[ ! -e "` + d.snapshotDir() + `/$name" ]`}
 }
 
 // StageOwnSnapshot copies a file to where a restore reads it, out of reach of
 // k3s's pruning, and prints what ParseFile reads.
-func StageOwnSnapshot(file string) Command { return stage(file, `"`+snapshotDir+`/$name" `) }
+func (d Distribution) StageOwnSnapshot(file string) Command {
+	return stage(file, `"`+d.snapshotDir()+`/$name" `)
+}
 
 // StageSnapshot is StageOwnSnapshot for a file that follows the command's input.
 func StageSnapshot(file string) Command { return stage(file, "") }
@@ -90,32 +91,40 @@ func DropStaged() Command { return Command{Script: `rm -rf ` + restoreDir} }
 
 // ResetEtcd makes a stopped server the only member, with the staged snapshot's data, or
 // with its own if no file is named. k3s keeps what it replaces, in db/etcd-old-<time>.
-func ResetEtcd(file string) Command {
+func (d Distribution) ResetEtcd(file string) Command {
 	return Command{Input: line(file), Script: `set -eu
 read -r name
 set -- --cluster-reset
 [ -z "$name" ] || set -- "$@" "--cluster-reset-restore-path=` + restoreDir + `/$name"
-` + alone + `rm -f ` + serverDir + `/db/reset-flag
+` + alone + `rm -f ` + d.serverDir() + `/db/reset-flag
 status=0
-` + alone + k3s + ` server "$@" >` + lastOutput + ` 2>&1 || status=$?
+` + alone + d.Binary + ` server "$@" >` + lastOutput + ` 2>&1 || status=$?
 cat ` + lastOutput + `
-exit "$status"`}
+` + d.afterReset() + `exit "$status"`}
+}
+
+// afterReset ends the static pods that a reset has left running.
+func (d Distribution) afterReset() string {
+	if d.KillAll == "" {
+		return ""
+	}
+	return d.halt(cluster.RoleControlPlane) + "\n"
 }
 
 // WipeEtcd lets a stopped server join as if it were new. Its snapshots and its volumes stay.
-func WipeEtcd() Command {
+func (d Distribution) WipeEtcd() Command {
 	return Command{Script: `set -eu
-systemctl stop k3s
-rm -rf ` + serverDir + `/db/etcd ` + serverDir + `/db/reset-flag ` + tlsDir + ` ` + serverDir + `/cred
+` + d.halt(cluster.RoleControlPlane) + `
+rm -rf ` + d.serverDir() + `/db/etcd ` + d.serverDir() + `/db/reset-flag ` + d.tlsDir() + ` ` + d.serverDir() + `/cred
 sync`}
 }
 
 // CheckEtcdData succeeds on a server that has the data of a member of etcd.
-func CheckEtcdData() Command {
-	return Command{Script: `[ -e ` + serverDir + `/db/etcd/member/wal ] && [ ! -e ` + serverDir + `/db/etcd/tombstone ]`}
+func (d Distribution) CheckEtcdData() Command {
+	return Command{Script: `[ -e ` + d.serverDir() + `/db/etcd/member/wal ] && [ ! -e ` + d.serverDir() + `/db/etcd/tombstone ]`}
 }
 
-// CheckRunning succeeds while k3s is up.
-func CheckRunning(role cluster.Role) Command {
-	return Command{Script: `systemctl is-active ` + Unit(role)}
+// CheckRunning succeeds while the unit is up.
+func (d Distribution) CheckRunning(role cluster.Role) Command {
+	return Command{Script: `systemctl is-active ` + d.Unit(role)}
 }

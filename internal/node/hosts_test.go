@@ -91,10 +91,10 @@ func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
 		for _, pattern := range trace.Paths {
 			path := regexp.MustCompile(`\[.*\]|\*`).ReplaceAllString(pattern, "x")
 			d := newDisk(t, path)
-			output, err := d.run(node.Reserve("mine"))
+			output, err := d.run(node.K3s.Reserve("mine"))
 			require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied), path)
 			assert.Equal(t, path+"\n", output)
-			d.must(node.Uninstall("mine", ""))
+			d.must(node.K3s.Uninstall("mine", ""))
 			assert.Equal(t, []string{path}, d.files())
 		}
 	}
@@ -103,80 +103,80 @@ func TestAHostWithAnyTraceOfKubernetesIsLeftAsItIs(t *testing.T) {
 func TestOnlyTheMachineThatReservedAHostUninstallsThere(t *testing.T) {
 	const own, dropIn, emptyDisk = "/etc/rancher/k3s/registries.yaml", "/etc/systemd/system/k3s.service.d/proxy.conf", "/var/lib/rancher/k3s/storage/lost+found"
 	d := newDisk(t, own, dropIn, emptyDisk)
-	d.must(node.Reserve("first"))
+	d.must(node.K3s.Reserve("first"))
 	d.put("/usr/local/bin/k3s", "")
 	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./etc/rancher/k3s\n")
 	d.put("/etc/rancher/node/password", "")
-	d.must(node.Reserve("first"))
-	_, err := d.run(node.Reserve("second"))
+	d.must(node.K3s.Reserve("first"))
+	_, err := d.run(node.K3s.Reserve("second"))
 	require.Error(t, err)
 
 	before := d.files()
-	d.must(node.Uninstall("second", ""))
+	d.must(node.K3s.Uninstall("second", ""))
 	assert.Equal(t, before, d.files())
-	d.must(node.Uninstall("first", ""))
+	d.must(node.K3s.Uninstall("first", ""))
 	assert.Equal(t, []string{own, dropIn, emptyDisk}, d.files())
-	d.must(node.Reserve("second"))
+	d.must(node.K3s.Reserve("second"))
 }
 
 func checkOwner(machineID string) node.Command {
-	check, _ := node.CheckOwner(&cluster.Node{MachineID: machineID})
+	check, _ := node.K3s.CheckOwner(&cluster.Node{MachineID: machineID})
 	return check
 }
 
 func TestAK3sThatWasInstalledByHandSinceIsLeftAlone(t *testing.T) {
 	const theirs = "/usr/local/bin/k3s"
 	d := newDisk(t)
-	d.must(node.Reserve("mine"))
+	d.must(node.K3s.Reserve("mine"))
 	d.must(checkOwner("mine"))
 	require.NoError(t, os.RemoveAll(d.root+"/etc/rancher/k3s"), "as the uninstaller does")
 	d.put(theirs, "")
-	for _, command := range []node.Command{checkOwner("mine"), node.Reserve("mine")} {
+	for _, command := range []node.Command{checkOwner("mine"), node.K3s.Reserve("mine")} {
 		_, err := d.run(command)
 		require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied))
 	}
-	d.must(node.Uninstall("mine", "shop"))
+	d.must(node.K3s.Uninstall("mine", "shop"))
 	assert.Equal(t, []string{theirs}, d.files())
 }
 
 func TestAnUninstallThatWasCutShortIsFinished(t *testing.T) {
 	const own = "/etc/rancher/k3s/registries.yaml"
 	d := newDisk(t, own)
-	d.must(node.Reserve("mine"))
+	d.must(node.K3s.Reserve("mine"))
 	d.put("/usr/local/bin/k3s", "")
 	d.put("/var/lib/rancher/k3s/server/token", "")
 	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./etc/rancher/k3s\nexit 137\n")
-	_, err := d.run(node.Uninstall("mine", ""))
+	_, err := d.run(node.K3s.Uninstall("mine", ""))
 	require.Error(t, err)
-	d.must(node.Uninstall("mine", ""))
+	d.must(node.K3s.Uninstall("mine", ""))
 	assert.Equal(t, []string{own}, d.files())
 }
 
 func TestCiliumsInterfacesAndRulesGoBeforeTheUninstallerRuns(t *testing.T) {
 	d := newDisk(t)
-	d.must(node.Reserve("mine"))
+	d.must(node.K3s.Reserve("mine"))
 	d.put("/tools/ip", "#!/bin/sh\n[ \"$2\" = show ] || echo \"$3\" >>links\n")
 	for _, tables := range []string{"iptables", "ip6tables"} {
 		d.put("/tools/"+tables+"-save", "#!/bin/sh\nprintf 'theirs\\nCILIUM_INPUT\\n'\n")
 		d.put("/tools/"+tables+"-restore", "#!/bin/sh\ncat >"+tables+"\n")
 	}
 	d.put("/usr/local/bin/k3s-uninstall.sh", "#!/bin/sh\ncat links iptables ip6tables\nexit 1\n")
-	output, _ := d.run(node.Uninstall("mine", ""))
+	output, _ := d.run(node.K3s.Uninstall("mine", ""))
 	assert.Equal(t, []string{"cilium_host", "cilium_net", "cilium_vxlan", "cilium_wg0", "theirs", "theirs"}, strings.Fields(output))
 }
 
 func TestKeptVolumesAreOutOfTheUninstallersWay(t *testing.T) {
 	d := newDisk(t)
-	d.must(node.Reserve("mine"))
+	d.must(node.K3s.Reserve("mine"))
 	d.put("/var/lib/rancher/k3s/storage/pvc-1/data", "")
 	d.put("/usr/local/bin/k3s-killall.sh", "#!/bin/sh\nrm \"$0\"\nexit 127\n")
 	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\necho 'the disk is busy'\nexit 1\n")
-	output, err := d.run(node.Uninstall("mine", "shop"))
+	output, err := d.run(node.K3s.Uninstall("mine", "shop"))
 	require.Error(t, err)
 	assert.Equal(t, "the disk is busy\n", output)
 
 	d.put("/usr/local/bin/k3s-agent-uninstall.sh", "#!/bin/sh\nrm -rf \"$0\" ./var/lib/rancher/k3s\n")
-	d.must(node.Uninstall("mine", "shop"))
+	d.must(node.K3s.Uninstall("mine", "shop"))
 	assert.Equal(t, []string{node.KeptVolumesDir + "/shop/pvc-1/data"}, d.files())
 }
 

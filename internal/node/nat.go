@@ -57,12 +57,12 @@ func addressFiles(network cluster.Network) []File {
 }
 
 // routeThroughNAT needs addressFiles.
-func (b *firstBoot) routeThroughNAT() {
+func (b *firstBoot) routeThroughNAT(d Distribution) {
 	const script = stateDir + "/private-route.sh"
 	b.add(
 		textFile(stateDir+"/resolvers", resolvers+"\n"),
 		textFile(script, privateRouteScript),
-		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore=k3s.service k3s-agent.service",
+		bootUnit(routeUnit, "Route to the internet through the cluster's NAT machine", "After=network.target\nBefore="+d.ServerUnit+".service "+d.AgentUnit+".service",
 			"ExecStartPre=/bin/sh "+script+"\nExecStart=/bin/sh "+script+" watch", 2*time.Second),
 	)
 	b.run("systemctl", "enable", "--now", routeUnit)

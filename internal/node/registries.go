@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	registriesPath = configDir + "/registries.yaml"
 	// ownMark starts a file of k3yard's in a place where a host may have one of its own.
 	ownMark = "# Written by k3yard"
 )
@@ -47,9 +46,9 @@ func (v verbatim) MarshalYAML() (any, error) {
 }
 
 // registryFiles leaves out the credentials whose passwords are not among the values.
-func registryFiles(registries cluster.Registries, values cluster.SecretValues) ([]File, error) {
+func (d Distribution) registryFiles(registries cluster.Registries, values cluster.SecretValues) ([]File, error) {
 	if len(registries.Mirrors) == 0 && !registries.Shared() {
-		return []File{{Path: registriesPath, Withdrawn: true}}, nil
+		return []File{{Path: d.registriesPath(), Withdrawn: true}}, nil
 	}
 	config := registriesConfig{Mirrors: map[string]registryMirror{}, Configs: map[string]registryAccess{}}
 	if registries.Shared() {
@@ -76,7 +75,7 @@ func registryFiles(registries cluster.Registries, values cluster.SecretValues) (
 		}
 	}
 	document, err := marshal(config)
-	return append(files, textFile(registriesPath, ownMark+"\n"+string(document))), err
+	return append(files, textFile(d.registriesPath(), ownMark+"\n"+string(document))), err
 }
 
 // hostsOf lists where a mirror's credentials and authority apply.

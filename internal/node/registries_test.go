@@ -58,11 +58,11 @@ func TestAHostsOwnRegistriesAreKeptAndComeBack(t *testing.T) {
 	require.NoError(t, err)
 	none[0].Path = "." + none[0].Path
 
-	for _, undo := range []node.Command{none[0].Write(), node.Uninstall("mine", "")} {
+	for _, undo := range []node.Command{none[0].Write(), node.K3s.Uninstall("mine", "")} {
 		bare, owned := newDisk(t), newDisk(t)
 		owned.put(registriesFile, "theirs")
 		for _, d := range []disk{bare, owned} {
-			d.must(node.Reserve("mine"))
+			d.must(node.K3s.Reserve("mine"))
 			before := d.files()
 			d.must(none[0].Write())
 			assert.Equal(t, before, d.files())

@@ -10,8 +10,6 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-const settingsPath = configFile + ".d/50-k3yard-settings.yaml"
-
 // settingsFile holds the spec's extra settings. k3s reads it after config.yaml,
 // where a plain list would replace k3yard's own, so each list's key ends in +.
 func settingsFile(spec *cluster.Spec, group cluster.Group) (File, error) {
@@ -28,5 +26,5 @@ func settingsFile(spec *cluster.Spec, group cluster.Group) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("render the settings: %w", err)
 	}
-	return File{Path: settingsPath, Content: content}, nil
+	return File{Path: Of(spec.Distribution()).ConfigFile() + ".d/50-k3yard-settings.yaml", Content: content}, nil
 }

@@ -170,7 +170,7 @@ func (g *guest) found() {
 	for _, file := range files {
 		g.run(file.Write())
 	}
-	g.run(node.Start(g.Role))
+	g.run(node.K3s.Start(g.Role))
 }
 
 func (s *site) routeThrough(nat *guest) {

@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	k3s       = "/usr/local/bin/k3s"
-	agentDir  = "/var/lib/rancher/k3s/agent"
-	serverDir = "/var/lib/rancher/k3s/server"
 	// alone keeps a command from running beside its own earlier run, which outlives a k3yard that was killed.
 	alone = "flock " + stateDir + "/lock "
 	// lastOutput takes what such a command prints. Writing to a connection that has broken would kill it half-way.
@@ -25,30 +22,30 @@ const (
 )
 
 // PrintInstalled is PrintVersion, but waits for an installation that is under way, and fails if one has left no unit.
-func PrintInstalled(role cluster.Role) Command {
+func (d Distribution) PrintInstalled(role cluster.Role) Command {
 	return Command{Script: `set -eu
-` + alone + `cat /etc/systemd/system/` + Unit(role) + `.service >/dev/null
-` + PrintVersion().Script}
+` + alone + `cat ` + d.UnitDir + `/` + d.Unit(role) + `.service >/dev/null
+` + d.PrintVersion().Script}
 }
 
-// Restart ends when k3s has come up again or exited. Pods keep running.
-func Restart(role cluster.Role) Command { return enableAnd("restart", role) }
+// Restart ends when the unit has come up again or exited. Pods keep running.
+func (d Distribution) Restart(role cluster.Role) Command { return d.enableAnd("restart", role) }
 
-// Stop stops k3s until it is started again, whatever reboots come between.
-func Stop(role cluster.Role) Command {
+// Stop stops the unit, and with it a server's etcd and API, until it is started again, whatever reboots come between.
+func (d Distribution) Stop(role cluster.Role) Command {
 	return Command{Script: `set -eu
-systemctl disable ` + Unit(role) + `
-systemctl stop ` + Unit(role) + `
+systemctl disable ` + d.Unit(role) + `
+` + d.halt(role) + `
 sync`}
 }
 
-// RotateCertificates has k3s make new certificates, and starts it again whatever comes of that.
-func RotateCertificates(role cluster.Role) Command {
+// RotateCertificates has the node make new certificates, and starts it again whatever comes of that.
+func (d Distribution) RotateCertificates(role cluster.Role) Command {
 	return Command{Script: `status=0
-systemctl stop ` + Unit(role) + `
-` + alone + k3s + ` certificate rotate >` + lastOutput + ` 2>&1 || status=$?
+systemctl stop ` + d.Unit(role) + `
+` + alone + d.Binary + ` certificate rotate >` + lastOutput + ` 2>&1 || status=$?
 systemctl daemon-reload
-systemctl start ` + Unit(role) + ` >/dev/null 2>&1
+systemctl start ` + d.Unit(role) + ` >/dev/null 2>&1
 cat ` + lastOutput + `
 exit "$status"`}
 }
@@ -65,17 +62,17 @@ func CheckKubelet(n *cluster.Node) Command {
 	return Command{Script: script}
 }
 
-// LongLog prints that many lines of k3s's log.
-func LongLog(role cluster.Role, lines int) Command {
-	return Command{Script: `journalctl -u ` + Unit(role) + ` -n ` + strconv.Itoa(lines) + ` --no-pager -o cat`}
+// LongLog prints that many lines of the unit's log.
+func (d Distribution) LongLog(role cluster.Role, lines int) Command {
+	return Command{Script: `journalctl -u ` + d.Unit(role) + ` -n ` + strconv.Itoa(lines) + ` --no-pager -o cat`}
 }
 
 // CheckUp prints what ParseCheckup reads. The certificates are public.
-func CheckUp(role cluster.Role) Command {
-	files := []string{agentDir + "/client-kubelet.crt", agentDir + "/serving-kubelet.crt"}
+func (d Distribution) CheckUp(role cluster.Role) Command {
+	files := []string{d.agentDir() + "/client-kubelet.crt", d.agentDir() + "/serving-kubelet.crt"}
 	if role == cluster.RoleControlPlane {
 		for _, name := range []string{"client-admin", "serving-kube-apiserver", "client-kube-apiserver", "etcd/client", "etcd/server-client", "etcd/peer-server-client"} {
-			files = append(files, tlsDir+"/"+name+".crt")
+			files = append(files, d.tlsDir()+"/"+name+".crt")
 		}
 	}
 	return Command{Script: `set -eu

@@ -1,4 +1,4 @@
-// Package node renders what goes onto a machine: its user data, its k3s files,
+// Package node renders what goes onto a machine: its user data, its distribution's files,
 // and the commands that k3yard runs there. It does no I/O. Values reach a
 // machine as marshalled YAML, as file content or on standard input, and never
 // as part of a command.
@@ -51,7 +51,7 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 	}
 	if spec.Network.NAT.On() {
 		boot.add(addressFiles(spec.Network)...)
-		boot.routeThroughNAT()
+		boot.routeThroughNAT(Of(spec.Distribution()))
 	}
 	boot.add(Supply{Mirror: mirror}.Files(n, version)...)
 	boot.run("sh", stateDir+"/install.sh")
@@ -129,7 +129,7 @@ func AuthorizeKeys(spec *cluster.Spec, secrets *pki.Secrets) Command {
 	return textFile("/home/"+user+"/.ssh/authorized_keys", keys).writeFor(user)
 }
 
-func marshal[T cloudConfig | k3sConfig | labelsConfig | registriesConfig](document T) ([]byte, error) {
+func marshal[T cloudConfig | nodeConfig | chartConfig | pluginValues | labelsConfig | registriesConfig](document T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)

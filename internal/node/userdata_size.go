@@ -14,7 +14,7 @@ import (
 
 // Keys and versions vary little in length, so stand-ins serve, with a margin.
 const (
-	longVersion = "v1.99.99-rc99+k3s99"
+	longVersion = "v1.99.99-rc99"
 	margin      = 64
 	// poolMargin also leaves room for the token, what the machine stores, and what add-ons need.
 	poolMargin = 1536
@@ -24,12 +24,13 @@ const (
 func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
 	var ps cluster.Problems
 	secrets := &pki.Secrets{LoginSeed: make([]byte, ed25519.SeedSize)}
+	longest := spec.Distribution().FirstBuild(longVersion) + "9"
 	roles := []cluster.Role{cluster.RoleControlPlane}
 	if spec.Network.NAT.On() {
 		roles = append(roles, cluster.RoleNAT)
 	}
 	for _, role := range roles {
-		data, err := UserData(spec, &cluster.Node{Role: role}, longVersion, mirror, secrets)
+		data, err := UserData(spec, &cluster.Node{Role: role}, longest, mirror, secrets)
 		if err != nil {
 			ps.Addf("sshKeys", "These cannot be put into user data: %v.", err)
 			return ps
@@ -43,7 +44,7 @@ func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
 		for _, name := range spec.PreparationOf(group).Packages {
 			needs.Packages = append(needs.Packages, cluster.Package{Deb: name, RPM: name})
 		}
-		data, err := AutoscaledUserData(&cluster.Cluster{Spec: *spec}, group, Given{Release: longVersion}, netip.IPv4Unspecified(), mirror, needs, secrets)
+		data, err := AutoscaledUserData(&cluster.Cluster{Spec: *spec}, group, Given{Release: longest}, netip.IPv4Unspecified(), mirror, needs, secrets)
 		if err != nil {
 			ps.Addf(group.Path+".autoscale", "This pool cannot be put into user data: %v.", err)
 		} else if size := len(data) + poolMargin; size > cloud.MaxUserDataBytes {

@@ -91,13 +91,15 @@ func nat(c *cluster.Cluster) *NATOutput {
 
 func cni(spec *cluster.Spec) CNIOutput {
 	chosen := spec.Network.CNI
-	described := CNIOutput{Name: chosen.Chosen(), WireGuard: spec.PodsEncrypted()}
+	described := CNIOutput{Name: spec.Plugin(), WireGuard: spec.PodsEncrypted()}
 	switch {
 	case described.Name == cluster.Flannel:
 		described.Backend = spec.FlannelBackend()
 	case chosen.Routed():
 		described.Backend = string(cluster.Native)
-	case described.Name == cluster.Cilium:
+	case described.Name == cluster.Canal && described.WireGuard:
+		described.Backend = "wireguard"
+	case described.Name != cluster.NoPlugin:
 		described.Backend = "vxlan"
 	}
 	return described

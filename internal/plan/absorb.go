@@ -134,7 +134,7 @@ func (s situation) absorbKube() {
 		}
 		n.Version, n.Cordoned, n.PodRanges = seen.Version, seen.Cordoned, seen.PodRanges
 		// Whoever upgraded it, a restart must not take it back.
-		if running, ok := cluster.ParseVersion(seen.Version); ok && n.Release != "" && running.Compare(n.Release) > 0 && n.Visit == nil && s.healthy(n) {
+		if running, ok := s.Spec.Distribution().ParseRelease(seen.Version); ok && n.Release != "" && running.Compare(n.Release) > 0 && n.Visit == nil && s.healthy(n) {
 			n.Release = running
 		}
 		// A start that outlasted its step, or k3yard itself, shows here.

@@ -126,7 +126,7 @@ func (s situation) peerOf(n *cluster.Node) netip.Addr {
 // server's certificate names it, and otherwise a server that stays.
 func (s situation) joinAddress(worker *cluster.Node) netip.Addr {
 	current := worker.Setup.Join
-	if balancer := s.balancerFor(worker); s.Spec.HasBalancer() && balancer.IsValid() {
+	if balancer := s.balancerFor(worker); s.Spec.HasBalancer() && s.Spec.Distribution().JoinsByBalancer() && balancer.IsValid() {
 		return balancer
 	}
 	staying := s.nodes(func(n *cluster.Node) bool { return isVoter(n) && !n.Leaving() })

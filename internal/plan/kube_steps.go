@@ -153,5 +153,5 @@ func (s situation) revokeSteps() []Step {
 
 // AwaitsOwnCNI is true of a cluster that has no CNI of k3yard's, until a node has been Ready.
 func AwaitsOwnCNI(c *cluster.Cluster) bool {
-	return c.Spec.Network.CNI.Chosen() == cluster.NoPlugin && !slices.ContainsFunc(c.Nodes, func(n cluster.Node) bool { return n.Reached(cluster.Joined) })
+	return c.Spec.Plugin() == cluster.NoPlugin && !slices.ContainsFunc(c.Nodes, func(n cluster.Node) bool { return n.Reached(cluster.Joined) })
 }

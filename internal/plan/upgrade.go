@@ -30,7 +30,7 @@ func NewestRelease(c *cluster.Cluster) cluster.Version {
 		if n.Release != "" {
 			releases = append(releases, n.Release)
 		}
-		if seen, ok := cluster.ParseVersion(n.Version); ok {
+		if seen, ok := c.Spec.Distribution().ParseRelease(n.Version); ok {
 			releases = append(releases, seen)
 		}
 		if n.Visit.Begun() && !n.Visit.Failed {

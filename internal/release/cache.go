@@ -15,7 +15,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// bundlesKept covers an upgrade's two releases for both architectures. Each takes some 300 MB.
+// bundlesKept covers an upgrade's two releases for both architectures. Each takes some 300 MB, or 1 GB for RKE2.
 const bundlesKept = 4
 
 // Part is one of the files that a machine without internet needs.
@@ -26,6 +26,8 @@ const (
 	Installer Part = "installer"
 	Binary    Part = "binary"
 	Images    Part = "images"
+	// PluginImages are those of the network plugin that RKE2 installs. RKE2's Binary is its tarball.
+	PluginImages Part = "plugin-images"
 )
 
 // Artifact is a part on k3yard's own disk.
@@ -46,10 +48,14 @@ type Cache struct {
 func NewCache(dir string) *Cache { return &Cache{dir: dir} }
 
 // Bundle returns the parts of a release, and fetches them unless it has them whole.
-func (c *Cache) Bundle(ctx context.Context, source *Source, version cluster.Version, arch cluster.Arch) ([]Artifact, error) {
+func (c *Cache) Bundle(ctx context.Context, source *Source, version cluster.Version, arch cluster.Arch, plugin cluster.Plugin) ([]Artifact, error) {
 	// One account's mirror has no say in what another's machines get.
 	origin := sha256.Sum256([]byte(source.urls.Artifacts))
 	dir := filepath.Join(c.dir, fmt.Sprintf("%s-%s-%x", version, ArchName(arch), origin[:6]))
+	files := filesOf(version, arch, plugin)
+	if slices.ContainsFunc(files, func(f file) bool { return f.part == PluginImages }) {
+		dir += "-" + string(plugin)
+	}
 	found, _ := c.turns.LoadOrStore(dir, make(chan struct{}, 1))
 	select {
 	case found.(chan struct{}) <- struct{}{}:
@@ -57,25 +63,29 @@ func (c *Cache) Bundle(ctx context.Context, source *Source, version cluster.Vers
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if bundle, err := readBundle(dir); err == nil {
+	if bundle, err := readBundle(dir, files); err == nil {
 		return bundle, os.Chtimes(dir, time.Time{}, time.Now())
 	}
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
 	}
-	if err := source.download(ctx, dir, version, arch); err != nil {
-		return nil, errors.Join(fmt.Errorf("fetch k3s %s: %w", version, err), os.RemoveAll(dir))
+	if err := source.download(ctx, dir, version, files); err != nil {
+		return nil, errors.Join(fmt.Errorf("fetch %s %s: %w", source.distribution.Title(), version, err), os.RemoveAll(dir))
 	}
 	if err := c.prune(); err != nil {
 		return nil, err
 	}
-	return readBundle(dir)
+	return readBundle(dir, files)
 }
 
 // readBundle checks each part against the sum that was stored once it had arrived whole.
-func readBundle(dir string) ([]Artifact, error) {
+func readBundle(dir string, files []file) ([]Artifact, error) {
+	parts := []Part{Installer}
+	for _, f := range files {
+		parts = append(parts, f.part)
+	}
 	var bundle []Artifact
-	for _, part := range []Part{Installer, Binary, Images} {
+	for _, part := range parts {
 		path := filepath.Join(dir, string(part))
 		stored, err := os.ReadFile(path + sumSuffix) //nolint:gosec // The folder is k3yard's own.
 		if err != nil {

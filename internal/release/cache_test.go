@@ -46,7 +46,7 @@ func newShelf(t *testing.T, label string) *shelf {
 	}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	s.source = release.NewSource(server.URL, server.Client())
+	s.source = release.NewSource(cluster.K3s, server.URL, server.Client())
 	return s
 }
 
@@ -76,7 +76,7 @@ func (s *shelf) fetches(name string) int {
 
 func (s *shelf) bundle(t *testing.T, cache *release.Cache, v cluster.Version) []release.Artifact {
 	t.Helper()
-	bundle, err := cache.Bundle(t.Context(), s.source, v, cluster.ArchX86)
+	bundle, err := cache.Bundle(t.Context(), s.source, v, cluster.ArchX86, cluster.Flannel)
 	require.NoError(t, err)
 	return bundle
 }
@@ -103,7 +103,7 @@ func TestAReleaseIsFetchedOnceForAllCallersAndOutlastsARestart(t *testing.T) {
 	var callers errgroup.Group
 	for range 8 {
 		callers.Go(func() error {
-			_, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchX86)
+			_, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchX86, cluster.Flannel)
 			return err
 		})
 	}
@@ -117,7 +117,7 @@ func TestAReleaseIsFetchedOnceForAllCallersAndOutlastsARestart(t *testing.T) {
 func TestEachArchitectureGetsItsOwnFiles(t *testing.T) {
 	s, cache := newShelf(t, "a"), release.NewCache(t.TempDir())
 	s.bundle(t, cache, version)
-	bundle, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchArm)
+	bundle, err := cache.Bundle(t.Context(), s.source, version, cluster.ArchArm, cluster.Flannel)
 	require.NoError(t, err)
 	assert.Equal(t, "a k3s-arm64", contents(t, bundle)[release.Binary])
 	assert.Equal(t, "a k3s-airgap-images-arm64.tar.zst", contents(t, bundle)[release.Images])
@@ -137,7 +137,7 @@ func TestAReleaseThatIsNotWholeLeavesNothingBehind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, dir := newShelf(t, "a"), t.TempDir()
 			c.spoil(s)
-			_, err := release.NewCache(dir).Bundle(t.Context(), s.source, version, cluster.ArchX86)
+			_, err := release.NewCache(dir).Bundle(t.Context(), s.source, version, cluster.ArchX86, cluster.Flannel)
 			require.ErrorIs(t, err, c.want)
 			left, err := os.ReadDir(dir)
 			require.NoError(t, err)

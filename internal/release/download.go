@@ -42,28 +42,30 @@ func (u URLs) Release(version cluster.Version) string {
 	return u.Artifacts + "/" + strings.ReplaceAll(string(version), "+", "%2B")
 }
 
-func (s *Source) download(ctx context.Context, dir string, version cluster.Version, arch cluster.Arch) error {
-	base, name := s.urls.Release(version)+"/", ArchName(arch)
-	binary, images := strings.TrimSuffix("k3s-"+name, "-amd64"), "k3s-airgap-images-"+name
-	binarySum, err := s.publishedSum(ctx, base+"sha256sum-"+name+".txt", binary)
-	if err != nil {
-		return err
-	}
-	imagesSum, err := s.publishedSum(ctx, base+"sha256sum-"+name+".txt", images+".tar.zst")
-	if errors.Is(err, ErrAbsent) { // Some releases list the images' sums in a file of their own.
-		imagesSum, err = s.publishedSum(ctx, base+images+".sha256sum", images+".tar.zst")
-	}
-	if err != nil {
-		return err
+// download fetches nothing large before it has every sum.
+func (s *Source) download(ctx context.Context, dir string, version cluster.Version, files []file) error {
+	base, sums := s.urls.Release(version)+"/", make([]string, len(files))
+	for i, f := range files {
+		var err error
+		for _, list := range f.listedIn {
+			if sums[i], err = s.publishedSum(ctx, base+list, f.name); !errors.Is(err, ErrAbsent) {
+				break
+			}
+		}
+		if err != nil {
+			return err
+		}
 	}
 	// No sum is published for the installer.
 	if err := s.save(ctx, s.urls.Installer, filepath.Join(dir, string(Installer)), ""); err != nil {
 		return err
 	}
-	if err := s.save(ctx, base+binary, filepath.Join(dir, string(Binary)), binarySum); err != nil {
-		return err
+	for i, f := range files {
+		if err := s.save(ctx, base+f.name, filepath.Join(dir, string(f.part)), sums[i]); err != nil {
+			return err
+		}
 	}
-	return s.save(ctx, base+images+".tar.zst", filepath.Join(dir, string(Images)), imagesSum)
+	return nil
 }
 
 func (s *Source) publishedSum(ctx context.Context, url, file string) (string, error) {

@@ -1,4 +1,4 @@
-// Package release finds k3s releases, at their origin or on an account's mirror.
+// Package release finds the releases of k3s and RKE2, at their origin or on an account's mirror.
 package release
 
 import (
@@ -32,21 +32,29 @@ type URLs struct {
 }
 
 // Locate returns the addresses on a mirror, or the official ones if mirror is empty.
-func Locate(mirror string) URLs {
-	if mirror == "" {
+func Locate(d cluster.Distribution, mirror string) URLs {
+	switch folder := mirror + "/" + string(d); {
+	case mirror != "":
+		return URLs{Channels: folder + "/channels", Installer: folder + "/install.sh", Artifacts: folder + "/releases"}
+	case d == cluster.RKE2:
 		return URLs{
-			Channels:  "https://update.k3s.io/v1-release/channels",
-			Installer: "https://get.k3s.io",
-			Artifacts: "https://github.com/k3s-io/k3s/releases/download",
+			Channels:  "https://update.rke2.io/v1-release/channels",
+			Installer: "https://get.rke2.io",
+			Artifacts: "https://github.com/rancher/rke2/releases/download",
 		}
 	}
-	return URLs{Channels: mirror + "/k3s/channels", Installer: mirror + "/k3s/install.sh", Artifacts: mirror + "/k3s/releases"}
+	return URLs{
+		Channels:  "https://update.k3s.io/v1-release/channels",
+		Installer: "https://get.k3s.io",
+		Artifacts: "https://github.com/k3s-io/k3s/releases/download",
+	}
 }
 
 // Source reads one place's releases, and remembers its answers for a while.
 type Source struct {
-	urls   URLs
-	client *http.Client
+	distribution cluster.Distribution
+	urls         URLs
+	client       *http.Client
 
 	// mu is never held during a request: one that hangs must hold up no other caller.
 	mu       sync.Mutex
@@ -62,9 +70,12 @@ type reading struct {
 }
 
 // NewSource returns a source that has not been read yet.
-func NewSource(mirror string, client *http.Client) *Source {
-	return &Source{urls: Locate(mirror), client: client}
+func NewSource(d cluster.Distribution, mirror string, client *http.Client) *Source {
+	return &Source{distribution: d, urls: Locate(d, mirror), client: client}
 }
+
+// Distribution is the one whose releases these are.
+func (s *Source) Distribution() cluster.Distribution { return s.distribution }
 
 // Close drops idle connections.
 func (s *Source) Close() { s.client.CloseIdleConnections() }
@@ -80,7 +91,7 @@ func (s *Source) Channels(ctx context.Context) ([]cluster.Channel, error) {
 	channels, err := s.readChannels(ctx)
 	last = reading{channels: channels, until: time.Now().Add(channelsFor)}
 	if err != nil {
-		last = reading{err: fmt.Errorf("read the k3s release channels: %w", err), until: time.Now().Add(failureFor)}
+		last = reading{err: fmt.Errorf("read the %s release channels: %w", s.distribution.Title(), err), until: time.Now().Add(failureFor)}
 	}
 	if ctx.Err() == nil {
 		s.mu.Lock()
@@ -116,7 +127,7 @@ func (s *Source) readChannels(ctx context.Context) ([]cluster.Channel, error) {
 	}
 	channels := []cluster.Channel{}
 	for _, entry := range list.Data {
-		if version, ok := cluster.ParseVersion(entry.Latest); ok && cluster.IsChannel(entry.ID) {
+		if version, ok := s.distribution.ParseRelease(entry.Latest); ok && cluster.IsChannel(entry.ID) {
 			channels = append(channels, cluster.Channel{Name: entry.ID, Latest: version})
 		}
 	}

@@ -34,7 +34,7 @@ func (m *mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (m *mirror) source() *release.Source {
-	return release.NewSource("https://mirror.example", &http.Client{Transport: m})
+	return release.NewSource(cluster.K3s, "https://mirror.example", &http.Client{Transport: m})
 }
 
 func TestChannelsAreSortedAndRememberedForAWhile(t *testing.T) {

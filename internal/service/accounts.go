@@ -98,7 +98,7 @@ func (s *Service) Channels(ctx context.Context, actor Actor, account string) ([]
 	if err != nil {
 		return nil, err
 	}
-	channels, err := project.Releases().Channels(ctx)
+	channels, err := project.Releases(cluster.K3s).Channels(ctx)
 	if err != nil {
 		return nil, refuse(Unavailable, "k3yard cannot %v.", err)
 	}

@@ -180,11 +180,11 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 
 	var warnings []string
 	if p.IsEdit() {
-		warnings = p.routeUpgrade(ctx, project.Releases(), expect.release)
+		warnings = p.routeUpgrade(ctx, project.Releases(p.Spec.Distribution()), expect.release)
 	} else {
-		warnings = p.resolveVersion(ctx, project.Releases())
+		warnings = p.resolveVersion(ctx, project.Releases(p.Spec.Distribution()))
 		if p.Rules.Lock(template.Version) != "" {
-			permitted.resolveVersion(ctx, project.Releases())
+			permitted.resolveVersion(ctx, project.Releases(p.Spec.Distribution()))
 		}
 	}
 	p.checkAutoscalerVersion()

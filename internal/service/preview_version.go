@@ -17,9 +17,9 @@ const versionField = "kubernetes.version"
 // resolveVersion turns the spec's channel or release into a release that exists.
 func (p *Preview) resolveVersion(ctx context.Context, releases *release.Source) (warnings []string) {
 	asked := p.Spec.Kubernetes.Version
-	if pinned, ok := cluster.ParseVersion(asked); ok {
+	if pinned, ok := p.Spec.Distribution().ParseRelease(asked); ok {
 		if p.Version = pinned; releases.Missing(ctx, pinned) {
-			p.fail(versionField, "k3s has no release %s.", pinned)
+			p.fail(versionField, "%s has no release %s.", pinned.Distribution().Title(), pinned)
 		}
 		return p.checkSupport()
 	}
@@ -36,7 +36,7 @@ func (p *Preview) resolveVersion(ctx context.Context, releases *release.Source) 
 func findChannel(ctx context.Context, releases *release.Source, name string) (cluster.Channel, error) {
 	channels, err := releases.Channels(ctx)
 	if err != nil {
-		return cluster.Channel{}, refuse(Unavailable, "k3yard cannot %v. Try again, or pin a release such as v1.%d.5+k3s1.", err, addon.NewestMinor)
+		return cluster.Channel{}, refuse(Unavailable, "k3yard cannot %v. Try again, or pin a release such as %s.", err, releases.Distribution().FirstBuild(fmt.Sprintf("v1.%d.5", addon.NewestMinor)))
 	}
 	i := slices.IndexFunc(channels, func(c cluster.Channel) bool {
 		// Minors come newest first, so this is the newest that the add-ons support.

@@ -69,7 +69,7 @@ func (s *Service) releasesOf(c *cluster.Cluster) (*release.Source, error) {
 	if err != nil {
 		return nil, missing(err, "cluster", c.Name())
 	}
-	return project.Releases(), nil
+	return project.Releases(c.Spec.Distribution()), nil
 }
 
 // PreviewUpgrade is PreviewCluster for the edit that UpgradeCluster would make.
@@ -128,7 +128,7 @@ func (s *Service) nameRelease(ctx context.Context, actor Actor, c *cluster.Clust
 	if err != nil {
 		return "", "", err
 	}
-	version, exact := cluster.ParseVersion(text)
+	version, exact := c.Spec.Distribution().ParseRelease(text)
 	if !exact && !cluster.IsChannel(text) {
 		return "", "", problem("version", "Name a channel such as stable, or a release such as %s.", c.Version)
 	} else if !exact {

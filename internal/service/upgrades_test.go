@@ -82,7 +82,7 @@ func TestAHopThatTheMirrorLacksIsRefused(t *testing.T) {
 	t.Cleanup(mirror.Close)
 	y.stillShop(y.admin, shopAt("v1.34"))
 	p := Preview{current: y.storedShop(), Spec: y.parse(shopAt("v1.36")).Spec}
-	p.routeUpgrade(t.Context(), release.NewSource(mirror.URL+"/mirror", mirror.Client()), "")
+	p.routeUpgrade(t.Context(), release.NewSource(cluster.K3s, mirror.URL+"/mirror", mirror.Client()), "")
 	assert.ErrorContains(t, p.Problems.Err(), "The upgrade needs "+string(release35))
 }
 

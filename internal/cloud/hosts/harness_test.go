@@ -11,6 +11,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cloud/hosts"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/cluster/clustertest"
 	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -202,11 +203,11 @@ func (s *site) install(host string) cloud.Resource {
 	defer conn.Close()
 
 	server, supply := &cluster.Node{Role: cluster.RoleControlPlane}, node.Supply{Mirror: s.box.Mirror()}
-	commands := []node.Command{node.Reserve(lent.ID)}
+	commands := []node.Command{node.K3s.Reserve(lent.ID)}
 	for _, file := range supply.Files(server, "v1.36.1+k3s1") {
 		commands = append(commands, file.Write())
 	}
-	for _, command := range append(commands, supply.Install(server), node.Command{Script: "mkdir -p " + volume + " && echo rows >" + volume + "/table"}) {
+	for _, command := range append(commands, supply.Install(server, clustertest.Version), node.Command{Script: "mkdir -p " + volume + " && echo rows >" + volume + "/table"}) {
 		_, err := conn.Run(s.Context(), command.Script, command.Input)
 		require.NoError(s, err)
 	}

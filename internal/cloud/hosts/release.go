@@ -98,7 +98,7 @@ func uninstall(ctx context.Context, v *visit, lease *inventory.Lease) error {
 	if lease.KeepVolumes {
 		keepAs = lease.ClusterID + "-" + lease.Node
 	}
-	command := node.Uninstall(lease.ID, keepAs)
+	command := node.K3s.Uninstall(lease.ID, keepAs)
 	_, err := v.conn.Run(ctx, command.Script, command.Input)
 	if exit, ran := errors.AsType[*remote.ExitError](err); ran {
 		// An earlier attempt that ends meanwhile takes this one's lock away with the rest.
