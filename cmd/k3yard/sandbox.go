@@ -38,8 +38,9 @@ func sandboxCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project.\n\n"+
+			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox is running. Each 64-character token is its own project on Hetzner.\n\n"+
 				"  endpoint  %[1]s/v1\n  proxy     %[1]s\n  mirror    %[1]s/mirror\n  hosts     %[1]s/_sandbox/hosts\n"+
+				"  Azure     POST %[1]s/_sandbox/accounts/azure/NAME\n  GCE       POST %[1]s/_sandbox/accounts/gce/NAME\n"+
 				"  S3        %[1]s, bucket %[2]s, access key %[3]s, secret key %[4]s\n", base, s3.Bucket, s3.AccessKey, s3.SecretKey)
 			return serveSandbox(cmd.Context(), listener, box)
 		},
@@ -93,11 +94,25 @@ func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed flo
 	stop = func() { cancel(); <-stopped }
 	bucket := service.NewStorage{Endpoint: base, Region: s3.Region, Bucket: s3.Bucket, Keys: storage.Keys{AccessKey: s3.AccessKey, SecretKey: s3.SecretKey}}
 	err = errors.Join(service.EnsureSandbox(db, base), service.EnsureSandboxStorage(db, bucket), service.EnsureSandboxHosts(db, base, standingHosts(box)))
+	for _, cloud := range box.StandIns() {
+		err = errors.Join(err, ensureStandIn(db, box, cloud.Site.Name))
+	}
 	if err != nil {
 		stop()
 		return nil, err
 	}
 	return stop, nil
+}
+
+func ensureStandIn(db *store.Store, box *sandbox.Sandbox, site string) error {
+	a, _, err := box.Account(site, service.SandboxAccount)
+	if err != nil {
+		return err
+	}
+	return service.EnsureSandboxCloud(db, service.NewAccount{
+		Provider: a.Provider, Token: a.Token, Tenant: a.Tenant, Subscription: a.Subscription, ClientID: a.ClientID, Project: a.Project, Regions: a.Regions,
+		Endpoint: a.Endpoint, LoginEndpoint: a.LoginEndpoint, PricesEndpoint: a.PricesEndpoint, CA: a.CA, Proxy: a.Proxy, Mirror: a.Mirror,
+	})
 }
 
 // standingHosts leaves the host keys out, so that a newcomer confirms the fingerprints.

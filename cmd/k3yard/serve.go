@@ -50,8 +50,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&o.gatewayURL, "gateway-url", "", "where people reach the gateway, such as https://k3yard.example.com:8443 (default: its listener's address)")
 	flags.StringVar(&o.dataDir, "data-dir", "data", "folder that holds all of k3yard's data")
 	flags.StringVar(&o.keyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
-	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated cloud account named sandbox")
-	flags.Float64Var(&o.sandboxSpeed, "sandbox-speed", 5, "divides every delay of that account")
+	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated account for each provider")
+	flags.Float64Var(&o.sandboxSpeed, "sandbox-speed", 5, "divides every delay of those accounts")
 	return cmd
 }
 

@@ -47,7 +47,7 @@ type Sandbox struct {
 	// secure serves TLS, at secureURL.
 	secure    *certificates
 	secureURL string
-	standIns  []standIn
+	standIns  []StandIn
 }
 
 // New starts a sandbox, and the machines that were running in StateDir.
@@ -82,6 +82,7 @@ func New(cfg Config) (*Sandbox, error) {
 	s.mux.Handle(s3.ControlPath, s.s3.ControlHandler())
 	s.mux.Handle(hetzner.ControlPath, s.cloud)
 	s.mux.Handle("/_sandbox/machines/", s.fleet.FaultHandler())
+	s.mux.HandleFunc("POST "+accountsPath+"{cloud}/{name}", s.serveAccount)
 	s.mux.Handle(machine.HostsPath, s.Hosts().Handler())
 	s.mux.Handle(machine.HostsPath+"/", s.Hosts().Handler())
 

@@ -1,14 +1,15 @@
 package sandbox
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 )
 
-// standIn is a cloud that is built on package standin.
-type standIn struct {
+// StandIn is a cloud that is built on package standin.
+type StandIn struct {
 	*standin.Base
 	api interface {
 		http.Handler
@@ -18,6 +19,19 @@ type standIn struct {
 }
 
 func (s *Sandbox) addStandIns(Config) error { return nil }
+
+// StandIn returns Azure or Google Compute Engine, by the name of its site, for what both can do.
+func (s *Sandbox) StandIn(name string) (StandIn, error) {
+	for _, cloud := range s.standIns {
+		if cloud.Site.Name == name {
+			return cloud, nil
+		}
+	}
+	return StandIn{}, fmt.Errorf("the sandbox has no cloud named %q", name)
+}
+
+// StandIns lists them all.
+func (s *Sandbox) StandIns() []StandIn { return s.standIns }
 
 // standInFor is nil unless a request is for the API of one.
 func (s *Sandbox) standInFor(r *http.Request) http.Handler {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -26,6 +27,17 @@ func EnsureSandbox(db *store.Store, baseURL string) error {
 	}
 	_, err := ensureSimulated(db, request)
 	return err
+}
+
+// EnsureSandboxCloud is EnsureSandbox for another of the sandbox's clouds. The account is named after its provider, as sandbox-azure is.
+func EnsureSandboxCloud(db *store.Store, request NewAccount) error {
+	request.Name = SandboxAccount + "-" + request.Provider
+	created, err := ensureSimulated(db, request)
+	if err != nil || created {
+		return err
+	}
+	// A sandbox that has lost its state has new secrets.
+	return db.ReplaceCredentials(request.Name, &cloud.Credentials{Token: request.Token})
 }
 
 // EnsureSandboxHosts is EnsureSandbox for the sandbox's hosts. They are added
@@ -58,7 +70,9 @@ func ensureSimulated(db *store.Store, request NewAccount) (created bool, err err
 		if a.Mirror == a.Proxy+"/mirror" { // Any other was an admin's choice.
 			a.Mirror = account.Mirror
 		}
-		a.Endpoint, a.Proxy = account.Endpoint, account.Proxy
+		a.Endpoint, a.Proxy, a.CA = account.Endpoint, account.Proxy, cmp.Or(account.CA, a.CA)
+		a.LoginEndpoint, a.PricesEndpoint = account.LoginEndpoint, account.PricesEndpoint
+		a.Tenant, a.Subscription, a.ClientID, a.Project = account.Tenant, account.Subscription, account.ClientID, account.Project
 		return nil
 	})
 	return false, err

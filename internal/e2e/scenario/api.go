@@ -10,12 +10,20 @@ import (
 
 // Account is the body of POST /accounts.
 type Account struct {
-	Name     string `json:"name"`
-	Provider string `json:"provider"`
-	Token    string `json:"token"`
-	Endpoint string `json:"endpoint,omitempty"`
-	Proxy    string `json:"proxy,omitempty"`
-	Mirror   string `json:"mirror,omitempty"`
+	Name           string   `json:"name"`
+	Provider       string   `json:"provider"`
+	Token          string   `json:"token"`
+	Tenant         string   `json:"tenant,omitempty"`
+	Subscription   string   `json:"subscription,omitempty"`
+	ClientID       string   `json:"clientID,omitempty"`
+	Project        string   `json:"project,omitempty"`
+	Regions        []string `json:"regions,omitempty"`
+	Endpoint       string   `json:"endpoint,omitempty"`
+	LoginEndpoint  string   `json:"loginEndpoint,omitempty"`
+	PricesEndpoint string   `json:"pricesEndpoint,omitempty"`
+	CA             string   `json:"ca,omitempty"`
+	Proxy          string   `json:"proxy,omitempty"`
+	Mirror         string   `json:"mirror,omitempty"`
 }
 
 // Cluster is the answer to GET /clusters/{name}.

@@ -23,7 +23,7 @@ func TestCiliumFailsWhereItsPodsWouldHaveNoNetwork(t *testing.T) {
 	const good = `{k8sServiceHost: 127.0.0.1, k8sServicePort: 6444, ipam: {mode: kubernetes}, MTU: 1450,
 		routingMode: native, ipv4NativeRoutingCIDR: 10.0.0.0/16, encryption: {enabled: true, type: wireguard}}`
 	node := charts.Node{
-		OnHetzner: true, Routed: true, Supervised: true, IP: netip.MustParseAddr("10.0.0.2"), PodRange: netip.MustParsePrefix("10.0.128.0/24"),
+		InCloud: true, Routed: true, Supervised: true, IP: netip.MustParseAddr("10.0.0.2"), PodRange: netip.MustParsePrefix("10.0.128.0/24"),
 	}
 	start := func(set charts.Values, node charts.Node) error {
 		spec := charts.Spec{Repo: "https://helm.cilium.io", Chart: charts.CiliumChart, ValuesContent: strings.ReplaceAll(good, "\t", " "), Set: set}

@@ -85,7 +85,7 @@ func (r Release) checkCiliumAgent(node Node) error {
 		return fmt.Errorf("failed to find plugin \"cilium-cni\" in path [%s]", cniBinaryDir)
 	case v.Encryption.Enabled && v.Encryption.Type != "wireguard":
 		return errors.New(`secret "cilium-ipsec-keys" not found`)
-	case node.OnHetzner && v.MTU > hetznerMTU:
+	case node.InCloud && v.MTU > cmp.Or(node.MTU, hetznerMTU):
 		return fmt.Errorf("the private network drops packets of %d bytes", v.MTU)
 	case v.IPAM.Mode != "kubernetes" && slices.ContainsFunc(v.IPAM.Operator.ClusterPoolIPv4PodCIDRList, func(p netip.Prefix) bool { return p.Contains(node.IP) }):
 		return fmt.Errorf("the pool of pods' addresses holds the node's own, %s", node.IP)
@@ -104,7 +104,7 @@ func (v ciliumValues) checkNative(node Node) error {
 		return errors.New("native routing cidr must be configured with option --ipv4-native-routing-cidr")
 	case !native.Overlaps(node.PodRange):
 		return fmt.Errorf("the pods of %s are masqueraded, since they are outside %s", node.PodRange, native)
-	case direct && node.OnHetzner:
+	case direct && node.InCloud:
 		return errors.New("unable to install direct node route: the destination must be directly reachable")
 	case !direct && (!node.Routed || v.IPAM.Mode != "kubernetes"):
 		return errors.New("the network has no route to this node's pods")

@@ -22,9 +22,11 @@ type Machine interface {
 
 // Node is where an agent starts.
 type Node struct {
-	Server, OnHetzner, RunsFlannel bool
-	IP                             netip.Addr
-	PodRange                       netip.Prefix
+	Server, InCloud, RunsFlannel bool
+	// MTU is that of a cloud's private network, and zero for Hetzner's.
+	MTU      int
+	IP       netip.Addr
+	PodRange netip.Prefix
 	// Routed says that the network has a route to PodRange.
 	Routed bool
 	// Supervised says that the release's Deployments are running.

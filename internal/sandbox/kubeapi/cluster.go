@@ -69,10 +69,10 @@ type Cluster struct {
 	cloud         *cloudSession
 	csi           *csiSession
 	autoscaler    *autoscalerSession
-	// locations are what each node would read from its metadata service.
-	locations map[string]string
-	folders   map[string]Folders
-	hosts     map[string]Host
+	// hardware is what each node would read from its metadata service.
+	hardware map[string]Hardware
+	folders  map[string]Folders
+	hosts    map[string]Host
 }
 
 // New starts a cluster, or resumes the one in the state file. Close it after use.
@@ -105,7 +105,7 @@ func New(config Config) (*Cluster, error) {
 		config: config, version: parsed, stop: stop, store: objects, quorum: true,
 		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{}, hosts: map[string]Host{},
 	}
-	objects.scaled, c.locations = c.scaled, map[string]string{}
+	objects.scaled, c.hardware = c.scaled, map[string]Hardware{}
 	c.startControllers(ctx)
 	return c, nil
 }

@@ -21,6 +21,8 @@ type Hardware struct {
 	// Image is the cloud's name, such as debian-13.
 	Image    string
 	Location string
+	// MTU is the private network's, and zero for Hetzner's.
+	MTU int
 }
 
 // describe reserves nothing, as k3s does not.

@@ -89,7 +89,7 @@ func (c *Cluster) RegisterNode(kubelet Kubelet) error {
 	kubelet.describeMember(node)
 	kubelet.Hardware.describe(node)
 	kubelet.noteArgs(node)
-	c.locations[kubelet.Name] = kubelet.Hardware.Location
+	c.hardware[kubelet.Name] = kubelet.Hardware
 	c.setLive(node, true)
 	if err := c.store.save(nodes, node); err != nil {
 		return err

@@ -101,7 +101,7 @@ func (c *Cluster) labelLocations() error {
 		if pod.Labels[componentLabel] != csiNodeDaemon || !podReady(pod) {
 			continue
 		}
-		node, location := get[*corev1.Node](c.store, nodes, "", pod.Spec.NodeName), c.locations[pod.Spec.NodeName]
+		node, location := get[*corev1.Node](c.store, nodes, "", pod.Spec.NodeName), c.hardware[pod.Spec.NodeName].Location
 		if node != nil && location != "" && node.Labels[locationLabel] != location {
 			err = errors.Join(err, edit(c.store, nodes, node, func(node *corev1.Node) {
 				metav1.SetMetaDataLabel(&node.ObjectMeta, locationLabel, location)

@@ -90,6 +90,9 @@ func (b *boot) addPrograms(spec compute.Machine) {
 	}
 	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, System: podHost{b}, Internet: b.internet, Trouble: b.instance.k3sTrouble}
 	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
+	if len(spec.Links) > 0 {
+		host.Hardware.MTU = spec.Links[0].MTU
+	}
 	b.system.Load = func(content []byte) shell.Command {
 		if string(content) == packages.Iptables {
 			return shell.RootOnly("iptables: Permission denied (you must be root)", b.network.Iptables)
