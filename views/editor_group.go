@@ -138,10 +138,8 @@ func (g groupView) imageOptions() []option {
 	if g.typed.Image == "" && g.shown.Image != "" {
 		options[0].text += " (" + g.shown.Image + ")"
 	}
-	for _, name := range g.catalogue.ImageNames() {
-		if cluster.WindowsImageNamed(name) == (g.typed.OS == string(cluster.Windows)) {
-			options = append(options, option{name, name})
-		}
+	for _, name := range g.catalogue.ImagesFor(cluster.OS(g.typed.OS)) {
+		options = append(options, option{name, name})
 	}
 	return options
 }

@@ -15,6 +15,8 @@ import (
 const (
 	readNodeEvery    = 2 * time.Second
 	readNodeLogEvery = 5 * time.Second
+	// Each read from Windows is a change to the machine in the cloud, which others wait for.
+	readWindowsLogEvery = 2 * time.Minute
 )
 
 func (s *Server) routeNodes() {
@@ -71,6 +73,9 @@ func (s *Server) streamNode(r *request) error {
 			return reading
 		})
 		view := nodeView(n, reading)
+		if n.OnWindows() {
+			logs.every = readWindowsLogEvery
+		}
 		if view.Cluster.MayChange && n.Role != cluster.RoleNAT {
 			view.Log, _ = logs.poll(func() views.NodeLog { return s.nodeLog(ctx, actor, name, node) })
 		}

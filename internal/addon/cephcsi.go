@@ -19,7 +19,7 @@ func cephEntry(name, title, summary string, setting func(*cluster.Addons) *clust
 		Needs:   []string{cluster.CephClient},
 		Leaves:  "The data stays in Ceph, but no pod can mount or unmount these volumes.",
 		Setting: setting,
-		values:  typed(func(Inputs) cephValues { return cephValuesFor(name) }),
+		values:  typed(func(in Inputs) cephValues { return cephValuesFor(name, in.Spec.Can().Windows) }),
 		warnings: func(spec *cluster.Spec) []string {
 			if setting(&spec.Addons).Overrides != (cluster.Overrides{}) {
 				return nil
@@ -38,16 +38,21 @@ type cephValues struct {
 	} `yaml:"provisioner"`
 	NodePlugin struct {
 		Tolerations []toleration `yaml:"tolerations"`
+		// Selector is left out where every node is Linux, so that no release changes for it.
+		Selector map[string]string `yaml:"nodeSelector,omitempty"`
 		// Metrics would be served on a port of each node's own.
 		Metrics toggle `yaml:"httpMetrics"`
 	} `yaml:"nodeplugin"`
 }
 
 // cephValuesFor renames the ConfigMaps, which both charts would otherwise claim.
-func cephValuesFor(name string) cephValues {
+func cephValuesFor(name string, mayHaveWindows bool) cephValues {
 	values := cephValues{Config: name + "-config", CephConfig: name + "-ceph-config", KMSConfig: name + "-kms-config"}
 	// The chart's three need a node each.
 	values.Provisioner.Replicas = 1
 	values.NodePlugin.Tolerations = []toleration{{Operator: "Exists"}}
+	if mayHaveWindows {
+		values.NodePlugin.Selector = map[string]string{"kubernetes.io/os": string(cluster.Linux)}
+	}
 	return values
 }

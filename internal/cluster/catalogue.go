@@ -73,6 +73,8 @@ type ServerType struct {
 type Offer struct {
 	Location string
 	Price    Price
+	// WindowsPrice includes the licence, where the provider has Windows.
+	WindowsPrice Price
 	// InStock is advice: an order can fail with it and succeed without.
 	InStock bool
 	// RetiresAt is the last day to order, or zero if none is announced.

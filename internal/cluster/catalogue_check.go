@@ -29,6 +29,7 @@ func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems
 		if placed && typed {
 			group.checkEveryLocationServed(&ps, c)
 		}
+		group.checkWindowsTypes(&ps, c)
 		group.checkImage(&ps, c)
 	}
 	return ps
@@ -85,16 +86,20 @@ func (g Group) checkEveryLocationServed(ps *Problems, c *Catalogue) {
 }
 
 func (g Group) checkImage(ps *Problems, c *Catalogue) {
-	if known := c.ImageNames(); !slices.Contains(known, g.Image) {
+	if known := c.ImagesFor(g.OS); !slices.Contains(known, g.Image) {
+		kinds := "Ubuntu and Debian"
+		if g.OnWindows() {
+			kinds = "Windows"
+		}
 		if g.Role != RoleNAT { // It has the control plane's image.
-			ps.Addf(g.Path+".image", "%s is not among this account's Ubuntu and Debian images. Use %s.", Quote(g.Image), Either(known))
+			ps.Addf(g.Path+".image", "%s is not among this account's %s images. Use %s.", Quote(g.Image), kinds, Either(known))
 		}
 		return
 	}
 	for i, name := range g.ServerTypes {
 		serverType, known := c.ServerType(name)
 		switch _, built := c.Image(g.Image, serverType.Arch); {
-		case !known || built:
+		case !known || built || g.OnWindows():
 		case g.Role == RoleNAT:
 			ps.Addf(item(g.Path+".serverTypes", i), "The NAT machine runs the control plane's image, and %s is not built for %s, which %s needs.", g.Image, serverType.Arch, name)
 		default:

@@ -58,7 +58,7 @@ func (c *Cluster) IngressAddresses() []string {
 		}
 	case c.Spec.Ingress.On():
 		for _, n := range c.Nodes {
-			if n.Reached(Joined) && n.Reach() != "" && !n.Leaving() && !n.Gone && !n.BehindBastion && !n.Autoscaled {
+			if n.Reached(Joined) && n.Reach() != "" && !n.Leaving() && !n.Gone && !n.BehindBastion && !n.Autoscaled && !n.OnWindows() {
 				addresses = append(addresses, n.Reach())
 			}
 		}

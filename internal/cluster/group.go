@@ -112,6 +112,9 @@ func (s *Spec) TaintsOf(group Group) []Taint {
 	if group.Role == RoleControlPlane && s.ServersReserved() && !slices.ContainsFunc(taints, criticalAddonsOnly.SameSlot) {
 		taints = append(taints, criticalAddonsOnly)
 	}
+	if group.OnWindows() && !slices.ContainsFunc(taints, windowsOnly.SameSlot) {
+		taints = append(taints, windowsOnly)
+	}
 	return taints
 }
 
@@ -121,7 +124,7 @@ func (m *Machines) TakesAnyPod() bool {
 	if len(m.Hosts) > 0 {
 		return slices.ContainsFunc(m.Hosts, func(h Host) bool { return m.with(h).TakesAnyPod() })
 	}
-	return m.Size() > 0 && !slices.ContainsFunc(m.OwnTaints(), Taint.repels)
+	return m.Size() > 0 && !m.OnWindows() && !slices.ContainsFunc(m.OwnTaints(), Taint.repels)
 }
 
 // OwnTaints lists the taints that the spec itself names.

@@ -13,7 +13,7 @@ type Milestone string
 const (
 	// Planned: the name and first host key are stored; a machine may or may not exist.
 	Planned Milestone = "planned"
-	// Secured: the machine answers with a host key that never was in its user data.
+	// Secured: the machine answers with a host key that never was in its user data. On Windows, it has restarted with the Containers feature.
 	Secured Milestone = "secured"
 	// Installed: k3s is there and the private interface is up.
 	Installed Milestone = "installed"

@@ -10,8 +10,11 @@ type Preparation struct {
 	After  []string `json:"after,omitempty" yaml:"after,omitempty"`
 }
 
-// PreparationOf is the cluster's, followed by the group's own.
+// PreparationOf is the cluster's, followed by the group's own. It is all for Linux.
 func (s *Spec) PreparationOf(group Group) Preparation {
+	if group.OnWindows() {
+		return Preparation{}
+	}
 	return Preparation{
 		Packages: slices.Concat(s.Preparation.Packages, group.Preparation.Packages),
 		Before:   slices.Concat(s.Preparation.Before, group.Preparation.Before),

@@ -39,6 +39,7 @@ func (s *Spec) Validate() Problems {
 	s.validateCounts(&ps)
 	s.validatePoolNames(&ps)
 	s.validateCapabilities(&ps)
+	s.validateSystems(&ps)
 	s.validateHosts(&ps)
 	for _, group := range s.Groups() {
 		group.validate(&ps, s)

@@ -53,3 +53,19 @@ func tidyOS(os OS) OS {
 	}
 	return os
 }
+
+// windowsOnly keeps off the pods that do not ask for Windows, since few of them say that they need Linux.
+var windowsOnly = Taint{Key: "os", Value: string(Windows), Effect: "NoSchedule"}
+
+// PriceFor is the price of a machine with that image, which for Windows includes the licence.
+func (o Offer) PriceFor(image string) Price {
+	if WindowsImageNamed(image) {
+		return o.WindowsPrice
+	}
+	return o.Price
+}
+
+// ImagesFor lists the names of one system's images.
+func (c *Catalogue) ImagesFor(os OS) []string {
+	return slices.DeleteFunc(c.ImageNames(), func(name string) bool { return WindowsImageNamed(name) != (os == Windows) })
+}

@@ -43,6 +43,9 @@ func (a access) apart() access {
 var errNoBastion = errors.New("the NAT machine, through which k3yard reaches the nodes, is not up")
 
 func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
+	if n.OnWindows() {
+		return nil, errNoSSH
+	}
 	key, err := a.secrets.LoginKey().Private()
 	if err != nil {
 		return nil, err

@@ -60,6 +60,9 @@ func hopeless(j job, err error) bool {
 
 // perform carries a step out. Each is safe to repeat and to interrupt.
 func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	if byScript(step) {
+		return r.performByScript(ctx, c, step)
+	}
 	if step.ChangesK3s() {
 		// A reset is for a machine that may not answer.
 		if err := r.requireOwner(ctx, step.Node); final(err) || err != nil && step.Action != plan.Reset {

@@ -60,7 +60,7 @@ func final(err error) bool {
 
 // explain says what happened and what to do, with the node's or the job's own last words.
 func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step, err error) *cluster.Block {
-	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patienceWith(step.Node))
 	defer cancel()
 	blocked, ok := errors.AsType[*blockedError](err)
 	if stuck, said := errors.AsType[*cloud.StuckError](err); said {
@@ -144,7 +144,7 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 	case plan.Install:
 		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
 	case plan.Start, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
-		log, _ = r.exec(ctx, step.Node, r.distribution.ServiceLog(step.Node.Role))
+		log, _ = r.ask(ctx, step.Node, r.distribution.ServiceLog(step.Node.Role), node.WindowsLog(maxLogLines))
 	case plan.AwaitAddon, plan.AwaitAddonGone:
 		if client, err := r.kube.awaitClient(ctx); err == nil {
 			log, _ = client.ChartLog(ctx, step.Chart.Addon, maxLogLines)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
@@ -41,7 +42,7 @@ func (e *Engine) NodeLog(ctx context.Context, c *cluster.Cluster, name string, l
 		return "", store.ErrNotFound
 	}
 	if failure := e.inquire(c, func(a access) {
-		log, err = a.exec(ctx, *n, a.distribution.LongLog(n.Role, lines))
+		log, err = a.ask(ctx, *n, a.distribution.LongLog(n.Role, lines), node.WindowsLog(lines))
 		log = a.redact(log)
 	}); failure != nil {
 		return "", failure

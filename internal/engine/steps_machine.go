@@ -84,7 +84,9 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 	if !possible || n.MachineID != "" {
 		return errOvertaken
 	}
-	if order.UserData, err = node.UserData(&c.Spec, n, n.Release, r.project.Account().Mirror, r.secrets); err != nil {
+	if n.OnWindows() {
+		order.Windows = r.windowsSetup(n)
+	} else if order.UserData, err = node.UserData(&c.Spec, n, n.Release, r.project.Account().Mirror, r.secrets); err != nil {
 		return err
 	}
 	order.LoginKey = r.secrets.LoginKey().Public()

@@ -161,15 +161,7 @@ func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Ste
 	if err := r.clearTheWay(ctx, c, n, setup); err != nil {
 		return err
 	}
-	_, err := r.update(func(c *cluster.Cluster) error {
-		stored := c.Node(n.Name)
-		if stored == nil || stored.Discarded || stored.Reached(cluster.Started) || c.Deletion != nil || !c.MayStart(stored) || c.Founded != step.Join.IsValid() {
-			return errOvertaken
-		}
-		stored.Milestone, stored.Setup = cluster.Configured, setup
-		return nil
-	})
-	if err != nil {
+	if err := r.markConfigured(step, setup); err != nil {
 		return err
 	}
 	if err := r.writeFiles(ctx, c, n, step.Join); err != nil {
@@ -178,9 +170,22 @@ func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Ste
 	if err := r.startService(ctx, n); err != nil {
 		return err
 	}
-	_, err = r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) {
+	_, err := r.updateNode(n.Name, func(c *cluster.Cluster, n *cluster.Node) {
 		n.Advance(cluster.Started)
 		c.Founded, n.Rejoining = true, false
+	})
+	return err
+}
+
+// markConfigured stores that the machine may hold secrets, before it is given any.
+func (r *runner) markConfigured(step plan.Step, setup cluster.Setup) error {
+	_, err := r.update(func(c *cluster.Cluster) error {
+		stored := c.Node(step.Node.Name)
+		if stored == nil || stored.Discarded || stored.Reached(cluster.Started) || c.Deletion != nil || !c.MayStart(stored) || c.Founded != step.Join.IsValid() {
+			return errOvertaken
+		}
+		stored.Milestone, stored.Setup = cluster.Configured, setup
+		return nil
 	})
 	return err
 }

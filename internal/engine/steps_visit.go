@@ -43,6 +43,11 @@ func (r *runner) visit(ctx context.Context, c *cluster.Cluster, step plan.Step) 
 	if err := r.awaitAnswer(ctx, c, n); err != nil {
 		return err
 	}
+	return r.endVisit(ctx, c, n, step)
+}
+
+// endVisit stores what the node runs now.
+func (r *runner) endVisit(ctx context.Context, c *cluster.Cluster, n cluster.Node, step plan.Step) error {
 	checkup, err := r.examine(ctx, n)
 	if err != nil {
 		return err
@@ -130,6 +135,11 @@ func (r *runner) rebootOnce(ctx context.Context, n cluster.Node) (rebooted bool,
 
 // askToReboot takes a connection that breaks after the command has been sent as a yes.
 func (r *runner) askToReboot(ctx context.Context, n cluster.Node) error {
+	if n.OnWindows() {
+		ctx, cancel := context.WithTimeout(ctx, scriptWait)
+		defer cancel()
+		return r.restartWindows(ctx, n)
+	}
 	ctx, cancel := context.WithTimeout(ctx, knockTimeout)
 	defer cancel()
 	r.ssh.Drop(n.Name)
@@ -161,9 +171,9 @@ func (r *runner) awaitAnswer(ctx context.Context, c *cluster.Cluster, n cluster.
 }
 
 func (r *runner) examine(ctx context.Context, n cluster.Node) (cluster.Checkup, error) {
-	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patienceWith(n))
 	defer cancel()
-	output, err := r.exec(ctx, n, r.distribution.CheckUp(n.Role))
+	output, err := r.ask(ctx, n, r.distribution.CheckUp(n.Role), node.WindowsCheckUp())
 	if err != nil {
 		return cluster.Checkup{}, err
 	}

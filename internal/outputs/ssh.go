@@ -41,6 +41,8 @@ func throughNAT(n, nat *cluster.Node) *SSHOutput {
 
 func access(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) *SSHOutput {
 	switch {
+	case n.OnWindows():
+		return nil
 	case c.Spec.Network.NAT.On():
 		return throughNAT(n, c.NAT)
 	case n.Host == "":

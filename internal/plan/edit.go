@@ -33,6 +33,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	checkNetworkEdits(&ps, now, next)
 	checkAddonEdits(&ps, c, next)
 	checkHostEdits(&ps, c, next)
+	checkSystemEdits(&ps, c, next)
 	if next.Can().Network {
 		checkRoomToReplace(&ps, c, next)
 		checkNoLockOut(&ps, c, next)

@@ -27,6 +27,8 @@ func (s situation) nodeSteps() []Step {
 
 func (s situation) nextOn(n *cluster.Node) (Step, bool) {
 	switch {
+	case n.OnWindows():
+		return s.nextOnWindows(n)
 	case n.Reached(cluster.Started):
 		return s.finishingStep(n)
 	case n.Leaving() && (!isJoining(n) || s.down(n)):
@@ -59,7 +61,7 @@ func (s situation) keySteps() []Step {
 }
 
 func (s situation) keysOutdated(n *cluster.Node) bool {
-	return n.Reached(cluster.Installed) && !n.Discarded && s.running(n) && n.KeysDigest != s.Spec.KeysDigest()
+	return n.Reached(cluster.Installed) && !n.OnWindows() && !n.Discarded && s.running(n) && n.KeysDigest != s.Spec.KeysDigest()
 }
 
 // running trusts the last listing even when that is in doubt: at worst, SSH fails.

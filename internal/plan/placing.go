@@ -33,8 +33,9 @@ func Staff(c *cluster.Cluster, o *Observation, chance Chance) cluster.Problems {
 		for len(c.Members(group.Name)) < group.Size() {
 			if end := chance.Suffix(); unused(c, cluster.NodeName(c.Name(), c.ID, group.Name, end)) {
 				n := NewNode(c, group, end, o.Catalogue, o.Cloud)
-				n.HostKeys = []string{chance.HostKey(n.Name)}
-				c.Nodes = append(c.Nodes, n)
+				if n.HostKeys = []string{chance.HostKey(n.Name)}; !sharesComputerName(c, &n) {
+					c.Nodes = append(c.Nodes, n)
+				}
 			}
 		}
 	}

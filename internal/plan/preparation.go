@@ -25,7 +25,7 @@ func (s situation) preparationOf(n *cluster.Node) cluster.Preparation {
 // provideStep is false if the node has all that it needs.
 func (s situation) provideStep(n *cluster.Node) (Step, bool) {
 	group, ok := s.Spec.GroupOf(n)
-	if !ok {
+	if !ok || n.OnWindows() {
 		return Step{}, false
 	}
 	needs := NeedsOf(&s.Spec, group)

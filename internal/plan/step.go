@@ -41,6 +41,7 @@ const (
 	ConfirmLost
 	Reset
 	Secure
+	EnableContainers
 	Install
 	InstallOverSSH
 	PrepareNAT
@@ -154,6 +155,7 @@ var actions = map[Action]traits{
 	PowerOn:              {title: "Powering on *", stage: stageMachines, deadline: brief},
 	ReplaceLost:          {title: "Looking for *", stage: stageMachines, deadline: brief},
 	Secure:               {title: "Connecting to *", stage: stageInstall, deadline: brief},
+	EnableContainers:     {title: "Switching on the Containers feature of *", stage: stageInstall, deadline: lengthy},
 	Install:              {title: "Installing k3s on *", stage: stageInstall, deadline: lengthy},
 	Start:                {title: "Starting k3s on *", stage: stageByRole, deadline: brief},
 	SetSSHKeys:           {title: "Setting the SSH keys on *", deadline: brief},
@@ -257,7 +259,13 @@ type Key struct {
 func (k Key) Title() string { return strings.Replace(actions[k.Action].title, "*", k.Subject, 1) }
 
 // Deadline is how long the step may take, with its retries, before it is blocked.
-func (s Step) Deadline() time.Duration { return actions[s.Action].deadline + s.Timeout }
+func (s Step) Deadline() time.Duration {
+	deadline := actions[s.Action].deadline + s.Timeout
+	if s.Node.OnWindows() && !s.InKube() {
+		deadline += windowsPatience
+	}
+	return deadline
+}
 
 // Background reports whether the step is upkeep that no operation waits for.
 func (k Key) Background() bool { return actions[k.Action].background }

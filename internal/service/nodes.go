@@ -20,6 +20,8 @@ const (
 	kubeClientWait = 500 * time.Millisecond
 	kubeAnswerWait = 4 * time.Second
 	nodeLogWait    = 8 * time.Second
+	// windowsLogWait allows for a script's way through the cloud.
+	windowsLogWait = 2 * time.Minute
 )
 
 // NodeInfo is a node's record, with its cluster's.
@@ -115,14 +117,18 @@ func (s *Service) NodeLog(ctx context.Context, actor Actor, name, nodeName strin
 	case n.Reach() == "" || n.Phase == cluster.NodeMissing:
 		return "", refuse(Conflict, "The node has no machine, so there is no log to read.")
 	}
-	ctx, cancel := context.WithTimeout(ctx, nodeLogWait)
+	wait := nodeLogWait
+	if n.OnWindows() {
+		wait = windowsLogWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	text, err := s.engine.NodeLog(ctx, c, nodeName, lines)
 	switch {
 	case err == nil:
 		return text, nil
 	case ctx.Err() != nil:
-		return "", refuse(Unavailable, "The machine did not answer within %s.", cluster.FormatDuration(nodeLogWait))
+		return "", refuse(Unavailable, "The machine did not answer within %s.", cluster.FormatDuration(wait))
 	}
 	return "", refuse(Unavailable, "The machine did not answer: %v.", err)
 }
