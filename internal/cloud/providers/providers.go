@@ -3,6 +3,7 @@ package providers
 
 import (
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/gce"
 	"github.com/k3yard/k3yard/internal/cloud/hetzner"
 	"github.com/k3yard/k3yard/internal/cloud/hosts"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -12,9 +13,13 @@ import (
 func Connector(db hosts.Store) cloud.Connector {
 	connectHosts := hosts.Connector(db)
 	return func(account cloud.Account, credentials cloud.Credentials) (cloud.Provider, error) {
-		if account.Provider == cluster.Hosts {
+		switch account.Provider {
+		case cluster.Hosts:
 			return connectHosts(account, credentials)
+		case cluster.GCE:
+			return gce.Connect(account, credentials)
+		default:
+			return hetzner.Connect(account, credentials)
 		}
-		return hetzner.Connect(account, credentials)
 	}
 }
