@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/sandbox/gce"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 )
 
@@ -18,7 +19,17 @@ type StandIn struct {
 	}
 }
 
-func (s *Sandbox) addStandIns(Config) error { return nil }
+func (s *Sandbox) addStandIns(cfg Config) error {
+	config := func(site standin.Site) standin.Config {
+		return standin.Config{Speed: cfg.Speed, StateDir: cfg.folder(site.Name), BaseURL: s.secureURL, Backend: s.fleet}
+	}
+	google, err := gce.New(config(standin.GCE))
+	if err != nil {
+		return err
+	}
+	s.standIns = append(s.standIns, StandIn{google.Base, google})
+	return nil
+}
 
 // StandIn returns Azure or Google Compute Engine, by the name of its site, for what both can do.
 func (s *Sandbox) StandIn(name string) (StandIn, error) {
