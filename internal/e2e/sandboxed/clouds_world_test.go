@@ -1,10 +1,10 @@
 package sandboxed
 
 import (
-	"context"
+	"errors"
+	"net"
 	"net/netip"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/sandboxtest"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
@@ -68,16 +69,19 @@ func (a abroad) assertWhole(c cluster) {
 	assert.Equal(a.t, 1, a.box.Machines().ClustersFounded())
 }
 
-// admits reports whether a connection from the internet gets through to a node's port.
-func (a abroad) admits(source string, node scenario.Node, port uint16) bool {
-	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
-	defer cancel()
+// dial connects to a node's port from an address on the internet.
+func (a abroad) dial(source string, node scenario.Node, port uint16) (net.Conn, error) {
 	cloud := must(a.box.StandIn(a.account.Provider))(a.world)
-	conn, err := cloud.Dial(ctx, netip.MustParseAddr(source), netip.AddrPortFrom(netip.MustParseAddr(node.PublicIP), port))
+	return cloud.Dial(a.ctx, netip.MustParseAddr(source), netip.AddrPortFrom(netip.MustParseAddr(node.PublicIP), port))
+}
+
+// admits reports whether the firewall lets that through, whether or not anything listens.
+func (a abroad) admits(source string, node scenario.Node, port uint16) bool {
+	conn, err := a.dial(source, node, port)
 	if err == nil {
 		require.NoError(a.t, conn.Close())
 	}
-	return err == nil
+	return !errors.Is(err, compute.ErrFiltered)
 }
 
 func (a abroad) deleteLeavesNothing() {
