@@ -19,6 +19,7 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/sshd"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
+	"github.com/k3yard/k3yard/internal/sandbox/machine/windows"
 )
 
 // The assumed times from power to SSH, and from asking for a reboot to the end of SSH.
@@ -36,6 +37,8 @@ type boot struct {
 	services  *systemd.Manager
 	cloudInit *cloudinit.Run
 	ssh       *sshd.Server
+	// windows is nil on Linux.
+	windows *windows.System
 	// up is closed once a host answers SSH.
 	up chan struct{}
 
@@ -58,6 +61,11 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
 	b.ssh = &sshd.Server{System: b.system, Dial: b.network.DialName, Impostor: func() bool { return i.has(WrongHostKey) }, Counts: &i.counts}
+	if compute.IsWindows(spec.Image) {
+		if err := b.beginWindows(); err != nil {
+			return nil, err
+		}
+	}
 	b.addPrograms(spec)
 	if err := b.addImageUser(spec.User); err != nil {
 		return nil, err
@@ -121,6 +129,9 @@ func (b *boot) addPrograms(spec compute.Machine) {
 }
 
 func (b *boot) run(ctx context.Context, spec compute.Machine) error {
+	if b.windows != nil {
+		return b.runWindows(ctx)
+	}
 	if err := b.system.Speed.Sleep(ctx, bootTime); err != nil {
 		return err
 	}
