@@ -46,6 +46,7 @@ linters:
           files: ["!**/internal/cloud/*/**", "!**/internal/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/hetznercloud, desc: only the providers below internal/cloud use cloud SDKs}
+            - {pkg: github.com/Azure/azure-sdk-for-go, desc: only the providers below internal/cloud use cloud SDKs}
             - {pkg: google.golang.org/api, desc: only the providers below internal/cloud use cloud SDKs}
         stand-ins:
           list-mode: lax

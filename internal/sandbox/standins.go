@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/sandbox/azure"
 	"github.com/k3yard/k3yard/internal/sandbox/gce"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 )
@@ -23,6 +24,11 @@ func (s *Sandbox) addStandIns(cfg Config) error {
 	config := func(site standin.Site) standin.Config {
 		return standin.Config{Speed: cfg.Speed, StateDir: cfg.folder(site.Name), BaseURL: s.secureURL, Backend: s.fleet}
 	}
+	microsoft, err := azure.New(config(standin.Azure))
+	if err != nil {
+		return err
+	}
+	s.standIns = append(s.standIns, StandIn{microsoft.Base, microsoft})
 	google, err := gce.New(config(standin.GCE))
 	if err != nil {
 		return err
@@ -39,6 +45,13 @@ func (s *Sandbox) StandIn(name string) (StandIn, error) {
 		}
 	}
 	return StandIn{}, fmt.Errorf("the sandbox has no cloud named %q", name)
+}
+
+// Azure returns that cloud, for what only it can do.
+func (s *Sandbox) Azure() *azure.Cloud {
+	found, _ := s.StandIn(standin.Azure.Name)
+	cloud, _ := found.api.(*azure.Cloud)
+	return cloud
 }
 
 // StandIns lists them all.

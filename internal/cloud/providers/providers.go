@@ -3,6 +3,7 @@ package providers
 
 import (
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/azure"
 	"github.com/k3yard/k3yard/internal/cloud/gce"
 	"github.com/k3yard/k3yard/internal/cloud/hetzner"
 	"github.com/k3yard/k3yard/internal/cloud/hosts"
@@ -16,6 +17,8 @@ func Connector(db hosts.Store) cloud.Connector {
 		switch account.Provider {
 		case cluster.Hosts:
 			return connectHosts(account, credentials)
+		case cluster.Azure:
+			return azure.Connect(account, credentials)
 		case cluster.GCE:
 			return gce.Connect(account, credentials)
 		default:
