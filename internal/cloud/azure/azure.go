@@ -51,6 +51,7 @@ type clients struct {
 	addresses  *armnetwork.PublicIPAddressesClient
 	interfaces *armnetwork.InterfacesClient
 	machines   *armcompute.VirtualMachinesClient
+	commands   *armcompute.VirtualMachineRunCommandsClient
 	disks      *armcompute.DisksClient
 	sizes      *armcompute.ResourceSKUsClient
 }
@@ -90,7 +91,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 
 func newClients(subscription string, credential azcore.TokenCredential, options *arm.ClientOptions) (clients, error) {
 	var c clients
-	var errs [10]error
+	var errs [11]error
 	c.plain, errs[0] = arm.NewClient("k3yard", "v1.0.0", credential, options)
 	c.groups, errs[1] = armresources.NewResourceGroupsClient(subscription, credential, options)
 	c.everything, errs[2] = armresources.NewClient(subscription, credential, options)
@@ -101,6 +102,7 @@ func newClients(subscription string, credential azcore.TokenCredential, options 
 	c.machines, errs[7] = armcompute.NewVirtualMachinesClient(subscription, credential, options)
 	c.disks, errs[8] = armcompute.NewDisksClient(subscription, credential, options)
 	c.sizes, errs[9] = armcompute.NewResourceSKUsClient(subscription, credential, options)
+	c.commands, errs[10] = armcompute.NewVirtualMachineRunCommandsClient(subscription, credential, options)
 	return c, errors.Join(errs[:]...)
 }
 

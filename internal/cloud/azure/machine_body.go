@@ -44,6 +44,9 @@ func (p *Provider) machineBody(at place, order cloud.MachineOrder) (armcompute.V
 }
 
 func osProfile(order cloud.MachineOrder) *armcompute.OSProfile {
+	if order.Windows != nil {
+		return windowsProfile(order.Windows)
+	}
 	user := cluster.Azure.Can().User
 	return &armcompute.OSProfile{
 		ComputerName: &order.Name, AdminUsername: &user, CustomData: new(base64.StdEncoding.EncodeToString([]byte(order.UserData))),

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 )
 
@@ -23,6 +24,7 @@ const (
 // Cloud serves /azure/, and each tenant's /{tenant}/v2.0/ and /{tenant}/oauth2/.
 type Cloud struct {
 	*standin.Base
+	backend compute.Backend
 	baseURL string
 	state   *state
 	// kinds go by their type in lower case, and endings by an operation's action.
@@ -34,7 +36,7 @@ type Cloud struct {
 // New makes a cloud and loads its saved state. Call Resume once the backend is ready.
 func New(cfg standin.Config) (*Cloud, error) {
 	c := &Cloud{
-		baseURL: strings.TrimSuffix(cfg.BaseURL, "/"), state: &state{Subscriptions: map[string]*subscription{}},
+		backend: cfg.Backend, baseURL: strings.TrimSuffix(cfg.BaseURL, "/"), state: &state{Subscriptions: map[string]*subscription{}},
 		kinds: map[string]kind{}, endings: endings(), mux: http.NewServeMux(),
 	}
 	var err error

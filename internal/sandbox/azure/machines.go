@@ -31,6 +31,8 @@ type machine struct {
 	Resets          int
 	// Doom is why its allocation is going to fail, or has.
 	Doom *problem
+	// Commands go by their names in lower case.
+	Commands map[string]*runCommand
 }
 
 type instanceView struct {
@@ -49,6 +51,8 @@ func machineKind() kind {
 			{http.MethodPost, []string{"start"}, powerCall(startUp)},
 			{http.MethodPost, []string{"restart"}, powerCall(restart)},
 			{http.MethodPost, []string{"powerOff"}, powerCall(stop)},
+			{http.MethodGet, []string{"runCommands", "*"}, showRunCommand},
+			{http.MethodPut, []string{"runCommands", "*"}, putRunCommand},
 		},
 	}
 }

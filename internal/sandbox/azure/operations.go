@@ -42,6 +42,7 @@ func endings() map[action]ending {
 		allocate:    {15 * time.Second, onTarget(endAllocation)},
 		startUp:     {5 * time.Second, onTarget(setPower(running, 0))},
 		restart:     {5 * time.Second, onTarget(setPower(running, 1))},
+		runScript:   {0, endCutScripts},
 		stop:        {2 * time.Second, onTarget(setPower(stopped, 0))},
 	}
 }
@@ -85,12 +86,18 @@ func (q *request) begin(what action, r *resource) *operation {
 }
 
 func (q *request) beginOn(what action, target string) *operation {
+	op := q.note(what, target)
+	q.launch(q.sub, op)
+	return op
+}
+
+// note makes an operation that whoever calls it has to end.
+func (q *request) note(what action, target string) *operation {
 	op := &operation{ID: guid(fmt.Sprint("operation ", q.state.next())), Action: what, Target: target, Status: inProgress}
 	if all := q.sub.Operations; len(all) >= keptOperations && all[0].Status != inProgress {
 		q.sub.Operations = all[1:]
 	}
 	q.sub.Operations = append(q.sub.Operations, op)
-	q.launch(q.sub, op)
 	return op
 }
 

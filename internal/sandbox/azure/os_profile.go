@@ -21,10 +21,12 @@ var (
 )
 
 type osProfile struct {
-	ComputerName string              `json:"computerName"`
-	User         string              `json:"adminUsername"`
-	CustomData   string              `json:"customData,omitempty"`
-	Linux        *linuxConfiguration `json:"linuxConfiguration,omitempty"`
+	ComputerName string                `json:"computerName"`
+	User         string                `json:"adminUsername"`
+	CustomData   string                `json:"customData,omitempty"`
+	Linux        *linuxConfiguration   `json:"linuxConfiguration,omitempty"`
+	Password     string                `json:"adminPassword,omitempty"`
+	Windows      *windowsConfiguration `json:"windowsConfiguration,omitempty"`
 }
 
 type linuxConfiguration struct {
@@ -48,6 +50,9 @@ func (m *machine) takeOSProfile() *problem {
 		return badParameter("The admin's user name '%s' is not allowed.", profile.User)
 	}
 	m.UserData, profile.CustomData = string(data), ""
+	if profile.Windows != nil {
+		return m.takeWindowsProfile(profile)
+	}
 	return m.takeLinuxProfile(profile)
 }
 
@@ -57,7 +62,7 @@ func (m *machine) takeLinuxProfile(profile *osProfile) *problem {
 		return badParameter("A Linux profile does not suit this image.")
 	case !linuxComputerName.MatchString(profile.ComputerName):
 		return badParameter("The host name '%s' is too long, or has a character that it may not.", profile.ComputerName)
-	case profile.Linux == nil || !profile.Linux.NoPassword || len(profile.Linux.SSH.Keys) == 0:
+	case profile.Linux == nil || profile.Password != "" || !profile.Linux.NoPassword || len(profile.Linux.SSH.Keys) == 0:
 		return badParameter("A Linux machine without a password needs an SSH key, and password authentication disabled.")
 	}
 	for _, key := range profile.Linux.SSH.Keys {
