@@ -175,6 +175,8 @@ type MachineOrder struct {
 	Peers []Peer
 	// Ranges are the pods'. The host needs an address of each one's family, and nodes talk over the first one's.
 	Ranges []netip.Prefix
+	// Distribution is what the host is lent for.
+	Distribution cluster.Distribution
 }
 
 // Peer is another host of a cluster.

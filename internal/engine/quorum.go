@@ -14,7 +14,7 @@ import (
 
 // clientThrough reaches the API of one server.
 func (a access) clientThrough(server cluster.Node) (*kube.Client, error) {
-	return kube.NewClient(a.secrets, func(ctx context.Context, address string) (net.Conn, error) {
+	return kube.NewClient(a.distribution.Name, a.secrets, func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := a.connect(ctx, server)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"strconv"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 // MaxHosts is how many hosts an account lists.
@@ -63,6 +65,8 @@ type Lease struct {
 	ClusterID string    `json:"clusterID"`
 	Node      string    `json:"node"`
 	Since     time.Time `json:"since"`
+	// Distribution is what may have been installed. It is empty for k3s in an older lease.
+	Distribution cluster.Distribution `json:"distribution,omitempty"`
 	// IPv4 and IPv6 are the node's addresses, which no later check changes.
 	IPv4 netip.Addr `json:"ipv4,omitzero"`
 	IPv6 netip.Addr `json:"ipv6,omitzero"`

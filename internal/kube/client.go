@@ -45,18 +45,19 @@ type Dialer func(ctx context.Context, address string) (net.Conn, error)
 
 // Client is k3yard's own access to one cluster.
 type Client struct {
-	typed     kubernetes.Interface
-	dynamic   dynamic.Interface
-	transport *http.Transport
-	relay     *http.Transport
+	distribution cluster.Distribution
+	typed        kubernetes.Interface
+	dynamic      dynamic.Interface
+	transport    *http.Transport
+	relay        *http.Transport
 	// readable is what viewers may read, as of the last look at the API's resources.
 	readable atomic.Pointer[[]rbacv1.PolicyRule]
 }
 
 // NewClient mints an administrator's certificate, so that k3yard depends on no
 // credential that could expire or be removed inside the cluster.
-func NewClient(secrets *pki.Secrets, dial Dialer) (c *Client, err error) {
-	c = &Client{}
+func NewClient(distribution cluster.Distribution, secrets *pki.Secrets, dial Dialer) (c *Client, err error) {
+	c = &Client{distribution: distribution}
 	if c.transport, err = newTransport(secrets, dial, manager, mastersGroup); err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func newRig(t *testing.T, speed float64, workers ...string) *rig {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.TLS = &tls.Config{ClientAuth: tls.RequestClientCert, Certificates: []tls.Certificate{must(tls.X509KeyPair(pair.Cert, pair.Key))(t)}}
 	server.StartTLS()
-	r.Client = must(NewClient(secrets, func(ctx context.Context, _ string) (net.Conn, error) {
+	r.Client = must(NewClient(cluster.K3s, secrets, func(ctx context.Context, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
 	}))(t)
 	t.Cleanup(func() { r.api.Close(); r.Close(); server.Close() })

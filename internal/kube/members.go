@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -13,16 +14,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 const (
-	etcdLabel               = "node-role.kubernetes.io/etcd"
-	memberNameAnnotation    = "etcd.k3s.cattle.io/node-name"
-	memberAddressAnnotation = "etcd.k3s.cattle.io/node-address"
-	removeAnnotation        = "etcd.k3s.cattle.io/remove"
-	removedAnnotation       = "etcd.k3s.cattle.io/removed-node-name"
+	etcdLabel = "node-role.kubernetes.io/etcd"
+	// These four follow a prefix, which etcdKey adds.
+	memberNameAnnotation    = "node-name"
+	memberAddressAnnotation = "node-address"
+	removeAnnotation        = "remove"
+	removedAnnotation       = "removed-node-name"
 	// standInAnnotation marks a Node that exists only because k3s removes members by their Nodes.
 	standInAnnotation = cluster.OwnPrefix + "stand-in"
 )
@@ -51,11 +54,17 @@ func (c *Client) Ready(ctx context.Context) error {
 
 // Members lists the members of etcd, and fails if this server cannot ask it.
 func (c *Client) Members(ctx context.Context) ([]Member, error) {
-	body, err := c.typed.Discovery().RESTClient().Get().AbsPath("/db/info").Timeout(probeEvery).DoRaw(ctx)
+	supervisor := &url.URL{Scheme: "https", Host: fmt.Sprintf("127.0.0.1:%d", c.distribution.JoinPort())}
+	request := rest.NewRequestWithClient(supervisor, "", rest.ClientContentConfig{}, &http.Client{Transport: c.transport})
+	body, err := request.Verb(http.MethodGet).AbsPath("/db/info").Timeout(probeEvery).DoRaw(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the members of etcd: %w", err)
 	}
 	return parseMembers(body)
+}
+
+func (c *Client) etcdKey(name string) string {
+	return "etcd." + string(c.distribution) + ".cattle.io/" + name
 }
 
 func parseMembers(body []byte) ([]Member, error) {
@@ -109,7 +118,7 @@ func (c *Client) RemoveMember(ctx context.Context, node string, address netip.Ad
 		return fmt.Errorf("%s is the last voting member of etcd", node)
 	}
 	if err := c.askRemoval(ctx, node, members[i]); err != nil {
-		return fmt.Errorf("ask k3s to remove the etcd member of %s: %w", node, err)
+		return fmt.Errorf("ask %s to remove the etcd member of %s: %w", c.distribution.Title(), node, err)
 	}
 	return fmt.Errorf("%w of %s", ErrStillMember, node)
 }
@@ -121,9 +130,9 @@ type memberPatch struct {
 // askRemoval states the member's name and address itself, since k3s does nothing unless both match.
 func (c *Client) askRemoval(ctx context.Context, node string, member Member) error {
 	labels := map[string]string{etcdLabel: "true"}
-	annotations := map[string]string{memberNameAnnotation: member.Name, memberAddressAnnotation: member.Address.String(), removeAnnotation: "true"}
+	annotations := map[string]string{c.etcdKey(memberNameAnnotation): member.Name, c.etcdKey(memberAddressAnnotation): member.Address.String(), c.etcdKey(removeAnnotation): "true"}
 	err := patchNode(ctx, c, node, memberPatch{metadataPatch{
-		Labels: mergePatch(nil, labels), Annotations: mergePatch([]string{removedAnnotation}, annotations),
+		Labels: mergePatch(nil, labels), Annotations: mergePatch([]string{c.etcdKey(removedAnnotation)}, annotations),
 	}})
 	if !apierrors.IsNotFound(err) {
 		return err
@@ -142,7 +151,7 @@ func (c *Client) tidyAfterMember(ctx context.Context, name string) error {
 		return err
 	}
 	has := func(key string) bool { return metav1.HasAnnotation(node.ObjectMeta, key) }
-	named := has(memberNameAnnotation) && has(memberAddressAnnotation) || node.Annotations[removedAnnotation] != ""
+	named := has(c.etcdKey(memberNameAnnotation)) && has(c.etcdKey(memberAddressAnnotation)) || node.Annotations[c.etcdKey(removedAnnotation)] != ""
 	if metav1.HasLabel(node.ObjectMeta, etcdLabel) && !named {
 		if err := patchNode(ctx, c, name, memberPatch{metadataPatch{Labels: map[string]*string{etcdLabel: nil}}}); err != nil {
 			return err

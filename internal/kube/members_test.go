@@ -33,7 +33,7 @@ func TestAMemberIsRemovedWhateverStateItsNodeIsIn(t *testing.T) {
 	for state, c := range map[string]struct{ member, patch string }{
 		"as k3s made it":        {name, `{}`},
 		"without annotations":   {name, `{"metadata":{"annotations":null,"labels":null}}`},
-		"marked as removed":     {name, `{"metadata":{"annotations":{"` + removedAnnotation + `":"` + name + `"}}}`},
+		"marked as removed":     {name, `{"metadata":{"annotations":{"etcd.k3s.cattle.io/removed-node-name":"` + name + `"}}}`},
 		"of an earlier member":  {"control-2-00000000", `{}`},
 		"never registered":      {name, ""},
 		"of one never started":  {"", ""},
@@ -73,5 +73,5 @@ func TestAServerThatCannotAskEtcdProvesNoRemoval(t *testing.T) {
 func TestTheLastVoterIsNotAskedToLeave(t *testing.T) {
 	r := withMembers(t, listedMember{ID: 2, PeerURLs: peerURLs("10.0.0.3"), IsLearner: true})
 	require.ErrorContains(t, r.RemoveMember(r.ctx, "control-1", firstAddress), "last voting member")
-	assert.NotContains(t, r.node("control-1").Annotations, removeAnnotation)
+	assert.NotContains(t, r.node("control-1").Annotations, "etcd.k3s.cattle.io/remove")
 }

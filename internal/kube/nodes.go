@@ -20,8 +20,9 @@ const (
 	etcdVoter          = corev1.NodeConditionType("EtcdIsVoter")
 	// keptAnnotation lists what k3yard set, so that it removes only its own.
 	keptAnnotation = cluster.OwnPrefix + "kept"
-	// argsAnnotation is where k3s lists its flags, those from its configuration file too.
-	argsAnnotation = "k3s.io/node-args"
+	// argsAnnotation and rke2ArgsAnnotation are where a distribution lists its flags, those from its configuration file too.
+	argsAnnotation     = "k3s.io/node-args"
+	rke2ArgsAnnotation = "rke2.io/node-args"
 )
 
 // conflictBackoff is patient, because several controllers write to a new node at once.
@@ -46,7 +47,7 @@ func readKept(node *corev1.Node) keptKeys {
 // registeredTaints are k3yard's too, even if the spec dropped them while the node was joining.
 func registeredTaints(node *corev1.Node) []cluster.Taint {
 	var args []string
-	_ = json.Unmarshal([]byte(node.Annotations[argsAnnotation]), &args) // Unreadable counts as nothing.
+	_ = json.Unmarshal([]byte(node.Annotations[argsAnnotation]+node.Annotations[rke2ArgsAnnotation]), &args) // Unreadable counts as nothing.
 	var taints []cluster.Taint
 	for i := 1; i < len(args); i++ {
 		if taint, err := cluster.ParseTaint(args[i]); err == nil && args[i-1] == "--node-taint" {

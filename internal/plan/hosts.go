@@ -196,6 +196,7 @@ func (s situation) mayChangeHosts() bool {
 // hostOrder names every server that stays, and a few workers, as the peers to try a path to.
 func (s situation) hostOrder(n *cluster.Node) cloud.MachineOrder {
 	order := cloud.MachineOrder{Order: cloud.Order{Name: n.Name, Owner: s.ID}, Role: n.Role, Pool: n.Pool, Host: n.Host, Ranges: s.Spec.Network.PodRanges()}
+	order.Distribution = s.Spec.Distribution()
 	peers := s.nodes(func(other *cluster.Node) bool { return other.Name != n.Name && !other.Leaving() && !other.Gone })
 	for _, peer := range peers[:min(len(peers), len(s.Servers())+workersAsPeers)] {
 		order.Peers = append(order.Peers, cloud.Peer{Host: peer.Host, Role: peer.Role})

@@ -9,7 +9,12 @@ import (
 )
 
 // etcdBridge is the first release whose etcd can be upgraded to the one in Kubernetes 1.34.
-const etcdBridge cluster.Version = "v1.33.7+k3s3"
+func etcdBridge(d cluster.Distribution) cluster.Version {
+	if d == cluster.RKE2 {
+		return "v1.33.7+rke2r3"
+	}
+	return "v1.33.7+k3s3"
+}
 
 // oldestServerRelease is the newest that a node may be given without leading an API server.
 func oldestServerRelease(c *cluster.Cluster) cluster.Version {
@@ -63,11 +68,11 @@ func Route(c *cluster.Cluster, target cluster.Version, channels []cluster.Channe
 	if newest := NewestRelease(c); target.Compare(newest) < 0 {
 		return nil, refusef("%s is older than %s, which the cluster runs, and Kubernetes cannot be downgraded.", target, newest)
 	}
-	from := reached(c)
+	from, bridge := reached(c), etcdBridge(c.Spec.Distribution())
 	first := from.Minor() + 1
-	crossesBridge := from.Compare(etcdBridge) < 0 && target.Minor() > etcdBridge.Minor()
+	crossesBridge := from.Compare(bridge) < 0 && target.Minor() > bridge.Minor()
 	if crossesBridge {
-		first = min(first, etcdBridge.Minor())
+		first = min(first, bridge.Minor())
 	}
 	var route []cluster.Version
 	for minor := first; minor < target.Minor(); minor++ {
@@ -75,8 +80,8 @@ func Route(c *cluster.Cluster, target cluster.Version, channels []cluster.Channe
 		if !ok {
 			return nil, refusef("The way to %s leads through Kubernetes 1.%d, and its channel names no release. Upgrade to a release of 1.%d first.", target, minor, minor)
 		}
-		if crossesBridge && minor == etcdBridge.Minor() && latest.Compare(etcdBridge) < 0 {
-			return nil, refusef("etcd needs %s or a later 1.%d before %s, and the channel has only %s.", etcdBridge, minor, target, latest)
+		if crossesBridge && minor == bridge.Minor() && latest.Compare(bridge) < 0 {
+			return nil, refusef("etcd needs %s or a later 1.%d before %s, and the channel has only %s.", bridge, minor, target, latest)
 		}
 		route = append(route, latest)
 	}

@@ -117,6 +117,11 @@ func (o *origin) check(p *Preview) {
 			p.fail(location, "This must be %s, as it is in the snapshot.", before)
 		}
 	}
+	former := &o.archive.Spec
+	same("kubernetes.distribution", string(former.Distribution()), string(p.Spec.Distribution()))
+	if former.Distribution() == cluster.RKE2 && p.Spec.Distribution() == cluster.RKE2 { // Its plugin is among the snapshot's objects.
+		same("network.cni.plugin", string(former.Plugin()), string(p.Spec.Plugin()))
+	}
 	same("network.pods", o.archive.Spec.Network.Pods, p.Spec.Network.Pods)
 	same("network.services", o.archive.Spec.Network.Services, p.Spec.Network.Services)
 	same("network.domain", domainOf(&o.archive.Spec), domainOf(&p.Spec))
@@ -141,7 +146,7 @@ func (o *origin) checkProvider(p *Preview) {
 	if !p.Spec.Can().Controllers && (former.Addons.CloudController.On() || former.Addons.CSI.On()) {
 		p.fail("account", "The snapshot holds the controllers of %s, which work only there. Name an account of that provider.", former.Can().Title)
 	}
-	if former.Can().Inventory {
+	if former.Can().Inventory && former.Distribution().HasLocalVolumes() {
 		p.Warnings = append(p.Warnings, "Local volumes that were kept are in "+node.KeptVolumesDir+" on their hosts. k3yard does not move them back.")
 	}
 }

@@ -107,7 +107,7 @@ func (p *Provider) claim(ctx context.Context, h *inventory.Host, order cloud.Mac
 
 // newLease takes an address of each family that the cluster has.
 func newLease(h *inventory.Host, order cloud.MachineOrder) (*inventory.Lease, error) {
-	lease := &inventory.Lease{ID: cluster.RandomName(leaseIDLength), ClusterID: order.Owner, Node: order.Name, Since: time.Now().UTC()}
+	lease := &inventory.Lease{ID: cluster.RandomName(leaseIDLength), ClusterID: order.Owner, Node: order.Name, Distribution: order.Distribution, Since: time.Now().UTC()}
 	for _, prefix := range order.Ranges {
 		family, taken, found := "IPv6", &lease.IPv6, h.Report.Facts.IPv6
 		if prefix.Addr().Is4() {

@@ -60,7 +60,7 @@ func (p *Provider) pathsInCluster(ctx context.Context, v *visit) ([]inventory.Fi
 	if c == nil || v.host.NodeIn(c) == nil {
 		return nil, err
 	}
-	order := cloud.MachineOrder{Role: v.host.NodeIn(c).Role, Ranges: c.Spec.Network.PodRanges()}
+	order := cloud.MachineOrder{Role: v.host.NodeIn(c).Role, Ranges: c.Spec.Network.PodRanges(), Distribution: c.Spec.Distribution()}
 	for _, role := range []cluster.Role{cluster.RoleControlPlane, cluster.RoleWorker} {
 		for _, n := range c.Nodes {
 			if n.Role == role && n.Host != v.host.Name && !n.Gone && len(order.Peers) < mostPeersShown {
@@ -110,9 +110,9 @@ func (p *Provider) paths(ctx context.Context, conn *remote.Conn, h *inventory.Ho
 	end := func(h *inventory.Host, role cluster.Role) checks.End {
 		ipv4, ipv6 := nodeAddresses(h)
 		if len(order.Ranges) > 0 && order.Ranges[0].Addr().Is6() {
-			return checks.End{Host: h.Name, Role: role, Address: ipv6}
+			return checks.End{Host: h.Name, Role: role, Address: ipv6, Distribution: order.Distribution}
 		}
-		return checks.End{Host: h.Name, Role: role, Address: ipv4}
+		return checks.End{Host: h.Name, Role: role, Address: ipv4, Distribution: order.Distribution}
 	}
 	findings := make([]inventory.Finding, len(peers))
 	var trying sync.WaitGroup

@@ -28,7 +28,7 @@ func (p *Provider) Delete(ctx context.Context, r cloud.Resource) error {
 	return p.undo(ctx, h, &lease)
 }
 
-// Clean uninstalls k3s from a host that was forgotten, checks the host and returns it. The local volumes go
+// Clean uninstalls Kubernetes from a host that was forgotten, checks the host and returns it. The local volumes go
 // too, unless their cluster was to keep them. It fails with ErrNothingToClean, or with a *cloud.StuckError
 // if the host cannot be entered or cleaned; the host then stays marked.
 func (p *Provider) Clean(ctx context.Context, name string) (*inventory.Host, error) {
@@ -98,7 +98,7 @@ func uninstall(ctx context.Context, v *visit, lease *inventory.Lease) error {
 	if lease.KeepVolumes {
 		keepAs = lease.ClusterID + "-" + lease.Node
 	}
-	command := node.K3s.Uninstall(lease.ID, keepAs)
+	command := node.Of(lease.Distribution).Uninstall(lease.ID, keepAs)
 	_, err := v.conn.Run(ctx, command.Script, command.Input)
 	if exit, ran := errors.AsType[*remote.ExitError](err); ran {
 		// An earlier attempt that ends meanwhile takes this one's lock away with the rest.
@@ -106,7 +106,7 @@ func uninstall(ctx context.Context, v *visit, lease *inventory.Lease) error {
 			return nil
 		}
 		return &cloud.StuckError{
-			Message: fmt.Sprintf("k3s could not be uninstalled from %s: %s.", v.host.Name, checks.Printable(exit.Error())),
+			Message: fmt.Sprintf("%s could not be uninstalled from %s: %s.", lease.Distribution.Title(), v.host.Name, checks.Printable(exit.Error())),
 			Advice:  "Mend that on the host, then try again.", Log: exit.Output,
 		}
 	} else if err != nil && ctx.Err() == nil {

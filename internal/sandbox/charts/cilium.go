@@ -77,7 +77,8 @@ func (r Release) checkCiliumAgent(node Node) error {
 	switch {
 	case node.RunsFlannel:
 		return errors.New("setting up vxlan device: address already in use by flannel.1")
-	case loopback && v.K8sServicePort != "6444" && (v.K8sServicePort != "6443" || !node.Server):
+	case loopback && node.RKE2 && v.K8sServicePort != "6443",
+		loopback && !node.RKE2 && v.K8sServicePort != "6444" && (v.K8sServicePort != "6443" || !node.Server):
 		return fmt.Errorf("unable to contact the API server at %s:%s: connection refused", v.K8sServiceHost, v.K8sServicePort)
 	case !node.Supervised:
 		return errors.New("still waiting for the operator to register its CRDs")

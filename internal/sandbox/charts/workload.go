@@ -27,6 +27,8 @@ type Node struct {
 	MTU      int
 	IP       netip.Addr
 	PodRange netip.Prefix
+	// RKE2 serves the API on 6443 of every node, where k3s does on 6444.
+	RKE2 bool
 	// Routed says that the network has a route to PodRange.
 	Routed bool
 	// Supervised says that the release's Deployments are running.

@@ -35,9 +35,10 @@ const (
 
 // Launch is how k3s was called. Args and Getenv are optional.
 type Launch struct {
-	Role   Role
-	Args   []string // after the subcommand
-	Getenv func(string) string
+	Product Product
+	Role    Role
+	Args    []string // after the subcommand
+	Getenv  func(string) string
 }
 
 // Config is a checked configuration with k3s's defaults filled in.
@@ -80,7 +81,8 @@ func Load(root fs.FS, launch Launch) (*Config, error) {
 	if launch.Role != Server && launch.Role != Agent {
 		return nil, fmt.Errorf("no such command: %q", launch.Role)
 	}
-	s := settings{role: launch.Role, values: map[string][]string{}}
+	root = launch.Product.View(root)
+	s := settings{product: launch.Product, role: launch.Role, values: map[string][]string{}}
 	if launch.Getenv != nil {
 		if err := s.readEnv(launch.Getenv); err != nil {
 			return nil, err
@@ -106,6 +108,9 @@ func Load(root fs.FS, launch Launch) (*Config, error) {
 		settings:     s,
 	}
 	err := errors.Join(c.readJoin(root), c.readAddresses(), c.readNode(), c.readRegistries(root), c.readCritical(), c.checkReset(), c.checkKubelet(), c.refuseUnsupported())
+	if err == nil && launch.Product == RKE2 {
+		err = c.applyRKE2()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +199,7 @@ func (c *Config) Flag(key string) bool { return c.settings.flag(key) }
 // since ignoring one would pass a test that a real machine fails.
 func (c *Config) refuseUnsupported() error {
 	for _, fixed := range [][2]string{
-		{"config", File}, {"data-dir", DataDir}, {"https-listen-port", "6443"},
+		{"config", c.settings.product.Path(File)}, {"data-dir", c.settings.product.Path(DataDir)}, {"https-listen-port", "6443"},
 		{"datastore-endpoint", ""}, {"with-node-id", "false"},
 		{"disable-etcd", "false"}, {"disable-apiserver", "false"}, {"disable-agent", "false"},
 	} {

@@ -28,6 +28,8 @@ type Critical struct {
 	SupervisorMetrics         bool           `json:"supervisor-metrics"`
 	SecretsEncryption         bool           `json:"secrets-encryption"`
 	SecretsEncryptionProvider string         `json:"secrets-encryption-provider"`
+	// CNI is empty on k3s.
+	CNI string `json:"cni"`
 }
 
 // Match returns an error naming the keys in which a joining server differs

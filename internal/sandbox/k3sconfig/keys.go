@@ -55,15 +55,17 @@ var keyGroups = map[key]string{
 	{boolean, Agent}: `disable-apiserver-lb`,
 }
 
-var keys = func() map[string]key {
+var keys = keysByName(keyGroups)
+
+func keysByName(groups map[key]string) map[string]key {
 	byName := map[string]key{}
-	for k, names := range keyGroups {
+	for k, names := range groups {
 		for name := range strings.FieldsSeq(names) {
 			byName[name] = k
 		}
 	}
 	return byName
-}()
+}
 
 var aliases = map[string]string{
 	"c": "config", "l": "log", "d": "data-dir", "t": "token", "s": "server",

@@ -14,8 +14,9 @@ import (
 
 // settings holds every key's values in the form of k3s's command line.
 type settings struct {
-	role   Role
-	values map[string][]string
+	product Product
+	role    Role
+	values  map[string][]string
 }
 
 // rel turns an absolute path of the machine into a name for fs.FS.
@@ -43,7 +44,7 @@ func (s settings) readFiles(root fs.FS) error {
 			err = s.merge(data)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", s.product.Path(name), err)
 		}
 	}
 	return nil
@@ -125,7 +126,7 @@ func (s settings) readArgs(args []string) error {
 func (s settings) readEnv(getenv func(string) string) error {
 	for name, variable := range environment {
 		_, _, err := s.lookup(name)
-		if value := getenv(variable); err == nil && value != "" {
+		if value := getenv(strings.Replace(variable, "K3S", strings.ToUpper(s.product.String()), 1)); err == nil && value != "" {
 			if err := s.set(name, []string{value}, false); err != nil {
 				return err
 			}
@@ -138,12 +139,12 @@ func (s settings) lookup(name string) (string, key, error) {
 	if long, ok := aliases[name]; ok {
 		name = long
 	}
-	k, known := keys[name]
+	k, known := s.product.keys()[name]
 	if !known {
 		return name, k, fmt.Errorf("flag provided but not defined: -%s", name)
 	}
 	if k.role != "" && k.role != s.role {
-		return name, k, fmt.Errorf("flag provided but not defined: -%s (only k3s %s has it)", name, k.role)
+		return name, k, fmt.Errorf("flag provided but not defined: -%s (only %s %s has it)", name, s.product, k.role)
 	}
 	return name, k, nil
 }

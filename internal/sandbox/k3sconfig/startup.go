@@ -15,7 +15,7 @@ const (
 
 // Startup decides how this start goes. An agent always joins.
 func (c *Config) Startup(root fs.FS) Startup {
-	_, err := fs.Stat(root, rel(WALDir))
+	_, err := fs.Stat(root, rel(c.settings.product.Path(WALDir)))
 	switch {
 	case c.Role == Server && err == nil:
 		return Resume

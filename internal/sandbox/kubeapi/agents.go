@@ -77,7 +77,7 @@ func (c *Cluster) dueAgents(release installed, pace *pacer) (due []agentStart) {
 func (c *Cluster) describeToAgent(node *corev1.Node) charts.Node {
 	podRange, _ := netip.ParsePrefix(node.Spec.PodCIDR)
 	return charts.Node{
-		Server: node.Labels[controlPlaneLabel] == "true", RunsFlannel: c.runsFlannel(),
+		Server: node.Labels[controlPlaneLabel] == "true", RunsFlannel: c.runsFlannel(), RKE2: c.program == "rke2",
 		InCloud: c.hardware[node.Name].Location != "", MTU: c.hardware[node.Name].MTU,
 		IP: addressOf(node, corev1.NodeInternalIP), PodRange: podRange,
 		Routed: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Reason == routeCreated }),

@@ -52,6 +52,7 @@ type Config struct {
 // certificates. It starts with quorum and with no node alive.
 type Cluster struct {
 	config  Config
+	program program
 	version *version.Version
 	stop    context.CancelFunc
 	loops   sync.WaitGroup
@@ -102,7 +103,7 @@ func New(config Config) (*Cluster, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Cluster{
-		config: config, version: parsed, stop: stop, store: objects, quorum: true,
+		config: config, program: programOf(config.Version), version: parsed, stop: stop, store: objects, quorum: true,
 		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{}, hosts: map[string]Host{},
 	}
 	objects.scaled, c.hardware = c.scaled, map[string]Hardware{}

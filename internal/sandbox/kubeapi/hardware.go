@@ -10,10 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const (
-	argsAnnotation = "k3s.io/node-args"
-	maxPods        = 110
-)
+const maxPods = 110
 
 // Hardware is the machine under a kubelet. By default it has 2 cores and 4 GiB, and runs Ubuntu 24.04.
 type Hardware struct {
@@ -47,7 +44,7 @@ func (k Kubelet) noteArgs(node *corev1.Node) {
 	for _, taint := range k.Taints {
 		args = append(args, "--node-taint", taint)
 	}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, argsAnnotation, string(encode(args)))
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, string(programOf(k.Version))+".io/node-args", string(encode(args)))
 }
 
 // liveConditions are those of a running kubelet.

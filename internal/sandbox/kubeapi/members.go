@@ -12,21 +12,28 @@ import (
 )
 
 const (
-	etcdLabel               = rolePrefix + "etcd"
-	etcdPrefix              = "etcd.k3s.cattle.io/"
-	memberNameAnnotation    = etcdPrefix + "node-name"
-	memberAddressAnnotation = etcdPrefix + "node-address"
-	removeAnnotation        = etcdPrefix + "remove"
-	removedAnnotation       = etcdPrefix + "removed-node-name"
-	memberFinalizer         = "wrangler.cattle.io/managed-etcd-controller"
+	etcdLabel       = rolePrefix + "etcd"
+	memberFinalizer = "wrangler.cattle.io/managed-etcd-controller"
 )
+
+// program is k3s or rke2, each of which puts its own name into its annotations.
+type program string
+
+func programOf(version string) program {
+	if strings.Contains(version, "+rke2") {
+		return "rke2"
+	}
+	return "k3s"
+}
+
+func (p program) etcdKey(name string) string { return "etcd." + string(p) + ".cattle.io/" + name }
 
 func (k Kubelet) describeMember(node *corev1.Node) {
 	if k.Member == "" {
 		return
 	}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, memberNameAnnotation, k.Member)
-	node.Annotations[memberAddressAnnotation] = k.InternalIP.String()
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, programOf(k.Version).etcdKey("node-name"), k.Member)
+	node.Annotations[programOf(k.Version).etcdKey("node-address")] = k.InternalIP.String()
 	if node.DeletionTimestamp == nil {
 		setFinalizer(node, memberFinalizer, true)
 	}
@@ -53,9 +60,9 @@ func (c *Cluster) tendMember(node *corev1.Node) error {
 		return c.locked(func() error { return edit(c.store, nodes, node, mutate) })
 	}
 	_, labelled := node.Labels[etcdLabel]
-	name, named := node.Annotations[memberNameAnnotation]
-	removedName, removed := node.Annotations[removedAnnotation]
-	requested := labelled && strings.EqualFold(node.Annotations[removeAnnotation], "true")
+	name, named := node.Annotations[c.program.etcdKey("node-name")]
+	removedName, removed := node.Annotations[c.program.etcdKey("removed-node-name")]
+	requested := labelled && strings.EqualFold(node.Annotations[c.program.etcdKey("remove")], "true")
 	switch {
 	case node.DeletionTimestamp != nil:
 		if labelled && (!requested || !removed) {
@@ -68,25 +75,25 @@ func (c *Cluster) tendMember(node *corev1.Node) error {
 		return update(func(node *corev1.Node) { setFinalizer(node, memberFinalizer, true) })
 	case removed && named && name != removedName: // it has joined again
 		return update(func(node *corev1.Node) {
-			delete(node.Annotations, removedAnnotation)
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, removeAnnotation, "false")
+			delete(node.Annotations, c.program.etcdKey("removed-node-name"))
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, c.program.etcdKey("remove"), "false")
 		})
 	case requested && !removed:
 		if err := c.removeMember(node); err != nil {
 			return err
 		}
 		return update(func(node *corev1.Node) {
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, removedAnnotation, name)
-			delete(node.Annotations, memberNameAnnotation)
-			delete(node.Annotations, memberAddressAnnotation)
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, c.program.etcdKey("removed-node-name"), name)
+			delete(node.Annotations, c.program.etcdKey("node-name"))
+			delete(node.Annotations, c.program.etcdKey("node-address"))
 		})
 	}
 	return nil
 }
 
 func (c *Cluster) removeMember(node *corev1.Node) error {
-	name, named := node.Annotations[memberNameAnnotation]
-	address, addressed := node.Annotations[memberAddressAnnotation]
+	name, named := node.Annotations[c.program.etcdKey("node-name")]
+	address, addressed := node.Annotations[c.program.etcdKey("node-address")]
 	if !named || !addressed {
 		return fmt.Errorf("node %s does not name its etcd member and address", node.Name)
 	}
@@ -103,8 +110,8 @@ func (c *Cluster) FinishReset(server string) (err error) {
 	}
 	for _, node := range list[*corev1.Node](c.store, nodes) {
 		err = errors.Join(err, edit(c.store, nodes, node, func(node *corev1.Node) {
-			delete(node.Annotations, removeAnnotation)
-			delete(node.Annotations, removedAnnotation)
+			delete(node.Annotations, c.program.etcdKey("remove"))
+			delete(node.Annotations, c.program.etcdKey("removed-node-name"))
 		}))
 	}
 	return err

@@ -63,14 +63,14 @@ type Snapshot struct {
 
 var notInNames = regexp.MustCompile(`[^a-z0-9-]+`)
 
-func (s Snapshot) object() *snapshotFile {
+func (s Snapshot) object(p program) *snapshotFile {
 	name, digest := path.Base(s.Path), sha256.Sum256([]byte(s.Node+s.Path))
 	f := &snapshotFile{ObjectMeta: metav1.ObjectMeta{
 		Name:   fmt.Sprintf("local-%s-%x", notInNames.ReplaceAllString(strings.ToLower(name), "-"), digest[:3]),
-		Labels: map[string]string{etcdPrefix + "snapshot-storage-node": s.Node},
+		Labels: map[string]string{p.etcdKey("snapshot-storage-node"): s.Node},
 	}}
 	if s.TokenHash != "" {
-		metav1.SetMetaDataAnnotation(&f.ObjectMeta, etcdPrefix+"snapshot-token-hash", s.TokenHash)
+		metav1.SetMetaDataAnnotation(&f.ObjectMeta, p.etcdKey("snapshot-token-hash"), s.TokenHash)
 	}
 	f.Spec.SnapshotName, f.Spec.NodeName, f.Status.CreationTime = name, s.Node, metav1.NewTime(s.Created).Rfc3339Copy()
 	if s.Failure != "" {
@@ -83,7 +83,7 @@ func (s Snapshot) object() *snapshotFile {
 
 // AddSnapshot publishes an ETCDSnapshotFile.
 func (c *Cluster) AddSnapshot(s Snapshot) error {
-	return c.locked(func() error { return c.store.save(snapshotFiles, s.object()) })
+	return c.locked(func() error { return c.store.save(snapshotFiles, s.object(c.program)) })
 }
 
 // SyncSnapshots makes a node's ETCDSnapshotFiles match the files that it has,
@@ -92,7 +92,7 @@ func (c *Cluster) SyncSnapshots(node string, files []Snapshot) error {
 	return c.locked(func() (err error) {
 		present := map[string]bool{}
 		for _, file := range files {
-			f := file.object()
+			f := file.object(c.program)
 			present[f.Name] = true
 			if c.store.objects[snapshotFiles][keyOf(f)] == nil {
 				err = errors.Join(err, c.store.save(snapshotFiles, f))

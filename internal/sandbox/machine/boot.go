@@ -96,7 +96,7 @@ func (b *boot) addPrograms(spec compute.Machine) {
 		BaseURL: f.config.BaseURL, Web: f.config.Web, Duration: k3s.DownloadTime, Dial: b.network.Dial, Internet: b.internet,
 		Forbidden: func() bool { return b.instance.has(FailedDownload) },
 	}
-	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, System: podHost{b}, Internet: b.internet, Trouble: b.instance.k3sTrouble}
+	host := k3s.Host{Name: spec.Name, Arch: arch.golang, BootID: b.id, Network: b.network, System: podHost{b}, Internet: b.internet, Trouble: b.instance.k3sTrouble, Spawn: b.spawnIfAlive}
 	host.Hardware = kubeapi.Hardware{Cores: spec.Cores, MemoryGiB: spec.MemoryGiB, Image: spec.Image, Location: spec.Location}
 	if len(spec.Links) > 0 {
 		host.Hardware.MTU = spec.Links[0].MTU
@@ -178,13 +178,19 @@ func (b *boot) alive() bool { return b.powered.Err() == nil }
 // spawn always runs the task, so that whoever waits for it is released; after
 // the end of the boot its context is already done.
 func (b *boot) spawn(task func(ctx context.Context)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.alive() {
-		b.tasks.Go(func() { task(b.powered) })
-	} else {
+	if !b.spawnIfAlive(task) {
 		go task(b.powered)
 	}
+}
+
+func (b *boot) spawnIfAlive(task func(ctx context.Context)) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	alive := b.alive()
+	if alive {
+		b.tasks.Go(func() { task(b.powered) })
+	}
+	return alive
 }
 
 func (b *boot) end() {

@@ -1,4 +1,4 @@
-// Package mirror stands in for the hosts that k3s is downloaded from: the
+// Package mirror stands in for the hosts that k3s and RKE2 are downloaded from: the
 // channel server, the installer and the release files.
 package mirror
 
@@ -52,8 +52,10 @@ type Config struct {
 
 type mirror struct {
 	Config
-	mu   sync.Mutex
-	sums map[string]string // the lab's binaries are too large to hash for every request
+	// firstBuild ends the name of a release.
+	firstBuild string
+	mu         sync.Mutex
+	sums       map[string]string // the lab's binaries are too large to hash for every request
 }
 
 // New serves /k3s/... relative to the mirror's base. Mount it with http.StripPrefix.
@@ -64,15 +66,19 @@ func New(cfg Config) http.Handler {
 	if cfg.Images == nil {
 		cfg.Images = func(_, _ string) []byte { return nil }
 	}
-	m := &mirror{Config: cfg, sums: map[string]string{}}
+	m := &mirror{Config: cfg, firstBuild: "+k3s1", sums: map[string]string{}}
+	return m.routes("k3s", m.download)
+}
+
+func (m *mirror) routes(folder string, download http.HandlerFunc) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /k3s/channels", m.listChannels)
-	mux.HandleFunc("GET /k3s/channels/{id}", m.resolveChannel)
-	mux.HandleFunc("GET /k3s/install.sh", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /"+folder+"/channels", m.listChannels)
+	mux.HandleFunc("GET /"+folder+"/channels/{id}", m.resolveChannel)
+	mux.HandleFunc("GET /"+folder+"/install.sh", func(w http.ResponseWriter, r *http.Request) {
 		serve(w, r, "text/plain; charset=utf-8", []byte(m.Installer))
 	})
-	mux.HandleFunc("GET /k3s/releases/{version}", m.showRelease)
-	mux.HandleFunc("GET /k3s/releases/{version}/{file}", m.download)
+	mux.HandleFunc("GET /"+folder+"/releases/{version}", m.showRelease)
+	mux.HandleFunc("GET /"+folder+"/releases/{version}/{file}", download)
 	return mux
 }
 
@@ -160,13 +166,13 @@ func (m *mirror) checksums(version, arch, file string) []byte {
 	return []byte(m.sums[key])
 }
 
-var versionPattern = regexp.MustCompile(`^(v\d+\.\d+\.)(0|[1-9]\d{0,3})(\+k3s\d+)$`)
+var versionPattern = regexp.MustCompile(`^(v\d+\.\d+\.)(0|[1-9]\d{0,3})(\+(?:k3s|rke2r)\d+)$`)
 
 func (m *mirror) released(version string) bool {
 	minor, patch, ok := split(version)
 	return slices.ContainsFunc(m.Channels, func(c Channel) bool {
 		latestMinor, latestPatch, _ := split(c.Latest)
-		earlier := ok && strings.HasSuffix(version, "+k3s1") && minor == latestMinor && patch <= latestPatch
+		earlier := ok && strings.HasSuffix(version, m.firstBuild) && minor == latestMinor && patch <= latestPatch
 		return earlier || version == c.Latest
 	})
 }

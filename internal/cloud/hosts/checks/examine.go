@@ -74,18 +74,23 @@ func judgeTraces(s *survey, h *inventory.Host) inventory.Finding {
 	product, path, _ := strings.Cut(Printable(first), " ")
 	switch {
 	case h.Lease != nil && owner == h.Lease.ID && s.witness != "":
-		return kubernetes.warned("Replace the node, or take the host out of its cluster.", "The k3s of the node %s was uninstalled by hand.", h.Lease.Node)
+		return kubernetes.warned("Replace the node, or take the host out of its cluster.", "The %s of the node %s was uninstalled by hand.", h.Lease.Distribution.Title(), h.Lease.Node)
 	case h.Unclean != nil && owner == h.Unclean.ID && s.witness != "":
-		return kubernetes.failed("Clean the host, which removes k3yard's own files and no k3s.", "The k3s of the node %s was uninstalled by hand.", h.Unclean.Node)
+		return kubernetes.failed("Clean the host, which removes k3yard's own files and no "+h.Unclean.Distribution.Title()+".",
+			"The %s of the node %s was uninstalled by hand.", h.Unclean.Distribution.Title(), h.Unclean.Node)
 	case s.traces == "":
 		return kubernetes.passed("It has no trace of k3s or of another Kubernetes.")
 	case h.Lease != nil && owner == h.Lease.ID:
-		return kubernetes.passed("It has the k3s that k3yard installed for the node %s.", h.Lease.Node)
+		return kubernetes.passed("It has the %s that k3yard installed for the node %s.", h.Lease.Distribution.Title(), h.Lease.Node)
 	case h.Unclean != nil && owner == h.Unclean.ID:
-		return kubernetes.failed("Clean the host, which uninstalls that k3s.", "It still has the k3s of the node %s, which its cluster gave up.", h.Unclean.Node)
+		return kubernetes.failed("Clean the host, which uninstalls that "+h.Unclean.Distribution.Title()+".",
+			"It still has the %s of the node %s, which its cluster gave up.", h.Unclean.Distribution.Title(), h.Unclean.Node)
 	case owner != "":
-		return kubernetes.failed("Release it from the cluster that has it. If there is none any more, run k3s-uninstall.sh or k3s-agent-uninstall.sh there, and remove /var/lib/k3yard.",
-			"It has a k3s that was installed under another name, account or k3yard: %s exists.", path)
+		if strings.Contains(s.traces, "\n"+cluster.RKE2.Title()+" ") { // The owner's file counts as a trace of k3s, which comes first.
+			product = cluster.RKE2.Title()
+		}
+		return kubernetes.failed("Release it from the cluster that has it. If there is none any more, "+removal(product)+" there, and remove /var/lib/k3yard.",
+			"It has %s that was installed under another name, account or k3yard: %s exists.", product, path)
 	}
 	return kubernetes.failed("k3yard never overwrites an installation. If you no longer need it, "+removal(product)+", and see that "+path+" is gone.",
 		"It has %s, or data of it: %s exists.", product, path)

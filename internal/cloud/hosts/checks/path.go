@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,9 +78,10 @@ func cause(err error) string {
 
 // End is a node at one end of a path.
 type End struct {
-	Host    string
-	Role    cluster.Role
-	Address netip.Addr
+	Host         string
+	Role         cluster.Role
+	Address      netip.Addr
+	Distribution cluster.Distribution
 }
 
 // Probe is one connection that a node has to be able to make, and how the attempt ended.
@@ -98,7 +100,7 @@ func oneWay(from, to End) []Probe {
 		if from.Role == cluster.RoleControlPlane {
 			ports = append(ports, etcdClientPort, etcdPeerPort)
 		}
-		ports = append(ports, cluster.APIPort)
+		ports = slices.Compact(append(ports, cluster.APIPort, uint16(to.Distribution.JoinPort()))) //nolint:gosec // It is a port.
 	}
 	var probes []Probe
 	for _, port := range append(ports, kubeletPort) {
@@ -133,7 +135,11 @@ func Path(peer End, probes []Probe) inventory.Finding {
 		}
 	}
 	if len(faults) > 0 {
-		return pathTo(peer).failed("Let the nodes reach each other on TCP 6443, 2379, 2380 and 10250 and on UDP 8472, in their own firewalls and in any between them. "+
+		needed := "TCP 6443, 2379, 2380 and 10250 and on UDP 8472"
+		if peer.Distribution == cluster.RKE2 {
+			needed = "TCP 6443, 9345, 2379, 2380 and 10250, on UDP 8472 (4789 with Flannel or Calico) and with Calico on TCP 5473"
+		}
+		return pathTo(peer).failed("Let the nodes reach each other on "+needed+", in their own firewalls and in any between them. "+
 			"If they share another network, give each host its private address there.", "%s", strings.Join(faults, " "))
 	}
 	for _, probe := range probes {
@@ -141,5 +147,5 @@ func Path(peer End, probes []Probe) inventory.Finding {
 			return pathTo(peer).warned("On "+probe.From.Host+": "+forwardingFix, "The path from %s could not be tried: %s.", probe.From.Host, cause(probe.Err))
 		}
 	}
-	return pathTo(peer).passed("The TCP ports that k3s needs are open to and from %s at %s. UDP is not tried.", peer.Host, peer.Address)
+	return pathTo(peer).passed("The TCP ports that %s needs are open to and from %s at %s. UDP is not tried.", peer.Distribution.Title(), peer.Host, peer.Address)
 }

@@ -144,9 +144,12 @@ func judgeClock(s *survey, seen Observation) inventory.Finding {
 // k3sPorts are those at which a server listens, as "protocol port". A worker uses some of them.
 var k3sPorts = []string{"TCP 2379", "TCP 2380", "TCP 6443", "TCP 6444", "TCP 10248", "TCP 10249", "TCP 10250", "TCP 10256", "TCP 10257", "TCP 10259", "UDP 8472"}
 
+// rke2Ports are those that RKE2 takes besides. They only warn, since a free host may go to a cluster of either kind.
+var rke2Ports = []string{"TCP 2381", "TCP 5473", "TCP 9099", "TCP 9345", "UDP 4789"}
+
 func judgePorts(s *survey, h *inventory.Host) inventory.Finding {
 	if h.Lease != nil {
-		return ports.passed("The ports of k3s belong to its node, %s.", h.Lease.Node)
+		return ports.passed("The ports of %s belong to its node, %s.", h.Lease.Distribution.Title(), h.Lease.Node)
 	}
 	if !strings.HasSuffix(s.sockets, "listed") {
 		return ports.warned("Install iproute2, which RHEL calls iproute.", "ss does not list its ports, so they were not checked.")
@@ -166,6 +169,9 @@ func judgePorts(s *survey, h *inventory.Host) inventory.Finding {
 	if web := taken("TCP 80", "TCP 443"); web != "" {
 		return ports.warned("Move that program to another port, or run no ingress controller in this host's cluster.",
 			"Something listens on %s. An ingress controller behind k3s's load balancer would take that traffic over.", web)
+	}
+	if needed := taken(rke2Ports...); needed != "" {
+		return ports.warned("Move that program to another port, or use this host for k3s only.", "Something listens on %s, which RKE2 needs.", needed)
 	}
 	return ports.passed("The ports that k3s needs are free.")
 }

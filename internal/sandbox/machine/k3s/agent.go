@@ -34,7 +34,7 @@ type agent struct {
 
 func (d *daemon) runAgent(ctx context.Context) error {
 	a := &agent{daemon: d}
-	saved, _ := d.process.Disk.Read(balancerFile) // missing before the first join
+	saved, _ := d.process.Disk.Read(d.at(balancerFile)) // missing before the first join
 	if url := d.config.Server.String(); json.Unmarshal(saved, &a.known) != nil || a.known.ServerURL != url {
 		a.known = balancer{ServerURL: url}
 	}
@@ -68,7 +68,7 @@ func (a *agent) findCluster() (*cluster, error) {
 
 func (a *agent) firstKnown(usable func(*cluster) bool) *cluster {
 	for _, host := range a.known.Servers {
-		if server, err := a.reach(host, strconv.Itoa(apiPort)); err == nil && usable(server.cluster) {
+		if server, err := a.reach(host, strconv.Itoa(int(a.product.SupervisorPort()))); err == nil && usable(server.cluster) {
 			return server.cluster
 		}
 	}
@@ -113,5 +113,5 @@ func (a *agent) learnServers(c *cluster) error {
 	if err != nil {
 		return err
 	}
-	return a.process.Disk.Put(map[string]disk.File{balancerFile: {Mode: 0o600, Data: data}})
+	return a.process.Disk.Put(map[string]disk.File{a.at(balancerFile): {Mode: 0o600, Data: data}})
 }

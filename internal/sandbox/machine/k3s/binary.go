@@ -1,8 +1,9 @@
-// Package k3s simulates the k3s program: founding and joining clusters, etcd's
+// Package k3s simulates the k3s program, and RKE2, which is built on it: founding and joining clusters, etcd's
 // membership and quorum, and the supervisor in front of the Kubernetes API.
 package k3s
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,11 @@ func Images(version, arch string) []byte {
 	return fmt.Appendf(nil, "\x28\xb5\x2f\xfd simulated images %s %s\n", version, arch)
 }
 
-var binaryFormat = regexp.MustCompile(`^\x7fELF simulated k3s (\S+) (\S+)\n$`)
+var binaryFormat = regexp.MustCompile(`^\x7fELF simulated (k3s|rke2) (\S+) (\S+)\n$`)
 
 // DownloadTime is how long a file takes to arrive: only a binary is large.
 func DownloadTime(content []byte) time.Duration {
-	if binaryFormat.Match(content) {
+	if binaryFormat.Match(bytes.TrimPrefix(content, []byte(tarballMagic))) {
 		return downloadTime
 	}
 	return 0
@@ -61,6 +62,8 @@ type Host struct {
 	Internet func() error
 	// Trouble says what is wrong with a release of k3s here at this moment.
 	Trouble func(version string) Trouble
+	// Spawn runs a task that belongs to no unit, until it ends or the machine loses power. It is false if the power is off.
+	Spawn func(task func(ctx context.Context)) bool
 }
 
 // Trouble is what faults do to k3s on a machine.
@@ -74,17 +77,17 @@ type Trouble struct {
 // Program returns what a binary file does on a host, or nil if it cannot run there.
 func (w *World) Program(host Host, content []byte) shell.Command {
 	m := binaryFormat.FindStringSubmatch(string(content))
-	if m == nil || m[2] != host.Arch {
+	if m == nil || m[3] != host.Arch {
 		return nil
 	}
 	return func(ctx context.Context, p *shell.Process) error {
 		if len(p.Args) == 2 && (p.Args[1] == "--version" || p.Args[1] == "-v") {
-			return p.Printf("k3s version %s (00000000)\ngo version go1.26\n", m[1])
+			return p.Printf("%s version %s (00000000)\ngo version go1.26\n", m[1], m[2])
 		}
 		if p.Disk.User() != "" {
-			return p.Fail(1, "level=fatal msg=\"k3s must run as root\"")
+			return p.Fail(1, "level=fatal msg=\"%s must run as root\"", m[1])
 		}
-		d := &daemon{world: w, host: host, process: p, version: m[1]}
+		d := &daemon{world: w, host: host, process: p, product: k3sconfig.Product(m[1]), version: m[2]}
 		err := d.dispatch(ctx, p.Args[1:])
 		if err == nil {
 			return nil
@@ -100,12 +103,15 @@ func (d *daemon) dispatch(ctx context.Context, args []string) error {
 	switch {
 	case len(args) > 0 && (args[0] == "server" || args[0] == "agent"):
 		return d.run(ctx, k3sconfig.Launch{
-			Role: k3sconfig.Role(args[0]), Args: args[1:], Getenv: func(name string) string { return d.process.Env[name] },
+			Product: d.product, Role: k3sconfig.Role(args[0]), Args: args[1:], Getenv: func(name string) string { return d.process.Env[name] },
 		})
 	case len(args) > 1 && args[0] == "etcd-snapshot":
 		return d.snapshotCommand(ctx, d.process.Child(args...))
 	case len(args) == 2 && args[0] == "certificate" && args[1] == "rotate":
 		return d.rotateCertificates()
+	case len(args) == 1 && args[0] == killPodsCommand && d.product == k3sconfig.RKE2:
+		d.killPods()
+		return nil
 	}
 	return errors.New("only server, agent, etcd-snapshot, certificate rotate and --version are simulated")
 }

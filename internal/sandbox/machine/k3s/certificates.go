@@ -55,8 +55,17 @@ func kubeletCertificates(node string) []certificate {
 	}
 }
 
-func allCertificates() []certificate {
-	return slices.Concat(serverCertificates, kubeletCertificates(""))
+func allCertificates(product k3sconfig.Product) []certificate {
+	return placed(product, slices.Concat(serverCertificates, kubeletCertificates("")))
+}
+
+// placed returns a copy with the product's paths.
+func placed(product k3sconfig.Product, certificates []certificate) []certificate {
+	certificates = slices.Clone(certificates)
+	for i, c := range certificates {
+		certificates[i].path = product.Path(c.path)
+	}
+	return certificates
 }
 
 func readCertificate(from *disk.Disk, name string) (*x509.Certificate, error) {
@@ -85,7 +94,7 @@ func writeCertificates(to *disk.Disk, cas *k3sconfig.CAs, certificates []certifi
 
 // renewCertificates issues those that are missing, near their end, or another CA's.
 func (d *daemon) renewCertificates(cas *k3sconfig.CAs, certificates []certificate) error {
-	due := slices.DeleteFunc(slices.Clone(certificates), func(c certificate) bool {
+	due := slices.DeleteFunc(placed(d.product, certificates), func(c certificate) bool {
 		cert, err := readCertificate(d.process.Disk, c.path)
 		return err == nil && d.process.Disk.Exists(c.path+".key") &&
 			time.Until(cert.NotAfter) > renewalWindow && cert.CheckSignatureFrom(c.ca(cas).Cert) == nil
@@ -95,12 +104,12 @@ func (d *daemon) renewCertificates(cas *k3sconfig.CAs, certificates []certificat
 
 // rotateCertificates only sets the leaves aside. The next start issues new ones.
 func (d *daemon) rotateCertificates() error {
-	from, backup := d.process.Disk, d.unusedName(agentDir+"/tls")
-	if from.Exists(k3sconfig.TLSDir) {
-		backup = d.unusedName(k3sconfig.TLSDir)
+	from, backup := d.process.Disk, d.unusedName(d.at(agentDir)+"/tls")
+	if from.Exists(d.at(k3sconfig.TLSDir)) {
+		backup = d.unusedName(d.at(k3sconfig.TLSDir))
 	}
 	err := from.MkdirAll(backup, 0o700)
-	for _, c := range allCertificates() {
+	for _, c := range allCertificates(d.product) {
 		for _, name := range []string{c.path + ".crt", c.path + ".key"} {
 			if err == nil && from.Exists(name) {
 				err = from.Rename(name, path.Join(backup, path.Base(name)))
@@ -126,7 +135,7 @@ func (w *World) AgeCertificates(machine int64, on *disk.Disk, notAfter time.Time
 		return err
 	}
 	var aged []certificate
-	for _, each := range allCertificates() {
+	for _, each := range slices.Concat(allCertificates(k3sconfig.K3s), allCertificates(k3sconfig.RKE2)) {
 		if cert, err := readCertificate(on, each.path); err == nil {
 			each.leaf.CommonName, each.leaf.NotAfter = cert.Subject.CommonName, notAfter
 			aged = append(aged, each)

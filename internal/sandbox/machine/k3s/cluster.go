@@ -73,7 +73,7 @@ func (w *World) open(c *cluster, dump []byte) (err error) {
 		Disabled:       c.Disabled,
 		ClusterCIDR:    c.Critical.ClusterCIDRs[0].String(),
 		MoreCIDRs:      c.Critical.ClusterCIDRs[1:],
-		FlannelBackend: c.Critical.FlannelBackend,
+		FlannelBackend: c.podNetwork(),
 		BaseURL:        w.config.BaseURL,
 		Web:            w.config.Web,
 		StateFile:      string(w.objectsFile(c)),
@@ -87,6 +87,14 @@ func (w *World) open(c *cluster, dump []byte) (err error) {
 	}
 	c.api.SetQuorum(false)
 	return nil
+}
+
+// podNetwork takes a plugin that RKE2 installs for Flannel, since no container runs.
+func (c *cluster) podNetwork() string {
+	if plugin := c.Critical.CNI; plugin != "" && plugin != "none" {
+		return "vxlan"
+	}
+	return c.Critical.FlannelBackend
 }
 
 func (c *cluster) close() {

@@ -23,6 +23,7 @@ type daemon struct {
 	world   *World
 	host    Host
 	process *shell.Process
+	product k3sconfig.Product
 	version string
 
 	config *k3sconfig.Config
@@ -40,6 +41,9 @@ func (d *daemon) log(level, format string, args ...any) {
 	d.process.Warnf("time=%q level=%s msg=%q", time.Now().UTC().Format(time.RFC3339), level, fmt.Sprintf(format, args...))
 }
 
+// at is where this product has the file that k3s has at name.
+func (d *daemon) at(name string) string { return d.product.Path(name) }
+
 func (d *daemon) machine() int64 { return d.host.Network.ID }
 
 func (d *daemon) trouble() Trouble { return d.host.Trouble(d.version) }
@@ -49,7 +53,7 @@ func (d *daemon) run(ctx context.Context, launch k3sconfig.Launch) (err error) {
 	if d.config, err = k3sconfig.Load(d.process.Disk.Snapshot(), launch); err != nil {
 		return err
 	}
-	d.log("info", "Starting k3s %s %s", launch.Role, d.version)
+	d.log("info", "Starting %s %s %s", d.product, launch.Role, d.version)
 	ctx, d.stop = context.WithCancelCause(ctx)
 	defer d.stop(nil)
 	release, err := d.occupy()
@@ -65,6 +69,7 @@ func (d *daemon) run(ctx context.Context, launch k3sconfig.Launch) (err error) {
 		return err
 	}
 	d.ip = d.ips[0]
+	d.killPods() // This run replaces them.
 	ports := []uint16{kubeletPort}
 	if launch.Role == k3sconfig.Server && d.config.Startup(d.process.Disk.Snapshot()) != k3sconfig.SQLite {
 		ports = append(ports, etcdClientPort, etcdPeerPort)
@@ -144,8 +149,13 @@ func (d *daemon) reachAt(to netip.AddrPort) (*supervisor, error) {
 	}
 	var target *supervisor
 	d.world.locked(func() { target = d.world.serving[peer.ID] })
-	if target == nil || at.Port() != apiPort {
+	switch {
+	case target != nil && target.product == k3sconfig.RKE2 && at.Port() == apiPort:
+		return nil, errors.New("401 Unauthorized") // That is the API server itself.
+	case target == nil || at.Port() != target.product.SupervisorPort():
 		return nil, memnet.DialError(to, syscall.ECONNREFUSED)
+	case target.product != d.product:
+		return nil, fmt.Errorf("/v1-%s/config: 404 Not Found", d.product)
 	}
 	return target, nil
 }

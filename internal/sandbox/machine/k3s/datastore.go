@@ -25,13 +25,13 @@ const (
 // heldCluster returns the cluster whose data is on the disk. It sets aside the
 // data under a tombstone, and discards that of a start that was cut short.
 func (d *daemon) heldCluster() (held *cluster, err error) {
-	if d.process.Disk.Exists(tombstoneFile) {
+	if d.process.Disk.Exists(d.at(tombstoneFile)) {
 		d.log("info", "tombstone file has been detected, removing data dir to rejoin the cluster")
-		if err := d.process.Disk.Rename(etcdDir, d.unusedName(etcdDir+"-backup")); err != nil {
+		if err := d.process.Disk.Rename(d.at(etcdDir), d.unusedName(d.at(etcdDir)+"-backup")); err != nil {
 			return nil, err
 		}
 	}
-	for _, file := range []string{sqliteFile, etcdFile} {
+	for _, file := range []string{d.at(sqliteFile), d.at(etcdFile)} {
 		id, _ := d.process.Disk.Read(file) // missing on a first start
 		d.world.locked(func() {
 			if c := d.world.state.Clusters[string(id)]; c != nil && slices.Contains(c.Disks, d.machine()) {
@@ -42,7 +42,7 @@ func (d *daemon) heldCluster() (held *cluster, err error) {
 	if held != nil {
 		return held, nil
 	}
-	return nil, d.process.Disk.RemoveAll(etcdDir)
+	return nil, d.process.Disk.RemoveAll(d.at(etcdDir))
 }
 
 func (d *daemon) checkBootstrap(c *cluster) error {
@@ -54,8 +54,8 @@ func (d *daemon) checkBootstrap(c *cluster) error {
 
 func (d *daemon) checkCAFiles(c *cluster) error {
 	for name, stored := range c.CAFiles {
-		if data, err := d.process.Disk.Read(name); err == nil && !bytes.Equal(data, stored) {
-			return fmt.Errorf("%s newer than datastore and could cause a cluster outage", name)
+		if data, err := d.process.Disk.Read(d.at(name)); err == nil && !bytes.Equal(data, stored) {
+			return fmt.Errorf("%s newer than datastore and could cause a cluster outage", d.at(name))
 		}
 	}
 	return nil
@@ -85,14 +85,14 @@ func (d *daemon) settle(c *cluster) error {
 	if err := d.renewCertificates(c.cas, serverCertificates); err != nil {
 		return err
 	}
-	files, err := serverFiles(c, d.process.Disk)
+	files, err := d.serverFiles(c)
 	if err != nil {
 		return err
 	}
-	datastore := sqliteFile
+	datastore := d.at(sqliteFile)
 	if c.Etcd {
-		datastore = etcdFile
-		files[etcdDir+"/name"] = disk.File{Mode: 0o600, Data: []byte(d.member)}
+		datastore = d.at(etcdFile)
+		files[d.at(etcdDir)+"/name"] = disk.File{Mode: 0o600, Data: []byte(d.member)}
 	}
 	files[datastore] = disk.File{Mode: 0o600, Data: []byte(c.ID)}
 	if err := d.process.Disk.Put(files); err != nil {
@@ -117,8 +117,8 @@ func (d *daemon) leave(c *cluster) {
 		switch {
 		case !c.hasQuorum() && hadQuorum:
 			d.report(QuorumLost, c)
-		case c.hasQuorum() && !d.world.closing && d.process.Disk.Exists(etcdFile):
-			err = errors.Join(err, d.process.Disk.Put(map[string]disk.File{behindFile: {Mode: 0o600, Data: c.api.Dump()}}))
+		case c.hasQuorum() && !d.world.closing && d.process.Disk.Exists(d.at(etcdFile)):
+			err = errors.Join(err, d.process.Disk.Put(map[string]disk.File{d.at(behindFile): {Mode: 0o600, Data: c.api.Dump()}}))
 		}
 		return err
 	})

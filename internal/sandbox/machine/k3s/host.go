@@ -69,8 +69,8 @@ func (d *daemon) checkCgroups() error {
 }
 
 // checkImages wants this very release's images on a machine that cannot pull any.
-func (d *daemon) checkImages() error {
-	pause := contentFile("docker.io/rancher/mirrored-pause:" + d.version)
+func (d *daemon) checkImages(c *cluster) error {
+	pause := d.contentFile("docker.io/rancher/mirrored-pause:" + d.version)
 	if d.process.Disk.Exists(pause) {
 		return nil
 	}
@@ -79,14 +79,21 @@ func (d *daemon) checkImages() error {
 	} else if d.host.Internet() == nil {
 		return nil // A mirror that refuses keeps pods from starting, and not the node from registering.
 	}
-	entries, _ := d.process.Disk.ReadDir(imagesDir) // missing unless someone brought images
-	for _, entry := range entries {
-		data, _ := d.process.Disk.Read(path.Join(imagesDir, entry.Name()))
-		if strings.HasSuffix(entry.Name(), ".tar.zst") && bytes.Equal(data, Images(d.version, d.host.Arch)) {
-			return nil
-		}
+	switch plugin := c.Critical.CNI; {
+	case !d.hasArchive(Images(d.version, d.host.Arch)):
+		return errors.New("failed to pull image \"rancher/mirrored-pause\": dial tcp: lookup registry-1.docker.io: no such host")
+	case plugin != "" && plugin != "none" && !d.hasArchive(RKE2Images(plugin, d.version, d.host.Arch)):
+		return fmt.Errorf("failed to pull the images of %s: dial tcp: lookup registry-1.docker.io: no such host", plugin)
 	}
-	return errors.New("failed to pull image \"rancher/mirrored-pause\": dial tcp: lookup registry-1.docker.io: no such host")
+	return nil
+}
+
+func (d *daemon) hasArchive(content []byte) bool {
+	entries, _ := d.process.Disk.ReadDir(d.at(imagesDir)) // missing unless someone brought images
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		data, _ := d.process.Disk.Read(path.Join(d.at(imagesDir), entry.Name()))
+		return strings.HasSuffix(entry.Name(), ".tar.zst") && bytes.Equal(data, content)
+	})
 }
 
 // holdPorts takes the ports of the components that are not simulated.

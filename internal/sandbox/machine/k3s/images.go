@@ -57,10 +57,10 @@ func (w *World) Pull(machine int64, image string) (source string, err error) {
 			return "", fmt.Errorf("failed to pull image %q: %w", image, err)
 		}
 	}
-	return source, d.process.Disk.Put(map[string]disk.File{contentFile(image): {Mode: 0o600}})
+	return source, d.process.Disk.Put(map[string]disk.File{d.contentFile(image): {Mode: 0o600}})
 }
 
-func contentFile(image string) string { return contentDir + url.PathEscape(image) }
+func (d *daemon) contentFile(image string) string { return d.at(contentDir) + url.PathEscape(image) }
 
 // peerWith is the embedded mirror, in which a node takes part for the registries that it lists.
 func (d *daemon) peerWith(registry, image string) (name string) {
@@ -74,7 +74,7 @@ func (d *daemon) peerWith(registry, image string) (name string) {
 			return
 		}
 		for machine, peer := range d.world.daemons {
-			if peer != d && d.world.home(machine) == c && takesPart(peer) && peer.process.Disk.Exists(contentFile(image)) {
+			if peer != d && d.world.home(machine) == c && takesPart(peer) && peer.process.Disk.Exists(peer.contentFile(image)) {
 				name = peer.host.Name
 			}
 		}

@@ -58,7 +58,7 @@ func (d *daemon) register(ctx context.Context, find func() (*cluster, error)) (*
 		if k.cluster, err = find(); err != nil {
 			return err
 		}
-		if err := errors.Join(d.checkNetwork(k.cluster), d.checkImages()); err != nil {
+		if err := errors.Join(d.checkNetwork(k.cluster), d.checkImages(k.cluster)); err != nil {
 			return err
 		}
 		return d.world.change(k.announce)
@@ -99,7 +99,7 @@ func (k *kubelet) run(ctx context.Context, find func() (*cluster, error)) error 
 		return err
 	}
 	defer closePort()
-	k.log("info", "k3s is up and running")
+	k.log("info", "%s is up and running", k.product)
 	systemd.Notify(ctx, nil)
 	for k.process.Speed.Sleep(ctx, heartbeat) == nil {
 		c, err := find()
@@ -115,7 +115,7 @@ func (k *kubelet) run(ctx context.Context, find func() (*cluster, error)) error 
 }
 
 func (k *kubelet) postStatus(c *cluster) error {
-	if cert, err := readCertificate(k.process.Disk, kubeletClientCertificate); err == nil && time.Now().After(cert.NotAfter) {
+	if cert, err := readCertificate(k.process.Disk, k.at(kubeletClientCertificate)); err == nil && time.Now().After(cert.NotAfter) {
 		return errors.New("x509: certificate has expired or is not yet valid")
 	}
 	if k.heard && c == k.cluster {

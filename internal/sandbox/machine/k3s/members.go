@@ -64,6 +64,9 @@ func (c *cluster) removeMember(name, address string) error {
 				return errUnhealthy
 			}
 			live.stop(errRemoved)
+			if pods := live.world.pods[m.Machine]; pods != nil {
+				pods.kill()
+			}
 		}
 		delete(c.Members, node)
 		delete(c.running, node)

@@ -15,9 +15,9 @@ const resetFlag = serverDir + "/db/reset-flag"
 // reset is `k3s server --cluster-reset`: it leaves this server the only member
 // of a cluster that does not run yet.
 func (d *daemon) reset(ctx context.Context) error {
-	if d.config.RestorePath == "" && d.process.Disk.Exists(resetFlag) {
+	if d.config.RestorePath == "" && d.process.Disk.Exists(d.at(resetFlag)) {
 		return fmt.Errorf("managed etcd cluster membership was previously reset, please remove the cluster-reset flag and start k3s normally. "+
-			"If you need to perform another cluster reset, you must first manually delete the %s file", resetFlag)
+			"If you need to perform another cluster reset, you must first manually delete the %s file", d.at(resetFlag))
 	}
 	if err := d.process.Speed.Sleep(ctx, resetTime); err != nil {
 		return err
@@ -40,7 +40,7 @@ func (d *daemon) reset(ctx context.Context) error {
 			d.world.state.Founded++
 		}
 		return errors.Join(
-			d.process.Disk.Put(map[string]disk.File{resetFlag: {Mode: 0o600}}), d.process.Disk.RemoveAll(behindFile), d.settle(c))
+			d.process.Disk.Put(map[string]disk.File{d.at(resetFlag): {Mode: 0o600}}), d.process.Disk.RemoveAll(d.at(behindFile)), d.settle(c))
 	})
 	if err := errors.Join(err, d.world.releaseDisk(d.machine(), c)); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (d *daemon) ownContents() (data contents, err error) {
 		data = contents{bootstrap: held.bootstrap, Objects: held.api.Dump()}
 		return nil
 	})
-	if behind, missing := d.process.Disk.Read(behindFile); missing == nil {
+	if behind, missing := d.process.Disk.Read(d.at(behindFile)); missing == nil {
 		data.Objects = behind
 	}
 	return data, err
@@ -82,13 +82,13 @@ func (d *daemon) snapshotContents() (data contents, err error) {
 	}
 	// k3s changes into its data folder first.
 	inDataDir := d.process.Child()
-	inDataDir.Dir = serverDir
+	inDataDir.Dir = d.at(serverDir)
 	file, err := d.process.Disk.Read(inDataDir.Path(d.config.RestorePath))
 	if err != nil {
 		return data, fmt.Errorf("etcd: snapshot path does not exist: %s", d.config.RestorePath)
 	}
-	if d.process.Disk.Exists(etcdDir) {
-		if err := d.process.Disk.Rename(etcdDir, d.unusedName(etcdDir+"-old")); err != nil {
+	if d.process.Disk.Exists(d.at(etcdDir)) {
+		if err := d.process.Disk.Rename(d.at(etcdDir), d.unusedName(d.at(etcdDir)+"-old")); err != nil {
 			return data, err
 		}
 	}
@@ -105,20 +105,20 @@ func (d *daemon) restoreToken() (k3sconfig.Token, error) {
 	if d.config.Token.Password != "" {
 		return d.config.Token, nil
 	}
-	saved, err := d.process.Disk.Read(tokenFile)
+	saved, err := d.process.Disk.Read(d.at(tokenFile))
 	if err != nil {
-		return k3sconfig.Token{}, errors.New(tokenFile + " does not exist, please pass --token to complete the restoration")
+		return k3sconfig.Token{}, errors.New(d.at(tokenFile) + " does not exist, please pass --token to complete the restoration")
 	}
 	return k3sconfig.ParseToken(strings.TrimSpace(string(saved)))
 }
 
 // finishReset is the part of a reset that falls to the next start.
 func (d *daemon) finishReset(c *cluster) error {
-	if !d.process.Disk.Exists(resetFlag) {
+	if !d.process.Disk.Exists(d.at(resetFlag)) {
 		return nil
 	}
 	if err := c.api.FinishReset(d.name); err != nil {
 		return err
 	}
-	return d.process.Disk.RemoveAll(resetFlag)
+	return d.process.Disk.RemoveAll(d.at(resetFlag))
 }

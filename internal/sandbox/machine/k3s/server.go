@@ -13,40 +13,50 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 )
 
-func (d *daemon) runServer(ctx context.Context) error {
-	if manifests, _ := d.process.Disk.ReadDir(serverDir + "/manifests"); len(manifests) > 0 {
-		return errors.New("the manifests folder is not simulated")
+func (d *daemon) runServer(ctx context.Context) (err error) {
+	if err := d.checkManifests(); err != nil {
+		return err
 	}
+	removed := func() bool { return errors.Is(err, errRemoved) || errors.Is(context.Cause(ctx), errRemoved) }
 	c, err := d.openDatastore(ctx)
+	closeAPI := func() {}
 	if c != nil {
-		defer d.leave(c)
+		defer func() { d.endControlPlane(func() { closeAPI(); d.leave(c) }, removed()) }()
 	}
 	if err == nil {
-		err = d.serveCluster(ctx, c)
+		err = d.serveCluster(ctx, c, &closeAPI)
 	} else {
 		err = fmt.Errorf("starting kubernetes: preparing server: %w", err)
 	}
-	if errors.Is(err, errRemoved) || errors.Is(context.Cause(ctx), errRemoved) {
+	if removed() && d.product != k3sconfig.RKE2 { // Only the embedded etcd leaves a tombstone.
 		return errors.Join(errRemoved, d.process.Disk.Put(map[string]disk.File{tombstoneFile: {Mode: 0o600}}))
 	}
 	return err
 }
 
-func (d *daemon) serveCluster(ctx context.Context, c *cluster) error {
+// serveCluster leaves a port that is the API server's alone open, for closeAPI.
+func (d *daemon) serveCluster(ctx context.Context, c *cluster, closeAPI *func()) error {
 	if err := errors.Join(d.world.releaseDisk(d.machine(), c), d.finishReset(c)); err != nil {
 		return err
 	}
-	closePort, err := d.serve(c)
+	s, closePort, err := d.serve(c)
 	if err != nil {
 		return err
 	}
 	defer closePort()
+	if d.product.SupervisorPort() != apiPort {
+		closeOwn, err := s.listen(apiPort, c.api)
+		if err != nil {
+			return err
+		}
+		*closeAPI = closeOwn
+	}
 	own := func() (*cluster, error) { return c, nil }
 	k, err := d.register(ctx, own)
 	if err != nil {
 		return err
 	}
-	if err := d.process.Disk.RemoveAll(behindFile); err != nil {
+	if err := d.process.Disk.RemoveAll(d.at(behindFile)); err != nil {
 		k.fallSilent()
 		return err
 	}
@@ -76,7 +86,7 @@ func (d *daemon) openDatastore(ctx context.Context) (*cluster, error) {
 }
 
 func (d *daemon) newBootstrap() (bootstrap, error) {
-	cas, err := k3sconfig.LoadCAs(d.process.Disk.Snapshot())
+	cas, err := k3sconfig.LoadCAs(d.product.View(d.process.Disk.Snapshot()))
 	if err != nil {
 		return bootstrap{}, err
 	}

@@ -57,7 +57,7 @@ func (w *World) withSnapshots(machine int64, do func(*supervisor) error) error {
 		return errors.New("etcd datastore disabled")
 	case !s.cluster.hasQuorum():
 		return errors.New("see server log for details: etcdserver: no leader")
-	case s.config.Flag("etcd-s3") || s.config.Flag("etcd-snapshot-compress") || s.config.Text("etcd-snapshot-dir", snapshotDir) != snapshotDir:
+	case s.config.Flag("etcd-s3") || s.config.Flag("etcd-snapshot-compress") || s.config.Text("etcd-snapshot-dir", s.at(snapshotDir)) != s.at(snapshotDir):
 		return errors.New("etcd-s3, etcd-snapshot-compress and etcd-snapshot-dir are not simulated")
 	default:
 		return do(s)
@@ -67,7 +67,7 @@ func (w *World) withSnapshots(machine int64, do func(*supervisor) error) error {
 // deleteSnapshots takes bare names, and only warns about one that it lacks.
 func (d *daemon) deleteSnapshots(s *supervisor, names []string) error {
 	for _, name := range names {
-		file := snapshotDir + "/" + name
+		file := d.at(snapshotDir) + "/" + name
 		if path.Base(file) != name || !d.process.Disk.Exists(file) || d.process.Disk.IsDir(file) {
 			d.log("warning", "Snapshot %s not found.", name)
 			continue
@@ -110,7 +110,7 @@ func (s *supervisor) nextSnapshot(prefix string) string {
 	for _, file := range s.snapshots(prefix + "-" + s.name + "-") {
 		second = max(second, file.Created.Unix()+1)
 	}
-	return fmt.Sprintf("%s/%s-%s-%d", snapshotDir, prefix, s.name, second)
+	return fmt.Sprintf("%s/%s-%s-%d", s.at(snapshotDir), prefix, s.name, second)
 }
 
 func stampOf(name string, fallback time.Time) time.Time {
@@ -124,11 +124,11 @@ func stampOf(name string, fallback time.Time) time.Time {
 // snapshots lists the files whose names have a prefix, oldest first.
 func (s *supervisor) snapshots(prefix string) []kubeapi.Snapshot {
 	var files []kubeapi.Snapshot
-	entries, _ := s.process.Disk.ReadDir(snapshotDir) // missing before the first
+	entries, _ := s.process.Disk.ReadDir(s.at(snapshotDir)) // missing before the first
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !info.IsDir() && strings.HasPrefix(info.Name(), prefix) {
 			files = append(files, kubeapi.Snapshot{
-				Node: s.name, Path: path.Join(snapshotDir, info.Name()), Size: info.Size(), Created: stampOf(info.Name(), info.ModTime()),
+				Node: s.name, Path: path.Join(s.at(snapshotDir), info.Name()), Size: info.Size(), Created: stampOf(info.Name(), info.ModTime()),
 			})
 		}
 	}

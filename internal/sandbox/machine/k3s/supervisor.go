@@ -58,20 +58,32 @@ func (d *daemon) servingNames() []string {
 	return slices.Compact(names)
 }
 
-func (d *daemon) serve(c *cluster) (closePort func(), err error) {
-	s := &supervisor{daemon: d, cluster: c}
+func (d *daemon) serve(c *cluster) (s *supervisor, closePort func(), err error) {
+	s = &supervisor{daemon: d, cluster: c}
 	s.certificate, err = issue(c.cas.Server, k3sconfig.Leaf{
-		CommonName: "k3s", Hosts: d.servingNames(), Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		CommonName: d.product.String(), Hosts: d.servingNames(), Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("failed to issue the serving certificate: %w", err)
+		return nil, nil, fmt.Errorf("failed to issue the serving certificate: %w", err)
 	}
-	listener, err := d.host.Network.Ports.Listen(apiPort)
+	closeOwn, err := s.listen(d.product.SupervisorPort(), s)
 	if err != nil {
-		return nil, fmt.Errorf("listen tcp :%d: bind: %w", apiPort, err)
+		return nil, nil, err
+	}
+	d.world.locked(func() { d.world.serving[d.machine()] = s })
+	return s, func() {
+		d.world.locked(func() { delete(d.world.serving, d.machine()) })
+		closeOwn()
+	}, nil
+}
+
+func (s *supervisor) listen(port uint16, handler http.Handler) (closePort func(), err error) {
+	listener, err := s.host.Network.Ports.Listen(port)
+	if err != nil {
+		return nil, fmt.Errorf("listen tcp :%d: bind: %w", port, err)
 	}
 	server := &http.Server{
-		Handler:           s,
+		Handler:           handler,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0), // every health check is a failed handshake
 		TLSConfig: &tls.Config{
@@ -82,9 +94,7 @@ func (d *daemon) serve(c *cluster) (closePort func(), err error) {
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.ServeTLS(listener, "", "") })
-	d.world.locked(func() { d.world.serving[d.machine()] = s })
 	return func() {
-		d.world.locked(func() { delete(d.world.serving, d.machine()) })
 		_, _ = server.Close(), listener.Close()
 		serving.Wait()
 	}, nil
@@ -99,6 +109,10 @@ func (s *supervisor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/db/info":
 		s.serveMembers(w, r)
 	default:
+		if s.product == k3sconfig.RKE2 {
+			http.NotFound(w, r)
+			return
+		}
 		s.cluster.api.ServeHTTP(w, r)
 	}
 }
@@ -122,13 +136,14 @@ users:
 `
 
 // serverFiles are the credentials that a server writes at every start.
-func serverFiles(c *cluster, from *disk.Disk) (map[string]disk.File, error) {
+func (d *daemon) serverFiles(c *cluster) (map[string]disk.File, error) {
+	from := d.process.Disk
 	hash, err := k3sconfig.CAHash(c.cas.Server.CertPEM)
 	if err != nil {
 		return nil, err
 	}
-	cert, certErr := from.Read(adminCertificate + ".crt")
-	key, keyErr := from.Read(adminCertificate + ".key")
+	cert, certErr := from.Read(d.at(adminCertificate) + ".crt")
+	key, keyErr := from.Read(d.at(adminCertificate) + ".key")
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, err
 	}
@@ -137,14 +152,14 @@ func serverFiles(c *cluster, from *disk.Disk) (map[string]disk.File, error) {
 	}
 	encode := base64.StdEncoding.EncodeToString
 	files := map[string]disk.File{
-		tokenFile:                  token("server", c.Passwords.Server),
-		serverDir + "/agent-token": token("node", c.Passwords.Agent),
-		"/etc/rancher/k3s/k3s.yaml": {
+		d.at(tokenFile):                  token("server", c.Passwords.Server),
+		d.at(serverDir) + "/agent-token": token("node", c.Passwords.Agent),
+		d.at("/etc/rancher/k3s/") + d.product.String() + ".yaml": {
 			Mode: 0o600, Data: fmt.Appendf(nil, kubeconfig, encode(c.cas.Server.CertPEM), encode(cert), encode(key)),
 		},
 	}
 	for name, data := range c.CAFiles {
-		files[name] = disk.File{Mode: 0o600, Data: data}
+		files[d.at(name)] = disk.File{Mode: 0o600, Data: data}
 	}
 	return files, nil
 }

@@ -41,11 +41,13 @@ type World struct {
 	closing bool
 	// serving holds the servers that answer on their port, by machine.
 	serving map[int64]*supervisor
+	// pods holds those that outlive their unit, by machine.
+	pods map[int64]*staticPods
 }
 
 // NewWorld loads the clusters from the state folder.
 func NewWorld(config Config) (*World, error) {
-	w := &World{config: config, file: statefile.In(config.StateDir, "clusters.json"), serving: map[int64]*supervisor{}}
+	w := &World{config: config, file: statefile.In(config.StateDir, "clusters.json"), serving: map[int64]*supervisor{}, pods: map[int64]*staticPods{}}
 	w.daemons, w.state.Clusters, w.state.Homes = map[int64]*daemon{}, map[string]*cluster{}, map[int64]string{}
 	return w, w.file.Load(&w.state)
 }

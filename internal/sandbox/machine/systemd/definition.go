@@ -13,7 +13,7 @@ import (
 )
 
 // unitFolders are in rising order of precedence.
-var unitFolders = []string{"/usr/lib/systemd/system", "/etc/systemd/system"}
+var unitFolders = []string{"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/etc/systemd/system"}
 
 // directives are those that are simulated or make no difference here. Any
 // other spoils its unit, where systemd would only warn.
