@@ -78,7 +78,7 @@ func New(cfg Config) (*Sandbox, error) {
 	}
 	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary, Images: machine.Images})
 	s.mux.Handle(APIPath+"/", s.cloud)
-	rke2 := mirror.NewRKE2(mirror.RKE2Config{Installer: machine.RKE2Installer(), Tarball: machine.RKE2Tarball, Images: machine.RKE2Images})
+	rke2 := mirror.NewRKE2(mirror.RKE2Config{Installer: machine.RKE2Installer(), Tarball: machine.RKE2Tarball, Windows: machine.RKE2ForWindows, Images: machine.RKE2Images})
 	s.mux.Handle(MirrorPath+"/rke2/", http.StripPrefix(MirrorPath, rke2))
 	s.mux.Handle(MirrorPath+"/", http.StripPrefix(MirrorPath, releases))
 	s.mux.Handle(s3.ControlPath, s.s3.ControlHandler())

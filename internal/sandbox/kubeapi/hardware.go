@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/k3yard/k3yard/internal/sandbox/compute"
 )
 
 const maxPods = 110
@@ -20,6 +22,14 @@ type Hardware struct {
 	Location string
 	// MTU is the private network's, and zero for Hetzner's.
 	MTU int
+}
+
+// OS is linux or windows.
+func (h Hardware) OS() string {
+	if compute.IsWindows(h.Image) {
+		return "windows"
+	}
+	return "linux"
 }
 
 // describe reserves nothing, as k3s does not.

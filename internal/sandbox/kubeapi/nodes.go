@@ -153,12 +153,12 @@ func (c *Cluster) newNode(kubelet Kubelet, taints []corev1.Taint) *corev1.Node {
 func (k Kubelet) describe(node *corev1.Node) {
 	arch := cmp.Or(map[string]string{"x86": "amd64", "arm": "arm64"}[k.Arch], k.Arch, "amd64")
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, k.Name)
-	node.Labels[corev1.LabelOSStable], node.Labels[corev1.LabelArchStable] = "linux", arch
+	node.Labels[corev1.LabelOSStable], node.Labels[corev1.LabelArchStable] = k.Hardware.OS(), arch
 	maps.Copy(node.Labels, k.Labels)
 	if k.Server {
 		node.Labels[controlPlaneLabel], node.Labels[etcdLabel] = "true", "true"
 	}
-	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: k.Version, OperatingSystem: "linux", Architecture: arch, BootID: k.BootID}
+	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: k.Version, OperatingSystem: k.Hardware.OS(), Architecture: arch, BootID: k.BootID}
 	if _, initialised := serverID(node); initialised {
 		return // the addresses are the cloud controller's
 	}

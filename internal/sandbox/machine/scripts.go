@@ -13,6 +13,9 @@ import (
 
 var _ compute.Scripter = (*Fleet)(nil)
 
+// RKE2ForWindows returns the file that a mirror serves as a release of RKE2 for Windows.
+func RKE2ForWindows(version string) []byte { return windows.Archive(version) }
+
 // beginWindows comes before the boot's programs, which are told its id.
 func (b *boot) beginWindows() (err error) {
 	if b.windows, err = windows.Boot(b.system.Disk); err == nil {
@@ -25,7 +28,7 @@ func (b *boot) beginWindows() (err error) {
 func (b *boot) runWindows(ctx context.Context) error {
 	err := b.windows.Run(ctx, windows.Machine{
 		System: b.system, Curl: b.system.Commands["/usr/bin/curl"], Spawn: b.spawn,
-		RKE2: func(version string) shell.Command { return b.system.Load(k3s.Binary(version, "amd64")) },
+		RKE2: func(version string) shell.Command { return b.system.Load(k3s.RKE2Binary(version, "amd64")) },
 	})
 	if b.instance.has(Dies) {
 		b.cutPower()

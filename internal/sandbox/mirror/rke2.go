@@ -15,6 +15,8 @@ type RKE2Config struct {
 	Installer string
 	// Tarball returns a release for the arch "amd64" or "arm64".
 	Tarball func(version, arch string) []byte
+	// Windows returns a release for Windows. It is optional.
+	Windows func(version string) []byte
 	// Images returns the air-gap images of a part of a release: core, or a network plugin.
 	Images func(part, version, arch string) []byte
 }
@@ -40,6 +42,9 @@ func (cfg RKE2Config) files(version, arch string) map[string][]byte {
 	files := map[string][]byte{"rke2.linux-" + arch + ".tar.gz": cfg.Tarball(version, arch)}
 	for _, part := range []string{"core", "canal", "calico", "flannel"} {
 		files["rke2-images-"+part+".linux-"+arch+".tar.zst"] = cfg.Images(part, version, arch)
+	}
+	if cfg.Windows != nil && arch == "amd64" {
+		files["rke2.windows-amd64.tar.gz"] = cfg.Windows(version)
 	}
 	var sums []byte
 	for _, name := range slices.Sorted(maps.Keys(files)) {

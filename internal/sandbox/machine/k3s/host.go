@@ -43,6 +43,9 @@ func (d *daemon) nodeIPs() ([]netip.Addr, error) {
 
 // checkNetwork holds the node to the ranges of the cluster that it has found.
 func (d *daemon) checkNetwork(c *cluster) error {
+	if plugin := c.Critical.CNI; d.host.Hardware.OS() == "windows" && plugin != "flannel" && plugin != "calico" {
+		return fmt.Errorf("unsupported CNI %s", plugin)
+	}
 	if err := c.Critical.AdmitNode(d.ips); err != nil {
 		return err
 	}

@@ -7,7 +7,12 @@ import (
 
 // RKE2Tarball returns the file that stands for a release of RKE2. Its last line is the binary.
 func RKE2Tarball(version, arch string) []byte {
-	return fmt.Appendf(nil, "%s\x7fELF simulated rke2 %s %s\n", tarballMagic, version, arch)
+	return append([]byte(tarballMagic), RKE2Binary(version, arch)...)
+}
+
+// RKE2Binary returns the file that stands for its program.
+func RKE2Binary(version, arch string) []byte {
+	return fmt.Appendf(nil, "\x7fELF simulated rke2 %s %s\n", version, arch)
 }
 
 const tarballMagic = "\x1f\x8b simulated tarball\n"
