@@ -33,7 +33,7 @@ func (s *Server) listTeams(r *request) error {
 func postedLimits(r *request) views.LimitsForm {
 	return views.LimitsForm{Name: r.field("name"), WrittenLimits: team.WrittenLimits{
 		MonthlyBudget: r.field("monthlyBudget"), MaxClusters: r.field("maxClusters"), MaxNodes: r.field("maxNodes"), MaxLifetime: r.field("maxLifetime"),
-		TemplatesOnly: r.field("templatesOnly") != "", Templates: r.Request().PostForm["templates"],
+		BudgetCurrency: r.field("budgetCurrency"), TemplatesOnly: r.field("templatesOnly") != "", Templates: r.Request().PostForm["templates"],
 	}}
 }
 

@@ -175,9 +175,27 @@ func (c *Catalogue) bestStocked(types, locations, preferred []string) []string {
 	return locations[:min(1, len(locations))]
 }
 
-// defaultTypes picks the cheapest x86 type that is large enough, and a fallback.
+// usualFamilies are general-purpose ones, the best first. Among a large cloud's hundreds of types the
+// cheapest is a burstable or a special one, which etcd and Windows do badly on.
+var usualFamilies = []string{"standard_ds_v5", "standard_das_v5", "e2-standard-", "n2d-standard-", "n2-standard-"}
+
+// defaultTypes picks the cheapest x86 type that is large enough, from a usual family if there is one, and a fallback.
 func (c *Catalogue) defaultTypes(locations []string, memoryGB float64) []string {
-	return withFallback(c.lastingTypes(locations, func(t ServerType) bool { return t.Arch == ArchX86 && t.Cores >= defaultCores && t.MemoryGB >= memoryGB }))
+	suitable := c.lastingTypes(locations, func(t ServerType) bool { return t.Arch == ArchX86 && t.Cores >= defaultCores && t.MemoryGB >= memoryGB })
+	var usual []string
+	for _, wanted := range usualFamilies {
+		if name, ok := find(suitable, func(name string) bool { return family(name) == wanted && c.stockedInAll(name, locations) }); ok {
+			usual = append(usual, name)
+		}
+	}
+	return withFallback(append(usual, suitable...))
+}
+
+func (c *Catalogue) stockedInAll(serverType string, locations []string) bool {
+	return !slices.ContainsFunc(locations, func(location string) bool {
+		offer, _ := c.Offer(serverType, location)
+		return !offer.InStock
+	})
 }
 
 // lastingTypes lists the suitable types that one of the locations is not about to retire, cheapest first.

@@ -186,7 +186,7 @@ func validateAllowList(ps *Problems, path string, allowed []string, whyNeeded st
 func validateSources(ps *Problems, path string, sources []string) bool {
 	before := len(*ps)
 	if len(sources) > maxAllowed {
-		ps.Addf(path, "There are %d ranges, and a Hetzner firewall rule holds %d.", len(sources), maxAllowed)
+		ps.Addf(path, "There are %d ranges, and a firewall rule holds %d.", len(sources), maxAllowed)
 		return false
 	}
 	for i, text := range sources {

@@ -1,6 +1,19 @@
 package cluster
 
-import "github.com/shopspring/decimal"
+import (
+	"regexp"
+
+	"github.com/shopspring/decimal"
+)
+
+var currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
+
+// CheckCurrency adds a problem unless the code has the form of a currency's.
+func CheckCurrency(ps *Problems, location, code string) {
+	if !currencyCode.MatchString(code) {
+		ps.Addf(location, "Give a currency's three letters, such as EUR or USD.")
+	}
+}
 
 // Price is a net list price. The monthly amount caps hourly billing.
 type Price struct {
@@ -13,6 +26,20 @@ type Price struct {
 // Plus adds two prices.
 func (p Price) Plus(other Price) Price {
 	return Price{Hourly: p.Hourly.Add(other.Hourly), Monthly: p.Monthly.Add(other.Monthly), Unknown: p.Unknown || other.Unknown}
+}
+
+// MonthlyText writes the monthly price, and never passes an unknown one off as nothing.
+func (p Price) MonthlyText(currency string) string { return AtLeast(currency, p.Monthly, p.Unknown) }
+
+// AtLeast is Money for an amount that may leave out what has no known price.
+func AtLeast(currency string, amount decimal.Decimal, unknown bool) string {
+	switch {
+	case !unknown:
+		return Money(currency, amount)
+	case amount.Round(2).IsZero():
+		return "unknown"
+	}
+	return "at least " + Money(currency, amount)
 }
 
 // Money writes an amount to the cent, such as €5.99.

@@ -11,6 +11,9 @@ func (s *Spec) validateAutoscale(ps *Problems, group Group) {
 	case group.Role != RoleWorker:
 		ps.refuse(true, path, "Only a pool can autoscale.")
 		return
+	case !s.Can().Controllers && !s.Can().Inventory:
+		ps.Addf(path, "The autoscaler orders machines from Hetzner Cloud, and not from %s. Give a count.", s.Can().Title)
+		return
 	case !s.Can().Controllers:
 		ps.Addf(path, "The autoscaler orders machines from Hetzner Cloud, and cannot add existing hosts. Give a count.")
 		return

@@ -42,8 +42,10 @@ type Approval struct {
 
 	Bill       cluster.Bill    `json:"bill"`
 	MonthlyMax decimal.Decimal `json:"monthlyMax"`
-	Simulated  bool            `json:"simulated,omitempty"`
-	Overruns   []string        `json:"overruns"`
+	// MaxUnknown says that MonthlyMax leaves out something that has no known price.
+	MaxUnknown bool     `json:"maxUnknown,omitempty"`
+	Simulated  bool     `json:"simulated,omitempty"`
+	Overruns   []string `json:"overruns"`
 	// Excess is what Overruns says, in figures.
 	Excess Excess `json:"excess"`
 

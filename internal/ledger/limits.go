@@ -5,6 +5,7 @@ package ledger
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -18,6 +19,9 @@ type Claim struct {
 	// Committed is the worst case, and Running what exists now.
 	Committed, Running decimal.Decimal
 	Clusters, Nodes    int
+	// Unknown says that the amounts leave out something that has no known price, and Unpriced counts what a spec asks for of that.
+	Unknown  bool
+	Unpriced []cluster.BillLine
 }
 
 // Usage is the sum of a team's claims. Its amounts are those in its own currency.
@@ -31,7 +35,7 @@ type Usage struct {
 func Sum(claims ...Claim) Usage {
 	var u Usage
 	for _, c := range claims {
-		u.Clusters, u.Nodes = u.Clusters+c.Clusters, u.Nodes+c.Nodes
+		u.Clusters, u.Nodes, u.Unknown = u.Clusters+c.Clusters, u.Nodes+c.Nodes, u.Unknown || c.Unknown
 		switch {
 		case c.Currency == "":
 		case u.Currency == "" || u.Currency == c.Currency:
@@ -45,7 +49,25 @@ func Sum(claims ...Claim) Usage {
 
 // Exceeds reports whether the claim is larger than another in any way.
 func (c Claim) Exceeds(other Claim) bool {
-	return c.Committed.GreaterThan(other.Committed) || c.Nodes > other.Nodes || c.Clusters > other.Clusters
+	return c.Committed.GreaterThan(other.Committed) || c.Nodes > other.Nodes || c.Clusters > other.Clusters || len(c.unpricedBeyond(other)) > 0
+}
+
+// unpricedBeyond names what the claim has more of without a price. Any of it may be dearer than all that it replaces.
+func (c Claim) unpricedBeyond(other Claim) []string {
+	var more []string
+	for _, line := range c.Unpriced {
+		if !slices.ContainsFunc(other.Unpriced, func(had cluster.BillLine) bool { return had.What == line.What && had.Count >= line.Count }) {
+			more = append(more, line.What)
+		}
+	}
+	return more
+}
+
+func unknownOverrun(unpriced []string) string {
+	if len(unpriced) == 0 {
+		return "The team has something whose price is unknown, so this cannot be checked against its monthly budget."
+	}
+	return "This cannot be checked against the team's monthly budget, since these prices are unknown: " + strings.Join(unpriced, "; ") + "."
 }
 
 // Overruns says by how much each limit is passed when one cluster's claim goes
@@ -59,6 +81,9 @@ func Overruns(limits team.Limits, total Usage, before, after Claim) []string {
 			cluster.All(append([]string{total.Currency}, total.OtherCurrencies...))))
 	case total.Committed.GreaterThan(*budget):
 		overruns = append(overruns, "This is "+total.OverBudget(*budget))
+	}
+	if limits.MonthlyBudget != nil && after.Exceeds(before) && total.Unknown {
+		overruns = append(overruns, unknownOverrun(after.unpricedBeyond(before)))
 	}
 	count := func(limit *int, grows bool, have int, noun string) {
 		if limit != nil && grows && have > *limit {
@@ -75,6 +100,8 @@ type Excess struct {
 	Monthly  decimal.Decimal `json:"monthly"`
 	Clusters int             `json:"clusters,omitempty"`
 	Nodes    int             `json:"nodes,omitempty"`
+	// Unknown says that Monthly may be more, by prices that are unknown.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // ExcessOf takes what Overruns takes.
@@ -82,6 +109,7 @@ func ExcessOf(limits team.Limits, total Usage, before, after Claim) Excess {
 	var e Excess
 	if limits.MonthlyBudget != nil && after.Exceeds(before) {
 		e.Monthly = decimal.Max(total.Committed.Sub(*limits.MonthlyBudget), decimal.Zero)
+		e.Unknown = total.Unknown
 	}
 	if limits.MaxClusters != nil && after.Clusters > before.Clusters {
 		e.Clusters = max(total.Clusters-*limits.MaxClusters, 0)
@@ -94,14 +122,14 @@ func ExcessOf(limits team.Limits, total Usage, before, after Claim) Excess {
 
 // Exceeds reports whether the excess is larger than another in any way.
 func (e Excess) Exceeds(other Excess) bool {
-	return e.Monthly.GreaterThan(other.Monthly) || e.Clusters > other.Clusters || e.Nodes > other.Nodes
+	return e.Monthly.GreaterThan(other.Monthly) || e.Clusters > other.Clusters || e.Nodes > other.Nodes || e.Unknown && !other.Unknown
 }
 
 // OverBudget ends a sentence with the excess, rounded up so that it is never nothing.
 func (u Usage) OverBudget(budget decimal.Decimal) string {
 	worst := u.Committed.RoundCeil(2)
 	return fmt.Sprintf("%s over the team's monthly budget of %s: its worst case comes to %s a month.",
-		cluster.Money(u.Currency, worst.Sub(budget)), cluster.Money(u.Currency, budget), cluster.Money(u.Currency, worst))
+		cluster.Money(u.Currency, worst.Sub(budget)), cluster.Money(u.Currency, budget), cluster.AtLeast(u.Currency, worst, u.Unknown))
 }
 
 // Standing is what is remembered of a team that is over its budget. The zero value is that of one within it.

@@ -57,7 +57,8 @@ func (s *Source) Rate() cluster.Price {
 // Equal compares by value.
 func (s *Source) Equal(other *Source) bool {
 	return s.ID == other.ID && s.Key() == other.Key() && slices.EqualFunc(s.Lines, other.Lines, func(a, b cluster.BillLine) bool {
-		return a.What == b.What && a.Count == b.Count && a.Price.Hourly.Equal(b.Price.Hourly) && a.Price.Monthly.Equal(b.Price.Monthly)
+		return a.What == b.What && a.Count == b.Count && a.Price.Hourly.Equal(b.Price.Hourly) && a.Price.Monthly.Equal(b.Price.Monthly) &&
+			a.Price.Unknown == b.Price.Unknown
 	})
 }
 
@@ -76,6 +77,8 @@ type Charge struct {
 	// Day is a midnight in UTC.
 	Day    time.Time
 	Amount decimal.Decimal
+	// Unknown says that something ran whose price the amount leaves out.
+	Unknown bool
 }
 
 // Advance charges the time up to now. A clock that went back charges nothing.
@@ -87,8 +90,8 @@ func (m *Meter) Advance(now time.Time) []Charge {
 		if now.Before(until) {
 			until = now
 		}
-		if amount := m.run(until.Sub(m.At)); amount.IsPositive() {
-			charges = append(charges, Charge{Payer: m.Payer, Day: day, Amount: amount})
+		if amount, unknown := m.run(until.Sub(m.At)), m.Rate().Unknown; amount.IsPositive() || unknown {
+			charges = append(charges, Charge{Payer: m.Payer, Day: day, Amount: amount, Unknown: unknown})
 		}
 		if m.At = until; MonthOf(until) != MonthOf(day) {
 			m.Ages = nil

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -53,4 +54,13 @@ func (d *Daily) Total() decimal.Decimal { return decimal.Sum(decimal.Zero, *d...
 type Spending struct {
 	Payer
 	Days Daily `json:"days"`
+	// UnknownDays are the days of the month whose amounts leave out something that had no known price.
+	UnknownDays []int `json:"unknownDays,omitempty"`
+}
+
+// Add books a charge of the spending's month.
+func (s *Spending) Add(c Charge) {
+	if s.Days.Add(c.Day.Day(), c.Amount); c.Unknown && !slices.Contains(s.UnknownDays, c.Day.Day()) {
+		s.UnknownDays = append(s.UnknownDays, c.Day.Day())
+	}
 }

@@ -25,10 +25,16 @@ type Report struct {
 type Figures struct {
 	Rate cluster.Price
 	Days Daily
+	// UnknownDays are as in a Spending.
+	UnknownDays []int
 }
+
+// SpentUnknown reports whether what was spent leaves out something that had no known price.
+func (f *Figures) SpentUnknown() bool { return len(f.UnknownDays) > 0 }
 
 func (f *Figures) add(other *Figures) {
 	f.Rate = f.Rate.Plus(other.Rate)
+	f.UnknownDays = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.UnknownDays, other.UnknownDays))))
 	for i, amount := range other.Days {
 		f.Days.Add(i+1, amount)
 	}
@@ -77,12 +83,14 @@ func (b Books) Report(month Month, now time.Time, shown func(Payer) bool) Report
 		return rows[p.Key()]
 	}
 	for _, spending := range b.Spent {
-		row(spending.Payer).add(&Figures{Days: spending.Days})
+		row(spending.Payer).add(&Figures{Days: spending.Days, UnknownDays: spending.UnknownDays})
 	}
 	for _, meter := range b.Meters {
 		for _, c := range meter.Advance(now) {
 			if MonthOf(c.Day) == month {
-				row(c.Payer).Days.Add(c.Day.Day(), c.Amount)
+				var since Spending
+				since.Add(c)
+				row(c.Payer).add(&Figures{Days: since.Days, UnknownDays: since.UnknownDays})
 			}
 		}
 	}
@@ -128,17 +136,33 @@ func (r *Report) append(row *ClusterCosts) {
 func Precise(amount decimal.Decimal) string { return amount.StringFixed(4) }
 
 // Table has a heading, and a row for each day on which a cluster cost something.
+// In a month with unknown prices, one more column says which rows leave those out.
 func (r *Report) Table() [][]string {
-	rows := [][]string{{"date (UTC)", "team", "cluster", "account", "simulated", "currency", "estimate from net list prices"}}
+	rows := [][]string{{"date (UTC)", "team", "cluster", "account", "simulated", "currency", "estimate from net list prices", "leaves out unknown prices"}}
 	for _, statement := range r.Statements {
 		for _, team := range statement.Teams {
 			for _, c := range team.Clusters {
-				for i, amount := range c.Days {
-					if date := r.Month.Start().AddDate(0, 0, i).Format(time.DateOnly); !amount.IsZero() {
-						rows = append(rows, []string{date, c.Team, c.Cluster, c.Account, strconv.FormatBool(c.Simulated), c.Currency, Precise(amount)})
-					}
-				}
+				rows = append(rows, c.rows(r.Month)...)
 			}
+		}
+	}
+	if !slices.ContainsFunc(r.Statements, (*Statement).SpentUnknown) {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
+	}
+	return rows
+}
+
+// rows leave the estimate empty where none of it is known, so that it adds up as a number and does not read as zero.
+func (c *ClusterCosts) rows(month Month) (rows [][]string) {
+	for i, amount := range c.Days {
+		estimate, unknown := "", slices.Contains(c.UnknownDays, i+1)
+		if !amount.IsZero() {
+			estimate = Precise(amount)
+		}
+		if date := month.Start().AddDate(0, 0, i).Format(time.DateOnly); estimate != "" || unknown {
+			rows = append(rows, []string{date, c.Team, c.Cluster, c.Account, strconv.FormatBool(c.Simulated), c.Currency, estimate, strconv.FormatBool(unknown)})
 		}
 	}
 	return rows

@@ -17,6 +17,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 	return Outputs{
 		Summary: Summary{
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
+			SSHUser: c.Spec.Can().User, ResourceGroup: resourceGroup(c),
 			API:             APIOutput{Public: publicEndpoints(c), Private: each(c.PrivateEndpoints(), endpoint), Reach: c.APIReach()},
 			Network:         network(c),
 			Balancers:       Balancers(c),
@@ -41,20 +42,39 @@ func endpoint(e cluster.Endpoint) EndpointOutput {
 
 func network(c *cluster.Cluster) NetworkOutput {
 	ranges := c.Spec.Network
-	return NetworkOutput{
+	described := NetworkOutput{
 		ID: c.NetworkID, Zone: c.Zone, Range: ranges.Range, Subnets: subnets(&c.Spec),
 		Pods: each(ranges.PodRanges(), netip.Prefix.String), Services: each(ranges.ServiceRanges(), netip.Prefix.String),
 	}
+	if c.Spec.Can().Subnetworks {
+		described.Name, described.Subnetwork = cmp.Or(ranges.Existing, c.Prefix()), cmp.Or(ranges.Subnetwork, c.Prefix())
+	}
+	if c.Spec.Can().Tags {
+		described.Tags = []string{c.Prefix()}
+	}
+	return described
+}
+
+func resourceGroup(c *cluster.Cluster) string {
+	if !c.Spec.Can().Groups {
+		return ""
+	}
+	return c.Prefix()
 }
 
 func subnets(spec *cluster.Spec) []SubnetOutput {
-	servers, workers, others := string(cluster.RoleControlPlane), string(cluster.RoleWorker), []string{"balancer"}
+	servers, workers, others := string(cluster.RoleControlPlane), string(cluster.RoleWorker), []string(nil)
+	if spec.Can().Balancer {
+		others = append(others, "balancer")
+	}
 	if spec.Network.NAT.On() {
 		others = append(others, string(cluster.RoleNAT))
 	}
 	switch own := spec.Network.Subnets; {
 	case own.On():
 		return []SubnetOutput{{own.ControlPlane, []string{servers}}, {own.Workers, []string{workers}}, {own.Balancers, others}}
+	case spec.Network.Subnetwork != "":
+		return []SubnetOutput{{spec.Network.Range, []string{servers, workers}}}
 	case spec.Can().Network && spec.Network.Existing == "":
 		return []SubnetOutput{{spec.Network.Subnet().String(), append([]string{servers, workers}, others...)}}
 	}
@@ -81,7 +101,7 @@ func nat(c *cluster.Cluster) *NATOutput {
 	switch n := c.NAT; {
 	case n != nil:
 		return &NATOutput{
-			Name: n.Name, ServerType: n.ServerType, Location: n.Location, PublicAddress: text(n.PublicIP), PrivateAddress: text(n.PrivateIP), SSH: direct(n),
+			Name: n.Name, ServerType: n.ServerType, Location: n.Location, PublicAddress: text(n.PublicIP), PrivateAddress: text(n.PrivateIP), SSH: direct(c, n),
 		}
 	case c.Spec.Network.NAT.On():
 		return &NATOutput{}

@@ -19,6 +19,8 @@ type Summary struct {
 	Phase           cluster.Phase        `json:"phase"`
 	Version         cluster.Version      `json:"version" doc:"The release that every node runs, or is being brought to"`
 	InitServer      string               `json:"initServer" doc:"The node that initialised the cluster. It may have left since"`
+	SSHUser         string               `json:"sshUser,omitempty" doc:"Whom the spec's SSH keys sign in as. Left out for existing hosts, which each have their own"`
+	ResourceGroup   string               `json:"resourceGroup,omitempty" doc:"On Azure: the group that holds all of the cluster"`
 	API             APIOutput            `json:"api"`
 	Network         NetworkOutput        `json:"network"`
 	Balancers       []BalancerOutput     `json:"balancers" nullable:"false"`
@@ -45,12 +47,15 @@ type EndpointOutput struct {
 
 // NetworkOutput has every range of the cluster. Existing hosts have only those of pods and Services.
 type NetworkOutput struct {
-	ID       string         `json:"id"`
-	Zone     string         `json:"zone"`
-	Range    string         `json:"range"`
-	Subnets  []SubnetOutput `json:"subnets" nullable:"false"`
-	Pods     []string       `json:"pods" nullable:"false"`
-	Services []string       `json:"services" nullable:"false"`
+	ID         string         `json:"id"`
+	Zone       string         `json:"zone"`
+	Range      string         `json:"range"`
+	Subnets    []SubnetOutput `json:"subnets" nullable:"false"`
+	Pods       []string       `json:"pods" nullable:"false"`
+	Services   []string       `json:"services" nullable:"false"`
+	Name       string         `json:"name,omitempty" doc:"On Google Compute Engine: the network's name"`
+	Subnetwork string         `json:"subnetwork,omitempty" doc:"On Google Compute Engine: the name of the nodes' subnetwork"`
+	Tags       []string       `json:"tags,omitempty" doc:"On Google Compute Engine: the network tags of every node, for firewall rules of your own"`
 }
 
 // SubnetOutput is a part of the private network.

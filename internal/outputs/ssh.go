@@ -11,30 +11,29 @@ import (
 	"github.com/k3yard/k3yard/internal/inventory"
 )
 
-const root = "root"
-
 // hasMachine is false while the node's addresses may be someone else's.
 func hasMachine(n *cluster.Node) bool { return !n.Gone && !n.Discarded }
 
-func asRoot(address string) *SSHOutput {
-	return &SSHOutput{LoginOutput: LoginOutput{Address: address, Port: cluster.SSHPort, User: root}}
+func asImageUser(c *cluster.Cluster, address string) *SSHOutput {
+	user := c.Spec.Can().User
+	return &SSHOutput{LoginOutput: LoginOutput{Address: address, Port: cluster.SSHPort, User: user}, Become: user != cluster.RootUser}
 }
 
 // direct is the way to an ordered machine's public address, if it has one.
-func direct(n *cluster.Node) *SSHOutput {
+func direct(c *cluster.Cluster, n *cluster.Node) *SSHOutput {
 	if n == nil || !hasMachine(n) || !n.PublicIP.IsValid() {
 		return nil
 	}
-	return asRoot(n.PublicIP.String())
+	return asImageUser(c, n.PublicIP.String())
 }
 
 // throughNAT is nil while there is no NAT machine: a private address alone would lead into the reader's own network.
-func throughNAT(n, nat *cluster.Node) *SSHOutput {
-	bastion := direct(nat)
+func throughNAT(c *cluster.Cluster, n *cluster.Node) *SSHOutput {
+	bastion := direct(c, c.NAT)
 	if bastion == nil || !hasMachine(n) || !n.PrivateIP.IsValid() {
 		return nil
 	}
-	ssh := asRoot(n.PrivateIP.String())
+	ssh := asImageUser(c, n.PrivateIP.String())
 	ssh.Bastion = &bastion.LoginOutput
 	return ssh
 }
@@ -44,9 +43,9 @@ func access(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) *SSHOu
 	case n.OnWindows():
 		return nil
 	case c.Spec.Network.NAT.On():
-		return throughNAT(n, c.NAT)
+		return throughNAT(c, n)
 	case n.Host == "":
-		return direct(n)
+		return direct(c, n)
 	case n.Reach() == "" || !hasMachine(n):
 		return nil
 	}
@@ -54,7 +53,7 @@ func access(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) *SSHOu
 	if host == nil {
 		return nil
 	}
-	ssh := &SSHOutput{LoginOutput: login(host), Become: host.User != root}
+	ssh := &SSHOutput{LoginOutput: login(host), Become: host.User != cluster.RootUser}
 	if bastion := named(hosts, host.Bastion); bastion != nil {
 		ssh.Bastion = new(login(bastion))
 	}

@@ -18,14 +18,16 @@ func Orphans(listing cloud.Listing, clusters []*cluster.Cluster) cloud.Resources
 	})
 }
 
-// ListPrice is what a resource costs. A machine's includes its IPv4 address.
+// ListPrice is what a resource costs. A machine's includes its IPv4 address and its disk.
 func ListPrice(r cloud.Resource, catalogue *cluster.Catalogue) cluster.Price {
-	location, _ := catalogue.Location(r.Location)
-	switch {
-	case r.Kind == cloud.Volume:
+	if r.Kind == cloud.Volume {
 		return volumePrice(r, catalogue)
-	case r.Kind != cloud.Balancer && r.PublicIP.Is4():
-		return r.Price.Plus(location.IPv4)
 	}
-	return r.Price
+	price := r.Price.Plus(diskPrice(catalogue, r.Location, r.SizeGB))
+	// An address may belong to a whole region.
+	location, placed := first(catalogue.Locations, func(l cluster.Location) bool { return l.Name == r.Location || l.Zone == r.Location })
+	if r.Kind != cloud.Balancer && r.PublicIP.Is4() && placed {
+		return price.Plus(location.IPv4)
+	}
+	return price
 }

@@ -20,11 +20,11 @@ func Leftovers(c *cluster.Cluster, next *cluster.Spec) []cluster.Node {
 	return left
 }
 
-// MonthlyPrice is the list price of the nodes' machines and addresses, which bill before the record has them.
+// MonthlyPrice is the list price of the nodes' machines, disks and addresses, which bill before the record has them.
 func MonthlyPrice(nodes []cluster.Node, spec *cluster.Spec, catalogue *cluster.Catalogue) (sum decimal.Decimal) {
 	for _, n := range nodes {
-		offer, _ := catalogue.Offer(n.ServerType, n.Location)
-		if sum = sum.Add(offer.Price.Monthly); !spec.Network.NAT.On() {
+		price := choicePrice(catalogue, n.Choice, n.Image).Plus(diskPrice(catalogue, n.Location, n.DiskGB))
+		if sum = sum.Add(price.Monthly); !spec.Network.NAT.On() {
 			location, _ := catalogue.Location(n.Location)
 			sum = sum.Add(location.IPv4.Monthly)
 		}

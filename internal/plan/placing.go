@@ -187,7 +187,10 @@ func Alternatives(spec *cluster.Spec, group cluster.Group, catalogue *cluster.Ca
 		for _, offer := range offers {
 			locations = append(locations, offer.Location)
 		}
-		facts := []string{cluster.Money(catalogue.Currency, offers[0].Price.Monthly) + " a month"}
+		facts := []string{"price unknown"}
+		if price := offers[0].PriceFor(group.Image); !price.Unknown {
+			facts[0] = cluster.Money(catalogue.Currency, price.Monthly) + " a month"
+		}
 		if t.Arch == cluster.ArchArm {
 			facts = append(facts, "Arm")
 		}

@@ -40,6 +40,8 @@ type Estimate struct {
 	Bill cluster.Bill
 	// MonthlyMax assumes that each machine still to be ordered gets its dearest choice, and that each autoscaled pool is at its largest.
 	MonthlyMax decimal.Decimal
+	// MaxUnknown says that MonthlyMax leaves out something that has no known price.
+	MaxUnknown bool
 }
 
 // Forecast is what applying a spec would lead to.
@@ -114,6 +116,11 @@ func (f *forecaster) foreseeOrders(current *cluster.Cluster) {
 	f.foreseeIngress(current)
 	f.foreseeNAT()
 	for _, n := range f.nodes(anyKind) {
+		if disk := diskPrice(f.Catalogue, n.Location, n.DiskGB); n.DiskGB > 0 {
+			f.charge(diskLine(n.DiskGB), disk, disk)
+		}
+	}
+	for _, n := range f.nodes(anyKind) {
 		if !f.private(n) {
 			f.charge(addressLine, f.addressPrice(n.Location), f.addressPrice(n.Location))
 		}
@@ -136,10 +143,10 @@ func (f *forecaster) addressPrice(place string) cluster.Price {
 func (f *forecaster) foreseeGrowth(current *cluster.Cluster, group cluster.Group) {
 	least, most := group.Autoscale.Bounds()
 	choice := autoscaledChoice(group)
-	price, address := f.price(choice), f.addressPrice(choice.Location)
+	price, address := choicePrice(f.Catalogue, choice, group.Image), f.addressPrice(choice.Location)
 	for number := len(f.Members(group.Name)) + 1; number <= most; number++ {
 		if number > least {
-			f.Estimate.MonthlyMax = f.Estimate.MonthlyMax.Add(price.Plus(address).Monthly)
+			f.risk(price.Plus(address))
 			continue
 		}
 		if f.charge(machineLine(choice.ServerType, group.Name), price, price); !f.Spec.Network.NAT.On() {
@@ -166,22 +173,21 @@ func (f *forecaster) create(resource, name, detail string) {
 
 func (f *forecaster) charge(what string, price, worst cluster.Price) {
 	f.Estimate.Bill.Add(what, price)
-	f.Estimate.MonthlyMax = f.Estimate.MonthlyMax.Add(worst.Monthly)
+	f.risk(worst)
+}
+
+func (f *forecaster) risk(worst cluster.Price) {
+	f.Estimate.MonthlyMax, f.Estimate.MaxUnknown = f.Estimate.MonthlyMax.Add(worst.Monthly), f.Estimate.MaxUnknown || worst.Unknown
 }
 
 func (f *forecaster) warn(warning string) { f.Warnings = union(f.Warnings, []string{warning}) }
-
-func (f *forecaster) price(choice cluster.Choice) cluster.Price {
-	offer, _ := f.Catalogue.Offer(choice.ServerType, choice.Location)
-	return offer.Price
-}
 
 // priceOf is what a node's machine is billed at, which a retired type keeps.
 func (f *forecaster) priceOf(n *cluster.Node) cluster.Price {
 	if machine, ok := f.machine(n); ok {
 		return machine.Price
 	}
-	return f.price(n.Choice)
+	return choicePrice(f.Catalogue, n.Choice, n.Image)
 }
 
 func (f *forecaster) fill(group cluster.Group) {
@@ -211,8 +217,12 @@ func (f *forecaster) order(group cluster.Group, n *cluster.Node, line func(serve
 		f.create(string(cloud.PlacementGroup), f.ShortName(n.PlacementGroup), "")
 	}
 	f.create(string(cloud.Machine), f.ShortName(n.Name), n.ServerType+" in "+n.Location)
-	dearest := slices.MaxFunc(choices, func(a, b cluster.Choice) int { return f.price(a).Monthly.Cmp(f.price(b).Monthly) })
-	f.charge(line(n.ServerType), f.price(n.Choice), f.price(dearest))
+	var dearest cluster.Price
+	for _, choice := range choices {
+		price := choicePrice(f.Catalogue, choice, n.Image)
+		dearest.Monthly, dearest.Unknown = decimal.Max(dearest.Monthly, price.Monthly), dearest.Unknown || price.Unknown
+	}
+	f.charge(line(n.ServerType), choicePrice(f.Catalogue, n.Choice, n.Image), dearest)
 	return true
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,30 @@ func machineLine(serverType, pool string) string {
 		return serverType + ", control plane"
 	}
 	return serverType + ", pool " + pool
+}
+
+func diskLine(sizeGB int) string { return fmt.Sprintf("Disk, %d GB", sizeGB) }
+
+func choicePrice(catalogue *cluster.Catalogue, choice cluster.Choice, image string) cluster.Price {
+	offer, _ := catalogue.Offer(choice.ServerType, choice.Location)
+	return offer.PriceFor(image)
+}
+
+// diskPrice is nothing for a size of zero, which stands for a disk that the type includes.
+func diskPrice(catalogue *cluster.Catalogue, place string, sizeGB int) cluster.Price {
+	if sizeGB == 0 {
+		return cluster.Price{}
+	}
+	location, _ := catalogue.Location(place)
+	return location.DiskPrice(sizeGB)
+}
+
+// diskOf is the size of a machine's disk that is billed apart. The record has it before a listing does.
+func (s situation) diskOf(machine cloud.Resource) int {
+	if n := s.nodeOf(machine); n != nil {
+		return cmp.Or(machine.SizeGB, n.DiskGB)
+	}
+	return machine.SizeGB
 }
 
 func natLine(serverType string) string { return serverType + ", NAT machine" }
@@ -48,6 +73,9 @@ func (s situation) billing() cluster.Bill {
 				bill.Add(natLine(r.Type), r.Price)
 			} else if n == nil || !s.hasPool(n.Pool) {
 				bill.Add(r.Type, r.Price)
+			}
+			if size := s.diskOf(r); size > 0 {
+				bill.Add(diskLine(size), diskPrice(s.Catalogue, r.Location, size))
 			}
 			if location, _ := s.Catalogue.Location(r.Location); r.PublicIP.IsValid() {
 				addresses = append(addresses, location.IPv4)
@@ -153,6 +181,8 @@ func difference(catalogue *cluster.Catalogue, wanted, got cluster.Choice, each s
 	switch change := after.Price.Monthly.Sub(before.Price.Monthly); {
 	case !hadPrice || !hasPrice:
 		return "the catalogue no longer prices both"
+	case before.Price.Unknown || after.Price.Unknown:
+		return "the difference in price is unknown"
 	case change.IsPositive():
 		return cluster.Money(catalogue.Currency, change) + " more a month" + each
 	case change.IsNegative():

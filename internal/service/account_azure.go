@@ -17,7 +17,6 @@ const (
 var (
 	guid         = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	tenantDomain = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}(\.[a-z0-9][a-z0-9-]{0,62}){1,3}$`)
-	currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 	azureRegion  = regexp.MustCompile(`^[a-z][a-z0-9]{1,39}$`)
 )
 
@@ -34,9 +33,7 @@ func checkAzureAccount(ps *cluster.Problems, account *cloud.Account) {
 		ps.Addf("clientID", "Give the application (client) ID from the app registration's overview. %s", shape)
 	}
 	checkRegions(ps, account.Regions, azureRegion, "westeurope")
-	if !currencyCode.MatchString(account.Currency) {
-		ps.Addf("currency", "Give a currency's three letters, such as EUR or USD.")
-	}
+	cluster.CheckCurrency(ps, "currency", account.Currency)
 	checkTLSURL(ps, "endpoint", account.Endpoint)
 	checkTLSURL(ps, "loginEndpoint", account.LoginEndpoint)
 	checkURL(ps, "pricesEndpoint", account.PricesEndpoint)

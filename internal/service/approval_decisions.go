@@ -76,6 +76,8 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 		err = outdated("The channel has moved on, and the edit would now upgrade the cluster.")
 	case p.Loss.Digest != a.Confirmed:
 		err = outdated("The edit would no longer destroy exactly what " + a.RequestedBy + " confirmed.")
+	case a.MaxUnknown && bill.Currency == a.Bill.Currency && p.Estimate.MonthlyMax.GreaterThan(a.MonthlyMax):
+		err = outdated("More is known of the price than at the request: its worst case is " + cluster.AtLeast(bill.Currency, p.Estimate.MonthlyMax, p.Estimate.MaxUnknown) + " a month.")
 	case bill.Currency != a.Bill.Currency || p.Estimate.MonthlyMax.GreaterThan(a.MonthlyMax):
 		err = outdated("The worst case has risen from " + cluster.Money(a.Bill.Currency, a.MonthlyMax) + " to " + cluster.Money(bill.Currency, p.Estimate.MonthlyMax) + " a month.")
 	}

@@ -135,7 +135,7 @@ func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 	a := &ledger.Approval{
 		ID: cluster.RandomName(approvalIDLength), Spec: p.Spec, Version: p.Version, ClusterID: p.current.ID, Generation: p.current.Generation,
 		Diff: p.Diff(), Route: p.Route, Destroys: p.Loss.Names(), LostVolumes: p.Loss.Volumes, Confirmed: p.Loss.Digest,
-		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, Overruns: p.Allowance.Overruns, Excess: p.Allowance.Excess,
+		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, MaxUnknown: p.Estimate.MaxUnknown, Overruns: p.Allowance.Overruns, Excess: p.Allowance.Excess,
 		Holder: actor.Holder, RequesterID: actor.ID, RequestedBy: actor.Name, From: actor.From,
 		RequestedAt: now(), Expires: now().Add(approvalLifetime), State: ledger.Pending,
 	}

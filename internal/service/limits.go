@@ -29,6 +29,8 @@ type Allowance struct {
 	Budget *decimal.Decimal
 	// Committed is the worst case of the team, with this spec.
 	Committed decimal.Decimal
+	// Unknown says that Committed leaves out prices that are unknown, or in another currency.
+	Unknown bool
 	// Overruns says by how much each limit would be passed. Any one needs an approval.
 	Overruns []string
 	Excess   ledger.Excess
@@ -80,7 +82,9 @@ func (p prices) claim(c *cluster.Cluster, spec *cluster.Spec) ledger.Claim {
 	claim := ledger.Claim{Currency: bill.Currency, Committed: bill.Total.Monthly, Running: bill.Total.Monthly, Clusters: 1, Nodes: spec.MostNodes()}
 	if p.catalogue != nil {
 		claim.Currency, claim.Committed = p.catalogue.Currency, decimal.Max(p.worstCase(c, spec), claim.Running)
+		claim.Unpriced = plan.Unpriced(spec, p.catalogue)
 	}
+	claim.Unknown = bill.Total.Unknown || len(claim.Unpriced) > 0
 	return claim
 }
 
@@ -93,6 +97,9 @@ func (p prices) worstCase(c *cluster.Cluster, spec *cluster.Spec) decimal.Decima
 func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (claims []ledger.Claim, unpriced string) {
 	clusters := slices.DeleteFunc(slices.Clone(held.Clusters), func(c *cluster.Cluster) bool { return c.Spec.Team != t.Name || c.ID == exceptID })
 	slices.SortFunc(clusters, func(a, b *cluster.Cluster) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	if t.MonthlyBudget != nil {
+		claims = append(claims, ledger.Claim{Currency: t.BudgetCurrency}) // A sum is in the first currency that it meets.
+	}
 	for _, c := range clusters {
 		known := s.lastPrices(c.Spec.Account)
 		// A settled cluster counts at its bill until prices are read, though repair may order a dearer successor.
@@ -155,7 +162,7 @@ func (s *Service) allowance(teamName string, current, future *cluster.Cluster, s
 	}
 	total := ledger.Sum(append(others, after)...)
 	return t, Allowance{
-		Currency: total.Currency, Budget: limits.MonthlyBudget, Committed: total.Committed,
+		Currency: total.Currency, Budget: limits.MonthlyBudget, Committed: total.Committed, Unknown: total.Unknown || len(total.OtherCurrencies) > 0,
 		Overruns: ledger.Overruns(limits, total, before, after), Excess: ledger.ExcessOf(limits, total, before, after),
 	}, nil
 }

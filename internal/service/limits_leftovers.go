@@ -42,7 +42,7 @@ func (s *Service) countLeftovers(p *Preview) error {
 			"The team still has %s that earlier edits gave up, and new ones do not fit beside them. %s Wait until they have gone, or force their drains.",
 			cluster.Count(count, "machine"), strings.Join(overruns, " ")))
 		excess := ledger.ExcessOf(limits, total, before, after)
-		p.Allowance.Excess.Monthly, p.Allowance.Excess.Nodes = excess.Monthly, excess.Nodes
+		p.Allowance.Excess.Monthly, p.Allowance.Excess.Nodes, p.Allowance.Excess.Unknown = excess.Monthly, excess.Nodes, excess.Unknown
 	}
 	return nil
 }

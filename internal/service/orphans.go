@@ -29,7 +29,7 @@ type Orphan struct {
 	Cluster string
 	// Kept is true of a volume that was kept when its cluster was deleted.
 	Kept bool
-	// Monthly is its list price. Currency is empty if prices cannot be read.
+	// Monthly is its list price. Currency is empty if that is unknown.
 	Monthly  decimal.Decimal
 	Currency string
 	// Obstacle says why it cannot be deleted now.
@@ -143,7 +143,9 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 		origin := deleted[r.Owner]
 		orphan := Orphan{Resource: r, Cluster: origin.name, Kept: r.Kind == cloud.Volume && origin.keptVolumes, Obstacle: obstacleToDeleting(r, listing)}
 		if catalogue := project.LastCatalogue(); catalogue != nil {
-			orphan.Monthly, orphan.Currency = plan.ListPrice(r, catalogue).Monthly, catalogue.Currency
+			if price := plan.ListPrice(r, catalogue); !price.Unknown {
+				orphan.Monthly, orphan.Currency = price.Monthly, catalogue.Currency
+			}
 		}
 		orphans = append(orphans, orphan)
 	}
@@ -161,11 +163,17 @@ func obstacleToDeleting(r cloud.Resource, listing cloud.Listing) string {
 			users = append(users, "a "+string(ref.Kind))
 		}
 	}
+	// A group would take along machines and disks whose names nobody has typed.
+	held := listing.Resources.Where(func(other cloud.Resource) bool {
+		return r.Kind == cloud.Group && other.Kind != cloud.Group && other.Owner == r.Owner
+	})
 	switch {
 	case r.State == cloud.Deleting:
 		return "It is being deleted."
 	case r.Protected:
 		return "It is protected against deletion."
+	case len(held) > 0:
+		return "It still holds " + cluster.Count(len(held), "resource") + " of this list."
 	case len(users) > 1:
 		return fmt.Sprintf("It is used by %s and %d more.", users[0], len(users)-1)
 	case len(users) == 1:

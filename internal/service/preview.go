@@ -18,7 +18,7 @@ import (
 )
 
 // affectsPrice matches the fields that must be right before a spec can be priced.
-var affectsPrice = regexp.MustCompile(`^pools$|\.(count|hosts|serverTypes|locations|autoscale|autoscale\.(min|max))(\[\d+\])?$`)
+var affectsPrice = regexp.MustCompile(`^pools$|\.(count|diskGB|hosts|serverTypes|locations|autoscale|autoscale\.(min|max))(\[\d+\])?$`)
 
 // Preview is what applying a spec would do.
 type Preview struct {
@@ -85,7 +85,7 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	if err := requireSignedIn(actor); err != nil {
 		return Preview{}, err
 	}
-	p, err := s.begin(actor, doc.Spec, expect)
+	p, err := s.begin(ctx, actor, doc.Spec, expect)
 	if err != nil {
 		return p, err
 	}
@@ -116,7 +116,7 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 }
 
 // begin finds the cluster, provider, team and template of a spec, and fills it in from them.
-func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) (Preview, error) {
+func (s *Service) begin(ctx context.Context, actor Actor, written cluster.Spec, expect Precondition) (Preview, error) {
 	p := Preview{Spec: written.WithDefaults(), current: &cluster.Cluster{}}
 	err := s.findCurrent(actor, &p, expect)
 	if err == nil {
@@ -130,7 +130,7 @@ func (s *Service) begin(actor Actor, written cluster.Spec, expect Precondition) 
 	}
 	if err == nil {
 		p.Provider = written.Provider
-		p.fitTemplate(p.Provider)
+		s.fitTemplate(ctx, actor, &p)
 		p.Spec = p.Rules.Fill(&written)
 	}
 	return p, err

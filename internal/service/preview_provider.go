@@ -45,8 +45,8 @@ func providerFault(spec *cluster.Spec, spelledOut bool, account string, can clus
 }
 
 // fitTemplate narrows the spec's template to what its provider can take.
-func (p *Preview) fitTemplate(provider cluster.ProviderName) {
-	t := p.Rules.Template
+func (s *Service) fitTemplate(ctx context.Context, actor Actor, p *Preview) {
+	t, provider := p.Rules.Template, p.Provider
 	if t == nil {
 		return
 	}
@@ -57,6 +57,24 @@ func (p *Preview) fitTemplate(provider cluster.ProviderName) {
 		p.Warnings = append(p.Warnings, "The allow-lists of template "+t.Name+" do not apply: k3yard makes no firewall for existing hosts.")
 	}
 	p.Rules.Template = t.For(provider)
+	if can := provider.Can(); !p.IsEdit() && can.Network && !can.Routes && t.Spec.Network.NAT.On() {
+		p.Warnings = append(p.Warnings, "Template "+t.Name+" asks for private nodes. On "+can.Title+", every node has a public address, behind the cluster's firewall.")
+	}
+	// A template that names no provider has Hetzner's names, as a spec does.
+	if provider.InSpec() != "" && !provider.Can().Inventory && t.Spec.Provider == "" && !t.BuiltIn {
+		s.fitTemplateToCatalogue(ctx, actor, p)
+	}
+}
+
+func (s *Service) fitTemplateToCatalogue(ctx context.Context, actor Actor, p *Preview) {
+	catalogue, err := s.Catalogue(ctx, actor, p.Spec.Account)
+	if err != nil {
+		return // The checks with the account report it.
+	}
+	var lacking []string
+	if p.Rules.Template, lacking = p.Rules.Template.Within(catalogue); len(lacking) > 0 && !p.IsEdit() {
+		p.Warnings = append(p.Warnings, "Template "+p.Rules.Template.Name+" names "+cluster.All(lacking)+", which this account does not have. The account's defaults stand in.")
+	}
 }
 
 // requireHosts returns the problems of a spec whose hosts cannot be had just now. An inventory

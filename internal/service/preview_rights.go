@@ -147,15 +147,17 @@ func (p *Preview) checkGrant(actor Actor, account *cloud.Account) {
 	grows := p.Spec.Members() > p.current.Spec.Members() || slices.ContainsFunc(p.Spec.Groups(), func(group cluster.Group) bool {
 		before, had := p.current.Spec.Group(group.Name)
 		return !had || group.Most() > before.Most() || !slices.Equal(group.ServerTypes, before.ServerTypes) ||
-			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image ||
+			!slices.Equal(group.Locations, before.Locations) || group.Image != before.Image || p.Spec.DiskOf(group) != p.Spec.DiskOf(before) ||
 			slices.ContainsFunc(group.HostNames(), func(host string) bool { return !hasHost(p.current, host) })
 	})
 	switch {
 	case p.team == nil || account.GrantedTo(p.team.Name):
 	case actor.Admin:
 		reach := "can still reach all of its project"
-		if p.Spec.Can().Inventory {
+		if can := p.Spec.Can(); can.Inventory {
 			reach = "is still root on the hosts that it takes"
+		} else if !can.Controllers {
+			reach = "is still root on machines that the account pays for"
 		}
 		p.Warnings = append(p.Warnings, "Account "+account.Name+" is not granted to team "+p.team.Name+". Whoever administers this cluster "+reach+".")
 	case p.current.ID == "":

@@ -107,7 +107,7 @@ func charge(tx *bolt.Tx, c ledger.Charge) error {
 	} else if err != nil {
 		return err
 	}
-	spending.Days.Add(c.Day.Day(), c.Amount)
+	spending.Add(c)
 	return spendings.put(tx, month+c.Key(), spending)
 }
 

@@ -21,6 +21,7 @@ var amount = regexp.MustCompile(`^\d{1,9}(\.\d{1,2})?$`)
 // WrittenLimits are limits as a person types them. An empty one is none.
 type WrittenLimits struct {
 	MonthlyBudget, MaxClusters, MaxNodes, MaxLifetime string
+	BudgetCurrency                                    string
 	TemplatesOnly                                     bool
 	Templates                                         []string
 }
@@ -36,6 +37,9 @@ func (w WrittenLimits) Read() (Limits, cluster.Problems) {
 		limits.MonthlyBudget = new(decimal.RequireFromString(budget))
 	} else if strings.TrimSpace(w.MonthlyBudget) != "" {
 		ps.Addf("monthlyBudget", "%s is not an amount such as 400 or 399.50. Use a point before the cents, and no other separator.", cluster.Quote(w.MonthlyBudget))
+	}
+	if limits.BudgetCurrency = strings.ToUpper(strings.TrimSpace(w.BudgetCurrency)); limits.BudgetCurrency != "" {
+		cluster.CheckCurrency(&ps, "budgetCurrency", limits.BudgetCurrency)
 	}
 	if strings.TrimSpace(w.MaxLifetime) != "" {
 		var err error
@@ -61,7 +65,7 @@ func readCount(ps *cluster.Problems, location, text string) *int {
 
 // Written gives the limits in the form that Read takes.
 func (l Limits) Written() WrittenLimits {
-	w := WrittenLimits{TemplatesOnly: l.TemplatesOnly, Templates: l.Templates}
+	w := WrittenLimits{BudgetCurrency: l.BudgetCurrency, TemplatesOnly: l.TemplatesOnly, Templates: l.Templates}
 	if l.MonthlyBudget != nil {
 		w.MonthlyBudget = l.MonthlyBudget.StringFixed(2)
 	}
@@ -80,5 +84,5 @@ func (l Limits) Written() WrittenLimits {
 // String has a line for each limit, for differences.
 func (w WrittenLimits) String() string {
 	return fmt.Sprintf("monthlyBudget: %s\nmaxClusters: %s\nmaxNodes: %s\nmaxLifetime: %s\ntemplatesOnly: %t\ntemplates: %s\n",
-		w.MonthlyBudget, w.MaxClusters, w.MaxNodes, w.MaxLifetime, w.TemplatesOnly, strings.Join(w.Templates, ", "))
+		strings.TrimSpace(w.MonthlyBudget+" "+w.BudgetCurrency), w.MaxClusters, w.MaxNodes, w.MaxLifetime, w.TemplatesOnly, strings.Join(w.Templates, ", "))
 }

@@ -52,11 +52,12 @@ type Team struct {
 
 // Limits are what an admin sets for a team. A nil or zero limit is none.
 type Limits struct {
-	// MonthlyBudget is net, in the currency of the team's cloud accounts.
-	MonthlyBudget *decimal.Decimal `json:"monthlyBudget,omitempty"`
-	MaxClusters   *int             `json:"maxClusters,omitempty"`
-	MaxNodes      *int             `json:"maxNodes,omitempty"`
-	MaxLifetime   time.Duration    `json:"maxLifetime,omitempty"`
+	// MonthlyBudget is net, in BudgetCurrency, or else in the currency of the team's oldest cluster.
+	MonthlyBudget  *decimal.Decimal `json:"monthlyBudget,omitempty"`
+	BudgetCurrency string           `json:"budgetCurrency,omitempty"`
+	MaxClusters    *int             `json:"maxClusters,omitempty"`
+	MaxNodes       *int             `json:"maxNodes,omitempty"`
+	MaxLifetime    time.Duration    `json:"maxLifetime,omitempty"`
 	// TemplatesOnly holds the team's owners and members to what a template allows.
 	TemplatesOnly bool `json:"templatesOnly,omitempty"`
 	// Templates, unless empty, are the only ones that the team may use.

@@ -13,8 +13,10 @@ import (
 
 // ranged reports whether the field takes min and max.
 func (f Field) ranged() bool {
-	return f == Pools || f == Lifetime || f.scales() || strings.HasSuffix(string(f), ".count")
+	return f == Pools || f == Lifetime || f.scales() || strings.HasSuffix(string(f), ".count") || f.sizesDisk()
 }
+
+func (f Field) sizesDisk() bool { return strings.HasSuffix(string(f), ".diskGB") }
 
 func (f Field) scales() bool { return f == leastNodes || f == mostNodes }
 
@@ -101,6 +103,9 @@ func (t *Template) checkBounds(spec, current *cluster.Spec) cluster.Problems {
 		bound, values, had := t.boundOf(p.field), words(p.mine), words(p.theirs)
 		if p.fresh {
 			had = nil
+		}
+		if group, _ := p.group(spec); p.field.sizesDisk() && values == nil && spec.DiskOf(group) > 0 && (current == nil || p.fresh || had != nil) {
+			values = []string{strconv.Itoa(spec.DiskOf(group))} // The default may be outside.
 		}
 		if p.field == Lifetime && bound.Max != "" && values == nil && (current == nil || had != nil) {
 			ps.Addf(p.path, "Template %s needs a lifetime: %s.", t.Name, bound)

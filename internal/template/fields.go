@@ -34,6 +34,7 @@ func MemberFields() []Field {
 	return []Field{
 		Lifetime, "expiryVolumes", Version,
 		"controlPlane.count", "controlPlane.serverTypes", "controlPlane.locations", "controlPlane.labels", "controlPlane.taints",
+		"controlPlane.diskGB", "pools.diskGB",
 		Pools, poolCount, leastNodes, mostNodes, "pools.serverTypes", "pools.locations", "pools.labels", "pools.taints",
 		"controlPlane.repair", "pools.repair", "repair.after", "drain.timeout", "upgrades.concurrency", "upgrades.patches", "upgrades.reboots",
 		"upgrades.window.days", "upgrades.window.start", "upgrades.window.duration", "upgrades.window.timeZone",

@@ -16,7 +16,7 @@ import (
 
 // ownerFields are those that were found unfit for members.
 var ownerFields = append([]Field{
-	"controlPlane.hosts", "pools.hosts", "network.existing", "controlPlane.placementGroup", "pools.placementGroup", "network.allow.nodePorts", "network.rules", "network.domain", "network.apiAddress",
+	"controlPlane.hosts", "pools.hosts", "network.existing", "network.subnetwork", "controlPlane.placementGroup", "pools.placementGroup", "network.allow.nodePorts", "network.rules", "network.domain", "network.apiAddress",
 	"kubernetes.distribution", "controlPlane.image", "controlPlane.annotations", "controlPlane.dedicated", "pools.image", "pools.annotations",
 	"network.range", "network.pods", "network.services", "network.allow.ssh", "network.allow.api", "sshKeys", "namespaces",
 	// An argument of the API server or the kubelet can let anyone in.

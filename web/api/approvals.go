@@ -12,6 +12,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
+	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/service"
 )
 
@@ -124,7 +125,7 @@ func (h *handlers) approvalAfter(ctx context.Context, actor service.Actor, id st
 func toApproval(a service.ApprovalInfo) Approval {
 	return Approval{
 		ID: a.ID, State: a.State, Spec: a.Spec, Version: string(a.Version), Generation: a.Generation, Diff: a.Diff, Overruns: a.Overruns,
-		Cost:     Cost{Currency: a.Bill.Currency, Monthly: a.Bill.Total.Monthly.StringFixed(2), MonthlyMax: a.MonthlyMax.StringFixed(2)},
+		Cost:     toCost(plan.Estimate{Bill: a.Bill, MonthlyMax: a.MonthlyMax, MaxUnknown: a.MaxUnknown}),
 		Destroys: a.Destroys, LostVolumes: a.LostVolumes,
 		RequestedBy: a.RequestedBy, RequestedAt: a.RequestedAt, Expires: a.Expires, DecidedBy: a.DecidedBy, DecidedAt: a.DecidedAt, Reason: a.Reason,
 	}

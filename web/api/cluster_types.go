@@ -111,13 +111,15 @@ type Cost struct {
 	Monthly    string `json:"monthly"`
 	MonthlyMin string `json:"monthlyMin,omitempty" doc:"In a status, with each autoscaled pool at its smallest"`
 	MonthlyMax string `json:"monthlyMax,omitempty" doc:"With each autoscaled pool at its largest. In a dry run, each machine still to be ordered also gets its dearest choice"`
+	Unknown    bool   `json:"unknown,omitempty" doc:"Some price is unknown, and monthly leaves it out: it is no more than a lower bound"`
+	MaxUnknown bool   `json:"maxUnknown,omitempty" doc:"The same of monthlyMax, which also covers the fallbacks"`
 }
 
 func toCluster(c service.ClusterInfo) Cluster {
 	status := Status{
 		Phase: c.Status.Phase, Message: c.Status.Message, ObservedGeneration: c.Status.ObservedGeneration,
 		Paused: c.Paused, Percent: c.Status.Operation.Percent, Version: string(c.Version),
-		Cost:  Cost{Currency: c.Status.Billing.Currency, Monthly: c.Status.Billing.Total.Monthly.StringFixed(2)},
+		Cost:  Cost{Currency: c.Status.Billing.Currency, Monthly: c.Status.Billing.Total.Monthly.StringFixed(2), Unknown: c.Status.Billing.Total.Unknown},
 		Notes: c.Status.Notes, Blocks: c.Status.Blocks, Warnings: c.Status.Warnings, Drift: c.Status.Drift, Nodes: []Node{}, Endpoints: []Endpoint{},
 		Certificates: Certificates{Expire: c.CertificatesExpire(), AuthoritiesExpire: c.AuthoritiesExpire},
 	}

@@ -22,9 +22,11 @@ type CostReport struct {
 
 // CostFigures are decimal strings. The rates are zero for a month that is over.
 type CostFigures struct {
-	Hourly  string `json:"hourly"`
-	Monthly string `json:"monthly"`
-	Spent   string `json:"spent"`
+	Hourly      string `json:"hourly"`
+	Monthly     string `json:"monthly"`
+	Spent       string `json:"spent"`
+	RateUnknown bool   `json:"rateUnknown,omitempty" doc:"hourly and monthly leave out something whose price is unknown"`
+	UnknownDays []int  `json:"unknownDays,omitempty" doc:"The days of the month on which spent does so"`
 }
 
 // CostStatement is the costs that can be added up.
@@ -57,6 +59,7 @@ type TeamUsage struct {
 	Committed       string   `json:"committed" doc:"The worst case, a month"`
 	Running         string   `json:"running" doc:"What exists now, a month"`
 	OtherCurrencies []string `json:"otherCurrencies,omitempty" doc:"Those of costs that the amounts leave out"`
+	Unknown         bool     `json:"unknown,omitempty" doc:"The amounts leave out something whose price is unknown"`
 	Clusters        int      `json:"clusters"`
 	Nodes           int      `json:"nodes"`
 	Overspending    bool     `json:"overspending"`
@@ -84,7 +87,7 @@ func (h *handlers) routeCosts() {
 			u, err := h.service.TeamUsage(ctx, actor, in.Name)
 			return &reply[TeamUsage]{Body: TeamUsage{
 				Currency: u.Currency, Committed: u.Committed.StringFixed(2), Running: u.Running.StringFixed(2), OtherCurrencies: u.OtherCurrencies,
-				Clusters: u.Clusters, Nodes: u.Nodes, Overspending: u.Overspending,
+				Unknown: u.Unknown, Clusters: u.Clusters, Nodes: u.Nodes, Overspending: u.Overspending,
 			}}, err
 		})
 }
@@ -128,5 +131,8 @@ func toCostStatement(s *ledger.Statement) CostStatement {
 }
 
 func toCostFigures(f ledger.Figures) CostFigures {
-	return CostFigures{Hourly: ledger.Precise(f.Rate.Hourly), Monthly: f.Rate.Monthly.StringFixed(2), Spent: ledger.Precise(f.Days.Total())}
+	return CostFigures{
+		Hourly: ledger.Precise(f.Rate.Hourly), Monthly: f.Rate.Monthly.StringFixed(2), Spent: ledger.Precise(f.Days.Total()),
+		RateUnknown: f.Rate.Unknown, UnknownDays: f.UnknownDays,
+	}
 }

@@ -26,14 +26,21 @@ type DryRun struct {
 // Forecast is the cost once a change is complete.
 type Forecast struct {
 	Cost
-	MonthlyBefore string `json:"monthlyBefore,omitempty" doc:"Without the edit"`
+	MonthlyBefore string `json:"monthlyBefore,omitempty" doc:"Without the edit. Left out, with monthlyChange, where a price is unknown"`
 	MonthlyChange string `json:"monthlyChange,omitempty" doc:"Negative for a saving"`
+}
+
+func toCost(e plan.Estimate) Cost {
+	return Cost{
+		Currency: e.Bill.Currency, Monthly: e.Bill.Total.Monthly.StringFixed(2), MonthlyMax: e.MonthlyMax.StringFixed(2),
+		Unknown: e.Bill.Total.Unknown, MaxUnknown: e.MaxUnknown,
+	}
 }
 
 func toDryRun(p service.Preview) DryRun {
 	bill := p.Estimate.Bill
-	cost := Forecast{Cost: Cost{Currency: bill.Currency, Monthly: bill.Total.Monthly.StringFixed(2), MonthlyMax: p.Estimate.MonthlyMax.StringFixed(2)}}
-	if before := p.Before.Total.Monthly; p.IsEdit() {
+	cost := Forecast{Cost: toCost(p.Estimate)}
+	if before := p.Before.Total.Monthly; p.IsEdit() && !bill.Total.Unknown && !p.Before.Total.Unknown {
 		cost.MonthlyBefore, cost.MonthlyChange = before.StringFixed(2), bill.Total.Monthly.Round(2).Sub(before.Round(2)).StringFixed(2)
 	}
 	return DryRun{

@@ -11,11 +11,11 @@ import (
 
 // Orphan is a resource that carries k3yard's label and belongs to no cluster here. Another k3yard may own it.
 type Orphan struct {
-	Kind      string `json:"kind" enum:"server,load-balancer,volume,ip-address,firewall,placement-group,ssh-key,network"`
+	Kind      string `json:"kind" enum:"server,load-balancer,volume,ip-address,firewall,placement-group,ssh-key,network,subnetwork,network-interface,disk,resource-group"`
 	ID        string `json:"id"`
 	Name      string `json:"name"`
 	Location  string `json:"location,omitempty"`
-	Monthly   string `json:"monthly,omitempty" doc:"Its net list price; left out if prices cannot be read"`
+	Monthly   string `json:"monthly,omitempty" doc:"Its net list price; left out if that is unknown"`
 	Currency  string `json:"currency,omitempty"`
 	ClusterID string `json:"clusterID" doc:"The value of its k3yard-cluster label"`
 	Cluster   string `json:"cluster,omitempty" doc:"The deleted cluster that had this id, if it is remembered"`

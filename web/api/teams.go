@@ -31,12 +31,13 @@ func (Amount) Schema(huma.Registry) *huma.Schema {
 
 // TeamLimits are a team's guard rails. One that is left out is none.
 type TeamLimits struct {
-	MonthlyBudget Amount   `json:"monthlyBudget,omitempty"`
-	MaxClusters   *int     `json:"maxClusters,omitempty"`
-	MaxNodes      *int     `json:"maxNodes,omitempty"`
-	MaxLifetime   string   `json:"maxLifetime,omitempty" doc:"Such as 7d"`
-	TemplatesOnly bool     `json:"templatesOnly,omitempty"`
-	Templates     []string `json:"templates,omitempty" doc:"The only templates that the team may use"`
+	MonthlyBudget  Amount   `json:"monthlyBudget,omitempty"`
+	BudgetCurrency string   `json:"budgetCurrency,omitempty" doc:"Such as EUR. Left out, the budget is in the currency of the team's oldest cluster"`
+	MaxClusters    *int     `json:"maxClusters,omitempty"`
+	MaxNodes       *int     `json:"maxNodes,omitempty"`
+	MaxLifetime    string   `json:"maxLifetime,omitempty" doc:"Such as 7d"`
+	TemplatesOnly  bool     `json:"templatesOnly,omitempty"`
+	Templates      []string `json:"templates,omitempty" doc:"The only templates that the team may use"`
 }
 
 // NewTeam asks for a team.
@@ -93,7 +94,7 @@ func (l TeamLimits) written() team.WrittenLimits {
 	}
 	return team.WrittenLimits{
 		MonthlyBudget: string(l.MonthlyBudget), MaxClusters: count(l.MaxClusters), MaxNodes: count(l.MaxNodes), MaxLifetime: l.MaxLifetime,
-		TemplatesOnly: l.TemplatesOnly, Templates: l.Templates,
+		BudgetCurrency: l.BudgetCurrency, TemplatesOnly: l.TemplatesOnly, Templates: l.Templates,
 	}
 }
 
@@ -107,7 +108,7 @@ func toTeam(t service.TeamInfo) Team {
 		Name: t.Name, Role: t.Role, Clusters: t.Clusters, Accounts: append([]string{}, t.Accounts...), CreatedAt: t.CreatedAt,
 		TeamLimits: TeamLimits{
 			MonthlyBudget: Amount(written.MonthlyBudget), MaxClusters: t.MaxClusters, MaxNodes: t.MaxNodes, MaxLifetime: written.MaxLifetime,
-			TemplatesOnly: t.TemplatesOnly, Templates: t.Templates,
+			BudgetCurrency: t.BudgetCurrency, TemplatesOnly: t.TemplatesOnly, Templates: t.Templates,
 		},
 	}
 }
