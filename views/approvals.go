@@ -41,13 +41,16 @@ func (a Approval) look() look {
 }
 
 func (a Approval) worstCase() string {
-	return either(a.Spec.Can().Inventory, "No cloud bill", cluster.Money(a.Bill.Currency, a.MonthlyMax))
+	return either(a.Spec.Can().Inventory, "No cloud bill", amount(a.Bill.Currency, a.MonthlyMax, a.MaxUnknown))
 }
 
 func (a Approval) teamNow() string {
 	u := a.TeamNow
 	if u.Currency == "" {
 		return either(u.Clusters == 0, "No clusters", cluster.Count(u.Clusters, "cluster")+", "+cluster.Count(u.Nodes, "node")+", no cloud bill")
+	}
+	if u.Unknown || len(u.OtherCurrencies) > 0 {
+		return fmt.Sprintf("%s, %s, monthly worst case %s", cluster.Count(u.Clusters, "cluster"), cluster.Count(u.Nodes, "node"), cluster.AtLeast(u.Currency, u.Committed, true))
 	}
 	return fmt.Sprintf("%s, %s, at most %s a month", cluster.Count(u.Clusters, "cluster"), cluster.Count(u.Nodes, "node"), cluster.Money(u.Currency, u.Committed))
 }

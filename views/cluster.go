@@ -82,6 +82,9 @@ func (c Cluster) endpointPerServer() bool {
 }
 
 func (c Cluster) costText() string {
+	if total := c.Status.Billing.Total; total.Unknown {
+		return either(total.Monthly.IsZero(), "It is billed all the same", "a month, net · some prices are unknown")
+	}
 	if span, currency := c.CostRange, c.Status.Billing.Currency; span != nil {
 		return "a month, net · " + cluster.Money(currency, span.Least) + " to " + cluster.Money(currency, span.Most) + " as it scales"
 	}

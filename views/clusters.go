@@ -115,9 +115,13 @@ func (l ClusterList) page() listPage {
 
 // totalCost adds up what is really billed, which leaves out simulated clusters.
 func totalCost(clusters []Cluster) string {
-	totals := map[string]decimal.Decimal{}
+	totals, unknown := map[string]decimal.Decimal{}, false
 	for _, c := range clusters {
-		if bill := c.Status.Billing; !c.Simulated && bill.Currency != "" {
+		bill := c.Status.Billing
+		if !c.Simulated && bill.Total.Unknown {
+			unknown = true
+		}
+		if !c.Simulated && bill.Currency != "" && (!bill.Total.Unknown || bill.Total.Monthly.IsPositive()) {
 			totals[bill.Currency] = totals[bill.Currency].Add(bill.Total.Monthly)
 		}
 	}
@@ -126,8 +130,9 @@ func totalCost(clusters []Cluster) string {
 		amounts = append(amounts, cluster.Money(currency, totals[currency]))
 	}
 	if len(amounts) == 0 {
-		return ""
+		return either(unknown, " · prices unknown", "")
 	}
 	simulated := slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Simulated })
-	return " · " + cluster.All(amounts) + " a month, net" + either(simulated, ", without the simulated ones", "")
+	return " · " + cluster.All(amounts) + " a month, net" + either(simulated, ", without the simulated ones", "") +
+		either(unknown, " · some prices are unknown", "")
 }

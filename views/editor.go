@@ -69,6 +69,7 @@ type Quote struct {
 	Priced     bool
 	Bill       cluster.Bill
 	MonthlyMax decimal.Decimal
+	MaxUnknown bool
 	Warnings   []string
 	// Hosts are the nodes that saving would install on existing hosts.
 	Hosts     []Change
@@ -107,6 +108,7 @@ type specFields struct {
 	protect, team, distribution, apiVersion        field
 	lifetime, expiryVolumes, namespaces            field
 	domain, apiAddress, nodePorts, rules, existing field
+	subnetwork field
 	preparation                                    preparationFields
 }
 
@@ -119,7 +121,8 @@ func (e *Editor) fields() specFields {
 		account:       e.field("account", "Cloud account", f.Account, ""),
 		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
-		existing:      e.field("network.existing", "Existing network", f.ExistingNetwork, "Its name or id. Left empty, k3yard makes one."),
+		existing:      e.field("network.existing", "Existing network", f.ExistingNetwork, either(f.Can().Subnetworks, "Its name.", "Its name or id.")+" Left empty, k3yard makes one."),
+		subnetwork: e.field("network.subnetwork", "Existing subnetwork", f.Subnetwork, "One of that network, in the nodes' region. Its range is the node range."),
 		nodeRange:     e.field("network.range", "Node range", f.Range, ""),
 		pods:          e.field("network.pods", "Pod range", f.Pods, rangeHint),
 		services:      e.field("network.services", "Service range", f.Services, rangeHint),
@@ -127,9 +130,9 @@ func (e *Editor) fields() specFields {
 		apiAddress:    e.field("network.apiAddress", "API address", f.APIAddress, "Your own name or load balancer. Without a port, it takes the API's. You point it at the servers."),
 		ssh:           e.field("network.allow.ssh", "Allow SSH from", f.AllowSSH, "A range a line. k3yard's own address must be among them."),
 		api:           e.field("network.allow.api", "Allow the Kubernetes API from", f.AllowAPI, "A range a line. Personal kubeconfigs go through k3yard, and work either way."),
-		nodePorts:     e.field("network.allow.nodePorts", "Allow node ports from", f.AllowNodePorts, "A range a line. Left empty, they are closed. Load balancers reach them either way."),
+		nodePorts:     e.field("network.allow.nodePorts", "Allow node ports from", f.AllowNodePorts, "A range a line. Left empty, they are closed."+either(f.Can().Balancer, " Load balancers reach them either way.", "")),
 		rules:         e.field("network.rules", "Further firewall rules", f.Rules, "A rule a line, such as: tcp 443 from 0.0.0.0/0 ::/0 # web"),
-		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as root on every node."),
+		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as "+f.Can().User+either(f.Can().User == cluster.RootUser, "", ", with sudo,")+" on every node."),
 		protect:       e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
 		team:          e.field("team", "Team", f.Team, ""),
 		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
@@ -190,7 +193,7 @@ func (e *Editor) findings() []finding {
 		all = append(all, prefixed(group.title, group.fields()...)...)
 	}
 	topology := e.topologyFields()
-	all = append(all, f.existing, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules)
+	all = append(all, f.existing, f.subnetwork, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules)
 	all = append(append(all, topology.ofNetwork()...), topology.controller, topology.ingress.locations, f.sshKeys, f.namespaces)
 	all = append(append(all, e.everyAddonField()...), e.embeddedField())
 	for _, mirror := range e.mirrorFields() {

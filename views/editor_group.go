@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -25,6 +26,10 @@ type groupView struct {
 	os                                              field
 	settings, repair                                field
 	preparation                                     preparationFields
+
+	// placed and sizesDisk say that the form shows the placement group, and the disk.
+	placed, sizesDisk bool
+	disk field
 
 	// scales says that least and most stand in place of the count. Sizing is the choice between the two.
 	scales              bool
@@ -67,6 +72,13 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 	g.repair = e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced.")
 	g.preparation = e.preparationFields(path+".setup", typed.Preparation)
 	e.sizeGroup(&g)
+	g.placed, g.sizesDisk = e.Form.Can().PlacementGroups && !g.scales, e.Form.Can().LeastDiskGB > 0
+	g.disk = e.field(path+".diskGB", "Disk in GB", typed.DiskGB, either(e.Existing == "", "It is billed apart.", "Another size replaces the nodes."))
+	for _, filled := range e.Quote.Spec.Groups() {
+		if filled.Path == path {
+			g.disk.placeholder = strconv.Itoa(e.Quote.Spec.DiskOf(filled))
+		}
+	}
 	if e.Form.Can().Inventory {
 		e.lendHosts(&g)
 	}
@@ -90,7 +102,7 @@ func (e *Editor) sizeGroup(g *groupView) {
 
 // offersSizing reports whether the person can go from a count to autoscaling or back, or has to hear why not.
 func (e *Editor) offersSizing(g groupView) bool {
-	open := e.lock(g.count.name) == "" && e.lock(g.most.name) == ""
+	open := e.Form.Can().Controllers && e.lock(g.count.name) == "" && e.lock(g.most.name) == ""
 	return g.isPool() && (open || len(g.sizing.problems) > 0)
 }
 
@@ -99,7 +111,7 @@ func (g groupView) fields() []field {
 	if g.inventory != nil {
 		fields = append(fields, g.inventory.fields()...)
 	}
-	return slices.Concat(fields, []field{g.os, g.image, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
+	return slices.Concat(fields, []field{g.os, g.image, g.disk, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
 }
 
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }
@@ -164,14 +176,47 @@ type typeRow struct {
 	look                      look
 }
 
-func (g groupView) offeredTypes() []typeRow {
-	var rows []typeRow
-	for _, t := range g.catalogue.ServerTypes {
-		if t.OfferedIn(g.shown.Locations...) && g.typeBound.Lists(t.Name) {
-			rows = append(rows, g.typeRow(t.Name))
+// mostTypeRows keeps the form small, since it is drawn anew as the person types.
+const mostTypeRows = 40
+
+// typeList is the cheapest of the types that the search finds, among those that the group could take.
+type typeList struct {
+	rows           []typeRow
+	found, offered int
+}
+
+func (g groupView) offeredTypes() (list typeList) {
+	offered := slices.DeleteFunc(slices.Clone(g.catalogue.ServerTypes), func(t cluster.ServerType) bool {
+		return !t.OfferedIn(g.shown.Locations...) || !g.typeBound.Lists(t.Name)
+	})
+	list.offered = len(offered)
+	for _, t := range offered {
+		if list.searchable() && !g.typed.Search.Finds(t) {
+			continue
+		}
+		if list.found++; list.found <= mostTypeRows {
+			list.rows = append(list.rows, g.typeRow(t.Name))
 		}
 	}
-	return rows
+	return list
+}
+
+func (l typeList) searchable() bool { return l.offered > mostTypeRows }
+
+func (l typeList) extent() string {
+	if l.found > len(l.rows) {
+		return fmt.Sprintf("The first %d of %d types. Search to see others.", len(l.rows), l.found)
+	}
+	return fmt.Sprintf("%d of %d types match.", l.found, l.offered)
+}
+
+func (g groupView) searchFields() []field {
+	path, search := specform.SearchPath(g.path), g.typed.Search
+	return []field{
+		{name: path + ".name", label: "Type contains", value: search.Name},
+		{name: path + ".cores", label: "Least vCPU", value: search.Cores},
+		{name: path + ".memory", label: "Least memory in GB", value: search.MemoryGB},
+	}
 }
 
 func (g groupView) typeRow(name string) typeRow {
@@ -180,14 +225,14 @@ func (g groupView) typeRow(name string) typeRow {
 		return typeRow{name: name, stock: "Not in the catalogue", look: lookBad}
 	}
 	row := typeRow{
-		name: name, cores: fmt.Sprint(t.Cores), memory: fmt.Sprintf("%g GB", t.MemoryGB), disk: fmt.Sprintf("%d GB", t.DiskGB),
+		name: name, cores: fmt.Sprint(t.Cores), memory: fmt.Sprintf("%g GB", t.MemoryGB), disk: either(g.sizesDisk, "", fmt.Sprintf("%d GB", t.DiskGB)),
 		traits: either(t.Arch == cluster.ArchArm, "Arm", "x86") + either(t.Dedicated, ", dedicated", ""),
 	}
 	var soldOut, absent []string
 	for _, location := range g.shown.Locations {
 		offer, offered := t.Offer(location)
 		if offered && row.price == "" {
-			row.price = cluster.Money(g.catalogue.Currency, offer.Price.Monthly)
+			row.price = monthlyOf(g.catalogue.Currency, offer.PriceFor(g.shown.Image))
 		}
 		if !offered {
 			absent = append(absent, location)

@@ -44,15 +44,15 @@ func (e *Editor) topologyFields() topologyFields {
 		routing:   e.field("network.cni.routing", "Pods' packets travel", string(t.Routing), "With routes, the pod range lies inside the node range."),
 		wireGuard: e.field("network.cni.wireguard", "Encrypt pods' traffic with WireGuard", "", ""),
 		controller: e.field(specform.IngressPath+".controller", "Ingress controller", string(t.Controller),
-			either(can.Controllers, "Traefik stands behind load balancers, which pass on each client's address.", "Traefik listens on ports 80 and 443 of the hosts.")),
+			either(can.Controllers, "Traefik stands behind load balancers, which pass on each client's address.", "Traefik listens on ports 80 and 443 of the "+either(can.Inventory, "hosts.", "nodes."))),
 		balancers: e.places(specform.BalancersPath, t.Balancers, "API locations", "One load balancer in each, and nodes use the nearest. With none, there is one beside the servers."),
 		nat:       e.places(specform.NATPath, t.NAT, "NAT locations", "It stands in the first that has its type."),
 		ingress:   e.places(specform.IngressPath, t.Ingress, "Ingress locations", "One load balancer in each. With none, there is one beside the first server."),
 	}
 	f.port.placeholder, f.nat.types.label = strconv.Itoa(e.Quote.Spec.BalancerPort()), "NAT server types"
 	f.shows.balancers = can.Balancer && !t.Unbalanced()
-	f.shows.nat = can.Network && t.Private
-	f.shows.routing = can.Network && t.Plugin == cluster.Cilium || len(f.routing.problems) > 0
+	f.shows.nat = can.Routes && t.Private
+	f.shows.routing = can.Routes && t.Plugin == cluster.Cilium || len(f.routing.problems) > 0
 	f.shows.wireGuard = t.Plugin != cluster.NoPlugin
 	f.shows.ingress = can.Controllers && !cluster.Ingress{Controller: t.Controller}.Off()
 	return f
@@ -83,7 +83,7 @@ func (f topologyFields) parked(form *specform.Form) []field {
 		}
 	}
 	t, can := &form.Topology, form.Can()
-	park(can.Network, append(f.subnets, f.private.holding(either(t.Private, "on", ""))...)...)
+	park(can.Routes, append(f.subnets, f.private.holding(either(t.Private, "on", ""))...)...)
 	park(can.Balancer, f.balanced)
 	park(f.shows.balancers, append(f.balancers.locations.holding(t.Balancers.Locations...), f.public, f.port)...)
 	park(f.shows.nat, append(f.nat.locations.holding(t.NAT.Locations...), f.nat.types.holding(t.NAT.ServerTypes...)...)...)

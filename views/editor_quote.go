@@ -102,6 +102,9 @@ func losesAddon(changes []Change) bool {
 }
 
 func priceChange(before, after cluster.Bill) string {
+	if before.Total.Unknown || after.Total.Unknown {
+		return "The change in price is unknown."
+	}
 	cents := func(bill cluster.Bill) decimal.Decimal { return bill.Total.Monthly.Round(2) }
 	change := cents(after).Sub(cents(before))
 	if change.IsZero() {

@@ -101,15 +101,6 @@ func duration(d time.Duration) string {
 	}
 }
 
-func monthly(bill cluster.Bill) string {
-	if bill.Currency == "" {
-		return "–"
-	}
-	return cluster.Money(bill.Currency, bill.Total.Monthly)
-}
-
-func hourly(bill cluster.Bill) string { return cluster.FineMoney(bill.Currency, bill.Total.Hourly) }
-
 func readyCount(nodes []cluster.Node) int {
 	ready := 0
 	for _, node := range nodes {

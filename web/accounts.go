@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/service"
@@ -15,6 +16,10 @@ func accountView(a service.AccountInfo) views.Account {
 	return views.Account{
 		Name: a.Name, Endpoint: a.Endpoint, Proxy: a.Proxy, Mirror: a.Mirror, Provider: a.Provider, Upload: a.Upload,
 		Simulated: a.Simulated, Clusters: a.Clusters, CreatedAt: a.CreatedAt,
+		AccountScope: views.AccountScope{
+			Tenant: a.Tenant, Subscription: a.Subscription, ClientID: a.ClientID, Project: a.Project,
+			Regions: strings.Join(a.Regions, ", "), Currency: a.Currency, LoginEndpoint: a.LoginEndpoint, PricesEndpoint: a.PricesEndpoint,
+		},
 		Grant: views.Grant{Teams: a.Teams, AllTeams: a.AllTeams, CreatorsAdminister: a.CreatorsAdminister},
 	}
 }
@@ -45,8 +50,8 @@ func (s *Server) listAccounts(r *request) error {
 		return err
 	}
 	done := ""
-	if name := r.QueryParam("saved"); hasAccount(accounts, name) {
-		done = "The token of " + name + " works, and has been stored."
+	if i := slices.IndexFunc(accounts, func(a views.Account) bool { return a.Name == r.QueryParam("saved") && !a.Provider.Can().Inventory }); i >= 0 {
+		done = accounts[i].SavedNotice()
 	}
 	return render(r, http.StatusOK, views.Accounts(r.page, accounts, done))
 }
@@ -74,9 +79,15 @@ func (s *Server) addAccount(r *request) error {
 	form := views.AccountForm{Name: r.field("name"), Endpoint: r.field("endpoint"), CA: r.field("ca"), Proxy: r.field("proxy"), Mirror: r.field("mirror")}
 	form.Provider, form.Upload = cmp.Or(cluster.ProviderName(r.field("provider")), cluster.Hetzner), r.field("upload") != ""
 	form.Teams = append([]string{}, r.Request().PostForm["teams"]...)
+	form.AccountScope = views.AccountScope{
+		Tenant: r.field("tenant"), Subscription: r.field("subscription"), ClientID: r.field("clientID"), Project: r.field("project"),
+		Regions: r.field("regions"), Currency: r.field("currency"), LoginEndpoint: r.field("loginEndpoint"), PricesEndpoint: r.field("pricesEndpoint"),
+	}
 	account, err := s.service.AddAccount(r.ctx(), r.actor, service.NewAccount{
 		Name: form.Name, Provider: string(form.Provider), Token: r.field("token"), Teams: form.Teams,
 		Endpoint: form.Endpoint, CA: form.CA, Proxy: form.Proxy, Mirror: form.Mirror, Upload: form.Upload,
+		Tenant: form.Tenant, Subscription: form.Subscription, ClientID: form.ClientID, Project: form.Project,
+		Regions: strings.Fields(strings.ReplaceAll(form.Regions, ",", " ")), Currency: form.Currency, LoginEndpoint: form.LoginEndpoint, PricesEndpoint: form.PricesEndpoint,
 	})
 	if form.Problems = formProblems(err); form.Problems != nil {
 		return s.renderNewAccount(r, http.StatusUnprocessableEntity, form)

@@ -83,10 +83,11 @@ func (e *editing) quote() error {
 	}
 	e.Quote = views.Quote{
 		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
-		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax,
+		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax, MaxUnknown: preview.Estimate.MaxUnknown,
 		Hosts: takenHosts(preview.Changes), Effect: effectView(&preview), Rules: preview.Rules,
 		Allowance: views.Allowance{
-			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed, Overruns: preview.Allowance.Overruns,
+			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed,
+Unknown: preview.Allowance.Unknown, Overruns: preview.Allowance.Overruns,
 		},
 	}
 	return nil

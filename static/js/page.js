@@ -45,6 +45,12 @@
     }
   });
 
+  // A key file travels as text, as a pasted one does. The server refuses one that is cut off here.
+  document.addEventListener("change", async ({ target }) => {
+    const file = target.dataset?.readInto && target.files[0];
+    if (file) byID(target.dataset.readInto).value = await file.slice(0, 20 * 1024).text();
+  });
+
   // The server knows only UTC.
   document.addEventListener("mouseover", ({ target }) => {
     if (target.matches?.("time[datetime]")) {

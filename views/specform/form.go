@@ -24,9 +24,8 @@ type Form struct {
 	ExpiresAfter, ExpiryVolumes               string
 	Protect, Dedicated                        bool
 
-	// Provider is the account's. Switched says that the form was drawn for another before, and still has its fields.
-	Provider cluster.ProviderName
-	Switched bool
+	// Provider is the account's. On existing hosts, ParkedCloud names the cloud whose fields the form still has, if any.
+	Provider, ParkedCloud cluster.ProviderName
 
 	Control Group
 	Pools   []Group
@@ -37,7 +36,7 @@ type Form struct {
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 	// AllowNodePorts holds a range a line, and Rules a rule.
 	AllowNodePorts, Rules string
-	ExistingNetwork       string
+	ExistingNetwork, Subnetwork string
 	Topology              Topology
 
 	// Embedded is k3s's own mirror.
@@ -58,6 +57,8 @@ type Form struct {
 // Group is the control plane or a pool.
 type Group struct {
 	Name, Count, Image, PlacementGroup string
+	DiskGB string
+	Search TypeSearch
 	// OS is empty for Linux.
 	OS string
 	// ServerTypes and Locations are empty while they are left to the catalogue.
@@ -87,12 +88,13 @@ func Read(values url.Values) Form {
 		APIVersion: values.Get("apiVersion"), Name: values.Get("name"), Team: values.Get("team"),
 		Account: values.Get("account"), Template: values.Get("template"), Protect: on("protect"),
 		Distribution: values.Get("kubernetes.distribution"), Version: values.Get("kubernetes.version"),
-		Provider: cluster.ProviderName(values.Get("provider")), Switched: on("switched"),
+		Provider: cluster.ProviderName(values.Get("provider")), ParkedCloud: cluster.ProviderName(values.Get("parked-cloud")),
 		Domain: values.Get("network.domain"), APIAddress: values.Get("network.apiAddress"),
 		Control: readGroup(values, ControlPath), Dedicated: on("controlPlane.dedicated"),
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
 		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"), ExistingNetwork: values.Get("network.existing"),
+Subnetwork: values.Get("network.subnetwork"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
 		Topology: readTopology(values), Embedded: on("registries.embedded"), Mirrors: readMirrors(values), Preparation: readPreparation(values, "setup"),
@@ -110,6 +112,7 @@ func Read(values url.Values) Form {
 func readGroup(values url.Values, path string) Group {
 	return Group{
 		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
+DiskGB: values.Get(path + ".diskGB"), Search: readSearch(values, path),
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], PlacementGroup: values.Get(path + ".placementGroup"),
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
 		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "", OS: values.Get(path + ".os"),
@@ -130,6 +133,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
 		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules), ExistingNetwork: spec.Network.Existing,
+Subnetwork: spec.Network.Subnetwork,
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
 		Upkeep: upkeepOf(&spec), Topology: topologyOf(&spec), Preparation: preparationOf(spec.Preparation),
@@ -148,6 +152,7 @@ func groupOf(name string, m *cluster.Machines) Group {
 		Labels: writePairs(m.Labels), Annotations: writePairs(m.Annotations), Taints: writeItems(m.Taints),
 		Settings: writeSettings(m.Settings), Repair: m.Repaired(), Picking: len(m.Hosts) > 0, Hosts: hostsOf(m.Hosts), OS: string(m.OS),
 	}
+	g.DiskGB = written(m.DiskGB)
 	g.SizeLike(m)
 	return g
 }
@@ -176,7 +181,7 @@ func (f *Form) Document() cluster.Document {
 			Range: f.Range, Pods: f.Pods, Services: f.Services, Domain: f.Domain, APIAddress: f.APIAddress,
 			// An emptied list must not fall back to the default, which lets everyone in.
 			Allow: cluster.Allow{SSH: append([]string{}, Items(f.AllowSSH)...), API: append([]string{}, Items(f.AllowAPI)...), NodePorts: Items(f.AllowNodePorts)},
-			Rules: readRules(f.Rules), Existing: f.ExistingNetwork,
+			Rules: readRules(f.Rules), Existing: f.ExistingNetwork, Subnetwork: f.Subnetwork,
 		},
 		Registries: cluster.Registries{Embedded: ticked(f.Embedded), Mirrors: converted(f.Mirrors, Mirror.mirror)},
 		SSHKeys:    Items(f.SSHKeys), Preparation: f.Preparation.Read(), Addons: f.addons(),
@@ -199,6 +204,9 @@ func (g *Group) machines(path string, can cluster.Capabilities, problems *cluste
 		Labels:      readMap(g.Labels, path+".labels", problems),
 		Annotations: readMap(g.Annotations, path+".annotations", problems),
 		Settings:    readSettings(g.Settings), Repair: new(g.Repair), PlacementGroup: g.PlacementGroup, Preparation: g.Preparation.Read(),
+	}
+	if can.LeastDiskGB > 0 {
+		m.DiskGB = readCount(g.DiskGB, path+".diskGB", problems)
 	}
 	switch {
 	case g.Picking && can.Inventory:

@@ -21,24 +21,48 @@ const (
 // Can gives the capabilities of the form's provider.
 func (f *Form) Can() cluster.Capabilities { return f.Provider.Can() }
 
-// SwitchProvider follows a change of account. Fresh is a new form of that account and the same template. Whatever
-// the new provider cannot take stays in the form, out of the spec, so that it is still there after a switch back.
+// SwitchProvider follows a change of account. Fresh is a new form of that account and the same template. What existing
+// hosts cannot take stays in the form, out of the spec, so that it is still there after a switch back. From one cloud to
+// another, the choices that have one cloud's names start anew, and who is let in stays as it was typed.
 func (f *Form) SwitchProvider(fresh Form) {
-	bringsCloud := !f.Switched && !fresh.Can().Inventory
-	if bringsCloud {
+	lastCloud, toCloud := f.ParkedCloud, !fresh.Can().Inventory
+	if !f.Can().Inventory {
+		lastCloud = f.Can().Name
+	}
+	newCloud := toCloud && lastCloud != fresh.Can().Name
+	pods, allowAPI := f.Usual()
+	if toCloud && lastCloud == "" {
 		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
-		f.AllowNodePorts, f.Rules, f.ExistingNetwork = fresh.AllowNodePorts, fresh.Rules, fresh.ExistingNetwork
+		f.AllowNodePorts, f.Rules = fresh.AllowNodePorts, fresh.Rules
+	}
+	if newCloud {
+		f.ExistingNetwork, f.Subnetwork = fresh.ExistingNetwork, fresh.Subnetwork
 		f.Addons.CloudController, f.Addons.CSI = fresh.Addons.CloudController, fresh.Addons.CSI
 		own := f.Topology
 		f.Topology = fresh.Topology
 		f.Topology.Plugin, f.Topology.WireGuard, f.Topology.Controller = own.Plugin, own.WireGuard, own.Controller
 	}
+	f.followGroups(fresh, newCloud)
+	betweenClouds := newCloud && !f.Can().Inventory
+	if f.Provider, f.ParkedCloud = fresh.Provider, ""; !toCloud {
+		f.ParkedCloud = lastCloud
+	}
+	if !f.Can().IPv6 && f.Families() != IPv4 {
+		f.setFamilies(IPv4)
+	}
+	if betweenClouds {
+		f.followUsual(pods, allowAPI)
+	}
+}
+
+func (f *Form) followGroups(fresh Form, newCloud bool) {
 	follow := func(g *Group, like Group) {
 		if g.Repair == f.repairsByDefault() {
 			g.Repair = like.Repair
 		}
-		if bringsCloud {
+		if newCloud {
 			g.ServerTypes, g.Locations, g.Image, g.PlacementGroup = like.ServerTypes, like.Locations, like.Image, like.PlacementGroup
+			g.DiskGB, g.Search = cmp.Or(g.DiskGB, like.DiskGB), TypeSearch{}
 			g.Scaling, g.Least, g.Most = like.Scaling, like.Least, like.Most
 		}
 	}
@@ -49,9 +73,6 @@ func (f *Form) SwitchProvider(fresh Form) {
 			like = fresh.Pools[at]
 		}
 		follow(&f.Pools[i], like)
-	}
-	if f.Provider, f.Switched = fresh.Provider, true; !f.Can().IPv6 && f.Families() != IPv4 {
-		f.setFamilies(IPv4)
 	}
 }
 

@@ -30,7 +30,7 @@ type Topology struct {
 
 func readTopology(values url.Values) Topology {
 	places := func(path string) Group {
-		return Group{ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"]}
+		return Group{ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], Search: readSearch(values, path)}
 	}
 	return Topology{
 		Subnets: cluster.Subnets{
@@ -106,14 +106,17 @@ func (f *Form) Usual() (pods, allowAPI string) {
 
 // FollowUsual moves the pod range and the API's allow-list to their new defaults, if they had the old ones.
 func (f *Form) FollowUsual(values url.Values) {
-	if !f.Can().Network || !values.Has(UsualAPIField) {
-		return
+	if f.Can().Network && values.Has(UsualAPIField) {
+		f.followUsual(values.Get(UsualPodsField), values.Get(UsualAPIField))
 	}
+}
+
+func (f *Form) followUsual(formerPods, formerAPI string) {
 	pods, allowAPI := f.Usual()
-	if f.Pods == values.Get(UsualPodsField) {
+	if f.Pods == formerPods {
 		f.Pods = pods
 	}
-	if was := Items(values.Get(UsualAPIField)); slices.Equal(Items(f.AllowAPI), was) && !slices.Equal(Items(allowAPI), was) {
+	if was := Items(formerAPI); slices.Equal(Items(f.AllowAPI), was) && !slices.Equal(Items(allowAPI), was) {
 		f.AllowAPI = allowAPI
 	}
 }

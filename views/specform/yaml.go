@@ -25,9 +25,9 @@ func (f *Form) YAML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f.Control.restore(child(root, ControlPath), &spec.ControlPlane.Machines, false)
+	f.Control.restore(child(root, ControlPath), &spec.ControlPlane.Machines, f.Can())
 	for i, pool := range child(root, "pools").Content {
-		f.Pools[i].restore(pool, &spec.Pools[i].Machines, f.Pools[i].Scales(f.Can()))
+		f.Pools[i].restore(pool, &spec.Pools[i].Machines, f.Can())
 	}
 	restoreCount(root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
 	restoreCount(root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
@@ -61,8 +61,11 @@ func writeEmptied(root *yaml.Node, v reflect.Value, keys ...string) {
 	}
 }
 
-func (g *Group) restore(node *yaml.Node, read *cluster.Machines, scales bool) {
-	if scales {
+func (g *Group) restore(node *yaml.Node, read *cluster.Machines, can cluster.Capabilities) {
+	if can.LeastDiskGB > 0 {
+		restoreCount(node, g.DiskGB, read.DiskGB, "diskGB")
+	}
+	if g.Scales(can) {
 		restoreCount(node, g.Least, read.Autoscale.Min, "autoscale", "min")
 		restoreCount(node, g.Most, read.Autoscale.Max, "autoscale", "max")
 	} else if len(read.Hosts) == 0 {
