@@ -17,7 +17,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 	return Outputs{
 		Summary: Summary{
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
-			SSHUser: c.Spec.Can().User, ResourceGroup: resourceGroup(c),
+			ResourceGroup: resourceGroup(c),
 			API:             APIOutput{Public: publicEndpoints(c), Private: each(c.PrivateEndpoints(), endpoint), Reach: c.APIReach()},
 			Network:         network(c),
 			Balancers:       Balancers(c),
@@ -47,7 +47,7 @@ func network(c *cluster.Cluster) NetworkOutput {
 		Pods: each(ranges.PodRanges(), netip.Prefix.String), Services: each(ranges.ServiceRanges(), netip.Prefix.String),
 	}
 	if c.Spec.Can().Subnetworks {
-		described.Name, described.Subnetwork = cmp.Or(ranges.Existing, c.Prefix()), cmp.Or(ranges.Subnetwork, c.Prefix())
+		described.Subnetwork = cmp.Or(ranges.Subnetwork, c.Prefix())
 	}
 	if c.Spec.Can().Tags {
 		described.Tags = []string{c.Prefix()}

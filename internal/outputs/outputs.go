@@ -19,7 +19,6 @@ type Summary struct {
 	Phase           cluster.Phase        `json:"phase"`
 	Version         cluster.Version      `json:"version" doc:"The release that every node runs, or is being brought to"`
 	InitServer      string               `json:"initServer" doc:"The node that initialised the cluster. It may have left since"`
-	SSHUser         string               `json:"sshUser,omitempty" doc:"Whom the spec's SSH keys sign in as. Left out for existing hosts, which each have their own"`
 	ResourceGroup   string               `json:"resourceGroup,omitempty" doc:"On Azure: the group that holds all of the cluster"`
 	API             APIOutput            `json:"api"`
 	Network         NetworkOutput        `json:"network"`
@@ -53,7 +52,6 @@ type NetworkOutput struct {
 	Subnets    []SubnetOutput `json:"subnets" nullable:"false"`
 	Pods       []string       `json:"pods" nullable:"false"`
 	Services   []string       `json:"services" nullable:"false"`
-	Name       string         `json:"name,omitempty" doc:"On Google Compute Engine: the network's name"`
 	Subnetwork string         `json:"subnetwork,omitempty" doc:"On Google Compute Engine: the name of the nodes' subnetwork"`
 	Tags       []string       `json:"tags,omitempty" doc:"On Google Compute Engine: the network tags of every node, for firewall rules of your own"`
 }

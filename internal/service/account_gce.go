@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"regexp"
+	"strings"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -27,7 +28,7 @@ type keyFile struct {
 
 // readKeyFile gives no error, since JSON's errors quote their input.
 func readKeyFile(text string) (key keyFile, ok bool) {
-	ok = len(text) <= maxKeyFileBytes && json.Unmarshal([]byte(text), &key) == nil
+	ok = len(text) <= maxKeyFileBytes && json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &key) == nil
 	return key, ok
 }
 
