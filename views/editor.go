@@ -108,7 +108,7 @@ type specFields struct {
 	protect, team, distribution, apiVersion        field
 	lifetime, expiryVolumes, namespaces            field
 	domain, apiAddress, nodePorts, rules, existing field
-	subnetwork field
+	subnetwork                                     field
 	preparation                                    preparationFields
 }
 
@@ -122,7 +122,7 @@ func (e *Editor) fields() specFields {
 		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
 		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
 		existing:      e.field("network.existing", "Existing network", f.ExistingNetwork, either(f.Can().Subnetworks, "Its name.", "Its name or id.")+" Left empty, k3yard makes one."),
-		subnetwork: e.field("network.subnetwork", "Existing subnetwork", f.Subnetwork, "One of that network, in the nodes' region. Its range is the node range."),
+		subnetwork:    e.field("network.subnetwork", "Existing subnetwork", f.Subnetwork, "One of that network, in the nodes' region. Its range is the node range."),
 		nodeRange:     e.field("network.range", "Node range", f.Range, ""),
 		pods:          e.field("network.pods", "Pod range", f.Pods, rangeHint),
 		services:      e.field("network.services", "Service range", f.Services, rangeHint),

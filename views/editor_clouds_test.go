@@ -18,7 +18,7 @@ func TestTheFormShowsWhatEachCloudCanDoAndKeepsIt(t *testing.T) {
 		"network.nat.enabled", "network.subnets.workers", "network.apiBalancers.enabled", "network.cni.routing",
 	}
 	for text, want := range map[string][]string{
-		"{provider: azure, network: {cni: {plugin: cilium}}, pools: [{name: web, diskGB: 64}]}":                             {"pools[0].diskGB"},
+		"{provider: azure, network: {cni: {plugin: cilium}}, pools: [{name: web, diskGB: 64}]}":                                   {"pools[0].diskGB"},
 		"{provider: gce, network: {existing: office, subnetwork: apps, cni: {plugin: cilium}}, pools: [{name: web, diskGB: 64}]}": {"network.existing", "network.subnetwork", "pools[0].diskGB"},
 	} {
 		form := formOf(t, text)
@@ -63,7 +63,9 @@ func TestHundredsOfTypesAreSearchedAndNotAllDrawn(t *testing.T) {
 		})
 	}
 	e := &Editor{Form: formOf(t, "{provider: azure, controlPlane: {locations: westeurope-1}}"), Catalogue: catalogue}
-	listed := func() string { return textOf(byID(t, draw(t, EditorForm(Page{}, e)), "field-controlPlane-serverTypes-all")) }
+	listed := func() string {
+		return textOf(byID(t, draw(t, EditorForm(Page{}, e)), "field-controlPlane-serverTypes-all"))
+	}
 	assert.Contains(t, listed(), "The first 40 of 605 types.")
 	assert.NotContains(t, listed(), "standard_m599")
 

@@ -29,7 +29,7 @@ type groupView struct {
 
 	// placed and sizesDisk say that the form shows the placement group, and the disk.
 	placed, sizesDisk bool
-	disk field
+	disk              field
 
 	// scales says that least and most stand in place of the count. Sizing is the choice between the two.
 	scales              bool

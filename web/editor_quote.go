@@ -87,7 +87,7 @@ func (e *editing) quote() error {
 		Hosts: takenHosts(preview.Changes), Effect: effectView(&preview), Rules: preview.Rules,
 		Allowance: views.Allowance{
 			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed,
-Unknown: preview.Allowance.Unknown, Overruns: preview.Allowance.Overruns,
+			Unknown: preview.Allowance.Unknown, Overruns: preview.Allowance.Overruns,
 		},
 	}
 	return nil

@@ -17,7 +17,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 	return Outputs{
 		Summary: Summary{
 			Name: c.Name(), Provider: c.Spec.Can().Name, Phase: c.Status.Phase, Version: c.Version, InitServer: c.Founder,
-			ResourceGroup: resourceGroup(c),
+			ResourceGroup:   resourceGroup(c),
 			API:             APIOutput{Public: publicEndpoints(c), Private: each(c.PrivateEndpoints(), endpoint), Reach: c.APIReach()},
 			Network:         network(c),
 			Balancers:       Balancers(c),

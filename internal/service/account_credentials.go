@@ -12,6 +12,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cloud"
+	"github.com/k3yard/k3yard/internal/cloud/gce"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
@@ -76,7 +77,7 @@ func (r NewAccount) account() *cloud.Account {
 	if account.Provider == cluster.Azure {
 		account.Currency = cmp.Or(account.Currency, defaultAzureCurrency)
 	}
-	if key, ok := readKeyFile(r.Token); ok && account.Provider == cluster.GCE {
+	if key, err := gce.ReadKey(r.Token); err == nil && account.Provider == cluster.GCE {
 		account.Project = cmp.Or(account.Project, key.Project)
 	}
 	return account

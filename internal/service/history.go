@@ -71,12 +71,12 @@ func (m *Merge) Settled() bool {
 }
 
 // MergeEdit joins an edit of an earlier generation with what others have done since. It changes nothing.
-func (s *Service) MergeEdit(_ context.Context, actor Actor, written cluster.Spec, from int64, choices map[string]cluster.Side) (Merge, error) {
+func (s *Service) MergeEdit(ctx context.Context, actor Actor, written cluster.Spec, from int64, choices map[string]cluster.Side) (Merge, error) {
 	c, err := s.changeable(actor, written.Name, "cluster.edit")
 	if err != nil {
 		return Merge{}, err
 	}
-	p, err := s.begin(actor, written, Precondition{})
+	p, err := s.begin(ctx, actor, written, Precondition{})
 	if err != nil {
 		return Merge{}, err
 	}

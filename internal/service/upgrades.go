@@ -138,7 +138,7 @@ func (s *Service) nameRelease(ctx context.Context, actor Actor, c *cluster.Clust
 		}
 		version = channel.Latest
 	}
-	p, err := s.begin(actor, c.Spec, Precondition{})
+	p, err := s.begin(ctx, actor, c.Spec, Precondition{})
 	allowed := func(name string) bool {
 		return name == c.Spec.Kubernetes.Version || p.Rules.Lock(template.Version) == "" && p.Rules.Bound(template.Version).Lists(name)
 	}

@@ -35,9 +35,9 @@ type Form struct {
 	// AllowSSH, AllowAPI, SSHKeys and Namespaces hold an item a line.
 	AllowSSH, AllowAPI, SSHKeys, Namespaces string
 	// AllowNodePorts holds a range a line, and Rules a rule.
-	AllowNodePorts, Rules string
+	AllowNodePorts, Rules       string
 	ExistingNetwork, Subnetwork string
-	Topology              Topology
+	Topology                    Topology
 
 	// Embedded is k3s's own mirror.
 	Embedded    bool
@@ -57,8 +57,8 @@ type Form struct {
 // Group is the control plane or a pool.
 type Group struct {
 	Name, Count, Image, PlacementGroup string
-	DiskGB string
-	Search TypeSearch
+	DiskGB                             string
+	Search                             TypeSearch
 	// OS is empty for Linux.
 	OS string
 	// ServerTypes and Locations are empty while they are left to the catalogue.
@@ -94,7 +94,7 @@ func Read(values url.Values) Form {
 		Range: values.Get("network.range"), Pods: values.Get("network.pods"), Services: values.Get("network.services"),
 		AllowSSH: values.Get("network.allow.ssh"), AllowAPI: values.Get("network.allow.api"), SSHKeys: values.Get("sshKeys"),
 		AllowNodePorts: values.Get("network.allow.nodePorts"), Rules: values.Get("network.rules"), ExistingNetwork: values.Get("network.existing"),
-Subnetwork: values.Get("network.subnetwork"),
+		Subnetwork:   values.Get("network.subnetwork"),
 		ExpiresAfter: values.Get("expiresAfter"), ExpiryVolumes: values.Get("expiryVolumes"), Namespaces: values.Get("namespaces"),
 		Settings: values.Get("kubernetes.settings"), WorkerSettings: values.Get("kubernetes.workerSettings"), Upkeep: readUpkeep(values),
 		Topology: readTopology(values), Embedded: on("registries.embedded"), Mirrors: readMirrors(values), Preparation: readPreparation(values, "setup"),
@@ -112,7 +112,7 @@ Subnetwork: values.Get("network.subnetwork"),
 func readGroup(values url.Values, path string) Group {
 	return Group{
 		Name: values.Get(path + ".name"), Count: values.Get(path + ".count"), Image: values.Get(path + ".image"),
-DiskGB: values.Get(path + ".diskGB"), Search: readSearch(values, path),
+		DiskGB: values.Get(path + ".diskGB"), Search: readSearch(values, path),
 		ServerTypes: values[path+".serverTypes"], Locations: values[path+".locations"], PlacementGroup: values.Get(path + ".placementGroup"),
 		Labels: values.Get(path + ".labels"), Annotations: values.Get(path + ".annotations"), Taints: values.Get(path + ".taints"),
 		Settings: values.Get(path + ".settings"), Repair: values.Get(path+".repair") != "", OS: values.Get(path + ".os"),
@@ -133,7 +133,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
 		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules), ExistingNetwork: spec.Network.Existing,
-Subnetwork: spec.Network.Subnetwork,
+		Subnetwork:   spec.Network.Subnetwork,
 		ExpiresAfter: spec.ExpiresAfter, ExpiryVolumes: string(spec.ExpiryVolumes), Namespaces: writeItems(spec.Namespaces),
 		Settings: writeSettings(spec.Kubernetes.Settings), WorkerSettings: writeSettings(spec.Kubernetes.WorkerSettings),
 		Upkeep: upkeepOf(&spec), Topology: topologyOf(&spec), Preparation: preparationOf(spec.Preparation),

@@ -30,7 +30,9 @@ func (f *Form) SwitchProvider(fresh Form) {
 		lastCloud = f.Can().Name
 	}
 	newCloud := toCloud && lastCloud != fresh.Can().Name
-	pods, allowAPI := f.Usual()
+	former := *f
+	former.Provider = lastCloud
+	pods, allowAPI := former.Usual()
 	if toCloud && lastCloud == "" {
 		f.Range, f.AllowSSH, f.AllowAPI, f.SSHKeys = fresh.Range, fresh.AllowSSH, fresh.AllowAPI, fresh.SSHKeys
 		f.AllowNodePorts, f.Rules = fresh.AllowNodePorts, fresh.Rules
@@ -43,14 +45,13 @@ func (f *Form) SwitchProvider(fresh Form) {
 		f.Topology.Plugin, f.Topology.WireGuard, f.Topology.Controller = own.Plugin, own.WireGuard, own.Controller
 	}
 	f.followGroups(fresh, newCloud)
-	betweenClouds := newCloud && !f.Can().Inventory
 	if f.Provider, f.ParkedCloud = fresh.Provider, ""; !toCloud {
 		f.ParkedCloud = lastCloud
 	}
 	if !f.Can().IPv6 && f.Families() != IPv4 {
 		f.setFamilies(IPv4)
 	}
-	if betweenClouds {
+	if newCloud && lastCloud != "" {
 		f.followUsual(pods, allowAPI)
 	}
 }
