@@ -20,13 +20,14 @@ const (
 type Cloud struct {
 	*standin.Base
 	baseURL string
+	delays  delays
 	state   *state
 	mux     *http.ServeMux
 }
 
 // New makes a cloud and loads its saved state. Call Resume once the backend is ready.
 func New(cfg standin.Config) (*Cloud, error) {
-	c := &Cloud{baseURL: cfg.BaseURL, state: &state{Projects: map[string]*project{}}, mux: http.NewServeMux()}
+	c := &Cloud{baseURL: cfg.BaseURL, delays: usualDelays, state: &state{Projects: map[string]*project{}}, mux: http.NewServeMux()}
 	var err error
 	if c.Base, err = standin.New(cfg, standin.GCE, c.state); err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func (c *Cloud) Resume() error {
 		for _, p := range c.state.Projects {
 			for _, op := range p.Operations {
 				if op.Status != done {
-					c.launch(p, op)
+					c.launch(p, op, c.delays.other)
 				}
 			}
 		}

@@ -120,7 +120,7 @@ func (r *request) insertFirewall() (*operation, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	return &r.begin(verbInsert, &f.meta, briefly).operation, nil
+	return &r.begin(verbInsert, &f.meta, r.delays.other).operation, nil
 }
 
 func (r *request) updateFirewall() (*operation, *refusal) {
@@ -133,7 +133,7 @@ func (r *request) updateFirewall() (*operation, *refusal) {
 		return nil, invalid("resource", f.Name, "The name, the network and the action of a rule cannot be changed.")
 	}
 	f.Kind, f.ID, f.Created, f.SelfLink = old.Kind, old.ID, old.Created, old.SelfLink
-	op := r.begin(verbUpdate, &f.meta, briefly)
+	op := r.begin(verbUpdate, &f.meta, r.delays.other)
 	op.Rule = f
 	return &op.operation, nil
 }
@@ -143,7 +143,7 @@ func (r *request) deleteFirewall() (*operation, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	return &r.begin(verbDelete, &f.meta, briefly).operation, nil
+	return &r.begin(verbDelete, &f.meta, r.delays.other).operation, nil
 }
 
 // Admits implements standin.Model. The lowest priority decides, denying among equals, and without a rule nothing gets in.

@@ -34,7 +34,7 @@ func (r *request) insertInstance() (*operation, *refusal) {
 	}
 	m.Hardware.ID, m.Hardware.UserData, m.Hardware.SSHKeys = r.Site.MachineID(r.state.Serial), m.Metadata.effectiveUserData(), m.Metadata.keys()
 
-	op, project := r.begin(verbInsert, &m.meta, instanceTime), r.Project(r.p.Name)
+	op, project := r.begin(verbInsert, &m.meta, r.delays.instance), r.Project(r.p.Name)
 	r.checkStock(op, m)
 	switch most := project.Faults().MostMachines; {
 	case op.Fate != nil:

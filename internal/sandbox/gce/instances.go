@@ -138,7 +138,7 @@ func (r *request) deleteInstance() (*operation, *refusal) {
 		return nil, refuse(http.StatusBadRequest, "invalidResourceUsage", "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
 	}
 	m.Status = stopping
-	return &r.begin(verbDelete, &m.meta, instanceTime).operation, nil
+	return &r.begin(verbDelete, &m.meta, r.delays.instance).operation, nil
 }
 
 func (r *request) switchInstance(verb string) (*operation, *refusal) {
@@ -152,7 +152,7 @@ func (r *request) switchInstance(verb string) (*operation, *refusal) {
 	if !slices.Contains(from[verb], m.Status) {
 		return nil, notReady(m.SelfLink)
 	}
-	op := r.begin(verb, &m.meta, briefly)
+	op := r.begin(verb, &m.meta, r.delays.other)
 	if verb == verbStop || verb == verbSuspend {
 		m.Status = stopping
 	} else if m.Status != running {
@@ -182,7 +182,7 @@ func (r *request) setTags() (*operation, *refusal) {
 		return nil, refused
 	}
 	m.Tags = tagsOf(wanted.Items)
-	return &r.begin("setTags", &m.meta, briefly).operation, nil
+	return &r.begin("setTags", &m.meta, r.delays.other).operation, nil
 }
 
 func (r *request) setDeletionProtection() (*operation, *refusal) {
@@ -191,7 +191,7 @@ func (r *request) setDeletionProtection() (*operation, *refusal) {
 		return nil, refused
 	}
 	m.DeletionProtection = r.query("deletionProtection") != "false"
-	return &r.begin("setDeletionProtection", &m.meta, briefly).operation, nil
+	return &r.begin("setDeletionProtection", &m.meta, r.delays.other).operation, nil
 }
 
 func (c *Cloud) completeInstance(p *project, m *machine, op *pending) {

@@ -63,7 +63,7 @@ func (r *request) insertNetwork() (*operation, *refusal) {
 	if refused := add(r, r.p.Networks, "network", n); refused != nil {
 		return nil, refused
 	}
-	return &r.begin(verbInsert, &n.meta, networkTime).operation, nil
+	return &r.begin(verbInsert, &n.meta, r.delays.network).operation, nil
 }
 
 func (r *request) deleteNetwork() (*operation, *refusal) {
@@ -81,7 +81,7 @@ func (r *request) deleteNetwork() (*operation, *refusal) {
 			return nil, inUse(n.SelfLink, f.SelfLink)
 		}
 	}
-	return &r.begin(verbDelete, &n.meta, networkTime).operation, nil
+	return &r.begin(verbDelete, &n.meta, r.delays.network).operation, nil
 }
 
 func (r *request) insertSubnetwork() (*operation, *refusal) {
@@ -103,7 +103,7 @@ func (r *request) insertSubnetwork() (*operation, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	return &r.begin(verbInsert, &s.meta, networkTime).operation, nil
+	return &r.begin(verbInsert, &s.meta, r.delays.network).operation, nil
 }
 
 func (p *project) checkRange(s *subnetwork) *refusal {
@@ -133,5 +133,5 @@ func (r *request) deleteSubnetwork() (*operation, *refusal) {
 			return nil, inUse(s.SelfLink, m.SelfLink)
 		}
 	}
-	return &r.begin(verbDelete, &s.meta, networkTime).operation, nil
+	return &r.begin(verbDelete, &s.meta, r.delays.network).operation, nil
 }

@@ -26,12 +26,11 @@ const (
 	verbResume  = "resume"
 )
 
-// These times are assumed, not measured.
-const (
-	briefly      = 2 * time.Second
-	networkTime  = 10 * time.Second
-	instanceTime = 15 * time.Second
-)
+// delays are how long it takes to make or delete an instance, to do so to a network or a subnetwork, and to do anything else.
+type delays struct{ instance, network, other time.Duration }
+
+// usualDelays are assumed, not measured.
+var usualDelays = delays{instance: 15 * time.Second, network: 10 * time.Second, other: 2 * time.Second}
 
 type operation struct {
 	meta
@@ -58,7 +57,6 @@ type failure struct {
 // pending is an operation with what the cloud still owes for it. That is data, so that it survives a restart.
 type pending struct {
 	operation
-	Takes time.Duration
 	// Fate is the failure that it will end in, if any, with FateStatus.
 	Fate       *failure
 	FateStatus int
@@ -71,7 +69,7 @@ type pending struct {
 }
 
 func (r *request) begin(verb string, target *meta, takes time.Duration) *pending {
-	op := &pending{Takes: takes, operation: operation{
+	op := &pending{operation: operation{
 		Type: verb, TargetLink: target.SelfLink, TargetID: target.ID, Status: "RUNNING", RequestID: r.query("requestId"),
 	}}
 	scope := r.p.link("global")
@@ -86,7 +84,7 @@ func (r *request) begin(verb string, target *meta, takes time.Duration) *pending
 		r.p.Operations = r.p.Operations[1:]
 	}
 	r.p.Operations = append(r.p.Operations, op)
-	r.launch(r.p, op)
+	r.launch(r.p, op, takes)
 	return op
 }
 
@@ -94,9 +92,9 @@ func (op *pending) doom(status int, code, format string, args ...any) {
 	op.FateStatus, op.Fate = status, &failure{code, fmt.Sprintf(format, args...)}
 }
 
-func (c *Cloud) launch(p *project, op *pending) {
+func (c *Cloud) launch(p *project, op *pending, takes time.Duration) {
 	op.end, op.ended = context.WithCancel(context.Background())
-	c.After(op.Takes, func() {
+	c.After(takes, func() {
 		defer op.ended()
 		c.complete(p, op)
 		op.Status, op.Rule = done, nil
