@@ -79,7 +79,7 @@ func (s situation) subnetwork() (cloud.Resource, bool) {
 	}
 	return first(s.Cloud.Resources, func(r cloud.Resource) bool {
 		named := s.Spec.Network.Existing != "" && r.Name == s.Spec.Network.Subnetwork && (zone == "" || r.Location == zone)
-		return r.Kind == cloud.Subnetwork && r.Link(network.ID).NetworkID != "" && (named || r.Owner == s.ID)
+		return r.Kind == cloud.Subnetwork && r.Link(network.ID).NetworkID != "" && (named || r.Owner != "" && r.Owner == s.ID)
 	})
 }
 
