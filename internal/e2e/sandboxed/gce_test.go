@@ -53,7 +53,7 @@ func TestOnGCEAClusterFallsBackToAnotherZoneInASubnetworkThatOutlivesIt(t *testi
 		assert.Equal(t, "ubuntu\n0\n", a.signIn(office, n, "ubuntu", signer))
 		assert.False(t, a.admits(elsewhere, n, 22))
 	}
-	assert.Contains(t, fmt.Sprint(c.Status.Notes), "lets in "+partner)
+	a.awaitRepairWarning("lets in " + partner)
 
 	a.delete()
 	assert.Equal(t, before, theirs())
