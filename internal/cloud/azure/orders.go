@@ -35,23 +35,17 @@ func (p *Provider) ensure(ctx context.Context, kind cloud.Kind, at place, owner 
 	current, err := p.settled(ctx, kind, at, owner)
 	if err == nil && (current == nil || current.broken()) {
 		if err = carryOut(ctx, send); err == nil {
-			current, err = p.made(ctx, kind, at, owner)
+			current, err = p.settled(ctx, kind, at, owner)
 		}
+	}
+	if err == nil && current == nil {
+		err = fmt.Errorf("the %s %s was made, but does not show", kind, at.name)
 	}
 	if err != nil {
 		return p.Failed(kind, explain(err))
 	}
 	p.Put(current.Resource)
 	return nil
-}
-
-// made reads what has just been ordered.
-func (p *Provider) made(ctx context.Context, kind cloud.Kind, at place, owner string) (*found, error) {
-	current, err := p.settled(ctx, kind, at, owner)
-	if err == nil && current == nil {
-		err = fmt.Errorf("the %s %s was made, but does not show", kind, at.name)
-	}
-	return current, err
 }
 
 // CreateMachine implements cloud.Provider. Azure accepts an order before it looks for room, and keeps a machine for which
@@ -67,7 +61,7 @@ func (p *Provider) CreateMachine(ctx context.Context, order cloud.MachineOrder) 
 		machine, err = p.build(ctx, at, order, machine != nil)
 	}
 	if err == nil && machine.unfinished() {
-		machine, err = p.accept(ctx, at, order.Owner)
+		machine, err = p.accept(ctx, at)
 	}
 	if err != nil {
 		return cloud.Resource{}, p.Failed(cloud.Machine, explain(err))
@@ -138,7 +132,7 @@ func (p *Provider) scrap(ctx context.Context, kind cloud.Kind, at place) error {
 }
 
 // accept takes orderingTag off a machine, and keeps the tags that a policy has added.
-func (p *Provider) accept(ctx context.Context, at place, owner string) (*found, error) {
+func (p *Provider) accept(ctx context.Context, at place) (*found, error) {
 	vm, err := p.readMachine(ctx, at)
 	if err != nil {
 		return nil, err
@@ -151,5 +145,7 @@ func (p *Provider) accept(ctx context.Context, at place, owner string) (*found, 
 	if err != nil {
 		return nil, err
 	}
-	return p.made(ctx, cloud.Machine, at, owner)
+	// An extension that a policy installs can keep the machine updating for minutes, which is no reason to wait.
+	machine, err := p.getMachine(ctx, at)
+	return &machine, err
 }

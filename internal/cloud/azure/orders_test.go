@@ -42,20 +42,19 @@ func TestAnOrderThatIsCutOffAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 	for write, cut := range []disturb.Request{
 		{Method: http.MethodPut}, {Method: http.MethodPut, Skip: 1}, {Method: http.MethodPut, Skip: 2}, {Method: http.MethodPatch},
 	} {
-		for _, cut.Effect = range []disturb.Effect{disturb.Refuse, disturb.LoseReply} {
-			cut := cut
-			t.Run(fmt.Sprint(cut.Effect, write), func(t *testing.T) {
+		for _, effect := range []disturb.Effect{disturb.Refuse, disturb.LoseReply} {
+			t.Run(fmt.Sprint(effect, write), func(t *testing.T) {
 				r := newRig(t)
 				order := r.base(shop)
 				r.recount()
-				r.disturb(cut)
+				r.disturb(disturb.Request{Effect: effect, Method: cut.Method, Skip: cut.Skip})
 				_, err := r.CreateMachine(r.ctx, order)
 				require.Error(t, err)
 				assert.False(t, r.Listing().Known)
 
 				r.connect(r.account)
 				_, adoptable := r.recount().Named(cloud.Machine, order.Name)
-				assert.Equal(t, cut.Method == http.MethodPatch && cut.Effect == disturb.LoseReply, adoptable)
+				assert.Equal(t, cut.Method == http.MethodPatch && effect == disturb.LoseReply, adoptable)
 				assert.Equal(t, order.Name, r.order(order).Name)
 				assert.ElementsMatch(t, oneMachine, r.parts())
 			})

@@ -23,6 +23,8 @@ const (
 // ownRuleName numbers a rule, and the pieces that it has been cut into.
 var ownRuleName = regexp.MustCompile(`^k3yard-(\d+)-\d+$`)
 
+var anywhere = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
+
 var protocols = map[string]armnetwork.SecurityRuleProtocol{
 	cluster.TCP: armnetwork.SecurityRuleProtocolTCP, cluster.UDP: armnetwork.SecurityRuleProtocolUDP,
 	"icmp": armnetwork.SecurityRuleProtocolIcmp, "esp": armnetwork.SecurityRuleProtocolEsp,
@@ -49,6 +51,9 @@ func toRules(rules []cloud.Rule, others []*armnetwork.SecurityRule) ([]*armnetwo
 				Access: new(armnetwork.SecurityRuleAccessAllow), Direction: new(armnetwork.SecurityRuleDirectionInbound),
 				SourcePortRange: new(anything), DestinationAddressPrefix: new(anything), DestinationPortRange: new(cmp.Or(rule.Port, anything)),
 			}
+			if everyone(sources) {
+				properties.SourceAddressPrefix, sources = new(anything), nil
+			}
 			for _, source := range sources {
 				properties.SourceAddressPrefixes = append(properties.SourceAddressPrefixes, new(source.String()))
 			}
@@ -59,8 +64,15 @@ func toRules(rules []cloud.Rule, others []*armnetwork.SecurityRule) ([]*armnetwo
 	return made, nil
 }
 
-// separate sorts ranges into lists that one rule can hold: of one family, and without overlap.
+func everyone(sources []netip.Prefix) bool {
+	return slices.Equal(slices.SortedFunc(slices.Values(sources), netip.Prefix.Compare), anywhere)
+}
+
+// separate sorts ranges into lists that one rule can hold: everyone, or ranges of one family without overlap.
 func separate(sources []netip.Prefix) [][]netip.Prefix {
+	if everyone(sources) {
+		return [][]netip.Prefix{sources}
+	}
 	var lists [][]netip.Prefix
 	for _, source := range sources {
 		i := slices.IndexFunc(lists, func(list []netip.Prefix) bool {
@@ -135,7 +147,7 @@ func portsOf(rule armnetwork.SecurityRulePropertiesFormat) []string {
 	return oneOrMany(rule.DestinationPortRange, rule.DestinationPortRanges)
 }
 
-// sourcesOf is exact if they are all ranges. Of the service tags it knows only the one for the internet.
+// sourcesOf is exact unless there is a service tag, of which it knows only the one for the internet.
 func sourcesOf(rule armnetwork.SecurityRulePropertiesFormat) (sources []netip.Prefix, exact bool) {
 	exact = true
 	for _, text := range oneOrMany(rule.SourceAddressPrefix, rule.SourceAddressPrefixes) {
@@ -143,8 +155,11 @@ func sourcesOf(rule armnetwork.SecurityRulePropertiesFormat) (sources []netip.Pr
 			sources = append(sources, prefix)
 		} else if address, err := netip.ParseAddr(text); err == nil {
 			sources = append(sources, netip.PrefixFrom(address, address.BitLen()))
-		} else if exact = false; text == anything || strings.EqualFold(text, "Internet") {
-			sources = append(sources, netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0))
+		} else {
+			exact = exact && text == anything
+		}
+		if text == anything || strings.EqualFold(text, "Internet") {
+			sources = append(sources, anywhere...)
 		}
 	}
 	return sources, exact
