@@ -154,6 +154,8 @@ func (s *Spec) validateRule(ps *Problems, path string, r FirewallRule) {
 	switch hasPorts := r.Protocol == TCP || r.Protocol == UDP; {
 	case r.Protocol == "icmp":
 		ps.Addf(path+".protocol", "ICMP is always let in.")
+	case r.Protocol == "gre" && s.Can().DropsGRE:
+		ps.Addf(path+".protocol", "The networks of %s do not carry GRE.", s.Can().Title)
 	case !slices.Contains(ruleProtocols, r.Protocol):
 		ps.Addf(path+".protocol", "Use %s, not %s.", Either(ruleProtocols), Quote(r.Protocol))
 	case !hasPorts && r.Port != "":

@@ -16,6 +16,7 @@ func TestEachFaultOfAFirewallRuleIsReportedAtItsField(t *testing.T) {
 		{rule("protocol: sctp"), "network.rules[0].protocol", "Use tcp, udp"},
 		{rule("protocol: icmp"), "network.rules[0].protocol", "always let in"},
 		{rule("protocol: gre, port: 1"), "network.rules[0].port", "no ports"},
+		{"provider: azure\n" + rule("protocol: gre"), "network.rules[0].protocol", "do not carry GRE"},
 		{rule("protocol: tcp"), "network.rules[0].port", "Give a port"},
 		{rule("port: 90-80"), "network.rules[0].port", "Give a port"},
 		{rule("port: 65536"), "network.rules[0].port", "Give a port"},

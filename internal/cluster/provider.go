@@ -42,6 +42,8 @@ type Capabilities struct {
 	Groups, Tags bool
 	// Windows says that a pool can run it.
 	Windows bool
+	// DropsGRE says that its networks do not carry that protocol, so that no rule can let it in.
+	DropsGRE bool
 	// LetterFirst says that no name may start with a digit.
 	LetterFirst bool
 	// User is whom k3yard and people sign in as on an ordered machine.
@@ -88,7 +90,7 @@ var providers = []Capabilities{
 		},
 	},
 	{
-		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, Groups: true, LeastDiskGB: 30, Windows: true,
+		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, Groups: true, LeastDiskGB: 30, Windows: true, DropsGRE: true,
 		User: ubuntuUser, Console: "the Azure portal", Advice: adviceOnOrdered(ubuntuUser),
 	},
 	{
