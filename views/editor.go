@@ -196,6 +196,7 @@ func (e *Editor) findings() []finding {
 	all = append(all, f.existing, f.subnetwork, f.nodeRange, f.pods, f.services, f.domain, f.apiAddress, f.ssh, f.api, f.nodePorts, f.rules)
 	all = append(append(all, topology.ofNetwork()...), topology.controller, topology.ingress.locations, f.sshKeys, f.namespaces)
 	all = append(append(all, e.everyAddonField()...), e.embeddedField())
+	all = append(all, e.registrationFields().all()...)
 	for _, mirror := range e.mirrorFields() {
 		all = append(all, mirror.summarised()...)
 	}

@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/addon"
@@ -26,7 +27,9 @@ type addonFields struct {
 
 	overrides      overrideFields
 	email, staging field
-	shows          struct{ overrides, issuer bool }
+	// choices are its version and host name, where it has them.
+	choices []field
+	shows   struct{ overrides, issuer bool }
 }
 
 func (e *Editor) addonFields() []addonFields {
@@ -60,13 +63,14 @@ func (e *Editor) fieldsOfAddon(a addon.Addon, keys cluster.AddonKeys) addonField
 		f.staging = e.field(path+".staging", "Use the staging service", either(issuer.Staged(), "on", ""), "No browser trusts its certificates, but its limits suit trials.")
 		f.shows.issuer = f.on || f.email.value+f.staging.value != ""
 	}
+	f.choices = e.addonChoiceFields(a, f.on)
 	f.own.problems = e.messagesBeside(path, f.details()...)
 	return f
 }
 
 // details are the fields that are shown below the switch.
 func (f addonFields) details() []field {
-	var shown []field
+	shown := slices.Clone(f.choices)
 	if f.shows.issuer {
 		shown = append(shown, f.email, f.staging)
 	}

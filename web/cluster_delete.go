@@ -49,7 +49,7 @@ func (s *Server) renderDeletion(r *request, status int, c service.ClusterInfo, p
 		return err
 	}
 	deletion := &views.Deletion{
-		Cluster: clusterView(c), Stays: preview.Stays, OnHosts: preview.OnHosts, Unknown: preview.Unknown,
+		Cluster: clusterView(c), Stays: preview.Stays, OnHosts: preview.OnHosts, Unknown: preview.Unknown, Warnings: preview.Warnings,
 		Goes: each(preview.Goes, func(goes cloud.Resource) views.Change {
 			return views.Change{Resource: string(goes.Kind), Name: cmp.Or(goes.Host, goes.Name), Detail: goes.Address}
 		}),

@@ -53,6 +53,8 @@ type Addon struct {
 
 	// The rest is optional.
 	values func(Inputs) any
+	// chosen is the version that a spec names in place of the pinned one.
+	chosen func(*cluster.Addons) string
 	// secret takes the place of the Secret hcloud. Only it may hold user data.
 	secret func(Inputs) Secret
 	// manifest is the user's, and takes the place of values.
@@ -112,7 +114,9 @@ func Enabled(spec *cluster.Spec) []Addon {
 }
 
 // Of lists the catalogue's entries, wanted or not, and the spec's own, each after those that it needs.
-func Of(spec *cluster.Spec) []Addon { return inOrder(slices.Concat(Entries(), own(spec))) }
+func Of(spec *cluster.Spec) []Addon {
+	return inOrder(slices.Concat(withChosenVersions(Entries(), spec), own(spec)))
+}
 
 // inOrder moves nothing further than it has to. It ends on a cycle too, which Check refuses.
 func inOrder(addons []Addon) []Addon {

@@ -49,7 +49,8 @@ func baseEntries() []Addon {
 			Repo: "https://charts.jetstack.io", Chart: "cert-manager", Version: "v1.21.1", Namespace: "cert-manager",
 			// The chart keeps its CRDs, so an uninstall loses nothing.
 			Leaves:   "Issuers, certificates and their Secrets stay, but no certificate is renewed.",
-			Setting:  func(a *cluster.Addons) *cluster.Addon { return &a.CertManager },
+			Setting:  func(a *cluster.Addons) *cluster.Addon { return &a.CertManager.Addon },
+			chosen:   func(a *cluster.Addons) string { return a.CertManager.Version },
 			values:   typed(certManagerValues),
 			Reserved: reserve("an uninstall would then delete every issuer and certificate unannounced", "crds.keep"),
 		},

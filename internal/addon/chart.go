@@ -26,14 +26,17 @@ type Inputs struct {
 	Token       string
 	Ingress     []cluster.IngressEntry
 	Autoscaling Autoscaling
-	Revisions   cluster.SecretRevisions
-	// Secrets are filled in only to apply a chart.
-	Secrets cluster.SecretValues
+	// RancherHostname is for a spec that names none.
+	RancherHostname string
+	Revisions       cluster.SecretRevisions
+	// Secrets and RancherPassword are filled in only to apply a chart.
+	Secrets         cluster.SecretValues
+	RancherPassword string
 }
 
 // sealed has revisions in the place of all that is filled in only to apply a chart.
 func (in Inputs) sealed() Inputs {
-	in.Secrets = nil
+	in.Secrets, in.RancherPassword = nil, ""
 	in.Autoscaling.Groups = slices.Clone(in.Autoscaling.Groups)
 	for i, group := range in.Autoscaling.Groups {
 		in.Autoscaling.Groups[i].UserData = group.Revision

@@ -14,6 +14,7 @@ func Check(spec *cluster.Spec) cluster.Problems {
 		return ps
 	}
 	checkOwn(&ps, spec)
+	checkChosenVersions(&ps, spec)
 	all := Of(spec)
 	for _, a := range Entries() {
 		if a.Wanted(spec) {
@@ -36,7 +37,7 @@ func Check(spec *cluster.Spec) cluster.Problems {
 func (a Addon) checkEntry(ps *cluster.Problems, spec *cluster.Spec, all []Addon) {
 	// The checks of the network, the ingress and the pools say what those that follow them need.
 	for _, name := range a.Needs {
-		if need, _ := Named(all, name); !need.Wanted(spec) && (a.Setting != nil || a.Name == cluster.Issuer) {
+		if need, _ := Named(all, name); !need.Wanted(spec) && name != traefikName && (a.Setting != nil || a.Name == cluster.Issuer) {
 			ps.Addf("addons."+a.Name+".enabled", "This needs %s. Switch that on, or this off.", name)
 		}
 	}

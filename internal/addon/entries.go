@@ -14,7 +14,7 @@ const (
 )
 
 func workloadEntries() []Addon {
-	return []Addon{ciliumEntry(), traefikEntry(), autoscalerEntry(), longhornEntry(), cephRBDEntry(), cephFSEntry()}
+	return []Addon{ciliumEntry(), traefikEntry(), autoscalerEntry(), longhornEntry(), cephRBDEntry(), cephFSEntry(), rancherEntry()}
 }
 
 // reserve takes paths with dots between their keys.

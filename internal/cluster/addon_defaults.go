@@ -26,7 +26,7 @@ func (s *Spec) defaultAddons() {
 // defaultCommonAddons fills in the switches that every provider has.
 func (s *Spec) defaultCommonAddons() {
 	a := &s.Addons
-	for _, extra := range []*Addon{&a.CertManager, &a.Reloader, &a.Headlamp} {
+	for _, extra := range []*Addon{&a.CertManager.Addon, &a.Reloader, &a.Headlamp} {
 		extra.Enabled = cmp.Or(extra.Enabled, new(false))
 	}
 	a.MetricsServer.Enabled = cmp.Or(a.MetricsServer.Enabled, new(!s.SettingsDisableMetrics()))

@@ -2,20 +2,21 @@ package cluster
 
 // Addons switches the catalogue's add-ons on and off, and holds the user's own.
 type Addons struct {
-	CloudController Addon       `json:"hcloud-ccm,omitzero" yaml:"hcloud-ccm,omitempty,flow"`
-	CSI             Addon       `json:"hcloud-csi,omitzero" yaml:"hcloud-csi,omitempty,flow"`
-	CertManager     Addon       `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
-	LetsEncrypt     LetsEncrypt `json:"lets-encrypt,omitzero" yaml:"lets-encrypt,omitempty,flow"`
-	Reloader        Addon       `json:"reloader,omitzero" yaml:"reloader,omitempty,flow"`
-	Headlamp        Addon       `json:"headlamp,omitzero" yaml:"headlamp,omitempty,flow"`
+	CloudController Addon          `json:"hcloud-ccm,omitzero" yaml:"hcloud-ccm,omitempty,flow"`
+	CSI             Addon          `json:"hcloud-csi,omitzero" yaml:"hcloud-csi,omitempty,flow"`
+	CertManager     VersionedAddon `json:"cert-manager,omitzero" yaml:"cert-manager,omitempty,flow"`
+	LetsEncrypt     LetsEncrypt    `json:"lets-encrypt,omitzero" yaml:"lets-encrypt,omitempty,flow"`
+	Reloader        Addon          `json:"reloader,omitzero" yaml:"reloader,omitempty,flow"`
+	Headlamp        Addon          `json:"headlamp,omitzero" yaml:"headlamp,omitempty,flow"`
 	// MetricsServer is no chart: k3s packages it, and runs it unless its servers disable it.
 	MetricsServer     Addon `json:"metrics-server,omitzero" yaml:"metrics-server,omitempty,flow"`
 	UpgradeController Addon `json:"system-upgrade-controller,omitzero" yaml:"system-upgrade-controller,omitempty,flow"`
 	Longhorn          Addon `json:"longhorn,omitzero" yaml:"longhorn,omitempty,flow"`
 	// CephClient is no chart either, but packages and kernel modules on every node.
-	CephClient Addon `json:"ceph-client,omitzero" yaml:"ceph-client,omitempty,flow"`
-	CephRBD    Addon `json:"ceph-csi-rbd,omitzero" yaml:"ceph-csi-rbd,omitempty,flow"`
-	CephFS     Addon `json:"ceph-csi-cephfs,omitzero" yaml:"ceph-csi-cephfs,omitempty,flow"`
+	CephClient Addon           `json:"ceph-client,omitzero" yaml:"ceph-client,omitempty,flow"`
+	CephRBD    Addon           `json:"ceph-csi-rbd,omitzero" yaml:"ceph-csi-rbd,omitempty,flow"`
+	CephFS     Addon           `json:"ceph-csi-cephfs,omitzero" yaml:"ceph-csi-cephfs,omitempty,flow"`
+	Rancher    RancherSettings `json:"rancher,omitzero" yaml:"rancher,omitempty,flow"`
 
 	// These three have no switch of their own: they follow network.cni, ingress and the pools.
 	Cilium     Overrides `json:"cilium,omitzero" yaml:"cilium,omitempty"`

@@ -144,6 +144,7 @@ func (s *Spec) tidy() {
 	}
 	s.Preparation.tidy()
 	s.Addons.dropSetAside()
+	s.tidyRancher()
 	s.tidyUpkeep()
 }
 

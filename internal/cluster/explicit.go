@@ -12,6 +12,7 @@ func (s *Spec) Explicit() Spec {
 	spec.ExpiresAfter = cmp.Or(spec.ExpiresAfter, Never)
 	spec.Backups.Storage = cmp.Or(spec.Backups.Storage, NoStorage)
 	spec.spellOutAddons()
+	spec.spellOutRancher()
 	if window := &spec.Upgrades.Window; reflect.ValueOf(*window).IsZero() {
 		window.Start = Never
 	}

@@ -23,5 +23,8 @@ func (c *Cluster) Logins() []Login {
 	if c.Spec.HasWindows() || slices.ContainsFunc(c.Nodes, func(n Node) bool { return n.OnWindows() }) {
 		logins = append(logins, Login{Name: WindowsLogin, Title: "Windows workers", User: WindowsUser})
 	}
+	if c.Spec.Addons.Rancher.On() {
+		logins = append(logins, Login{Name: RancherLogin, Title: "Rancher", User: RancherUser})
+	}
 	return logins
 }

@@ -82,6 +82,10 @@ type Cluster struct {
 	// Grants are the direct kubeconfigs that have been issued.
 	Grants []Grant `json:"grants,omitempty"`
 
+	RancherServer RancherServer     `json:"rancherServer,omitzero"`
+	Registration  *Registration     `json:"registration,omitempty"`
+	LeftInRancher []RancherLeftover `json:"leftInRancher,omitempty"`
+
 	Status Status `json:"status"`
 }
 

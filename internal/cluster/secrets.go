@@ -17,6 +17,8 @@ type SecretUse struct {
 	Name SecretName
 	// Values says that the secret has to hold a chart's values, as YAML.
 	Values bool
+	// Withheld says that k3yard alone uses it, and puts it nowhere in the cluster.
+	Withheld bool
 }
 
 // SecretUses lists every secret that the spec names.
@@ -25,5 +27,6 @@ func (s *Spec) SecretUses() []SecretUse {
 	for i, mirror := range s.Registries.Mirrors {
 		uses = append(uses, SecretUse{Path: item("registries.mirrors", i) + ".passwordSecret", Name: mirror.PasswordSecret})
 	}
+	uses = append(uses, SecretUse{Path: "rancher.tokenSecret", Name: s.Rancher.TokenSecret, Withheld: true})
 	return slices.DeleteFunc(uses, func(use SecretUse) bool { return use.Name == "" })
 }

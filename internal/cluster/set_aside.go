@@ -27,6 +27,10 @@ func (a *Addons) Keys() []AddonKeys {
 			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
 		case *LetsEncrypt:
 			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
+		case *VersionedAddon:
+			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
+		case *RancherSettings:
+			all = append(all, AddonKeys{name, &own.Enabled, &own.Overrides})
 		case *Overrides:
 			all = append(all, AddonKeys{name, nil, own})
 		}

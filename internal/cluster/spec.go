@@ -45,6 +45,8 @@ type Spec struct {
 	// Namespaces are where the team's members may work, besides default.
 	Namespaces []string `json:"namespaces,omitempty" yaml:"namespaces,omitempty,flow"`
 	Addons     Addons   `json:"addons,omitzero" yaml:"addons,omitempty"`
+	// Rancher is the one that the cluster is registered in.
+	Rancher Rancher `json:"rancher,omitzero" yaml:"rancher,omitempty"`
 	// ManagedFields is nil when left out, which means all three kinds; an empty list means none.
 	ManagedFields MetadataKinds `json:"managedFields,omitzero" yaml:"managedFields,omitempty,flow"`
 	Drain         Drain         `json:"drain,omitzero" yaml:"drain,omitempty"`

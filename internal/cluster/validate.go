@@ -57,6 +57,7 @@ func (s *Spec) Validate() Problems {
 	s.validateUpkeep(&ps)
 	s.validateSettings(&ps)
 	s.validateAddons(&ps)
+	s.validateRancher(&ps)
 	return ps
 }
 

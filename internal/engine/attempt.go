@@ -45,7 +45,7 @@ func (r *runner) attempt(ctx context.Context, j job, c *cluster.Cluster) outcome
 	case overdue || final(err) || hopeless(j, err):
 		r.haltVisits(j.step)
 		blocked := outcome{job: j, block: r.explain(ctx, c, j.step, err)}
-		if errors.Is(err, cloud.ErrUnreachable) || j.step.Action == plan.Adopt || j.step.Action == plan.AwaitIngress {
+		if errors.Is(err, cloud.ErrUnreachable) || j.step.Action == plan.Adopt || j.step.Action == plan.AwaitIngress || j.step.AwaitsRancher() {
 			blocked.resumeAt = time.Now().Add(knockAgainAfter)
 		}
 		return blocked
@@ -113,6 +113,8 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 	case plan.SetMetadata, plan.RemoveNode, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess,
 		plan.Cordon, plan.Uncordon:
 		return r.performInKube(ctx, step)
+	case plan.ReportRancherNameless, plan.SetUpRancher, plan.AwaitRancher, plan.Register, plan.AwaitRancherAgent, plan.CheckRegistration, plan.Deregister:
+		return r.performOnRancher(ctx, c, step)
 	case plan.DropNode:
 		return r.dropNode(ctx, step.Node)
 	case plan.Delete, plan.Release:

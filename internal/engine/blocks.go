@@ -69,7 +69,7 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 		if step.Action == plan.AwaitKubernetes {
 			err = cmp.Or(r.kube.state().Err, err)
 		}
-		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), advice(c, step, err)), log: r.evidence(ctx, step)}
+		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), rancherAdvice(step, err), advice(c, step, err)), log: r.evidence(ctx, step)}
 		if step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0 || c.Restore.Underway() {
 			blocked.offer = cluster.Recover
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -28,6 +29,8 @@ type runner struct {
 	kube     *kubeWatcher
 	journal  *journal
 	wake     chan struct{}
+	// rancherTurn is held by each step of the registration.
+	rancherTurn sync.Mutex
 
 	// The loop's goroutine alone touches these.
 	board    board
@@ -112,6 +115,7 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	r.hideSecrets(c)
 	r.followAutoscaler(c, observed.Kube)
 	before := r.latest.Swap(c)
+	r.tellRegistered(before, c)
 	if r.journal.changes(before, c); before.Retries != c.Retries {
 		r.ssh.Forgive()
 	}
@@ -179,7 +183,7 @@ func (r *runner) updateNode(name string, change func(*cluster.Cluster, *cluster.
 }
 
 func (r *runner) start(ctx context.Context, t *task, c *cluster.Cluster) {
-	if t.attempts == 0 && t.step.Action != plan.CheckUp {
+	if t.attempts == 0 && t.step.Action != plan.CheckUp && t.step.Action != plan.CheckRegistration {
 		r.journal.add(cluster.LogInfo, t.step.Title())
 	}
 	ctx, job := r.board.begin(ctx, t)

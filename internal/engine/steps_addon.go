@@ -66,6 +66,7 @@ func (r *runner) unseal(c *cluster.Cluster, planned addon.Chart) (chart addon.Ch
 			return chart, fmt.Errorf("the secret %s cannot be read", name)
 		}
 	}
+	in.RancherPassword = r.secrets.RancherPassword()
 	return planned.Render(in), nil
 }
 

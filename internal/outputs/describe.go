@@ -27,6 +27,7 @@ func Describe(c *cluster.Cluster, hosts []*inventory.Host) Outputs {
 			RegistryMirrors: each(c.Spec.Registries.Mirrors, mirror),
 			EmbeddedMirror:  c.Spec.SharesImages(),
 			Addons:          addons(c),
+			Rancher:         Rancher(c),
 		},
 		Nodes: each(c.Nodes, func(n cluster.Node) NodeOutput { return node(c, &n, hosts) }),
 	}

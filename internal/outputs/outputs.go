@@ -29,6 +29,7 @@ type Summary struct {
 	RegistryMirrors []MirrorOutput       `json:"registryMirrors" nullable:"false"`
 	EmbeddedMirror  bool                 `json:"embeddedMirror" doc:"Whether nodes share the images that they have"`
 	Addons          []AddonOutput        `json:"addons" nullable:"false"`
+	Rancher         *RancherOutput       `json:"rancher,omitempty" doc:"Present if the cluster runs Rancher, or is registered in one"`
 }
 
 // APIOutput lists where the Kubernetes API answers, the best first.

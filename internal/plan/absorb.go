@@ -31,6 +31,7 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 		s.absorbPreparation(n)
 	}
 	s.absorbSnapshots()
+	s.absorbRancher()
 	s.discardUnwanted()
 	s.chooseFounder()
 	if !c.Paused && c.Founded {

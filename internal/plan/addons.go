@@ -60,12 +60,12 @@ func (s situation) addonInputs(a addon.Addon) (addon.Inputs, bool) {
 	network, complete := s.base(cloud.Network)
 	inputs := addon.Inputs{
 		ClusterID: s.ID, PodRange: s.Spec.Network.Pods, Location: s.Home, NetworkID: network.ID, Endpoint: s.Observation.Endpoint, Token: s.Token,
-		Spec: s.Spec, Ingress: s.IngressEntries(), Revisions: s.Secrets,
+		Spec: s.Spec, Ingress: s.IngressEntries(), Revisions: s.Secrets, RancherHostname: s.RancherHostname(),
 	}
 	if complete = complete || !s.Spec.Can().Network; complete && a.Name == cluster.Autoscaler {
 		inputs.Autoscaling, complete = s.autoscaling()
 	}
-	return inputs, complete
+	return inputs, complete && (a.Name != cluster.RancherAddon || inputs.RancherHostname != "")
 }
 
 func (s situation) addonSteps() []Step {

@@ -42,6 +42,9 @@ func askedNode(c *cluster.Cluster, name string) (*cluster.Node, error) {
 func Resume(c *cluster.Cluster, now time.Time) {
 	c.Paused, c.PausedByOwner, c.PatchSoughtAt = false, false, time.Time{}
 	c.Retries++
+	if c.Registration != nil {
+		c.Registration.CheckedAt = time.Time{}
+	}
 	for _, n := range survey(c, &Observation{}).members() {
 		n.Replaces, n.Checkup.At = 0, time.Time{}
 	}

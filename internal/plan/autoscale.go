@@ -157,7 +157,7 @@ func (s situation) autoscalerSteps() []Step {
 
 // chartCurrent reports whether an add-on is as the spec has it: installed with the present values, or gone.
 func (s situation) chartCurrent(name string) bool {
-	a, _ := addon.Named(addon.Entries(), name)
+	a, _ := addon.Named(addon.Of(&s.Spec), name)
 	chart := s.standingOf(a)
 	return s.Kube.Known && (chart.state == "" || chart.state == cluster.AddonInstalled && chart.wanted && chart.complete)
 }

@@ -24,7 +24,7 @@ type Estate struct {
 // Settle works out what deleting a cluster takes with it.
 func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeChoice) Estate {
 	s := survey(c, &Observation{Cloud: listing})
-	var estate Estate
+	estate := Estate{Left: leftInRancher(c)}
 	for _, r := range listing.Resources.Where(s.owns) {
 		if r.Kind == cloud.Volume {
 			estate.Volumes = append(estate.Volumes, r)

@@ -32,6 +32,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
 	checkNetworkEdits(&ps, now, next)
 	checkAddonEdits(&ps, c, next)
+	checkRancherEdit(&ps, c, next)
 	checkHostEdits(&ps, c, next)
 	checkSystemEdits(&ps, c, next)
 	if next.Can().Network {

@@ -40,12 +40,12 @@ func Next(c *cluster.Cluster, o *Observation) []Step {
 	case c.Paused:
 		return slices.Concat(s.keySteps(), s.revokeSteps())
 	case c.Deletion != nil:
-		return s.deleteSteps()
+		return s.withDeregistration(s.deleteSteps())
 	case c.Restore.Underway():
 		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.restoreSteps(), s.revokeSteps())
 	default:
 		return slices.Concat(s.cloudSteps(), s.nodeSteps(), s.kubeSteps(), s.visitSteps(), s.repairSteps(), s.snapshotSteps(), s.checkUpSteps(), s.patchSteps(),
-			s.ingressSteps(), s.autoscalerSteps())
+			s.ingressSteps(), s.autoscalerSteps(), s.rancherSteps())
 	}
 }
 

@@ -89,6 +89,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 		f.foreseeOrders(current)
 	}
 	f.foreseeAddons(&current.Spec)
+	f.foreseeRancher(current)
 	f.warnOfPlacementGroups()
 	f.warnOfExisting(current)
 	f.Warnings = append(f.Warnings, cautions(spec, catalogue)...)

@@ -77,6 +77,13 @@ const (
 	AwaitAddonGone
 	AwaitIngress
 	AwaitAutoscaler
+	ReportRancherNameless
+	SetUpRancher
+	AwaitRancher
+	Register
+	AwaitRancherAgent
+	CheckRegistration
+	Deregister
 	SetRoles
 	OpenNamespace
 	CloseNamespace
@@ -214,6 +221,14 @@ var actions = map[Action]traits{
 	AwaitAutoscaler:      {title: "Waiting for the autoscaler to fill pool *", stage: stageAutoscaled, deadline: lengthy, inKube: true},
 	Adopt:                {title: "Adopting *", deadline: lengthy, background: true},
 	Finish:               {title: "Checking that nothing is left", deadline: brief},
+
+	ReportRancherNameless: {title: "Naming Rancher", stage: stageRancher, deadline: brief},
+	SetUpRancher:          {title: "Setting up Rancher at *", stage: stageRancher, deadline: lengthy, inKube: true},
+	AwaitRancher:          {title: "Waiting for *", stage: stageRancher, deadline: 3 * lengthy, inKube: true},
+	Register:              {title: "Registering in *", stage: stageRancher, deadline: brief, inKube: true},
+	AwaitRancherAgent:     {title: "Waiting for the agent to reach *", stage: stageRancher, deadline: lengthy, inKube: true},
+	CheckRegistration:     {title: "Checking on *", deadline: brief, background: true},
+	Deregister:            {title: "Leaving *", stage: stageRancher, deadline: lengthy},
 }
 
 // Step is one thing to do. Fields that its action does not need are zero.

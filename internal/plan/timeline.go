@@ -10,7 +10,7 @@ import (
 // stageWeights are rough shares of the time that an operation takes.
 var stageWeights = map[string]int{
 	stageBase: 1, stageBalancer: 1, stageMachines: 5, stageInstall: 5, stageControlPlane: 5, stageWorkers: 2, stageAddons: 2, stageAttached: 2,
-	stageNAT: 4, stageIngress: 1, stageAutoscaled: 5,
+	stageNAT: 4, stageIngress: 1, stageAutoscaled: 5, stageRancher: 3,
 	stageSnapshot: 1, stageRestore: 10, stageServerRestarts: 5, stageWorkerRestarts: 5, stageRemovals: 5,
 }
 
@@ -106,6 +106,7 @@ func (s situation) buildStages() []cluster.Stage {
 		addons,
 		{Name: stageIngress, Done: len(s.Ingress), Total: len(s.IngressEntries())},
 		s.autoscaledStage(),
+		s.rancherStage(),
 	}
 }
 

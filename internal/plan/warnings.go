@@ -37,6 +37,7 @@ func (s situation) warnings() []cluster.Warning {
 	}
 	add(cluster.AboutAccess, s.openings())
 	add(cluster.AboutAddons, s.addonWarnings())
+	add(cluster.AboutRancher, s.rancherWarnings())
 	add(cluster.AboutBackups, s.backupWarnings())
 	add(cluster.AboutCertificates, s.certificateWarnings())
 	if waiting := s.shortNames(func(n *cluster.Node) bool { return n.Checkup.RebootRequired }); len(waiting) > 0 {

@@ -22,7 +22,8 @@ type Route struct {
 	bastions *turns
 }
 
-func (r Route) dial(ctx context.Context, address string) (net.Conn, error) {
+// Dial connects to an address of one of the account's machines or load balancers.
+func (r Route) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if r.Proxy == nil {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}

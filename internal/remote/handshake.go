@@ -105,9 +105,9 @@ func handshake(ctx context.Context, dial dialFunc, address string, config *ssh.C
 // approach returns the way to a target's SSH port, and what ends that way.
 func approach(ctx context.Context, route Route, target Target) (dial dialFunc, hangUp func(), err error) {
 	if target.Bastion == nil {
-		return route.dial, func() {}, nil
+		return route.Dial, func() {}, nil
 	}
-	bastion, err := route.bastions.signIn(ctx, route.dial, *target.Bastion)
+	bastion, err := route.bastions.signIn(ctx, route.Dial, *target.Bastion)
 	if err != nil {
 		return nil, nil, &BastionError{Address: target.Bastion.Address, Err: err}
 	}

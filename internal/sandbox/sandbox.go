@@ -12,6 +12,7 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/mirror"
+	"github.com/k3yard/k3yard/internal/sandbox/rancher"
 	"github.com/k3yard/k3yard/internal/sandbox/s3"
 )
 
@@ -40,10 +41,12 @@ type Config struct {
 // CONNECT requests as a proxy to its machines. It lets anyone run commands on
 // those machines, so serve it on loopback only.
 type Sandbox struct {
-	cloud *hetzner.Cloud
-	fleet *machine.Fleet
-	s3    *s3.Service
-	mux   *http.ServeMux
+	cloud   *hetzner.Cloud
+	fleet   *machine.Fleet
+	s3      *s3.Service
+	mux     *http.ServeMux
+	names   names
+	rancher *rancher.Server
 	// secure serves TLS, at secureURL.
 	secure    *certificates
 	secureURL string
@@ -74,6 +77,9 @@ func New(cfg Config) (*Sandbox, error) {
 		return nil, errors.Join(err, s.fleet.Close())
 	}
 	if err := s.addStandIns(cfg); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.addRancher(cfg); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	releases := mirror.New(mirror.Config{Installer: machine.Installer, Binary: machine.Binary, Images: machine.Images})
@@ -110,6 +116,9 @@ func (cfg Config) folder(name string) string {
 }
 
 func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		r.Host = s.names.resolve(r.Host)
+	}
 	if r.Method == http.MethodConnect && machine.IsHostAddress(r.Host) {
 		s.Hosts().ServeProxy(w, r)
 		return

@@ -28,6 +28,8 @@ type Precondition struct {
 	release cluster.Version
 	// applying says that the spec is more than a draft, and worth calls to the cloud.
 	applying bool
+	// follows names a cluster that is created together with this one, and runs Rancher.
+	follows string
 }
 
 var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try again.")

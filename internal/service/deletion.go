@@ -24,6 +24,8 @@ type DeletionPreview struct {
 	Stays []cluster.Leftover
 	// Unknown says that the project, or for existing hosts Kubernetes, could not be read, so the lists may be short.
 	Unknown bool
+	// Warnings say what it does to other clusters.
+	Warnings []string
 }
 
 // PreviewDeletion lists the project afresh, so that new volumes are not missed.
@@ -45,7 +47,8 @@ func (s *Service) PreviewDeletion(ctx context.Context, actor Actor, name string)
 	if c.Spec.Can().Inventory && c.Founded {
 		s.findLocalVolumes(ctx, c, &preview)
 	}
-	return preview, nil
+	preview.Warnings, err = s.rancherDependents(c)
+	return preview, err
 }
 
 // findLocalVolumes asks Kubernetes afresh, and goes by the record if that does not answer.

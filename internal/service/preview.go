@@ -108,6 +108,9 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	if err == nil {
 		err = s.checkSecrets(&p)
 	}
+	if err == nil {
+		err = s.checkRancher(&p, expect)
+	}
 	p.Problems = doc.Report(p.Problems)
 	if len(p.Problems) > 0 && isRefusal(err) {
 		return p, nil // These can be mended while the cloud is away.
@@ -188,6 +191,7 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 		}
 	}
 	p.checkAutoscalerVersion()
+	warnings = append(warnings, p.checkRancherVersion()...)
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
 	if err := p.checkExisting(ctx, project, catalogue, expect); err != nil {

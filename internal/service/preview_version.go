@@ -23,7 +23,7 @@ func (p *Preview) resolveVersion(ctx context.Context, releases *release.Source) 
 		}
 		return p.checkSupport()
 	}
-	channel, err := findChannel(ctx, releases, asked)
+	channel, err := findChannel(ctx, releases, asked, addon.NewestMinorFor(&p.Spec))
 	if err != nil {
 		p.fail(versionField, "%v", err)
 		return nil
@@ -33,14 +33,14 @@ func (p *Preview) resolveVersion(ctx context.Context, releases *release.Source) 
 }
 
 // findChannel takes the default channel for an empty name. Its error is a sentence for people.
-func findChannel(ctx context.Context, releases *release.Source, name string) (cluster.Channel, error) {
+func findChannel(ctx context.Context, releases *release.Source, name string, newestMinor int) (cluster.Channel, error) {
 	channels, err := releases.Channels(ctx)
 	if err != nil {
 		return cluster.Channel{}, refuse(Unavailable, "k3yard cannot %v. Try again, or pin a release such as %s.", err, releases.Distribution().FirstBuild(fmt.Sprintf("v1.%d.5", addon.NewestMinor)))
 	}
 	i := slices.IndexFunc(channels, func(c cluster.Channel) bool {
 		// Minors come newest first, so this is the newest that the add-ons support.
-		isDefault := c.Name == fmt.Sprintf("v1.%d", c.Latest.Minor()) && c.Latest.Minor() <= addon.NewestMinor
+		isDefault := c.Name == fmt.Sprintf("v1.%d", c.Latest.Minor()) && c.Latest.Minor() <= newestMinor
 		return c.Name == name || name == "" && isDefault
 	})
 	if i >= 0 {

@@ -201,7 +201,7 @@ func (s *Service) checkSecrets(p *Preview) error {
 func (s *Service) warnOfReaders(p *Preview) {
 	var fresh []string
 	for _, use := range p.Spec.SecretUses() {
-		if _, had := p.current.Secrets[use.Name]; !had && !slices.Contains(fresh, string(use.Name)) {
+		if _, had := p.current.Secrets[use.Name]; !had && !use.Withheld && !slices.Contains(fresh, string(use.Name)) {
 			fresh = append(fresh, string(use.Name))
 		}
 	}

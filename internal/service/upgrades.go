@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/release"
@@ -48,7 +49,7 @@ func (s *Service) Upgrades(ctx context.Context, actor Actor, name string) ([]Upg
 func upgradesOf(c *cluster.Cluster, channels []cluster.Channel) []Upgrade {
 	var upgrades []Upgrade
 	for _, version := range slices.SortedFunc(slices.Values(plan.Upgrades(c, channels)), cluster.Version.Compare) {
-		if route, err := plan.Route(c, version, channels); err == nil {
+		if route, err := plan.Route(c, version, channels); err == nil && addon.RancherRefusal(&c.Spec, version) == "" {
 			upgrades = append(upgrades, Upgrade{Version: version, Route: route})
 		}
 	}
@@ -132,7 +133,7 @@ func (s *Service) nameRelease(ctx context.Context, actor Actor, c *cluster.Clust
 	if !exact && !cluster.IsChannel(text) {
 		return "", "", problem("version", "Name a channel such as stable, or a release such as %s.", c.Version)
 	} else if !exact {
-		channel, err := findChannel(ctx, releases, text)
+		channel, err := findChannel(ctx, releases, text, addon.NewestMinor)
 		if err != nil {
 			return "", "", problem("version", "%v", err)
 		}

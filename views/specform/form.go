@@ -48,6 +48,7 @@ type Form struct {
 	Addons    cluster.Addons
 	Charts    []Chart
 	Manifests []Manifest
+	Rancher   cluster.Rancher
 
 	// Settings and WorkerSettings hold a value a line.
 	Settings, WorkerSettings string
@@ -100,6 +101,7 @@ func Read(values url.Values) Form {
 		Topology: readTopology(values), Embedded: on("registries.embedded"), Mirrors: readMirrors(values), Preparation: readPreparation(values, "setup"),
 	}
 	f.readAddons(values)
+	f.readRancher(values)
 	for i := 0; values.Has(PoolPath(i) + ".name"); i++ {
 		f.Pools = append(f.Pools, readGroup(values, PoolPath(i)))
 	}
@@ -140,6 +142,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Embedded: spec.Registries.Shared(), Mirrors: converted(spec.Registries.Mirrors, mirrorOf),
 	}
 	f.takeAddons(spec.Addons)
+	f.Rancher = spec.Rancher
 	for _, pool := range spec.Pools {
 		f.Pools = append(f.Pools, groupOf(pool.Name, &pool.Machines))
 	}
@@ -184,7 +187,7 @@ func (f *Form) Document() cluster.Document {
 			Rules: readRules(f.Rules), Existing: f.ExistingNetwork, Subnetwork: f.Subnetwork,
 		},
 		Registries: cluster.Registries{Embedded: ticked(f.Embedded), Mirrors: converted(f.Mirrors, Mirror.mirror)},
-		SSHKeys:    Items(f.SSHKeys), Preparation: f.Preparation.Read(), Addons: f.addons(),
+		SSHKeys:    Items(f.SSHKeys), Preparation: f.Preparation.Read(), Addons: f.addons(), Rancher: f.Rancher,
 	}
 	for i, pool := range f.Pools {
 		spec.Pools = append(spec.Pools, cluster.Pool{Name: pool.Name, Machines: pool.machines(PoolPath(i), f.Can(), &problems)})

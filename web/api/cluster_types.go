@@ -35,6 +35,7 @@ type Status struct {
 	APIReach           cluster.Reach            `json:"apiReach" enum:"open,restricted,private,unconfirmed,unmanaged" doc:"Who can connect to the Kubernetes API without k3yard's gateway"`
 	Balancers          []outputs.BalancerOutput `json:"balancers" nullable:"false" doc:"Those of the API, then those of the ingress"`
 	IngressAddresses   []string                 `json:"ingressAddresses" nullable:"false" doc:"What DNS should point at"`
+	Rancher            *outputs.RancherOutput   `json:"rancher,omitempty" doc:"Present if the cluster runs Rancher, or is registered in one"`
 	NAT                *Node                    `json:"nat,omitempty" doc:"The machine behind which private nodes stand. It runs no k3s"`
 	Cost               Cost                     `json:"cost" doc:"What exists now"`
 	Notes              []string                 `json:"notes,omitempty"`
@@ -125,6 +126,7 @@ func toCluster(c service.ClusterInfo) Cluster {
 	}
 	status.Restore = toRestore(c.Restore)
 	status.APIReach, status.Balancers, status.IngressAddresses = c.APIReach(), outputs.Balancers(c.Cluster), c.IngressAddresses()
+	status.Rancher = outputs.Rancher(c.Cluster)
 	if c.NAT != nil {
 		status.NAT = new(toNode(c.NAT))
 	}

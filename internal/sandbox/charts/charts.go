@@ -48,6 +48,7 @@ const (
 // The newest version of each Hetzner chart is known only from third parties' pins.
 var catalogue = []chart{
 	podinfo,
+	rancher,
 	{
 		name: CloudControllerChart,
 		repo: hetznerRepo,
@@ -71,7 +72,7 @@ var catalogue = []chart{
 		repo: "https://charts.jetstack.io",
 		oci:  "oci://quay.io/jetstack/charts/cert-manager",
 		versions: strings.Fields(`1.19.0 1.19.1 1.19.2 1.19.3 1.19.4 1.19.5 1.19.6
-			1.20.0 1.20.1 1.20.2 1.20.3 1.21.0 1.21.1`),
+			1.20.0 1.20.1 1.20.2 1.20.3 1.21.0 1.21.1 1.21.2 1.21.3`),
 		keys:     certManagerKeys,
 		defaults: "startupapicheck: {enabled: true}",
 		check:    checkCertManager,

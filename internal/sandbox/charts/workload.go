@@ -44,6 +44,8 @@ func (r Release) Workloads(name string) []Workload {
 		return r.ciliumWorkloads()
 	case TraefikChart:
 		return r.traefikWorkloads(name)
+	case RancherChart:
+		return []Workload{{Name: RancherChart, Image: "rancher/rancher:v" + r.Version}}
 	case LonghornChart:
 		return r.longhornWorkloads()
 	case CephRBDChart, CephFSChart:

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/k3yard/k3yard/internal/sandbox/rancher"
 )
 
 // Config describes a cluster as its first server was configured.
@@ -56,6 +58,8 @@ type Cluster struct {
 	version *version.Version
 	stop    context.CancelFunc
 	loops   sync.WaitGroup
+	// rancher answers while its chart runs. It takes mu under a lock of its own.
+	rancher *rancher.Server
 
 	// mu guards all below. It is never held during a call to config.Web.
 	mu     sync.Mutex
@@ -107,6 +111,7 @@ func New(config Config) (*Cluster, error) {
 		alive: map[string]bool{}, failingCharts: map[string]bool{}, folders: map[string]Folders{}, hosts: map[string]Host{},
 	}
 	objects.scaled, c.hardware = c.scaled, map[string]Hardware{}
+	c.rancher = rancher.New(rancherStore{c})
 	c.startControllers(ctx)
 	return c, nil
 }

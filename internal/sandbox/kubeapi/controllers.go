@@ -27,7 +27,7 @@ type pass func(context.Context, *pacer) error
 func (c *Cluster) startControllers(ctx context.Context) {
 	for _, run := range []pass{
 		c.tendCluster, c.tendMembers, c.tendWorkloads, c.tendCloudNodes, c.tendLostNodes, c.tendBalancers, c.tendVolumes,
-		c.tendAutoscaler, c.tendRoutes, c.tendAgents, c.ingressTender(),
+		c.tendAutoscaler, c.tendRoutes, c.tendAgents, c.ingressTender(), c.tendRancher, c.rancherAgentTender(),
 	} {
 		c.loops.Go(func() { c.loop(ctx, run) })
 	}

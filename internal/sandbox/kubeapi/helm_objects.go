@@ -27,7 +27,7 @@ var definitions = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version
 // unserved gives an object to read into, for the kinds that Kubernetes has and this API does not serve. Those are checked, and not stored.
 func unserved(kind schema.GroupVersionKind) any {
 	return map[schema.GroupVersionKind]any{
-		core.WithKind("ServiceAccount"): &corev1.ServiceAccount{}, core.WithKind("LimitRange"): &corev1.LimitRange{},
+		core.WithKind("LimitRange"):    &corev1.LimitRange{},
 		core.WithKind("ResourceQuota"): &corev1.ResourceQuota{}, rbac.WithKind("Role"): &rbacv1.Role{}, batch.WithKind("CronJob"): &batchv1.CronJob{},
 		networkingv1.SchemeGroupVersion.WithKind("Ingress"):       &networkingv1.Ingress{},
 		networkingv1.SchemeGroupVersion.WithKind("IngressClass"):  &networkingv1.IngressClass{},

@@ -101,6 +101,9 @@ func (c *Cluster) addRevision(chart *helmChart, job *batchv1.Job) error {
 	if err != nil {
 		return err
 	}
+	if err := release.CheckKubernetes(c.version.Minor()); err != nil {
+		return err
+	}
 	objects, err := c.build(release, chart)
 	if err != nil {
 		return err

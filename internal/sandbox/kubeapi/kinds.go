@@ -62,10 +62,11 @@ var (
 		core.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims", []string{"pvc"}, true, subdomain,
 		&corev1.PersistentVolumeClaim{},
 	}
-	volumes     = &kind{core.WithKind("PersistentVolume"), "persistentvolumes", []string{"pv"}, false, subdomain, &corev1.PersistentVolume{}}
-	deployments = &kind{apps.WithKind("Deployment"), "deployments", []string{"deploy"}, true, subdomain, &appsv1.Deployment{}}
-	replicaSets = &kind{apps.WithKind("ReplicaSet"), "replicasets", []string{"rs"}, true, subdomain, &appsv1.ReplicaSet{}}
-	daemonSets  = &kind{apps.WithKind("DaemonSet"), "daemonsets", []string{"ds"}, true, subdomain, &appsv1.DaemonSet{}}
+	serviceAccounts = &kind{core.WithKind("ServiceAccount"), "serviceaccounts", []string{"sa"}, true, subdomain, &corev1.ServiceAccount{}}
+	volumes         = &kind{core.WithKind("PersistentVolume"), "persistentvolumes", []string{"pv"}, false, subdomain, &corev1.PersistentVolume{}}
+	deployments     = &kind{apps.WithKind("Deployment"), "deployments", []string{"deploy"}, true, subdomain, &appsv1.Deployment{}}
+	replicaSets     = &kind{apps.WithKind("ReplicaSet"), "replicasets", []string{"rs"}, true, subdomain, &appsv1.ReplicaSet{}}
+	daemonSets      = &kind{apps.WithKind("DaemonSet"), "daemonsets", []string{"ds"}, true, subdomain, &appsv1.DaemonSet{}}
 	// StatefulSets are stored, and get no pods.
 	statefulSets = &kind{apps.WithKind("StatefulSet"), "statefulsets", []string{"sts"}, true, subdomain, &appsv1.StatefulSet{}}
 	budgets      = &kind{policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", []string{"pdb"}, true, subdomain, &policyv1.PodDisruptionBudget{}}
@@ -87,7 +88,7 @@ var (
 
 	kinds = []*kind{
 		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs, deployments, replicaSets, daemonSets, statefulSets, budgets,
-		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles,
+		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles, serviceAccounts,
 	}
 )
 

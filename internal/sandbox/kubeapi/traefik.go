@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// ClientHeader is where Traefik's stand-in, which has no backends, tells the client address that it would pass on to one.
+// ClientHeader is where Traefik's stand-in tells, over plain HTTP, the client address that it would pass on to a backend.
 const ClientHeader = "X-Real-Ip"
 
 // openDoor listens until the function that it gives is called, or the cluster closes.
@@ -30,7 +30,7 @@ func (c *Cluster) openDoor(ctx context.Context, d door) (context.CancelFunc, err
 			}
 			c.loops.Go(func() {
 				defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-				d.answer(conn)
+				d.answer(conn, c.serveTLS)
 				_ = conn.Close()
 			})
 		}
@@ -41,9 +41,9 @@ func (c *Cluster) openDoor(ctx context.Context, d door) (context.CancelFunc, err
 	}, nil
 }
 
-// answer speaks plain HTTP on every entry point. Like Traefik, it passes over the PROXY header
+// answer speaks plain HTTP and TLS on every entry point. Like Traefik, it passes over the PROXY header
 // of a peer that it does not trust, and takes one for a bad request if it expects none.
-func (d door) answer(conn net.Conn) {
+func (d door) answer(conn net.Conn, serveTLS func(net.Conn)) {
 	peer, _ := netip.ParseAddrPort(conn.RemoteAddr().String())
 	client, reader := cmp.Or(d.masquerade, peer.Addr()), bufio.NewReader(conn)
 	const signature = "PROXY "
@@ -52,6 +52,11 @@ func (d door) answer(conn net.Conn) {
 		if words := strings.Fields(line); len(words) > 2 && d.entry.Trusts(client) {
 			client, _ = netip.ParseAddr(words[2])
 		}
+	}
+	const handshakeRecord = "\x16"
+	if start, _ := reader.Peek(1); string(start) == handshakeRecord {
+		serveTLS(readAhead{conn, reader})
+		return
 	}
 	status := http.StatusNotFound
 	if _, err := http.ReadRequest(reader); err != nil {

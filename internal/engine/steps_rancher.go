@@ -1,0 +1,317 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/plan"
+	"github.com/k3yard/k3yard/internal/rancher"
+)
+
+const (
+	// removalTries bound how long a Rancher that fails holds up a deletion.
+	removalTries = 5
+	// tidyingTime is left to Rancher for taking its own things out of a cluster, before its agent goes.
+	tidyingTime = time.Minute
+)
+
+// performOnRancher takes one step at a time, so that a removal cannot overtake an import that is on its way.
+func (r *runner) performOnRancher(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
+	switch step.Action {
+	case plan.ReportRancherNameless:
+		return &blockedError{
+			message: "The ingress has no IP address that a name for Rancher could be made from.",
+			advice:  "Set addons.rancher.hostname to a name that leads to the nodes.",
+		}
+	case plan.SetUpRancher:
+		return r.setUpRancher(ctx, c)
+	}
+	r.rancherTurn.Lock()
+	defer r.rancherTurn.Unlock()
+	c, err := r.engine.store.Cluster(r.name)
+	if err != nil || c.ID != r.id || c.Registration == nil || c.Registration.Rancher.Title() != step.Subject {
+		return cmp.Or(err, errOvertaken)
+	}
+	switch step.Action {
+	case plan.AwaitRancher:
+		err = r.awaitRancher(ctx, c)
+	case plan.Register:
+		err = r.inRancher(ctx, c, func(client *rancher.Client) error { return r.register(ctx, c, client) })
+	case plan.AwaitRancherAgent:
+		err = r.inRancher(ctx, c, func(client *rancher.Client) error { return r.awaitAgent(ctx, c, client) })
+	case plan.CheckRegistration:
+		return r.checkRegistration(ctx, c)
+	default:
+		return r.deregister(ctx, c)
+	}
+	return explainRancher(c.Registration.Rancher, err)
+}
+
+// setUpRancher is repeated while Rancher starts, and while cert-manager has yet to issue its certificate.
+func (r *runner) setUpRancher(ctx context.Context, c *cluster.Cluster) error {
+	client, err := r.signInToOwnRancher(ctx, c)
+	if err != nil {
+		return fmt.Errorf("it does not answer yet (%w)", err)
+	}
+	defer client.Close(ctx)
+	if err := client.SetServerURL(ctx); err != nil {
+		return err
+	}
+	_, err = r.update(func(stored *cluster.Cluster) error {
+		stored.RancherServer.URL = c.RancherURL()
+		return nil
+	})
+	return err
+}
+
+// tellRegistered passes on that the cluster's Rancher has come or gone.
+func (r *runner) tellRegistered(before, after *cluster.Cluster) {
+	if before.ServesRancher() == after.ServesRancher() {
+		return
+	}
+	if err := r.engine.recheckRegisteredIn(after); err != nil {
+		r.engine.log.Warn("cannot wake the clusters in a Rancher", "cluster", r.name, "error", err)
+	}
+}
+
+// recheckRegisteredIn has the clusters in a Rancher look at it now, and not at their next turn.
+func (e *Engine) recheckRegisteredIn(server *cluster.Cluster) error {
+	all, err := e.store.Clusters()
+	for _, c := range all {
+		if !c.RegisteredIn(server) {
+			continue
+		}
+		if _, _, failed := e.store.UpdateCluster(c.Name(), func(stored *cluster.Cluster) error {
+			if stored.Registration != nil {
+				stored.Registration.CheckedAt = time.Time{}
+			}
+			return nil
+		}); failed == nil {
+			err = errors.Join(err, e.Wake(c.Name()))
+		}
+	}
+	return err
+}
+
+// updateRegistration changes one that is still wanted.
+func (r *runner) updateRegistration(c *cluster.Cluster, change func(*cluster.Registration)) error {
+	_, err := r.update(func(stored *cluster.Cluster) error {
+		have := stored.Registration
+		if have == nil || stored.Deletion != nil || have.State == cluster.RegistrationRemoving || !stored.Spec.Rancher.Same(c.Registration.Rancher) {
+			return errOvertaken
+		}
+		change(have)
+		return nil
+	})
+	return err
+}
+
+func (r *runner) awaitRancher(ctx context.Context, c *cluster.Cluster) error {
+	return poll(ctx, func() error {
+		server, err := r.rancherServerOf(c)
+		if server == nil || err != nil && c.Registration.ServerID != "" {
+			return explainRancher(c.Registration.Rancher, err)
+		}
+		c.Registration.ServerID = server.ID
+		return cmp.Or(r.updateRegistration(c, func(have *cluster.Registration) {
+			if have.ServerID = server.ID; err == nil {
+				have.State = cluster.RegistrationImporting
+			}
+		}), err)
+	})
+}
+
+func (r *runner) register(ctx context.Context, c *cluster.Cluster, client *rancher.Client) error {
+	serverURL, err := client.ServerURL(ctx)
+	if err != nil {
+		return err
+	} else if serverURL == "" {
+		return &blockedError{
+			message: "Rancher has no server URL, so it cannot tell an agent where to connect.",
+			advice:  "Set server-url in Rancher's global settings, and retry.",
+		}
+	}
+	kube, err := r.kube.awaitClient(ctx)
+	if err != nil {
+		return err
+	}
+	if other, err := kube.RancherOfAgent(ctx); err != nil {
+		return err
+	} else if other != "" && c.Registration.URL == "" {
+		return &blockedError{
+			message: "The cluster has an agent that k3yard did not put there, for the Rancher at " + cluster.Quote(other) + ".",
+			advice:  "k3yard leaves it alone. Remove the cluster from that Rancher, or delete the Deployment cattle-cluster-agent in cattle-system, and retry.",
+		}
+	}
+	entry, err := r.findOrImport(ctx, c, client)
+	if err != nil {
+		return err
+	}
+	manifest, err := client.Manifest(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if err := r.updateRegistration(c, func(have *cluster.Registration) { have.ID, have.URL = entry.ID, serverURL }); err != nil {
+		return err
+	}
+	if err := kube.ApplyRancherAgent(ctx, manifest); err != nil {
+		return err
+	}
+	return r.updateRegistration(c, func(have *cluster.Registration) { have.State, have.Trouble = cluster.RegistrationConnecting, "" })
+}
+
+func (r *runner) findOrImport(ctx context.Context, c *cluster.Cluster, client *rancher.Client) (rancher.Cluster, error) {
+	entry, err := client.Find(ctx, c.ID, c.Registration.ID)
+	if err == nil && entry.Removing() {
+		return entry, errors.New("its earlier entry is still being removed")
+	} else if err != nil && !errors.Is(err, rancher.ErrNotFound) {
+		return entry, err
+	}
+	if stored := r.updateRegistration(c, func(have *cluster.Registration) { have.Asked = true }); stored != nil || err == nil {
+		return entry, stored
+	}
+	// Like an order, it is not cancelled once it is sent.
+	if entry, err = client.Import(context.WithoutCancel(ctx), c.ID, c.Name()); errors.Is(err, rancher.ErrNameTaken) {
+		// A request whose reply was lost may have arrived since the listing.
+		if own, absent := client.Find(ctx, c.ID, ""); absent == nil {
+			return own, nil
+		}
+	}
+	return entry, err
+}
+
+// lookAt notes how the cluster stands in Rancher. It has it imported again if its entry has gone or Rancher has moved.
+func (r *runner) lookAt(ctx context.Context, c *cluster.Cluster, client *rancher.Client) error {
+	serverURL, err := client.ServerURL(ctx)
+	if err != nil {
+		return err
+	}
+	entry, err := client.Find(ctx, c.ID, c.Registration.ID)
+	state := cluster.RegistrationActive
+	switch {
+	case errors.Is(err, rancher.ErrNotFound), err == nil && (entry.Removing() || serverURL != c.Registration.URL):
+		state = cluster.RegistrationImporting
+	case err != nil:
+		return err
+	case !entry.Active():
+		return fmt.Errorf("%w: %s", errInactive, cmp.Or(entry.Message, entry.State))
+	}
+	return r.updateRegistration(c, func(have *cluster.Registration) {
+		have.State, have.Trouble, have.CheckedAt = state, "", time.Now().UTC()
+	})
+}
+
+var errInactive = errors.New("it does not call the cluster active")
+
+// awaitAgent asks ever less often, within one session.
+func (r *runner) awaitAgent(ctx context.Context, c *cluster.Cluster, client *rancher.Client) error {
+	for pause := pollEvery; ; pause = min(pause+pollEvery, 10*pollEvery) {
+		err := r.lookAt(ctx, c, client)
+		if !errors.Is(err, errInactive) || !sleep(ctx, pause) {
+			return err
+		}
+	}
+}
+
+// sleep is false if ctx ends first.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+func (r *runner) checkRegistration(ctx context.Context, c *cluster.Cluster) error {
+	err := r.inRancher(ctx, c, func(client *rancher.Client) error { return r.lookAt(ctx, c, client) })
+	if err == nil || ctx.Err() != nil || errors.Is(err, errOvertaken) {
+		return err
+	}
+	if state, again := r.startsOver(ctx, err); again {
+		return r.updateRegistration(c, func(have *cluster.Registration) { have.State, have.Trouble = state, "" })
+	}
+	trouble := fmt.Sprintf("The cluster is not known to be active in %s: %v.", c.Registration.Rancher.Title(), err)
+	if blocked, ok := errors.AsType[*blockedError](explainRancher(c.Registration.Rancher, err)); ok {
+		trouble += " " + blocked.advice
+	}
+	return r.updateRegistration(c, func(have *cluster.Registration) {
+		have.State, have.Trouble, have.CheckedAt = cluster.RegistrationUnavailable, r.redact(trouble), time.Now().UTC()
+	})
+}
+
+// startsOver is true if Rancher is moving to another name, or the agent has gone, as it does in a restore to before it came.
+func (r *runner) startsOver(ctx context.Context, failure error) (from cluster.RegistrationState, again bool) {
+	if !errors.Is(failure, errInactive) {
+		return cluster.RegistrationWaiting, errors.Is(failure, errRancherNotYet)
+	}
+	kube, err := r.kube.awaitClient(ctx)
+	if err != nil {
+		return "", false
+	}
+	server, err := kube.RancherOfAgent(ctx)
+	return cluster.RegistrationImporting, err == nil && server == ""
+}
+
+// deregister gives up on a Rancher that does not answer, and notes the entry as left.
+func (r *runner) deregister(ctx context.Context, c *cluster.Cluster) error {
+	failure := r.removeEntry(ctx, c)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	if c.Deletion == nil && c.Registration.URL != "" {
+		kube, err := r.kube.awaitClient(ctx)
+		if err == nil {
+			err = kube.RemoveRancherAgent(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("remove the agent: %w", err)
+		}
+	}
+	_, err := r.update(func(stored *cluster.Cluster) error {
+		if stored.Registration = nil; failure != nil {
+			reason := fmt.Sprintf("k3yard could not remove it from %s: %v. Delete it there, if it is listed.", c.Registration.Rancher.Title(), failure)
+			left := cluster.Leftover{Resource: "Rancher entry", Name: c.Name(), Reason: r.redact(reason)}
+			stored.LeftInRancher = append(stored.LeftInRancher, cluster.RancherLeftover{Leftover: left, Generation: stored.Generation})
+		}
+		return nil
+	})
+	return err
+}
+
+func (r *runner) removeEntry(ctx context.Context, c *cluster.Cluster) error {
+	if !c.Registration.Asked {
+		return nil
+	}
+	for try := 1; ; try++ {
+		err := r.inRancher(ctx, c, func(client *rancher.Client) error { return removeFrom(ctx, c, client) })
+		switch {
+		case err == nil, errors.Is(err, errRancherGone):
+			return nil
+		case try == removalTries, final(explainRancher(c.Registration.Rancher, err)), !sleep(ctx, firstBackoff<<(try-1)):
+			return err
+		}
+	}
+}
+
+func removeFrom(ctx context.Context, c *cluster.Cluster, client *rancher.Client) error {
+	entry, err := client.Find(ctx, c.ID, c.Registration.ID)
+	if errors.Is(err, rancher.ErrNotFound) {
+		return nil
+	} else if err == nil && !entry.Removing() {
+		err = client.Remove(ctx, entry)
+	}
+	if err != nil || c.Deletion != nil {
+		return err
+	}
+	for until := time.Now().Add(tidyingTime); time.Now().Before(until) && sleep(ctx, pollEvery); {
+		if _, err := client.Find(ctx, c.ID, entry.ID); errors.Is(err, rancher.ErrNotFound) {
+			break
+		}
+	}
+	return nil
+}
