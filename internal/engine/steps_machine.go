@@ -106,7 +106,7 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 		case err != nil:
 			return err
 		case machine.Choice() != n.Wanted:
-			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
+			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Image, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
 		}
 		// A machine that vanishes before a listing has shown it must still count as lost.
 		_, err = r.updateNode(name, func(c *cluster.Cluster, n *cluster.Node) { plan.Assign(c, n, machine) })

@@ -133,7 +133,10 @@ func (s situation) hasPool(name string) bool {
 
 // notes says where the machines are not what was asked for first.
 func (s situation) notes() []string {
-	type fallback struct{ wanted, got cluster.Choice }
+	type fallback struct {
+		wanted, got cluster.Choice
+		image       string
+	}
 	var order []fallback
 	affected := map[fallback][]string{}
 	var ungrouped []string
@@ -141,7 +144,7 @@ func (s situation) notes() []string {
 		if n.MachineID == "" || n.Discarded || s.Deletion != nil {
 			continue
 		}
-		if key := (fallback{n.Wanted, n.Choice}); n.FellBack {
+		if key := (fallback{n.Wanted, n.Choice, n.Image}); n.FellBack {
 			if affected[key] == nil {
 				order = append(order, key)
 			}
@@ -153,7 +156,7 @@ func (s situation) notes() []string {
 	}
 	var notes []string
 	for _, key := range order {
-		notes = append(notes, FallbackNote(s.Catalogue, key.wanted, key.got, affected[key]))
+		notes = append(notes, FallbackNote(s.Catalogue, key.image, key.wanted, key.got, affected[key]))
 	}
 	if len(ungrouped) > 0 {
 		notes = append(notes, "The project has no placement group to spare, so "+subjects(ungrouped)+" may share a physical host with other nodes.")
@@ -162,7 +165,7 @@ func (s situation) notes() []string {
 }
 
 // FallbackNote says that nodes did not get their first choice, and what that costs.
-func FallbackNote(catalogue *cluster.Catalogue, wanted, got cluster.Choice, nodes []string) string {
+func FallbackNote(catalogue *cluster.Catalogue, image string, wanted, got cluster.Choice, nodes []string) string {
 	verb, each := "uses", ""
 	if len(nodes) > 1 {
 		verb, each = "use", " each"
@@ -172,16 +175,16 @@ func FallbackNote(catalogue *cluster.Catalogue, wanted, got cluster.Choice, node
 		instead = got.ServerType + " in " + got.Location + ", the next location"
 	}
 	return fmt.Sprintf("%s is sold out in %s, so %s %s %s: %s.",
-		wanted.ServerType, wanted.Location, subjects(nodes), verb, instead, difference(catalogue, wanted, got, each))
+		wanted.ServerType, wanted.Location, subjects(nodes), verb, instead, difference(catalogue, image, wanted, got, each))
 }
 
-func difference(catalogue *cluster.Catalogue, wanted, got cluster.Choice, each string) string {
+func difference(catalogue *cluster.Catalogue, image string, wanted, got cluster.Choice, each string) string {
 	before, hadPrice := catalogue.Offer(wanted.ServerType, wanted.Location)
 	after, hasPrice := catalogue.Offer(got.ServerType, got.Location)
-	switch change := after.Price.Monthly.Sub(before.Price.Monthly); {
+	switch change := after.PriceFor(image).Monthly.Sub(before.PriceFor(image).Monthly); {
 	case !hadPrice || !hasPrice:
 		return "the catalogue no longer prices both"
-	case before.Price.Unknown || after.Price.Unknown:
+	case before.PriceFor(image).Unknown || after.PriceFor(image).Unknown:
 		return "the difference in price is unknown"
 	case change.IsPositive():
 		return cluster.Money(catalogue.Currency, change) + " more a month" + each

@@ -49,10 +49,12 @@ type rig struct {
 	secret  string
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigOn(t, inert{}) }
+
+func newRigOn(t *testing.T, hardware compute.Backend) *rig {
 	t.Parallel()
 	server := httptest.NewUnstartedServer(nil)
-	azure, err := simulated.New(standin.Config{Speed: testSpeed, BaseURL: "https://" + server.Listener.Addr().String(), Backend: inert{}})
+	azure, err := simulated.New(standin.Config{Speed: testSpeed, BaseURL: "https://" + server.Listener.Addr().String(), Backend: hardware})
 	require.NoError(t, err)
 	server.Config.Handler = azure
 	server.StartTLS()
