@@ -18,12 +18,12 @@ import (
 func mirrorField(value string, problems cluster.Problems) field {
 	return field{
 		name: "mirror", label: "Mirror", value: value, problems: messagesAt(problems, "mirror"),
-		hint: "The base URL for k3s's release channels, installer and binaries.",
+		hint: "The base URL for the release channels, installers and binaries of k3s and RKE2.",
 	}
 }
 
 var uploadField = field{
-	name: "upload", label: "Upload k3s to the hosts",
+	name: "upload", label: "Upload releases to the hosts",
 	hint: "For hosts with no internet. k3yard fetches each release once, checks its SHA-256, and sends it over SSH with its images.",
 }
 

@@ -665,7 +665,7 @@ func deliveryForm(p Page, a Account, problems cluster.Problems) templ.Component 
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<h2>How k3s gets to the hosts</h2><p class=\"soft\">Hosts download it from the internet, unless you choose one of these. A change holds for later installations and upgrades.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<h2>How releases get to the hosts</h2><p class=\"soft\">Hosts download it from the internet, unless you choose one of these. A change holds for later installations and upgrades.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -41,7 +41,7 @@ func (c Cluster) snapshotFailed() bool {
 
 func schedule(b cluster.Backups) string {
 	if b.Interval() == 0 {
-		return "None. k3s still takes two local snapshots a day."
+		return "None. Each server still takes two local snapshots a day."
 	}
 	return fmt.Sprintf("Every %s, keeping the newest %d.", interval(b), b.Kept())
 }
@@ -55,7 +55,7 @@ func interval(b cluster.Backups) string {
 
 func kindText(kind cluster.SnapshotKind) string {
 	return map[cluster.SnapshotKind]string{
-		cluster.Scheduled: "Scheduled", cluster.Manual: "Manual", cluster.Safety: "Safety", cluster.ByK3s: "By k3s",
+		cluster.Scheduled: "Scheduled", cluster.Manual: "Manual", cluster.Safety: "Safety", cluster.ByK3s: "By the server",
 	}[kind]
 }
 
@@ -85,7 +85,7 @@ func (c Cluster) restoreSteps() []restoreStep {
 	steps := []restoreStep{
 		{stage: cluster.Saving, text: "Save the present state, if the API answers"},
 		{stage: cluster.Fetching, text: either(r.Snapshot.ID == "", "Check "+seed, "Put the snapshot on "+seed+", and check it")},
-		{stage: cluster.Stopping, text: "Stop k3s on the servers"},
+		{stage: cluster.Stopping, text: "Stop " + c.distribution() + " on the servers"},
 		{stage: cluster.Resetting, text: "Reset etcd on " + seed},
 		{stage: cluster.Reviving, text: "Start " + seed},
 		{stage: cluster.Rejoining, text: "Bring the other nodes back"},
@@ -123,9 +123,9 @@ func (s Server) state() (look, string) {
 	case s.APIReady:
 		return lookGood, "API ready"
 	case s.Running:
-		return lookWarn, "k3s runs, API not ready"
+		return lookWarn, "Running, API not ready"
 	default:
-		return lookWarn, "k3s is stopped"
+		return lookWarn, "Kubernetes is stopped"
 	}
 }
 

@@ -1076,7 +1076,7 @@ func SnapshotTokenPage(p Page, name, token, backURL string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 80, "</div><p>With this token and a snapshot, k3s alone can restore the cluster. Keep it in a password manager, apart from k3yard's data folder and from the bucket.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 80, "</div><p>With this token and a snapshot, the cluster can be restored without k3yard. Keep it in a password manager, apart from k3yard's data folder and from the bucket.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

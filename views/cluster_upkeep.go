@@ -112,7 +112,7 @@ func visitText(v *cluster.Visit) string {
 		cluster.Booked:   "waiting for its turn",
 		cluster.Emptying: either(v.Force, "deleting its pods", "evicting its pods"),
 		cluster.Cleared:  "about to begin",
-		cluster.Working:  either(v.Reboot, "restarting the machine", "restarting k3s"),
+		cluster.Working:  either(v.Reboot, "restarting the machine", "restarting "+v.Release.Distribution().Title()),
 		cluster.Checking: "waiting until it is healthy",
 	}[v.Stage]
 }

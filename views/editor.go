@@ -119,7 +119,7 @@ func (e *Editor) fields() specFields {
 		template:      e.field("template", "Start from", f.Template, ""),
 		name:          e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
 		account:       e.field("account", "Cloud account", f.Account, ""),
-		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact k3s release."),
+		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact "+e.distribution().Title()+" release."),
 		dedicated:     e.field("controlPlane.dedicated", "Keep ordinary pods off the servers", "", "Takes effect while some worker without a taint can run them."),
 		existing:      e.field("network.existing", "Existing network", f.ExistingNetwork, either(f.Can().Subnetworks, "Its name.", "Its name or id.")+" Left empty, k3yard makes one."),
 		subnetwork:    e.field("network.subnetwork", "Existing subnetwork", f.Subnetwork, "One of that network, in the nodes' region. Its range is the node range."),
@@ -135,7 +135,7 @@ func (e *Editor) fields() specFields {
 		sshKeys:       e.field("sshKeys", "Public SSH keys", f.SSHKeys, "A key a line. Each may sign in as "+f.Can().User+either(f.Can().User == cluster.RootUser, "", ", with sudo,")+" on every node."),
 		protect:       e.field("protect", "Protect from deletion", "", "Nobody can delete the cluster until this is switched off."),
 		team:          e.field("team", "Team", f.Team, ""),
-		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, ""),
+		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, "It cannot be changed later."),
 		apiVersion:    e.field("apiVersion", "Spec format", f.APIVersion, ""),
 		lifetime:      e.field("expiresAfter", "Expires after", f.ExpiresAfter, "Such as 8h or 7d. The cluster is then deleted."),
 		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, either(f.Can().Inventory, "Kept local volumes stay on their hosts.", "Kept volumes go on billing.")),
@@ -146,7 +146,7 @@ func (e *Editor) fields() specFields {
 	fields.domain.placeholder, fields.apiAddress.placeholder = "cluster.local", "None of your own"
 	fields.version.placeholder = "Recommended"
 	if e.Quote.Version != "" {
-		fields.version.hint = e.ruledHint(fields.version.name, "Runs k3s "+string(e.Quote.Version)+".")
+		fields.version.hint = e.ruledHint(fields.version.name, "Runs "+e.Quote.Version.Titled()+".")
 	}
 	fields.sshKeys.placeholder = "ssh-ed25519 AAAA… name"
 	fields.sshKeys.problems = e.keyProblems()

@@ -10,9 +10,9 @@ import (
 	"github.com/k3yard/k3yard/views/specform"
 )
 
-// metricsServer is k3s's own, and no entry of the catalogue.
+// metricsServer is the distribution's own, and no entry of the catalogue.
 var metricsServer = addon.Addon{
-	Name: cluster.MetricsServer, Title: cluster.MetricsServer, Summary: "Measures CPU and memory for kubectl top and pod autoscalers. Switching it restarts k3s on the servers.",
+	Name: cluster.MetricsServer, Title: cluster.MetricsServer, Summary: "Measures CPU and memory for kubectl top and pod autoscalers. Switching it restarts Kubernetes on the servers.",
 }
 
 type overrideFields struct{ values, secret field }

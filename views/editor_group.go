@@ -68,7 +68,7 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 	g.labels = e.field(path+".labels", "Labels", typed.Labels, "One key=value a line.")
 	g.annotations = e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`)
 	g.taints = e.field(path+".taints", "Taints", typed.Taints, "One key=value:NoSchedule a line.")
-	g.settings = e.field(path+".settings", "k3s settings", typed.Settings, settingsHint+" Lists add to the cluster's.")
+	g.settings = e.field(path+".settings", e.settingsTitle(), typed.Settings, settingsHint+" Lists add to the cluster's.")
 	g.repair = e.field(path+".repair", "Repair broken nodes", "", "One that stays NotReady is rebooted, and then replaced.")
 	g.preparation = e.preparationFields(path+".setup", typed.Preparation)
 	e.sizeGroup(&g)

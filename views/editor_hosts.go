@@ -91,7 +91,7 @@ func (e *Editor) pickedHost(path string, h specform.Host, offer cluster.HostOffe
 		labels:      own("labels", "Labels", h.Labels, "On top of the group's."),
 		annotations: own("annotations", "Annotations", h.Annotations, "On top of the group's."),
 		taints:      own("taints", "Taints", h.Taints, "On top of the group's."),
-		settings:    own("settings", "k3s settings", h.Settings, settingsHint+" Lists add to the group's."),
+		settings:    own("settings", e.settingsTitle(), h.Settings, settingsHint+" Lists add to the group's."),
 	}
 	picked.nodeName.placeholder = offer.NodeName(cluster.Host{})
 	if (h != specform.Host{Name: h.Name}) {

@@ -23,7 +23,6 @@ type topologyFields struct {
 }
 
 var (
-	pluginOptions     = []option{{"", "Flannel"}, {string(cluster.Cilium), "Cilium"}, {string(cluster.NoPlugin), "None: I bring my own"}}
 	routingOptions    = []option{{"", "Through a tunnel"}, {string(cluster.Native), "By the network's routes"}}
 	controllerOptions = []option{{"", "None"}, {string(cluster.Traefik), "Traefik"}}
 )
@@ -40,7 +39,7 @@ func (e *Editor) topologyFields() topologyFields {
 		public:    e.field(specform.BalancersPath+".public", "Reachable from", t.Public, "No firewall covers it, so a restricted API makes it private."),
 		port:      e.field(specform.BalancersPath+".port", "Port", t.Port, ""),
 		private:   e.field(specform.NATPath+".enabled", "Give the nodes no public address", "", "They reach the internet through one more machine, which is also k3yard's way in. It cannot be changed later."),
-		plugin:    e.field("network.cni.plugin", "Network plugin", string(t.Plugin), either(t.Plugin == cluster.NoPlugin, "No node is Ready until yours runs. ", "")+"It cannot be changed later."),
+		plugin:    e.field("network.cni.plugin", "Network plugin", e.pluginValue(), either(t.Plugin == cluster.NoPlugin, "No node is Ready until yours runs. ", "")+"It cannot be changed later."),
 		routing:   e.field("network.cni.routing", "Pods' packets travel", string(t.Routing), "With routes, the pod range lies inside the node range."),
 		wireGuard: e.field("network.cni.wireguard", "Encrypt pods' traffic with WireGuard", "", ""),
 		controller: e.field(specform.IngressPath+".controller", "Ingress controller", string(t.Controller),
@@ -53,7 +52,7 @@ func (e *Editor) topologyFields() topologyFields {
 	f.shows.balancers = can.Balancer && !t.Unbalanced()
 	f.shows.nat = can.Routes && t.Private
 	f.shows.routing = can.Routes && t.Plugin == cluster.Cilium || len(f.routing.problems) > 0
-	f.shows.wireGuard = t.Plugin != cluster.NoPlugin
+	f.shows.wireGuard = e.distribution().Encrypts(t.Plugin)
 	f.shows.ingress = can.Controllers && !cluster.Ingress{Controller: t.Controller}.Off()
 	return f
 }
@@ -152,7 +151,7 @@ func (e *Editor) balancerSummary() string {
 
 func (e *Editor) pluginSummary() string {
 	cni := e.Quote.Spec.Network.CNI
-	options := including(pluginOptions, string(cni.Plugin))
+	options := including(e.pluginOptions(), string(cni.Plugin))
 	chosen := options[slices.IndexFunc(options, func(o option) bool { return o.value == string(cni.Plugin) })]
 	return chosen.text + either(cni.Routed(), ", by routes", "") + either(e.Quote.Spec.PodsEncrypted(), ", encrypted", "")
 }

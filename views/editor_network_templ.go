@@ -343,7 +343,7 @@ func topologyFolds(e *Editor, f topologyFields) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = specChoice(e, f.plugin, pluginOptions).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = specChoice(e, f.plugin, e.pluginOptions()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

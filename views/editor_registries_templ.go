@@ -40,7 +40,7 @@ func (e *Editor) mirrorFields() []mirrorFields {
 }
 
 func (e *Editor) embeddedField() field {
-	return e.field("registries.embedded", "Let nodes share their images", "", "By k3s's embedded mirror, for every registry. It cannot be changed later.")
+	return e.field("registries.embedded", "Let nodes share their images", "", "By "+e.distribution().Title()+"'s embedded mirror, for every registry. It cannot be changed later.")
 }
 
 func (e *Editor) registrySummary() string {

@@ -31,8 +31,8 @@ func (e *Editor) preparationFields(path string, typed specform.Preparation) prep
 	return preparationFields{
 		path: path, typed: typed,
 		packages: e.field(path+".packages", "Packages", typed.Packages, "With spaces between them, such as: nfs-common jq"),
-		before:   e.field(path+".before", "Before k3s starts", "", "Each box is a script for sh, run once as root."),
-		after:    e.field(path+".after", "Once k3s is up", "", "The team can read these, so hold no secret in them."),
+		before:   e.field(path+".before", e.distribution().Reword("Before k3s starts"), "", "Each box is a script for sh, run once as root."),
+		after:    e.field(path+".after", e.distribution().Reword("Once k3s is up"), "", "The team can read these, so hold no secret in them."),
 	}
 }
 

@@ -48,7 +48,7 @@ func (s *Server) hostTable(r *request) (views.HostTable, error) {
 }
 
 var hostNotices = map[string]string{
-	"delivery": "The way in which k3s gets to the hosts has been saved.",
+	"delivery": "The way in which releases get to the hosts has been saved.",
 	"removed":  "The host is off the list.",
 }
 

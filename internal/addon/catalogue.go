@@ -37,7 +37,7 @@ func baseEntries() []Addon {
 			Name: "hcloud-csi", Title: "Hetzner CSI driver", Summary: "Backs persistent volume claims with Hetzner volumes.",
 			Repo: hetznerCharts, Chart: "hcloud-csi", Version: "2.22.1", Namespace: systemNamespace,
 			NeedsToken: true,
-			Fixed:      "it takes the place of k3s's local storage, and the volumes of either work only with their own driver",
+			Fixed:      "it is the default storage class, in place of k3s's local storage, and volumes work only with their own driver",
 			Setting:    func(a *cluster.Addons) *cluster.Addon { return &a.CSI },
 			values:     typed(csiValues),
 			Reserved: slices.Concat(

@@ -59,7 +59,7 @@ func checkOwn(ps *cluster.Problems, spec *cluster.Spec) {
 		switch {
 		case !cluster.CheckName(ps, path+".name", a.Name):
 		case isEntry || slices.Contains(takenNames, a.Name):
-			ps.Addf(path+".name", "k3yard or k3s uses the name %s. Choose another, such as my-%[1]s.", a.Name)
+			ps.Addf(path+".name", "k3yard or the distribution uses the name %s. Choose another, such as my-%[1]s.", a.Name)
 		case isTwin:
 			ps.Addf(path+".name", "Another chart or manifest is already named %s.", a.Name)
 		}

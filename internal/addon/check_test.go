@@ -80,7 +80,7 @@ func TestEachFaultOfAnAddonIsNamedWhereItIs(t *testing.T) {
 		{manifestOf("{apiVersion: x.io/v1, kind: Cat, metadata: {name: tom}}\n---\n" + definition), "addons.manifests[0].content", "second manifest"},
 		{
 			manifestOf("{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {name: a}, spec: {upgrade: {image: 'mirror.example/rancher/k3s-upgrade:v1'}}}"),
-			"addons.manifests[0].content", "would upgrade k3s",
+			"addons.manifests[0].content", "would upgrade Kubernetes",
 		},
 		{manifestOf("#" + strings.Repeat("x", addon.MaxManifestBytes)), "addons.manifests[0].content", "the most is 524288"},
 		{manifestOf(strings.Repeat(configMap+"\n---\n", addon.MaxManifestObjects+1)), "addons.manifests[0].content", "the most is 500"},

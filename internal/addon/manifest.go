@@ -177,7 +177,7 @@ func checkObjects(objects []object) error {
 		case defined[o.group()+"/"+o.kind()]:
 			return sentence("%s is of a kind that this manifest defines. Move it to a second manifest that needs this one.", o)
 		case upgradesK3s(o):
-			return sentence("%s would upgrade k3s, which k3yard does. Change kubernetes.version instead.", o)
+			return sentence("%s would upgrade Kubernetes, which k3yard does. Change kubernetes.version instead.", o)
 		}
 		seen[o.identity()] = true
 	}

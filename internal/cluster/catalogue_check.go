@@ -25,7 +25,7 @@ func (s *Spec) ValidateAgainst(c *Catalogue, complete func(Group) bool) Problems
 			continue
 		}
 		placed := group.checkLocations(&ps, c, zone)
-		typed := group.checkTypes(&ps, c, placed)
+		typed := group.checkTypes(&ps, c, placed, s.Distribution())
 		if placed && typed {
 			group.checkEveryLocationServed(&ps, c)
 		}
@@ -56,7 +56,7 @@ func (g Group) checkLocations(ps *Problems, c *Catalogue, zone string) bool {
 	return len(*ps) == before
 }
 
-func (g Group) checkTypes(ps *Problems, c *Catalogue, placed bool) bool {
+func (g Group) checkTypes(ps *Problems, c *Catalogue, placed bool, d Distribution) bool {
 	before := len(*ps)
 	for i, name := range g.ServerTypes {
 		serverType, known := c.ServerType(name)
@@ -67,8 +67,8 @@ func (g Group) checkTypes(ps *Problems, c *Catalogue, placed bool) bool {
 		case placed && !serverType.OfferedIn(g.Locations...):
 			offered := names(serverType.Offers, func(o Offer) string { return o.Location })
 			ps.Addf(path, "%s is not offered in %s, only in %s.", name, Either(g.Locations), All(offered))
-		case g.Role == RoleControlPlane && serverType.MemoryGB < MinServerMemoryGB:
-			ps.Addf(path, "%s has %g GB of memory, and a k3s server needs %d GB.", name, serverType.MemoryGB, MinServerMemoryGB)
+		case g.Role == RoleControlPlane && serverType.MemoryGB < float64(d.ServerMemoryGB()):
+			ps.Addf(path, d.Reword("%s has %g GB of memory, and a k3s server needs %d GB."), name, serverType.MemoryGB, d.ServerMemoryGB())
 		}
 	}
 	if placed && len(g.ServerTypes) == 0 {

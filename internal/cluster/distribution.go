@@ -1,6 +1,9 @@
 package cluster
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Distribution names what runs Kubernetes on the nodes.
 type Distribution string
@@ -24,6 +27,22 @@ func (d Distribution) Title() string {
 		return "RKE2"
 	}
 	return string(cmp.Or(d, K3s))
+}
+
+// Reword puts the distribution's name into a sentence that was written for k3s. The sentence must hold no text of a user's.
+func (d Distribution) Reword(sentence string) string {
+	if d == RKE2 {
+		sentence = strings.ReplaceAll(sentence, " a k3s", " an k3s")
+	}
+	return strings.ReplaceAll(sentence, string(K3s), d.Title())
+}
+
+// ServerMemoryGB is what its makers ask of a server.
+func (d Distribution) ServerMemoryGB() int {
+	if d == RKE2 {
+		return 2 * MinServerMemoryGB
+	}
+	return MinServerMemoryGB
 }
 
 // JoinPort is where a server lets nodes join, and lists etcd's members.

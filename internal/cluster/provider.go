@@ -192,7 +192,7 @@ func (s *Spec) DropIdle() {
 	if n.CNI.Routed() && n.CNI.Plugin != Cilium {
 		n.CNI.Routing = ""
 	}
-	if n.CNI.Plugin == NoPlugin {
+	if !s.Distribution().Encrypts(n.CNI.Plugin) {
 		n.CNI.WireGuard = nil
 	}
 	s.ControlPlane.Autoscale = Autoscale{}

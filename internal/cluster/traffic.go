@@ -35,6 +35,11 @@ type CNI struct {
 // Plugin is what connects the pods, also where it is left out.
 func (s *Spec) Plugin() Plugin { return cmp.Or(s.Network.CNI.Plugin, s.Distribution().Plugins()[0]) }
 
+// Encrypts reports whether k3yard can set WireGuard up for one of the distribution's plugins. An empty one is its default.
+func (d Distribution) Encrypts(plugin Plugin) bool {
+	return plugin != NoPlugin && (d != RKE2 || plugin != Flannel && plugin != Calico)
+}
+
 // Routed reports whether the network carries pods' packets as they are.
 func (c CNI) Routed() bool { return c.Routing == Native }
 

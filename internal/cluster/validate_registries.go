@@ -151,7 +151,7 @@ func (m Mirror) validateEffect(ps *Problems, path string, earlier []Mirror, shar
 	for _, other := range earlier {
 		host, common := find(m.hosts(), func(host string) bool { return slices.Contains(other.hosts(), host) })
 		if common && (m.Username != other.Username || m.PasswordSecret != other.PasswordSecret || m.CA != other.CA) {
-			ps.Addf(path, "An earlier entry reaches %s with another user, secret or certificate, and k3s keeps one of each for a host. Give both the same.", host)
+			ps.Addf(path, "An earlier entry reaches %s with another user, secret or certificate, and a node keeps one of each for a host. Give both the same.", host)
 			return
 		}
 	}

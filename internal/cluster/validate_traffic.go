@@ -31,7 +31,7 @@ func (s *Spec) validateCNI(ps *Problems) {
 		ps.Addf(pluginPath, "k3yard sets Cilium up for IPv4 only, and the pods have an IPv6 range. Use flannel, or none and a chart of your own.")
 	case cni.Plugin == NoPlugin:
 		ps.refuse(cni.Encrypted(), wireGuardPath, "k3yard installs no plugin that it could tell to encrypt.")
-	case s.Distribution() == RKE2 && (cni.Plugin == Flannel || cni.Plugin == Calico):
+	case !s.Distribution().Encrypts(cni.Plugin):
 		ps.refuse(cni.Encrypted(), wireGuardPath, "On RKE2, k3yard sets WireGuard up for canal and cilium only.")
 	}
 	switch {

@@ -35,6 +35,9 @@ func (v Version) Distribution() Distribution {
 	return K3s
 }
 
+// Titled has the distribution's name in front.
+func (v Version) Titled() string { return v.Distribution().Title() + " " + string(v) }
+
 // Minor is the 36 of v1.36.5+k3s1.
 func (v Version) Minor() int { return v.numbers()[0] }
 

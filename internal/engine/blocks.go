@@ -101,7 +101,7 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 	case step.Action != plan.Secure && turnedAway(err):
 		return c.Spec.Can().Advice.SignIn
 	case step.Action == plan.Release:
-		return "Bring the host back, or forget it. k3s then stays there, and the host is marked as not cleaned."
+		return c.Spec.Distribution().Reword("Bring the host back, or forget it. k3s then stays there, and the host is marked as not cleaned.")
 	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
 		return "Check that k3yard's own public address is in the SSH allow-list; an edit reaches the firewall without SSH. Otherwise replace the machine."
 	case step.Action == plan.AwaitBalancer:

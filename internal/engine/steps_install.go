@@ -41,7 +41,7 @@ func (r *runner) requireOwner(ctx context.Context, n cluster.Node) error {
 	_, err := r.exec(ctx, n, check)
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == node.Occupied {
 		return &blockedError{
-			message: n.Name + " no longer has the k3s that k3yard installed there.",
+			message: n.Name + " no longer has the " + r.distribution.Name.Title() + " that k3yard installed there.",
 			advice:  "k3yard changes nothing on it. Replace the node, or take its host out of the cluster.",
 		}
 	}
@@ -79,7 +79,7 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 		r.journal.add(cluster.LogWarning, fmt.Sprintf("%s for %s, so %s needs to reach their registries", node.NoImages, wanted, n.Name))
 	}
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
-		return &blockedError{message: fmt.Sprintf("k3s %s could not be installed on %s.", wanted, c.ShortName(n.Name)), advice: advice, log: exit.Output}
+		return &blockedError{message: fmt.Sprintf("%s could not be installed on %s.", wanted.Titled(), c.ShortName(n.Name)), advice: advice, log: exit.Output}
 	} else if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 func (r *runner) requireRelease(ctx context.Context, c *cluster.Cluster, n cluster.Node, wanted cluster.Version, advice string) error {
 	installed, err := r.installedRelease(ctx, n)
 	if err == nil && installed != wanted {
-		return &blockedError{message: fmt.Sprintf("%s has k3s %q instead of %s.", c.ShortName(n.Name), installed, wanted), advice: advice}
+		return &blockedError{message: fmt.Sprintf("%s has %s %q instead of %s.", c.ShortName(n.Name), r.distribution.Name.Title(), installed, wanted), advice: advice}
 	}
 	return err
 }

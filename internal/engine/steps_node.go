@@ -90,14 +90,14 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 		if _, err := r.exec(ctx, n, node.CheckInstallerFailed()); failedThere(err) {
 			return &blockedError{message: "cloud-init failed on " + name + ".", advice: "Replace the machine.", log: log}
 		}
-		r.journal.add(cluster.LogWarning, "The k3s installer failed on "+name+"; running it again")
+		r.journal.add(cluster.LogWarning, "The "+r.distribution.Name.Title()+" installer failed on "+name+"; running it again")
 	} else if err != nil {
 		return err
 	}
 	_, err := r.exec(ctx, n, node.InstallAgain())
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		return &blockedError{
-			message: fmt.Sprintf("k3s could not be installed on %s (%s): %s.", name, r.egressOf(n), exit.LastLine()),
+			message: fmt.Sprintf("%s could not be installed on %s (%s): %s.", r.distribution.Name.Title(), name, r.egressOf(n), exit.LastLine()),
 			advice:  "Retry. If a download host refuses this address, replace the machine to get another, or use an account with a mirror.",
 			log:     exit.Output,
 		}
@@ -228,7 +228,7 @@ func (r *runner) startService(ctx context.Context, n cluster.Node) error {
 	_, err := r.exec(ctx, n, r.distribution.Start(n.Role))
 	if failedThere(err) {
 		log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
-		return fmt.Errorf("k3s exited: %s", node.LastWords(log))
+		return fmt.Errorf("%s exited: %s", r.distribution.Name.Title(), node.LastWords(log))
 	}
 	return err
 }

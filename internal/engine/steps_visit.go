@@ -110,7 +110,7 @@ func (r *runner) bounce(ctx context.Context, c *cluster.Cluster, n cluster.Node)
 	}
 	log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
 	return &blockedError{
-		message: fmt.Sprintf("k3s %s does not come up on %s: %s.", n.Visit.Release, c.ShortName(n.Name), node.LastWords(log)), advice: visitAdvice, log: log,
+		message: fmt.Sprintf("%s does not come up on %s: %s.", n.Visit.Release.Titled(), c.ShortName(n.Name), node.LastWords(log)), advice: visitAdvice, log: log,
 	}
 }
 
@@ -167,7 +167,7 @@ func (r *runner) awaitAnswer(ctx context.Context, c *cluster.Cluster, n cluster.
 		return err
 	}
 	log, _ := r.exec(ctx, n, r.distribution.ServiceLog(n.Role))
-	return &blockedError{message: fmt.Sprintf("k3s has started on %s, and is not healthy: %v.", c.ShortName(n.Name), err), advice: visitAdvice, log: log}
+	return &blockedError{message: fmt.Sprintf("%s has started on %s, and is not healthy: %v.", r.distribution.Name.Title(), c.ShortName(n.Name), err), advice: visitAdvice, log: log}
 }
 
 func (r *runner) examine(ctx context.Context, n cluster.Node) (cluster.Checkup, error) {

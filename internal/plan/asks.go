@@ -201,7 +201,7 @@ func Withdraw(c *cluster.Cluster, name string) error {
 	case n.Ailment != nil && n.Ailment.Asked && n.Ailment.ResetAt.IsZero():
 		n.Ailment = nil
 	case n.Visit.Begun():
-		return refusef("k3s on %s is being restarted, which has to be finished.", short)
+		return refusef("%s on %s is being restarted, which has to be finished.", c.Spec.Distribution().Title(), short)
 	case n.Visit != nil && (n.Visit.DrainOnly || n.Visit.Reboot || n.Visit.Rotate):
 		n.Visit = nil
 	case n.Visit != nil || departing(n) && n.Departure.Cause != cluster.Asked && (n.Departure.Cause != cluster.Broken || !answers(n)):

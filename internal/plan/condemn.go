@@ -51,7 +51,7 @@ func Destruction(c *cluster.Cluster, next *cluster.Spec) []Change {
 			Destructive: true, Volumes: n.LocalVolumes,
 		}
 		if lent(&n) {
-			loss.Resource, loss.Detail = "node", "k3s is uninstalled from host "+n.Host+detail
+			loss.Resource, loss.Detail = "node", c.Spec.Distribution().Title()+" is uninstalled from host "+n.Host+detail
 		}
 		changes = append(changes, loss)
 	}

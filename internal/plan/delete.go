@@ -38,8 +38,11 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 	for _, n := range s.nodes(func(n *cluster.Node) bool {
 		return lent(n) && len(n.LocalVolumes) > 0 && volumes != cluster.DeleteVolumes
 	}) {
-		estate.Left = append(estate.Left, cluster.Leftover{Resource: "local volumes", Name: cluster.All(n.LocalVolumes),
-			Reason: "Kept on host " + n.Host + ". Uninstalling k3s there moves those of local-path to " + node.KeptVolumesDir + "."})
+		reason := "Kept on host " + n.Host + "."
+		if c.Spec.Distribution().HasLocalVolumes() {
+			reason += " Uninstalling k3s there moves those of local-path to " + node.KeptVolumesDir + "."
+		}
+		estate.Left = append(estate.Left, cluster.Leftover{Resource: "local volumes", Name: cluster.All(n.LocalVolumes), Reason: reason})
 	}
 	for _, r := range listing.Resources.Where(s.mayOwn) {
 		estate.Left = append(estate.Left, cluster.Leftover{Resource: string(r.Kind), Name: r.Name,

@@ -111,7 +111,7 @@ func updates(now, next *cluster.Spec) []Change {
 		update("cluster", next.Name, "SSH keys on every node")
 	}
 	if now.RunsMetrics() != next.RunsMetrics() {
-		update("cluster", next.Name, "whether k3s runs metrics-server")
+		update("cluster", next.Name, next.Distribution().Reword("whether k3s runs metrics-server"))
 	}
 	if !slices.Equal(now.Namespaces, next.Namespaces) {
 		update("cluster", next.Name, "members' namespaces")
@@ -217,11 +217,11 @@ func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
 		restart := Change{Action: ChangeRestart, Resource: "node", Name: c.ShortName(n.Name)}
 		switch {
 		case SetupFor(c, n, n.Setup.Join).Settings != SetupFor(future.Cluster, n, n.Setup.Join).Settings:
-			restart.Detail = "k3s, for its settings; pods keep running"
+			restart.Detail = next.Distribution().Reword("k3s, for its settings; pods keep running")
 		case !reflect.DeepEqual(c.Spec.Registries, next.Registries):
-			restart.Detail = "k3s, for its registries; pods keep running"
+			restart.Detail = next.Distribution().Reword("k3s, for its registries; pods keep running")
 		case addressMoves(n) && (!isServer(n) || next.HasBalancer()), isServer(n) && ownName != "" && n.Setup.APIName != ownName:
-			restart.Detail = "k3s, for the API's new address; pods keep running"
+			restart.Detail = next.Distribution().Reword("k3s, for the API's new address; pods keep running")
 		default:
 			continue
 		}

@@ -12,8 +12,8 @@ import (
 const (
 	// noCgroupV1From is the minor from which the kubelet refuses cgroup v1.
 	noCgroupV1From = 35
-	// serverMemoryGB is what a machine that is sold with k3s's minimum shows as its total.
-	serverMemoryGB = 0.85 * cluster.MinServerMemoryGB
+	// shownMemory is the share of the memory that a machine is sold with which it shows as its total.
+	shownMemory = 0.85
 	// workersAsPeers bounds the paths that are tried from one host.
 	workersAsPeers = 3
 )
@@ -106,8 +106,8 @@ func (s situation) misfit(offer cluster.HostOffer, role cluster.Role) string {
 	if offer.Unfit != "" {
 		return offer.Unfit
 	}
-	if role == cluster.RoleControlPlane && offer.MemoryGB < serverMemoryGB {
-		return fmt.Sprintf("%s has %.1f GB of memory, and a k3s server needs %d GB.", offer.Name, offer.MemoryGB, cluster.MinServerMemoryGB)
+	if d := s.Spec.Distribution(); role == cluster.RoleControlPlane && offer.MemoryGB < shownMemory*float64(d.ServerMemoryGB()) {
+		return fmt.Sprintf(d.Reword("%s has %.1f GB of memory, and a k3s server needs %d GB."), offer.Name, offer.MemoryGB, d.ServerMemoryGB())
 	}
 	for _, prefix := range slices.Concat(s.Spec.Network.PodRanges(), s.Spec.Network.ServiceRanges()) {
 		switch address := ofFamily(prefix, offer.IPv4, offer.IPv6); {
@@ -124,7 +124,8 @@ func cgroupFault(offer cluster.HostOffer, version cluster.Version) string {
 	if !offer.CgroupV1 || version.Minor() < noCgroupV1From {
 		return ""
 	}
-	return fmt.Sprintf("%s has cgroup v1, which k3s refuses from v1.%d on. Boot it with systemd.unified_cgroup_hierarchy=1, and check it again.", offer.Name, noCgroupV1From)
+	return fmt.Sprintf("%s has cgroup v1, which %s refuses from v1.%d on. Boot it with systemd.unified_cgroup_hierarchy=1, and check it again.",
+		offer.Name, version.Distribution().Title(), noCgroupV1From)
 }
 
 func ofFamily[T any](prefix netip.Prefix, ipv4, ipv6 T) T {

@@ -33,6 +33,14 @@ type Observation struct {
 
 // Next names every step that can be taken now. They may run side by side.
 func Next(c *cluster.Cluster, o *Observation) []Step {
+	steps := safeSteps(c, o)
+	for i := range steps {
+		steps[i].distribution = c.Spec.Distribution()
+	}
+	return steps
+}
+
+func safeSteps(c *cluster.Cluster, o *Observation) []Step {
 	s := survey(c, o)
 	switch {
 	case c.Paused && c.Deletion != nil:

@@ -57,7 +57,7 @@ func DropSnapshot(c *cluster.Cluster, id string) error {
 	case c.Deletion != nil:
 		return errDeleting
 	case snapshot.Kind == cluster.ByK3s:
-		return refusef("k3s took this snapshot, and prunes it by itself.")
+		return refusef("%s took this snapshot, and prunes it by itself.", c.Spec.Distribution().Title())
 	case inUse(c, id):
 		return refusef("The work under way needs this snapshot.")
 	default:

@@ -260,6 +260,8 @@ type Step struct {
 	Peer     netip.Addr
 	Chart    addon.Chart
 	Metadata cluster.Metadata
+	// distribution is what the title calls k3s.
+	distribution cluster.Distribution
 }
 
 // Key is the same each time that the same step is planned.
@@ -271,7 +273,9 @@ type Key struct {
 }
 
 // Title says what the step does.
-func (k Key) Title() string { return strings.Replace(actions[k.Action].title, "*", k.Subject, 1) }
+func (s Step) Title() string {
+	return strings.Replace(s.distribution.Reword(actions[s.Action].title), "*", s.Subject, 1)
+}
 
 // Deadline is how long the step may take, with its retries, before it is blocked.
 func (s Step) Deadline() time.Duration {
@@ -317,7 +321,7 @@ func (s Step) stage() string {
 	case stage == stageByRole:
 		return roleStage(s.Node.Role)
 	default:
-		return stage
+		return s.distribution.Reword(stage)
 	}
 }
 

@@ -32,14 +32,20 @@ func (s situation) reportOperation(efforts []Effort) {
 	}
 	done, total := 0, 0
 	for _, stage := range operation.Stages {
-		done += 100 * stageWeights[stage.Name] * stage.Done / stage.Total
-		total += stageWeights[stage.Name]
+		weight := stageWeights[stage.Name]
+		if stage.Name == s.installStage() {
+			weight = stageWeights[stageInstall]
+		}
+		done += 100 * weight * stage.Done / stage.Total
+		total += weight
 	}
 	operation.Percent = min(99, max(operation.Percent, done/max(1, total)))
 	if finished {
 		operation.Percent, operation.EndedAt = 100, s.Now
 	}
 }
+
+func (s situation) installStage() string { return s.Spec.Distribution().Reword(stageInstall) }
 
 func (s situation) earlierStage(name string) cluster.Stage {
 	stages := s.Status.Operation.Stages
@@ -100,7 +106,7 @@ func (s situation) buildStages() []cluster.Stage {
 		s.balancerStage(),
 		s.natStage(),
 		nodes(stageMachines, all, s.running),
-		nodes(stageInstall, all, func(n *cluster.Node) bool { return n.Reached(cluster.Installed) }),
+		nodes(s.installStage(), all, func(n *cluster.Node) bool { return n.Reached(cluster.Installed) }),
 		nodes(stageControlPlane, servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleControlPlane && n.Reached(cluster.Joined) }),
 		nodes(stageWorkers, all-servers, func(n *cluster.Node) bool { return n.Role == cluster.RoleWorker && n.Reached(cluster.Joined) }),
 		addons,

@@ -125,7 +125,7 @@ func checkCloudAccount(ps *cluster.Problems, account *cloud.Account, credentials
 	kind.checkSecret(ps, credentials.Token)
 	kind.check(ps, account)
 	if account.Upload {
-		ps.Addf("upload", "Leave upload out: a cloud's machines download k3s as they boot. Give a mirror instead.")
+		ps.Addf("upload", "Leave upload out: a cloud's machines download their release as they boot. Give a mirror instead.")
 	}
 }
 

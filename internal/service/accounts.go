@@ -92,13 +92,13 @@ func readCatalogue(ctx context.Context, project *engine.Project) (*cluster.Catal
 	return catalogue, nil
 }
 
-// Channels lists the k3s release channels that an account's machines can follow.
-func (s *Service) Channels(ctx context.Context, actor Actor, account string) ([]cluster.Channel, error) {
+// Channels lists the release channels of a distribution that an account's machines can follow.
+func (s *Service) Channels(ctx context.Context, actor Actor, account string, d cluster.Distribution) ([]cluster.Channel, error) {
 	project, err := s.project(actor, account)
 	if err != nil {
 		return nil, err
 	}
-	channels, err := project.Releases(cluster.K3s).Channels(ctx)
+	channels, err := project.Releases(d).Channels(ctx)
 	if err != nil {
 		return nil, refuse(Unavailable, "k3yard cannot %v.", err)
 	}

@@ -48,7 +48,7 @@ func (b *bulletin) addPhase(c *cluster.Cluster) {
 	text := c.Name() + " is " + string(state.Phase) + ". " + c.Status.Message
 	upgraded := kind == notify.Ready && last.Version != "" && last.Version != c.Version
 	if upgraded {
-		text += " It has been upgraded to k3s " + string(c.Version) + "."
+		text += " It has been upgraded to " + c.Version.Titled() + "."
 	}
 	if upgraded || state != last {
 		b.add(c, kind, text)

@@ -153,7 +153,7 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 	} else if err != nil {
 		return nil, err
 	}
-	return c, s.announce(actor, c, deed{action: "cluster.create", text: "created the cluster, with k3s " + string(c.Version)}, nil)
+	return c, s.announce(actor, c, deed{action: "cluster.create", text: "created the cluster, with " + c.Version.Titled()}, nil)
 }
 
 func (s *Service) edit(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
@@ -186,7 +186,7 @@ func (p *Preview) overtaken(c *cluster.Cluster) bool {
 func (p *Preview) deed() deed {
 	d := deed{action: "cluster.edit", text: "changed the spec"}
 	if p.Route != nil {
-		d = deed{action: "cluster.upgrade", text: "changed the spec, with an upgrade to k3s " + string(p.Version)}
+		d = deed{action: "cluster.upgrade", text: "changed the spec, with an upgrade to " + p.Version.Titled()}
 	}
 	if len(p.Loss.Changes) > 0 {
 		d.text += ", and confirmed the loss of " + p.Loss.String()

@@ -85,7 +85,7 @@ func (e *UnconfirmedError) Error() string {
 		return strings.Join(append(sentences, "The edit now destroys nothing."), " ")
 	}
 	if e.Releases {
-		return strings.Join(append(sentences, "This removes "+e.String()+". k3s is uninstalled there, and each host is released."), " ")
+		return strings.Join(append(sentences, "This removes "+e.String()+". Kubernetes is uninstalled there, and each host is released."), " ")
 	}
 	return strings.Join(append(sentences, "This destroys "+e.String()+"."), " ")
 }

@@ -84,6 +84,8 @@ func (s *Service) warnOfExpiry(c *cluster.Cluster) error {
 	volumes := "Its volumes will be kept, but data on the nodes' own disks will be lost."
 	if c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes {
 		volumes = "Its volumes will be deleted too."
+	} else if c.Spec.Can().Inventory && !c.Spec.Distribution().HasLocalVolumes() {
+		volumes = "Its hosts will be released, and keep their local volumes."
 	} else if c.Spec.Can().Inventory {
 		volumes = "Its hosts will be released, and keep their local volumes in " + node.KeptVolumesDir + "."
 	}

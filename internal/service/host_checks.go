@@ -147,6 +147,9 @@ func (s *Service) CleanHost(ctx context.Context, actor Actor, account, name stri
 	if host.Unclean != nil && host.Unclean.KeepVolumes {
 		deed.Detail = "uninstalled k3s, and kept the local volumes"
 	}
+	if host.Unclean != nil && !host.Unclean.Distribution.HasLocalVolumes() {
+		deed.Detail = "uninstalled " + host.Unclean.Distribution.Title()
+	}
 	if err := s.clean(ctx, hostID{account, name}); err != nil {
 		deed.Refused, deed.Detail = true, err.Error()
 		s.record(actor, deed)

@@ -45,11 +45,11 @@ type forecast struct {
 }
 
 func (f *forecast) say(format string, args ...any) {
-	f.Effects = append(f.Effects, fmt.Sprintf(format, args...))
+	f.Effects = append(f.Effects, fmt.Sprintf(f.Spec.Distribution().Reword(format), args...))
 }
 
 func (f *forecast) warn(format string, args ...any) {
-	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
+	f.Warnings = append(f.Warnings, fmt.Sprintf(f.Spec.Distribution().Reword(format), args...))
 }
 
 // word chooses between what is said of a cloud's machine and of an existing host.
@@ -88,7 +88,7 @@ func (f *forecast) tell(action cluster.NodeAction) (evicts bool) {
 		return true
 	case cluster.ConfirmNodeVolumes:
 		f.say("The removal goes on: the node is drained, and %s.",
-			f.word("its machine is destroyed with all that is on its disk", "k3s is uninstalled from its host, with the local volumes"))
+			f.word("its machine is destroyed with all that is on its disk", f.Spec.Distribution().Title()+" is uninstalled from its host, with the local volumes"))
 	case cluster.WithdrawNode:
 		f.tellOfWithdrawal()
 	}

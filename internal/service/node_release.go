@@ -38,7 +38,7 @@ func (s *Service) uncleanHosts(farewell *cluster.Farewell) ([]cluster.Leftover, 
 	var left []cluster.Leftover
 	for _, h := range hosts {
 		if h.Unclean != nil && h.Unclean.ClusterID == farewell.ID {
-			left = append(left, cluster.Leftover{Resource: "host", Name: h.Name, Reason: "It was forgotten. k3s and its local volumes stay where they were until an admin cleans it."})
+			left = append(left, cluster.Leftover{Resource: "host", Name: h.Name, Reason: h.Unclean.Distribution.Reword("It was forgotten. k3s and its local volumes stay where they were until an admin cleans it.")})
 		}
 	}
 	return left, err

@@ -68,7 +68,7 @@ func (s *Service) ReadNode(ctx context.Context, actor Actor, name, nodeName stri
 
 func (s *Service) readNode(ctx context.Context, c *cluster.Cluster, n *cluster.Node) NodeReading {
 	if !n.HasRun() {
-		return NodeReading{Trouble: "k3s has not been started on this machine yet."}
+		return NodeReading{Trouble: c.Spec.Distribution().Reword("k3s has not been started on this machine yet.")}
 	}
 	var detail cluster.NodeDetail
 	err := s.askKube(ctx, c, func(ctx context.Context, client *kube.Client) (err error) {

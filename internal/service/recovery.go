@@ -95,14 +95,14 @@ func adviseMending(servers []Server) RecoveryOption {
 	case left < majority:
 		o.Advice = fmt.Sprintf("etcd needs %d of its %s, and too few are left.", majority, cluster.Count(len(servers), "member"))
 	case len(o.Servers) == 0:
-		o.Advice = "k3s runs on every server that is left. If it has only just started, wait a few minutes; otherwise its log says why the API does not answer."
+		o.Advice = "Kubernetes runs on every server that is left. If it has only just started, wait a few minutes; otherwise a server's log says why the API does not answer."
 	default:
 		o.Possible = true
 		where := ", from its page here or in the cloud's console"
 		if onHosts(servers) {
 			where = ""
 		}
-		o.Advice = fmt.Sprintf("Nothing is lost. Power on or mend %s%s. The API returns by itself once k3s runs on %s.",
+		o.Advice = fmt.Sprintf("Nothing is lost. Power on or mend %s%s. The API returns by itself once Kubernetes runs on %s.",
 			cluster.All(o.Servers), where, cluster.Count(majority, "server"))
 	}
 	return o

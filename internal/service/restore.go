@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/store"
 )
@@ -219,7 +220,10 @@ func (p RestorePreview) consequences(c *cluster.Cluster, servers []Server) []str
 		}
 		say(volumesNotCovered)
 	}
-	say("The Kubernetes API stops meanwhile. The other servers lose their etcd data and join again, and k3s restarts on every worker.")
+	say("The Kubernetes API stops meanwhile. The other servers lose their etcd data and join again, and %s restarts on every worker.", c.Spec.Distribution().Title())
+	if node.Of(c.Spec.Distribution()).KillAll != "" {
+		say("Every pod on the servers is killed, since etcd runs among them.")
+	}
 	for _, server := range p.Lost {
 		all = append(all, server.fate())
 	}

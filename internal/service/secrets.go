@@ -83,7 +83,7 @@ func effectOfNewValue(c *cluster.Cluster, uses []cluster.SecretUse) string {
 	}
 	var effects []string
 	if slices.ContainsFunc(uses, func(use cluster.SecretUse) bool { return !isForChart(use) }) {
-		effects = append(effects, "restarts k3s node by node")
+		effects = append(effects, c.Spec.Distribution().Reword("restarts k3s node by node"))
 	}
 	if slices.ContainsFunc(uses, isForChart) {
 		effects = append(effects, "upgrades each installed chart that reads it")

@@ -187,7 +187,7 @@ func (r Rules) Check(spec, permitted *cluster.Spec) cluster.Problems {
 
 // steeringDomains hold the node labels by which Kubernetes, k3s and the cloud's
 // controllers place privileged pods, or decide which node to trust.
-var steeringDomains = []string{"kubernetes.io", "k8s.io", "k3s.io", "cattle.io", "hetzner.cloud"}
+var steeringDomains = []string{"kubernetes.io", "k8s.io", "k3s.io", "rke2.io", "cattle.io", "hetzner.cloud"}
 
 func steers(label string) bool {
 	prefix, _, prefixed := strings.Cut(label, "/")

@@ -106,7 +106,7 @@ func (h *handlers) routeAccounts() {
 		return nil, h.service.RemoveAccount(ctx, actor, in.Name)
 	})
 	route(h, huma.Operation{
-		OperationID: "set-account-delivery", Method: http.MethodPut, Path: "/accounts/{name}/delivery", Summary: "Say how k3s gets to an account's hosts",
+		OperationID: "set-account-delivery", Method: http.MethodPut, Path: "/accounts/{name}/delivery", Summary: "Say how releases get to an account's hosts",
 	}, func(ctx context.Context, actor service.Actor, in *deliveryRequest) (*struct{}, error) {
 		return nil, h.service.SetDelivery(ctx, actor, in.Name, service.Delivery(in.Body))
 	})

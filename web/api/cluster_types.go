@@ -36,7 +36,7 @@ type Status struct {
 	Balancers          []outputs.BalancerOutput `json:"balancers" nullable:"false" doc:"Those of the API, then those of the ingress"`
 	IngressAddresses   []string                 `json:"ingressAddresses" nullable:"false" doc:"What DNS should point at"`
 	Rancher            *outputs.RancherOutput   `json:"rancher,omitempty" doc:"Present if the cluster runs Rancher, or is registered in one"`
-	NAT                *Node                    `json:"nat,omitempty" doc:"The machine behind which private nodes stand. It runs no k3s"`
+	NAT                *Node                    `json:"nat,omitempty" doc:"The machine behind which private nodes stand. It is no node"`
 	Cost               Cost                     `json:"cost" doc:"What exists now"`
 	Notes              []string                 `json:"notes,omitempty"`
 	Blocks             []cluster.Block          `json:"blocks,omitempty"`

@@ -96,7 +96,7 @@ func (h *handlers) routeHostChecks() {
 			return hostReply(h.service.TrustHost(ctx, actor, in.Name, in.Host, in.Body.Fingerprint))
 		})
 	route(h, huma.Operation{
-		OperationID: "clean-host", Method: http.MethodPost, Path: hostPath + "/clean", Summary: "Uninstall k3s from a forgotten host, with the local volumes that were not to be kept",
+		OperationID: "clean-host", Method: http.MethodPost, Path: hostPath + "/clean", Summary: "Uninstall k3s or RKE2 from a forgotten host, with the local volumes that were not to be kept",
 	}, onHost(h.service.CleanHost))
 }
 

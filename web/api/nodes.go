@@ -69,7 +69,7 @@ var nodeActionSummaries = map[cluster.NodeAction]string{
 func (h *handlers) routeNodes() {
 	const path = "/clusters/{name}/nodes/{node}"
 	route(h, huma.Operation{OperationID: "get-node", Method: http.MethodGet, Path: path, Summary: "Read a node, with its conditions and pods"}, h.getNode)
-	route(h, huma.Operation{OperationID: "get-node-log", Method: http.MethodGet, Path: path + "/log", Summary: "Read k3s's log on a node"}, h.getNodeLog)
+	route(h, huma.Operation{OperationID: "get-node-log", Method: http.MethodGet, Path: path + "/log", Summary: "Read the log of k3s or RKE2 on a node"}, h.getNodeLog)
 	for _, action := range cluster.NodeActions() {
 		routeWork(h, string(action)+"-node", path+"/"+string(action), nodeActionSummaries[action], h.actOnNode(action))
 	}

@@ -53,7 +53,7 @@ type ServerState struct {
 	Gone         bool     `json:"gone" doc:"Its machine no longer exists"`
 	Reachable    bool     `json:"reachable" doc:"It answers over SSH"`
 	HasData      bool     `json:"hasData" doc:"It holds etcd data"`
-	Running      bool     `json:"running" doc:"k3s runs"`
+	Running      bool     `json:"running" doc:"k3s or RKE2 runs"`
 	APIReady     bool     `json:"apiReady"`
 	LocalVolumes []string `json:"localVolumes,omitempty"`
 }

@@ -16,7 +16,7 @@ import (
 // Snapshot is one etcd snapshot.
 type Snapshot struct {
 	ID       string               `json:"id"`
-	Kind     cluster.SnapshotKind `json:"kind" enum:"scheduled,manual,safety,k3s"`
+	Kind     cluster.SnapshotKind `json:"kind" enum:"scheduled,manual,safety,k3s" doc:"k3s stands for one that the server took by itself, also on RKE2"`
 	Note     string               `json:"note,omitempty"`
 	TakenAt  time.Time            `json:"takenAt,omitzero" doc:"Absent until it has been taken"`
 	Size     int64                `json:"size,omitempty" doc:"In bytes"`
@@ -34,7 +34,7 @@ type Snapshot struct {
 
 // SnapshotToken opens a cluster's snapshots.
 type SnapshotToken struct {
-	Token string `json:"token" doc:"k3s's server token. It amounts to cluster-admin"`
+	Token string `json:"token" doc:"The server token. It amounts to cluster-admin"`
 }
 
 type snapshotsRequest struct {

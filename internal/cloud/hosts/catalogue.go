@@ -42,7 +42,7 @@ func unfit(h *inventory.Host) string {
 	case inventory.StateKeyChanged:
 		return h.Name + " presents another host key than the trusted one. An admin has to find out why, and can confirm the new key in the account's list of hosts."
 	case inventory.StateNotCleaned:
-		return h.Name + " is not cleaned: a cluster gave it up without uninstalling k3s. An admin has to clean it in the account's list of hosts."
+		return h.Name + " is not cleaned: a cluster gave it up without uninstalling " + h.Unclean.Distribution.Title() + ". An admin has to clean it in the account's list of hosts."
 	case inventory.StateFailed:
 		failures := h.Report.Failures()
 		text := fmt.Sprintf("%s failed the check %q. %s %s", h.Name, failures[0].Check, failures[0].Detail, failures[0].Fix)

@@ -115,7 +115,7 @@ func TestAHostThatCannotBeReleasedIsForgottenAndLocalVolumesAreKept(t *testing.T
 	b.pressInFirstPool("Pick them")
 	b.sees("#section-pools-0 .picked-host", "shelf-2")
 	b.pressInFirstPool("Use shelf-2")
-	b.must(b.labelled("Release shelf-2, and uninstall k3s there").Check())
+	b.must(b.labelled("Release shelf-2, and uninstall Kubernetes there").Check())
 	b.audit("hosts-release")
 	b.press("Save changes")
 	b.sees(".block", "shelf-2")

@@ -80,7 +80,7 @@ func (j *hostsJourney) addAccount() {
 	j.follow("Account settings")
 	j.keeps("Mirror", j.sandbox.URL+"/mirror")
 	j.audit("hosts-account")
-	j.must(j.labelled("Upload k3s to the hosts").Check())
+	j.must(j.labelled("Upload releases to the hosts").Check())
 	j.press("Save delivery")
 	j.sees("main", "has been saved")
 }

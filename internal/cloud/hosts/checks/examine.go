@@ -86,11 +86,12 @@ func judgeTraces(s *survey, h *inventory.Host) inventory.Finding {
 		return kubernetes.failed("Clean the host, which uninstalls that "+h.Unclean.Distribution.Title()+".",
 			"It still has the %s of the node %s, which its cluster gave up.", h.Unclean.Distribution.Title(), h.Unclean.Node)
 	case owner != "":
+		installed := cluster.K3s
 		if strings.Contains(s.traces, "\n"+cluster.RKE2.Title()+" ") { // The owner's file counts as a trace of k3s, which comes first.
-			product = cluster.RKE2.Title()
+			installed = cluster.RKE2
 		}
-		return kubernetes.failed("Release it from the cluster that has it. If there is none any more, "+removal(product)+" there, and remove /var/lib/k3yard.",
-			"It has %s that was installed under another name, account or k3yard: %s exists.", product, path)
+		return kubernetes.failed("Release it from the cluster that has it. If there is none any more, "+removal(installed.Title())+" there, and remove /var/lib/k3yard.",
+			installed.Reword("It has a k3s that was installed under another name, account or k3yard: %s exists."), path)
 	}
 	return kubernetes.failed("k3yard never overwrites an installation. If you no longer need it, "+removal(product)+", and see that "+path+" is gone.",
 		"It has %s, or data of it: %s exists.", product, path)
