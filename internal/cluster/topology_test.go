@@ -96,7 +96,7 @@ func TestEachFaultOfTheTopologyIsReportedAtItsField(t *testing.T) {
 		{onHosts + network(native), "network.cni.routing", "makes no network"},
 		{onHosts + network("cni: {plugin: cilium}, pods: 'fd00:42::/56'"), "network.cni.plugin", "IPv4 only"},
 		{onHosts + network("cni: {plugin: cilium}") + "controlPlane: {taints: 'a:NoSchedule'}\npools: [{name: a}]", "controlPlane.taints[0]", "The network plugin is installed from a server"},
-		{onHosts + ingresses, "ingress.locations", "hosts' own ports"},
+		{onHosts + ingresses, "ingress.locations", "machines' own ports"},
 	})
 }
 

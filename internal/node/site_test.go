@@ -80,7 +80,7 @@ func (s *site) order(name string, role cluster.Role, address, image string) *gue
 	if role == cluster.RoleControlPlane {
 		n.Pool = cluster.ControlPool
 	}
-	data, err := node.UserData(&s.record.Spec, &n, clustertest.Version, s.box.Mirror(), s.secrets)
+	data, err := node.UserData(&s.record.Spec, &n, s.record.Version, s.box.Mirror(), s.secrets)
 	require.NoError(s, err)
 	return s.boot(n, image, data, s.secrets.FirstHostKey(name))
 }
@@ -170,7 +170,7 @@ func (g *guest) found() {
 	for _, file := range files {
 		g.run(file.Write())
 	}
-	g.run(node.K3s.Start(g.Role))
+	g.run(node.Of(g.record.Spec.Distribution()).Start(g.Role))
 }
 
 func (s *site) routeThrough(nat *guest) {

@@ -207,7 +207,8 @@ func preparationUpdates(pool string, before, after cluster.Preparation) []Change
 func restarts(c *cluster.Cluster, next *cluster.Spec) []Change {
 	future := survey(&cluster.Cluster{Spec: *next, Nodes: marked(c, next)}, &Observation{})
 	addressMoves := func(n *cluster.Node) bool {
-		return balancersMove(c, next, n) || !next.HasBalancer() && slices.ContainsFunc(future.Servers(), func(server cluster.Node) bool {
+		joinsPeer := !next.HasBalancer() || !isServer(n) && !next.Distribution().JoinsByBalancer()
+		return balancersMove(c, next, n) || joinsPeer && slices.ContainsFunc(future.Servers(), func(server cluster.Node) bool {
 			return departing(&server) && !doomed(c.Node(server.Name)) && (len(c.Servers()) == 1 || server.PrivateIP == n.Setup.Join)
 		})
 	}

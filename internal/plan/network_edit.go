@@ -63,6 +63,9 @@ func networkLosses(c *cluster.Cluster, next *cluster.Spec) []Change {
 
 // balancersMove reports whether an edit of the API's balancers restarts a node: a server for its certificate, or a worker to point it elsewhere.
 func balancersMove(c *cluster.Cluster, next *cluster.Spec, n *cluster.Node) bool {
+	if !isServer(n) && !next.Distribution().JoinsByBalancer() {
+		return false
+	}
 	now, after := c.WantedBalancers(), c.BalancersFor(next)
 	if c.Spec.HasBalancer() != next.HasBalancer() {
 		return true

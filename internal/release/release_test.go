@@ -80,3 +80,13 @@ func TestARequestThatHangsHoldsUpNoOther(t *testing.T) {
 		assert.ErrorContains(t, err, "no answer")
 	})
 }
+
+func TestRKE2HasAnOriginAndChannelsOfItsOwn(t *testing.T) {
+	m := &mirror{status: http.StatusOK, body: `{"data":[{"id":"stable","latest":"v1.35.7+rke2r1"},{"id":"latest","latest":"v1.36.5+k3s1"}]}`}
+	for _, base := range []string{"", "https://mirror.example"} {
+		channels, err := release.NewSource(cluster.RKE2, base, &http.Client{Transport: m}).Channels(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []cluster.Channel{{Name: "stable", Latest: "v1.35.7+rke2r1"}}, channels)
+	}
+	assert.Equal(t, []string{"https://update.rke2.io/v1-release/channels", "https://mirror.example/rke2/channels"}, m.asked)
+}

@@ -91,6 +91,7 @@ func TestARebuildInheritsTheTokenAndPassesTheUsualChecks(t *testing.T) {
 	for spec, location := range map[string]string{
 		"team: default, kubernetes: {version: v1.35}":     "kubernetes.version",
 		"team: default, network: {services: 10.9.0.0/16}": "network.services",
+		"team: default, kubernetes: {distribution: rke2}": "kubernetes.distribution",
 		"team: other": "team",
 	} {
 		_, err := y.Rebuild(ctx, owner, id, RebuildRequest{Spec: new(y.parse("{name: shop, account: sandbox, " + spec + "}"))})

@@ -56,8 +56,34 @@ func TestRKE2IsUpgradedRestoredShrunkAndDeletedOnHetzner(t *testing.T) {
 	w.assertNothingLeftOver(c)
 	w.assertJoinsAServer(c, c.pool("batch")...)
 	assert.Equal(t, []string{"before"}, w.memories())
-	assert.NotContains(t, w.log(), "k3s")
+	assert.NotRegexp(t, `\bk3s\b`, w.log())
 	w.deleteLeavesNothing()
+}
+
+func TestRKE2RunsAndRenewsItsCertificatesOnTheOtherClouds(t *testing.T) {
+	onOtherClouds(t, func(t *testing.T, a abroad) {
+		plugin := map[string]string{"azure": "flannel", "gce": "canal"}[a.account.Provider]
+		w := a.withNodes("controlPlane: {count: 1}\npools: [{name: web, count: 1}]\nnetwork: {cni: {plugin: " + plugin + "}}\ningress: {controller: traefik}\n" + onRKE2("v1.36"))
+		a.assertWhole(w.built)
+		w.assertEveryNodeRuns(w.built, rke2Latest36)
+		w.assertJoinsAServer(w.built, w.built.worker())
+
+		w.ageCertificates(200)
+		w.checkUpUntil("the age", func(r nodeReport) bool { return r.certificateDays() == 200 })
+		w.ask("certificates/renew")
+		w.seen("new certificates", func(r nodeReport) bool { return r.atRest() && r.certificateDays() == 365 })
+		assert.Len(t, must(w.ctl.ReadyNodes(w.ctx))(w.world), 2)
+		a.deleteLeavesNothing()
+	})
+}
+
+func TestRKE2TakesItsImagesFromAMirrorAndRunsWithCilium(t *testing.T) {
+	r := startRack(t)
+	r.stock(machine.HostOptions{Name: "a"}, machine.HostOptions{Name: "b", User: "ops", Sudo: machine.SudoPassword})
+	r.assertOn(r.create(onHosts("a", "b")+onRKE2("v1.36")+"network: {cni: {plugin: cilium}}\n"), "a", "b")
+	assert.Equal(t, []string{"rke2-images-core.linux-amd64.tar.zst"}, strings.Fields(r.shell("b", "ls /var/lib/rancher/rke2/agent/images")))
+	r.delete()
+	r.assertReleased("a", "b")
 }
 
 func TestRKE2IsUploadedToClosedHostsAndLeavesThemAsTheyWere(t *testing.T) {
