@@ -63,7 +63,7 @@ func (e *Editor) group(path, title string, typed specform.Group) groupView {
 	g.name = e.field(path+".name", "Pool name", typed.Name, "")
 	g.count = e.field(path+".count", either(g.isPool(), "Nodes", "Servers"), typed.Count, "")
 	g.placement = e.field(path+".placementGroup", "Existing placement group", typed.PlacementGroup, "Its name or id. Left empty, k3yard makes them.")
-	g.os = e.field(path+".os", "System", typed.OS, either(typed.OS == string(cluster.Windows), windowsHint, ""))
+	g.os = e.field(path+".os", "System", typed.OS, either(g.onWindows(), windowsHint, ""))
 	g.image = e.field(path+".image", "Image", typed.Image, "")
 	g.labels = e.field(path+".labels", "Labels", typed.Labels, "One key=value a line.")
 	g.annotations = e.field(path+".annotations", "Annotations", typed.Annotations, `One key=value a line, or key="two\nlines".`)
@@ -114,6 +114,14 @@ func (g groupView) fields() []field {
 	return slices.Concat(fields, []field{g.os, g.image, g.disk, g.placement, g.locations, g.types, g.labels, g.annotations, g.taints, g.settings}, g.preparation.all(), []field{g.repair})
 }
 
+func (g groupView) onWindows() bool { return g.typed.OS == string(cluster.Windows) }
+
+// offersPreparation keeps what was typed for Linux in sight, to be taken out.
+func (g groupView) offersPreparation() bool {
+	typed := g.typed.Preparation.Read()
+	return !g.onWindows() || len(typed.Packages)+len(typed.Before)+len(typed.After) > 0
+}
+
 func (g groupView) isPool() bool { return g.path != specform.ControlPath }
 
 func (g groupView) summary() string {
@@ -124,7 +132,7 @@ func (g groupView) summary() string {
 	if len(g.shown.ServerTypes) == 0 {
 		return size
 	}
-	return fmt.Sprintf("%s × %s in %s", size, g.shown.ServerTypes[0], strings.Join(g.shown.Locations, ", "))
+	return fmt.Sprintf("%s × %s in %s", size, g.shown.ServerTypes[0], strings.Join(g.shown.Locations, ", ")) + either(g.onWindows(), " · Windows", "")
 }
 
 func (g groupView) edit(verb specform.Verb, item string) string {
@@ -143,7 +151,7 @@ var serverCounts = []option{
 
 var systems = []option{{"", "Linux"}, {string(cluster.Windows), "Windows"}}
 
-const windowsHint = "Needs RKE2, with Flannel or Calico."
+const windowsHint = "Needs RKE2, with Flannel or Calico. Its nodes have the taint os=windows:NoSchedule."
 
 func (g groupView) imageOptions() []option {
 	options := []option{{"", "Default"}}
