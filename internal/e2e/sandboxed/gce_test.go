@@ -55,6 +55,23 @@ func TestOnGCEAClusterFallsBackToAnotherZoneInASubnetworkThatOutlivesIt(t *testi
 	}
 	a.awaitRepairWarning("lets in " + partner)
 
+	// An instance that is stopped comes back under another address, which its certificate and its Node have to follow.
+	for _, old := range c.Status.Nodes {
+		for _, verb := range []string{"stop", "start"} {
+			console.Change(http.MethodPost, "zones/"+old.Location+"/instances/"+old.Name+"/"+verb, "")
+		}
+	}
+	a.send(http.MethodGet, "/accounts/"+a.account.Name+"/orphans", nil, "")
+	for i, old := range c.Status.Nodes {
+		a.await("the new address on "+old.Name, func(now cluster) bool {
+			address := now.Status.Nodes[i].PublicIP
+			return address != old.PublicIP && strings.Contains(string(must(a.box.Machines().ReadFile(old.Name, k3sConfigFile))(a.world)), "node-external-ip: "+address+"\n")
+		})
+	}
+	moved := a.awaitPhase("Ready")
+	assert.Equal(t, c.nodeNames(), moved.nodeNames())
+	assert.Equal(t, []string{moved.server().PublicIP}, a.answeringServers(must(a.k3yard.DirectKubeconfig(a.ctx, shop))(a.world).Text))
+
 	a.delete()
 	assert.Equal(t, before, theirs())
 }
