@@ -24,9 +24,6 @@ const (
 	defaultLoginEndpoint = "https://oauth2.googleapis.com"
 )
 
-// DefaultRegions are read for an account that names none.
-func DefaultRegions() []string { return []string{"europe-west1", "us-central1"} }
-
 // Provider is one Google Cloud project.
 type Provider struct {
 	*inventory.Inventory
@@ -52,7 +49,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 		return nil, fmt.Errorf("%w: neither the account nor its key names a project", cloud.ErrRefused)
 	}
 	if len(p.regions) == 0 {
-		p.regions = DefaultRegions()
+		return nil, fmt.Errorf("%w: the account names no region", cloud.ErrRefused)
 	}
 	if p.client, err = account.HTTPClient(); err != nil {
 		return nil, err

@@ -35,9 +35,9 @@ func TestAnInstanceIsNotListedUntilItsOperationHasSucceeded(t *testing.T) {
 	order := s.prepare()
 	var seen []cloud.Resources
 	s.estate.SetHooks(disturb.Hooks{After: func(disturb.Call) {
-		listing, err := s.Recount(t.Context())
-		assert.NoError(t, err)
-		seen = append(seen, listing.Resources.OfKind(cloud.Machine))
+		if listing, err := s.Recount(t.Context()); assert.NoError(t, err) {
+			seen = append(seen, listing.Resources.OfKind(cloud.Machine))
+		}
 	}})
 	machine := s.create(order)
 	s.estate.SetHooks(disturb.Hooks{})

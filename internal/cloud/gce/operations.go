@@ -80,7 +80,7 @@ func (p *Provider) waitOnce(ctx context.Context, op *compute.Operation) (current
 	default:
 		current, err = p.api.GlobalOperations.Wait(p.project, op.Name).Context(ctx).Do()
 	}
-	if err != nil && ctx.Err() != nil {
+	if current == nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return op, nil
 	}
 	return current, err
