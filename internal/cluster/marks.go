@@ -97,7 +97,7 @@ type Setup struct {
 	Balancers AddressList `json:"balancers,omitempty"`
 	// Registries is the digest of its mirrors and their passwords' revisions.
 	Registries string `json:"registries,omitempty"`
-	// Address is a host's, and APIName the user's own for the API. A server's certificate names both.
+	// Address is a host's, or a public one that can change, and APIName the user's own for the API. A server's certificate names both.
 	Address string `json:"address,omitempty"`
 	APIName string `json:"apiName,omitempty"`
 	// Join is the address through which a worker finds the cluster.

@@ -44,6 +44,8 @@ type Capabilities struct {
 	Windows bool
 	// DropsGRE says that its networks do not carry that protocol, so that no rule can let it in.
 	DropsGRE bool
+	// AddressMoves says that a machine can have another public address after it was switched off.
+	AddressMoves bool
 	// LetterFirst says that no name may start with a digit.
 	LetterFirst bool
 	// User is whom k3yard and people sign in as on an ordered machine.
@@ -96,7 +98,7 @@ var providers = []Capabilities{
 	{
 		// An existing network may carry more, and none that has the default carries less.
 		Name: GCE, Title: "Google Compute Engine", Network: true, MTU: 1460, NetworkFirst: true, ExistingNetwork: true, Subnetworks: true, Tags: true, LeastDiskGB: 20, LetterFirst: true,
-		User: ubuntuUser, Console: "the Google Cloud console", Advice: adviceOnOrdered(ubuntuUser),
+		AddressMoves: true, User: ubuntuUser, Console: "the Google Cloud console", Advice: adviceOnOrdered(ubuntuUser),
 	},
 }
 

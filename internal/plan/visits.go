@@ -32,6 +32,12 @@ func SetupFor(c *cluster.Cluster, n *cluster.Node, join netip.Addr) cluster.Setu
 		balancer, _ := c.BalancerAt(join)
 		setup.Join, setup.JoinPort = join, balancer.Port
 	}
+	if c.Spec.Can().AddressMoves {
+		// A machine that is off has none, which is no change yet.
+		if setup.Address = n.Setup.Address; n.PublicIP.IsValid() {
+			setup.Address = n.PublicIP.String()
+		}
+	}
 	return setup
 }
 
