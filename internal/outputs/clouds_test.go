@@ -26,6 +26,7 @@ func TestEachCloudGivesItsUserAndItsOwnNames(t *testing.T) {
 
 	gce, prefix := describe("provider: gce")
 	assert.Equal(t, []any{"", prefix, []string{prefix}}, []any{gce.ResourceGroup, gce.Network.Subnetwork, gce.Network.Tags})
+	assert.Equal(t, "10.0.0.0/16", gce.Network.Subnets[0].Range)
 	shared, _ := describe("provider: gce\nnetwork: {existing: office, subnetwork: apps, range: 10.8.0.0/20}")
 	assert.Equal(t, []string{"apps", "10.8.0.0/20"}, []string{shared.Network.Subnetwork, shared.Network.Subnets[0].Range})
 

@@ -74,7 +74,7 @@ func subnets(spec *cluster.Spec) []SubnetOutput {
 	switch own := spec.Network.Subnets; {
 	case own.On():
 		return []SubnetOutput{{own.ControlPlane, []string{servers}}, {own.Workers, []string{workers}}, {own.Balancers, others}}
-	case spec.Network.Subnetwork != "":
+	case spec.Can().Subnetworks:
 		return []SubnetOutput{{spec.Network.Range, []string{servers, workers}}}
 	case spec.Can().Network && spec.Network.Existing == "":
 		return []SubnetOutput{{spec.Network.Subnet().String(), append([]string{servers, workers}, others...)}}

@@ -63,7 +63,7 @@ func (f *Form) followGroups(fresh Form, newCloud bool) {
 		}
 		if newCloud {
 			g.ServerTypes, g.Locations, g.Image, g.PlacementGroup = like.ServerTypes, like.Locations, like.Image, like.PlacementGroup
-			g.DiskGB, g.Search = cmp.Or(g.DiskGB, like.DiskGB), TypeSearch{}
+			g.DiskGB, g.OS, g.Search = cmp.Or(g.DiskGB, like.DiskGB), like.OS, TypeSearch{}
 			g.Scaling, g.Least, g.Most = like.Scaling, like.Least, like.Most
 		}
 	}
