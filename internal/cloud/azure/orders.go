@@ -15,11 +15,13 @@ import (
 // settled waits until nothing is being done to a resource, as after a crash. It is nil if there is none.
 func (p *Provider) settled(ctx context.Context, kind cloud.Kind, at place, owner string) (*found, error) {
 	var current found
-	err := until(ctx, func() (done bool, _ time.Duration, err error) {
-		current, err = p.get(ctx, kind, at)
-		return current.Owner != owner || stateOf(current.provisioning) == cloud.Available, 0, err
+	var unread error
+	// Throttling is not sat out here: the engine shows it, and then repeats the order.
+	err := until(ctx, func() (bool, time.Duration, error) {
+		current, unread = p.get(ctx, kind, at)
+		return unread != nil || current.Owner != owner || stateOf(current.provisioning) == cloud.Available, 0, nil
 	})
-	switch {
+	switch err = cmp.Or(err, unread); {
 	case absent(err):
 		return nil, nil
 	case err != nil:
@@ -42,6 +44,7 @@ func (p *Provider) ensure(ctx context.Context, kind cloud.Kind, at place, owner 
 		err = fmt.Errorf("the %s %s was made, but does not show", kind, at.name)
 	}
 	if err != nil {
+		p.Expect(kind)
 		return p.Failed(kind, explain(err))
 	}
 	p.Put(current.Resource)
@@ -64,6 +67,7 @@ func (p *Provider) CreateMachine(ctx context.Context, order cloud.MachineOrder) 
 		machine, err = p.accept(ctx, at)
 	}
 	if err != nil {
+		p.Expect(cloud.Machine)
 		return cloud.Resource{}, p.Failed(cloud.Machine, explain(err))
 	}
 	p.Put(machine.Resource)
