@@ -154,7 +154,7 @@ var actions = map[Action]traits{
 	CreatePlacementGroup: {title: "Creating placement group *", stage: stageBase, deadline: brief},
 	CreateBalancer:       {title: "Creating the *", stage: stageBalancer, deadline: brief},
 	AwaitBalancer:        {title: "Waiting for the *", stage: stageBalancer, deadline: brief},
-	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
+	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: lengthy},
 	Claim:                {title: "Checking *", stage: stageMachines, deadline: brief},
 	InstallOverSSH:       {title: "Installing k3s on *", stage: stageInstall, deadline: 2 * lengthy},
 	Release:              {title: "Releasing *", deadline: 2 * lengthy},
