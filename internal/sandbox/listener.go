@@ -51,7 +51,9 @@ func (l *twoWayListener) sort(raw net.Conn) {
 	first, err := peeked.reader.Peek(1)
 	var conn net.Conn = peeked
 	if err == nil && first[0] == handshakeRecord {
-		conn = tls.Server(peeked, l.config)
+		// net/http would log each client that leaves in mid-handshake.
+		secured := tls.Server(peeked, l.config)
+		conn, err = secured, secured.HandshakeContext(l.open)
 	}
 	if !stop() || err != nil || !l.offer(accepted{conn: conn}) {
 		_ = raw.Close()

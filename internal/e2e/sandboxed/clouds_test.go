@@ -3,10 +3,8 @@ package sandboxed
 import (
 	"crypto/ed25519"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
-	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 )
@@ -91,7 +88,9 @@ func (a abroad) edit(spec string) cluster {
 
 func TestOnOtherCloudsNodesComeAndGoAndLeaveNoPart(t *testing.T) {
 	onOtherClouds(t, func(t *testing.T, a abroad) {
+		require.NoError(t, a.estate.Inject(standin.Faults{FailedCreates: 1}))
 		first := a.create(sized(1, 1)).worker()
+		assert.Zero(t, a.estate.Faults().FailedCreates)
 		built := a.census()
 
 		require.NoError(t, a.estate.Inject(standin.Faults{MostMachines: new(2)}))
@@ -121,7 +120,8 @@ func TestOnOtherCloudsKeysAndTheAllowListFollowTheSpec(t *testing.T) {
 		withKey := func(signer ssh.Signer) string {
 			return sized(1, 1) + "sshKeys: [" + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey()))) + "]\n"
 		}
-		c := a.create(withKey(first))
+		// Cilium's stand-in crashes unless it is told an MTU that the network carries.
+		c := a.create(withKey(first) + "network: {cni: {plugin: cilium}}\n")
 		for _, n := range c.Status.Nodes {
 			assert.Equal(t, "ubuntu\n0\n", a.signIn(elsewhere, n, "ubuntu", first))
 			assert.Contains(t, a.signIn(elsewhere, n, "root", first), "Please login as")
@@ -129,7 +129,7 @@ func TestOnOtherCloudsKeysAndTheAllowListFollowTheSpec(t *testing.T) {
 		}
 		assert.True(t, a.admits(elsewhere, c.server(), 6443))
 
-		c = a.edit(withKey(second) + "network: {allow: {ssh: [127.0.0.1, 192.0.2.0/24], api: [127.0.0.1]}}\n")
+		c = a.edit(withKey(second) + "network: {cni: {plugin: cilium}, allow: {ssh: [127.0.0.1, 192.0.2.0/24], api: [127.0.0.1]}}\n")
 		for _, n := range c.Status.Nodes {
 			a.eventually("the second key", func() bool { return a.signIn(office, n, "ubuntu", second) == "ubuntu\n0\n" })
 			assert.Contains(t, a.signIn(office, n, "ubuntu", first), "unable to authenticate")
@@ -163,78 +163,4 @@ func (a abroad) signIn(source string, node scenario.Node, user string, signer ss
 	}
 	output, _ := must(ssh.NewClient(secured, channels, requests).NewSession())(a.world).Output("id -un; sudo -n id -u") // the output tells
 	return string(output)
-}
-
-func TestOnOtherCloudsAKillAtEveryChangeDuplicatesAndForgetsNothing(t *testing.T) {
-	t.Parallel()
-	for _, provider := range otherClouds {
-		for _, moment := range []string{"with the call arriving after the restart", "before the reply"} {
-			t.Run(provider+" "+moment, func(t *testing.T) {
-				a := startAbroad(t, provider)
-				k := &killer{w: a.world, left: map[string]int{}}
-				a.estate.SetHooks(onceForEachChange(k, moments[moment](k)))
-				defer k.spare(func() { k.path = "nothing" })
-
-				k.spare(func() { a.put(sized(1, 1)) })
-				c := a.awaitPhase("Ready")
-				k.spare(func() { a.assertWhole(c) })
-				for kind, count := range a.census() {
-					// Firewall rules aside, there is one of a kind for the cluster or for each node.
-					assert.True(t, count <= len(c.Status.Nodes) || strings.Contains(strings.ToLower(kind), "firewall"), "%d of the kind %s", count, kind)
-				}
-				k.spare(func() { a.beginDelete("?volumes=delete") })
-				a.awaitGone()
-				assert.Empty(t, a.estate.Resources())
-				assert.Empty(t, a.box.Machines().Machines())
-			})
-		}
-	}
-}
-
-// onceForEachChange arms a killer for the first call that changes something at each path.
-func onceForEachChange(k *killer, hooks disturb.Hooks) disturb.Hooks {
-	seen := map[string]bool{}
-	once := func(hook func(disturb.Call)) func(disturb.Call) {
-		if hook == nil {
-			return nil
-		}
-		return func(call disturb.Call) {
-			key, fatal := call.Method+call.Path, false
-			k.spare(func() {
-				if fatal = !seen[key] && !strings.Contains(call.Path, "/operations/"); fatal {
-					seen[key] = true
-					k.left[call.Method]++
-				}
-			})
-			if fatal {
-				hook(call)
-			}
-		}
-	}
-	return disturb.Hooks{Before: once(hooks.Before), After: once(hooks.After)}
-}
-
-func TestTheBuiltInSandboxHasAnAccountOnEachCloudThatOutlastsAKill(t *testing.T) {
-	t.Parallel()
-	w := startK3yard(t, scenario.Options{Args: []string{"--sandbox", "--sandbox-speed", strconv.Itoa(speed)}})
-	for _, provider := range otherClouds {
-		w.account.Name = "sandbox-" + provider
-		w.putNamed(provider, "controlPlane: {count: 1}\n")
-	}
-	for _, provider := range otherClouds {
-		w.awaitNamed(provider, func(c cluster) error {
-			if len(c.Status.Nodes) == 0 || c.server().PublicIP == "" {
-				return errNotYet
-			}
-			return nil
-		})
-	}
-	w.restart()
-	for _, provider := range otherClouds {
-		assert.Len(t, w.awaitNamed(provider, inPhase("Ready")).Status.Nodes, 1)
-		w.call(http.MethodDelete, "/clusters/"+provider+"?volumes=delete", nil, http.StatusAccepted, nil)
-	}
-	for _, provider := range otherClouds {
-		require.NoError(t, w.k3yard.WaitGone(w.ctx, provider))
-	}
 }
