@@ -51,8 +51,9 @@ func TestAMemberStaysWithinATemplateThatAnAdminWrote(t *testing.T) {
 	var invitation struct{ Path string }
 	call(http.MethodPut, "/templates/other", `{"teams": ["default"], "allow": {"pools": {"max": 2}}}`, http.StatusCreated, nil)
 	call(http.MethodPost, "/teams", `{"name": "web", "monthlyBudget": "50"}`, http.StatusCreated, nil)
-	call(http.MethodPut, "/accounts/sandbox/grant", `{"teams": ["default"]}`, http.StatusNoContent, nil)
-	call(http.MethodPut, "/accounts/sandbox-hosts/grant", `{"teams": ["default"]}`, http.StatusNoContent, nil)
+	for _, account := range []string{"sandbox", "sandbox-azure", "sandbox-gce", "sandbox-hosts"} {
+		call(http.MethodPut, "/accounts/"+account+"/grant", `{"teams": ["default"]}`, http.StatusNoContent, nil)
+	}
 	call(http.MethodPost, "/invitations", `{"email": "member@example.com", "team": "web", "role": "member"}`, http.StatusCreated, &invitation)
 	b := openTab(t, dashboard.URL)
 	b.visit(invitation.Path)
