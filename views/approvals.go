@@ -20,6 +20,9 @@ type Approval struct {
 func (a Approval) url() string { return "/approvals/" + a.ID }
 
 func (a Approval) title() string {
+	if a.Companion != nil {
+		return "Create " + a.Spec.Name + " and " + a.Companion.Spec.Name
+	}
 	return either(a.ClusterID == "", "Create ", "Change ") + a.Spec.Name
 }
 
@@ -57,7 +60,11 @@ func (a Approval) teamNow() string {
 
 func (a Approval) specText() (string, error) {
 	text, err := a.Spec.YAML()
-	return string(text), err
+	if err != nil || a.Companion == nil {
+		return string(text), err
+	}
+	second, err := a.Companion.Spec.YAML()
+	return string(text) + "---\n" + string(second), err
 }
 
 func approvalsWhere(all []Approval, pending bool) []Approval {

@@ -81,16 +81,20 @@ func (e *editing) quote() error {
 		}
 		return nil
 	}
-	e.Quote = views.Quote{
+	e.Quote = quoteView(&preview)
+	return nil
+}
+
+func quoteView(preview *service.Preview) views.Quote {
+	return views.Quote{
 		Spec: preview.Spec, Problems: preview.Problems, Version: preview.Version, Warnings: preview.Warnings,
 		Priced: preview.Priced, Bill: preview.Estimate.Bill, MonthlyMax: preview.Estimate.MonthlyMax, MaxUnknown: preview.Estimate.MaxUnknown,
-		Hosts: takenHosts(preview.Changes), Effect: effectView(&preview), Rules: preview.Rules,
+		Hosts: takenHosts(preview.Changes), Effect: effectView(preview), Rules: preview.Rules,
 		Allowance: views.Allowance{
 			Currency: preview.Allowance.Currency, Budget: preview.Allowance.Budget, Committed: preview.Allowance.Committed,
 			Unknown: preview.Allowance.Unknown, Overruns: preview.Allowance.Overruns,
 		},
 	}
-	return nil
 }
 
 func (e *editing) pricePresets(account string) {

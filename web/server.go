@@ -118,6 +118,8 @@ func (s *Server) routeSignedIn() {
 		get(path, s.showEditor)
 		s.router.POST(path, s.signedIn(s.submitEditor, maxEditorBytes))
 	}
+	get("/quick-start", s.showQuickStart)
+	post("/quick-start", s.submitQuickStart)
 	get("/clusters/:name/upgrade", s.showUpgrade)
 	post("/clusters/:name/upgrade", s.startUpgrade)
 	post("/clusters/:name/pause", s.pauseCluster)

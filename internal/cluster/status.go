@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Phase is a cluster's state in one word.
 type Phase string
@@ -160,6 +163,19 @@ func (b *Bill) Add(what string, price Price) {
 		}
 	}
 	b.Lines = append(b.Lines, BillLine{Count: 1, What: what, Price: price})
+}
+
+// Plus is the bill for both, with like lines joined.
+func (b *Bill) Plus(other Bill) Bill {
+	both := Bill{Currency: b.Currency, Lines: slices.Clone(b.Lines), Total: b.Total.Plus(other.Total)}
+	for _, line := range other.Lines {
+		if i := slices.IndexFunc(both.Lines, func(have BillLine) bool { return have.What == line.What }); i >= 0 {
+			both.Lines[i] = BillLine{Count: both.Lines[i].Count + line.Count, What: line.What, Price: both.Lines[i].Price.Plus(line.Price)}
+		} else {
+			both.Lines = append(both.Lines, line)
+		}
+	}
+	return both
 }
 
 // LogLevel grades a log line.

@@ -29,6 +29,8 @@ type Approval struct {
 	// Spec has every default filled in, and Version is what its channel resolved to.
 	Spec    cluster.Spec    `json:"spec"`
 	Version cluster.Version `json:"version"`
+	// Companion is created with it. The bill and the overruns are then for both.
+	Companion *Companion `json:"companion,omitempty"`
 	// ClusterID, Generation and Diff describe what an edit was made from. They are zero for a new cluster.
 	ClusterID  string `json:"clusterID,omitempty"`
 	Generation int64  `json:"generation,omitempty"`
@@ -61,6 +63,12 @@ type Approval struct {
 	DecidedAt time.Time `json:"decidedAt,omitzero"`
 	// Reason says why it was rejected, or why it failed.
 	Reason string `json:"reason,omitempty"`
+}
+
+// Companion is the second cluster of a request.
+type Companion struct {
+	Spec    cluster.Spec    `json:"spec"`
+	Version cluster.Version `json:"version"`
 }
 
 // StateAt counts a pending request as expired once its time is up.

@@ -28,8 +28,9 @@ type Precondition struct {
 	release cluster.Version
 	// applying says that the spec is more than a draft, and worth calls to the cloud.
 	applying bool
-	// follows names a cluster that is created together with this one, and runs Rancher.
-	follows string
+	// companion is created together with the cluster. In the companion's own preview, follows names that cluster.
+	companion *cluster.Spec
+	follows   string
 }
 
 var errRaced = refuse(Conflict, "Someone else is changing this cluster. Try again.")
@@ -128,14 +129,35 @@ func (s *Service) CheckPrecondition(_ context.Context, actor Actor, name string,
 	return nil
 }
 
-// create stores the cluster together with its secrets, before anything exists in the cloud.
+// create stores the cluster and its companion together with their secrets, before anything exists in the cloud.
 func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {
 	if expect.MustExist || expect.Generation != 0 {
 		return nil, errRaced
 	}
+	var fresh []store.NewCluster
+	for next := p; next != nil; next = next.Companion {
+		made, err := newCluster(actor, next)
+		if err != nil {
+			return nil, err
+		}
+		fresh = append(fresh, made)
+	}
+	err := s.store.CreateClusters(fresh...)
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound) {
+		return nil, errRaced
+	} else if err != nil {
+		return nil, err
+	}
+	for _, made := range fresh {
+		err = errors.Join(err, s.announce(actor, made.Record, deed{action: "cluster.create", text: "created the cluster, with " + made.Record.Version.Titled()}, nil))
+	}
+	return fresh[0].Record, err
+}
+
+func newCluster(actor Actor, p *Preview) (store.NewCluster, error) {
 	secrets, err := pki.NewSecrets(p.Spec.Name)
 	if err != nil {
-		return nil, err
+		return store.NewCluster{}, err
 	}
 	c := &cluster.Cluster{
 		ID: cluster.RandomName(cluster.IDLength), Spec: p.Spec, Generation: 1, Version: p.Version, CreatedBy: actor.Name, CreatedAt: now(),
@@ -148,12 +170,7 @@ func (s *Service) create(actor Actor, p *Preview, expect Precondition) (*cluster
 	if p.origin != nil {
 		p.origin.bequeath(c, secrets)
 	}
-	if err := s.store.CreateCluster(c, secrets); errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound) {
-		return nil, errRaced
-	} else if err != nil {
-		return nil, err
-	}
-	return c, s.announce(actor, c, deed{action: "cluster.create", text: "created the cluster, with " + c.Version.Titled()}, nil)
+	return store.NewCluster{Record: c, Secrets: secrets}, nil
 }
 
 func (s *Service) edit(actor Actor, p *Preview, expect Precondition) (*cluster.Cluster, error) {

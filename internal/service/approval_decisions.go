@@ -70,7 +70,7 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 	case err != nil:
 	case len(p.Problems) > 0:
 		err = nowRefused(p.Problems)
-	case specDiff(&a.Spec, &p.Spec) != "":
+	case specDiff(&a.Spec, &p.Spec) != "" || !sameCompanion(a.Companion, p.companionToApprove()):
 		err = outdated("The team's limits or the template have changed, and the spec would not be the one that was asked for.")
 	case p.Route != nil && len(a.Route) == 0:
 		err = outdated("The channel has moved on, and the edit would now upgrade the cluster.")
@@ -83,6 +83,9 @@ func (s *Service) revisit(ctx context.Context, a *ledger.Approval) (requester Ac
 	}
 	if a.ClusterID == "" {
 		p.Version = a.Version // The channel may have moved on.
+	}
+	if a.Companion != nil && p.Companion != nil {
+		p.Companion.Version = a.Companion.Version
 	}
 	return requester, p, err
 }
@@ -111,6 +114,9 @@ func preconditionOf(a *ledger.Approval) Precondition {
 	expect := Precondition{MustBeNew: a.ClusterID == "", Generation: a.Generation, Confirm: Confirmation{Digest: a.Confirmed, Volumes: a.LostVolumes}}
 	if len(a.Route) > 0 {
 		expect.release = a.Version
+	}
+	if a.Companion != nil {
+		expect.companion = new(a.Companion.Spec.Explicit())
 	}
 	return expect
 }

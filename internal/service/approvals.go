@@ -134,7 +134,7 @@ func (s *Service) RequestApproval(ctx context.Context, actor Actor, doc cluster.
 func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 	a := &ledger.Approval{
 		ID: cluster.RandomName(approvalIDLength), Spec: p.Spec, Version: p.Version, ClusterID: p.current.ID, Generation: p.current.Generation,
-		Diff: p.Diff(), Route: p.Route, Destroys: p.Loss.Names(), LostVolumes: p.Loss.Volumes, Confirmed: p.Loss.Digest,
+		Companion: p.companionToApprove(), Diff: p.Diff(), Route: p.Route, Destroys: p.Loss.Names(), LostVolumes: p.Loss.Volumes, Confirmed: p.Loss.Digest,
 		Bill: p.Estimate.Bill, MonthlyMax: p.Estimate.MonthlyMax, MaxUnknown: p.Estimate.MaxUnknown, Overruns: p.Allowance.Overruns, Excess: p.Allowance.Excess,
 		Holder: actor.Holder, RequesterID: actor.ID, RequestedBy: actor.Name, From: actor.From,
 		RequestedAt: now(), Expires: now().Add(approvalLifetime), State: ledger.Pending,
@@ -147,5 +147,5 @@ func (s *Service) newApproval(actor Actor, p *Preview) *ledger.Approval {
 
 func sameRequest(a, b *ledger.Approval) bool {
 	return a.ClusterID == b.ClusterID && a.Generation == b.Generation && a.Version == b.Version && a.Confirmed == b.Confirmed &&
-		a.MonthlyMax.Equal(b.MonthlyMax) && !b.Excess.Exceeds(a.Excess) && specDiff(&a.Spec, &b.Spec) == ""
+		a.MonthlyMax.Equal(b.MonthlyMax) && !b.Excess.Exceeds(a.Excess) && specDiff(&a.Spec, &b.Spec) == "" && sameCompanion(a.Companion, b.Companion)
 }

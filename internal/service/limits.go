@@ -119,7 +119,7 @@ func (s *Service) claims(held store.Holdings, t *team.Team, exceptID string) (cl
 
 // checkLimits fills in the allowance of a priced preview. It calls no cloud.
 func (s *Service) checkLimits(_ context.Context, _ Actor, p *Preview) error {
-	t, allowance, err := s.allowance(p.team.Name, p.current, p.current, &p.Spec)
+	t, allowance, err := s.allowance(p.team.Name, p.current, p.current, &p.Spec, p.Companion)
 	if err != nil {
 		return err
 	}
@@ -136,8 +136,8 @@ func limitsOn(t *team.Team, spec *cluster.Spec) team.Limits {
 	return limits
 }
 
-// allowance judges the step from a cluster as it is to one with future's nodes and that spec.
-func (s *Service) allowance(teamName string, current, future *cluster.Cluster, spec *cluster.Spec) (*team.Team, Allowance, error) {
+// allowance judges the step from a cluster as it is to one with future's nodes and that spec. companion may be nil.
+func (s *Service) allowance(teamName string, current, future *cluster.Cluster, spec *cluster.Spec, companion *Preview) (*team.Team, Allowance, error) {
 	held, err := s.store.Holdings()
 	if err != nil {
 		return nil, Allowance{}, err
@@ -154,7 +154,7 @@ func (s *Service) allowance(teamName string, current, future *cluster.Cluster, s
 	if current.ID != "" {
 		before = known.claim(current, &current.Spec)
 	}
-	after := known.claim(future, spec)
+	after := known.claimWithCompanion(future, spec, companion)
 	others, unpriced := s.claims(held, t, current.ID)
 	limits := limitsOn(t, spec)
 	if unpriced != "" && limits.MonthlyBudget != nil && after.Exceeds(before) {

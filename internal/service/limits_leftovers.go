@@ -33,7 +33,7 @@ func (s *Service) countLeftovers(p *Preview) error {
 	if count == 0 {
 		return nil
 	}
-	after := known.claim(p.current, &p.Spec)
+	after := known.claimWithCompanion(p.current, &p.Spec, p.Companion)
 	others, _ := s.claims(held, t, p.current.ID)
 	total := ledger.Sum(append(append(others, after), extras...)...)
 	before := ledger.Claim{Clusters: after.Clusters} // Ordering is growth, even where the spec stays as large.

@@ -62,7 +62,7 @@ func (s *Service) affordReplacement(ctx context.Context, name, nodeName string) 
 	if n := future.Node(nodeName); n != nil {
 		n.Discarded = true // What counts is the cluster once the old machine has gone.
 	}
-	_, allowance, err := s.allowance(c.Spec.Team, c, future, &c.Spec)
+	_, allowance, err := s.allowance(c.Spec.Team, c, future, &c.Spec, nil)
 	if err == nil && len(allowance.Overruns) > 0 {
 		return refuse(Conflict, "The new machine may be of a dearer type. %s Name cheaper types, or ask an admin for a larger budget.", strings.Join(allowance.Overruns, " "))
 	}

@@ -39,6 +39,8 @@ type Preview struct {
 	Allowance Allowance
 	// Rules say which fields the actor may set, and to what.
 	Rules template.Rules
+	// Companion is a second cluster that is created with this one. The problems, the forecast and the allowance are then for both.
+	Companion *Preview
 
 	// current has no ID if the cluster is new.
 	current *cluster.Cluster
@@ -110,6 +112,9 @@ func (s *Service) PreviewCluster(ctx context.Context, actor Actor, doc cluster.D
 	}
 	if err == nil {
 		err = s.checkRancher(&p, expect)
+	}
+	if err == nil && expect.companion != nil {
+		err = s.previewCompanion(ctx, actor, &p, expect)
 	}
 	p.Problems = doc.Report(p.Problems)
 	if len(p.Problems) > 0 && isRefusal(err) {

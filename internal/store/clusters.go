@@ -28,19 +28,39 @@ var errUnchanged = errors.New("unchanged")
 // CreateCluster fails with ErrExists if the name is taken, with ErrNotFound
 // if the account or the team is gone, and as CheckSecrets does.
 func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
+	return s.CreateClusters(NewCluster{c, secrets})
+}
+
+// NewCluster is a record with its secrets.
+type NewCluster struct {
+	Record  *cluster.Cluster
+	Secrets *pki.Secrets
+}
+
+// CreateClusters stores all of them, or none.
+func (s *Store) CreateClusters(fresh ...NewCluster) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if clusters.has(tx, c.Name()) {
-			return ErrExists
+		for _, one := range fresh {
+			if err := s.createCluster(tx, one.Record, one.Secrets); err != nil {
+				return err
+			}
 		}
-		if !accounts.has(tx, c.Spec.Account) || !teams.has(tx, c.Spec.Team) {
-			return ErrNotFound
-		}
-		if err := s.bindSecrets(tx, c); err != nil {
-			return err
-		}
-		_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))
-		return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets), keepSpec(tx, c, c.CreatedBy, c.CreatedAt))
+		return nil
 	})
+}
+
+func (s *Store) createCluster(tx *bolt.Tx, c *cluster.Cluster, secrets *pki.Secrets) error {
+	if clusters.has(tx, c.Name()) {
+		return ErrExists
+	}
+	if !accounts.has(tx, c.Spec.Account) || !teams.has(tx, c.Spec.Team) {
+		return ErrNotFound
+	}
+	if err := s.bindSecrets(tx, c); err != nil {
+		return err
+	}
+	_, err := tx.Bucket(logsBucket).CreateBucket([]byte(c.ID))
+	return errors.Join(err, clusters.put(tx, c.Name(), c), clusterSecrets.put(s, tx, c.ID, secrets), keepSpec(tx, c, c.CreatedBy, c.CreatedAt))
 }
 
 // Cluster finds a cluster by name.

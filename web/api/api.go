@@ -55,6 +55,7 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeSSO()
 	h.routeTemplates()
 	h.routeApprovals()
+	h.routeQuickStart()
 	h.routeCosts()
 	h.routeExpiry()
 	h.routeWebhooks()

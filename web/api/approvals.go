@@ -18,22 +18,23 @@ import (
 
 // Approval is a spec that is over a limit of its team, and an admin's answer to it.
 type Approval struct {
-	ID          string       `json:"id"`
-	State       ledger.State `json:"state" enum:"pending,approved,rejected,withdrawn,expired,failed"`
-	Spec        cluster.Spec `json:"spec" doc:"With every default filled in"`
-	Version     string       `json:"version"`
-	Generation  int64        `json:"generation,omitempty" doc:"The one that an edit was made from"`
-	Diff        string       `json:"diff,omitempty" doc:"What an edit changes, in unified form"`
-	Destroys    []string     `json:"destroys,omitempty" doc:"As the requester has confirmed it"`
-	LostVolumes []string     `json:"lostVolumes,omitempty"`
-	Cost        Cost         `json:"cost"`
-	Overruns    []string     `json:"overruns" nullable:"false" doc:"As they were at the time of the request"`
-	RequestedBy string       `json:"requestedBy"`
-	RequestedAt time.Time    `json:"requestedAt"`
-	Expires     time.Time    `json:"expires"`
-	DecidedBy   string       `json:"decidedBy,omitempty"`
-	DecidedAt   time.Time    `json:"decidedAt,omitzero" required:"false"`
-	Reason      string       `json:"reason,omitempty"`
+	ID          string        `json:"id"`
+	State       ledger.State  `json:"state" enum:"pending,approved,rejected,withdrawn,expired,failed"`
+	Spec        cluster.Spec  `json:"spec" doc:"With every default filled in"`
+	Companion   *cluster.Spec `json:"companion,omitempty" doc:"The quick start's second cluster. The cost is then for both"`
+	Version     string        `json:"version"`
+	Generation  int64         `json:"generation,omitempty" doc:"The one that an edit was made from"`
+	Diff        string        `json:"diff,omitempty" doc:"What an edit changes, in unified form"`
+	Destroys    []string      `json:"destroys,omitempty" doc:"As the requester has confirmed it"`
+	LostVolumes []string      `json:"lostVolumes,omitempty"`
+	Cost        Cost          `json:"cost"`
+	Overruns    []string      `json:"overruns" nullable:"false" doc:"As they were at the time of the request"`
+	RequestedBy string        `json:"requestedBy"`
+	RequestedAt time.Time     `json:"requestedAt"`
+	Expires     time.Time     `json:"expires"`
+	DecidedBy   string        `json:"decidedBy,omitempty"`
+	DecidedAt   time.Time     `json:"decidedAt,omitzero" required:"false"`
+	Reason      string        `json:"reason,omitempty"`
 }
 
 // Rejection turns a request down.
@@ -123,8 +124,12 @@ func (h *handlers) approvalAfter(ctx context.Context, actor service.Actor, id st
 }
 
 func toApproval(a service.ApprovalInfo) Approval {
+	var companion *cluster.Spec
+	if a.Companion != nil {
+		companion = &a.Companion.Spec
+	}
 	return Approval{
-		ID: a.ID, State: a.State, Spec: a.Spec, Version: string(a.Version), Generation: a.Generation, Diff: a.Diff, Overruns: a.Overruns,
+		Companion: companion, ID: a.ID, State: a.State, Spec: a.Spec, Version: string(a.Version), Generation: a.Generation, Diff: a.Diff, Overruns: a.Overruns,
 		Cost:     toCost(plan.Estimate{Bill: a.Bill, MonthlyMax: a.MonthlyMax, MaxUnknown: a.MaxUnknown}),
 		Destroys: a.Destroys, LostVolumes: a.LostVolumes,
 		RequestedBy: a.RequestedBy, RequestedAt: a.RequestedAt, Expires: a.Expires, DecidedBy: a.DecidedBy, DecidedAt: a.DecidedAt, Reason: a.Reason,

@@ -8,11 +8,12 @@ import (
 
 // DryRun is what applying a spec would do.
 type DryRun struct {
-	Changes  []plan.Change `json:"changes" nullable:"false"`
-	Cost     Forecast      `json:"cost"`
-	Warnings []string      `json:"warnings" nullable:"false"`
-	Spec     cluster.Spec  `json:"spec" doc:"With every default filled in"`
-	Diff     string        `json:"diff,omitempty" doc:"What an edit changes in the spec, in unified form"`
+	Changes   []plan.Change `json:"changes" nullable:"false"`
+	Cost      Forecast      `json:"cost"`
+	Warnings  []string      `json:"warnings" nullable:"false"`
+	Spec      cluster.Spec  `json:"spec" doc:"With every default filled in"`
+	Companion *cluster.Spec `json:"companion,omitempty" doc:"The quick start's workload cluster. Changes, cost and warnings are then for both"`
+	Diff      string        `json:"diff,omitempty" doc:"What an edit changes in the spec, in unified form"`
 
 	Version cluster.Version   `json:"version" doc:"The release that the cluster ends up with"`
 	Route   []cluster.Version `json:"route,omitempty" doc:"The releases that an upgrade goes through"`
@@ -43,9 +44,13 @@ func toDryRun(p service.Preview) DryRun {
 	if before := p.Before.Total.Monthly; p.IsEdit() && !bill.Total.Unknown && !p.Before.Total.Unknown {
 		cost.MonthlyBefore, cost.MonthlyChange = before.StringFixed(2), bill.Total.Monthly.Round(2).Sub(before.Round(2)).StringFixed(2)
 	}
+	var companion *cluster.Spec
+	if p.Companion != nil {
+		companion = &p.Companion.Spec
+	}
 	return DryRun{
 		Changes: append([]plan.Change{}, p.Changes...), Warnings: append(append([]string{}, p.Allowance.Overruns...), p.Warnings...),
-		Cost: cost, Spec: p.Spec, Diff: p.Diff(), Version: p.Version, Route: p.Route,
+		Cost: cost, Spec: p.Spec, Companion: companion, Diff: p.Diff(), Version: p.Version, Route: p.Route,
 		Confirm: p.Loss.Digest, LoseVolumes: p.Loss.Volumes, NeedsApproval: len(p.Allowance.Overruns) > 0,
 	}
 }
