@@ -63,6 +63,8 @@ func (c Cluster) endpointText() string {
 	endpoints := c.Endpoints()
 	first, text := endpoints[0], "Through the load balancer"
 	switch {
+	case c.Spec.External():
+		text = "Of the external control plane"
 	case c.atOwnAddress():
 		text = "At your own address"
 	case c.endpointPerServer():
@@ -118,7 +120,7 @@ func (c Cluster) notReady() string {
 	case len(c.Nodes) == 0:
 		return either(c.onHosts(), "No hosts", "No machines")
 	case len(parts) == 0:
-		return either(c.Status.Phase == cluster.Ready, strings.TrimSuffix(c.Status.Message, "."), "Every node is Ready")
+		return either(c.Status.Phase == cluster.Ready, strings.TrimSuffix(c.Status.Message, "."), either(c.Spec.Blind(), "Every worker has joined", "Every node is Ready"))
 	default:
 		return strings.Join(parts, ", ")
 	}
@@ -128,6 +130,8 @@ func (c Cluster) phaseText(phase cluster.NodePhase) string {
 	switch phase {
 	case cluster.NodeDeleting:
 		return either(c.onHosts(), "Releasing", string(phase))
+	case cluster.NodeReady:
+		return either(c.Spec.Blind(), "Joined", string(phase))
 	case cluster.NodeNotReady:
 		return "Not ready"
 	case "":

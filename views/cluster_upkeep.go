@@ -39,6 +39,9 @@ func (c Cluster) offer(block cluster.Block) link {
 	if block.Offer == cluster.ForgetHost && c.allows(block.Node, cluster.ForgetNode) {
 		return link{"Forget the host", NodeURL(c.Name(), block.Node, string(cluster.ForgetNode))}
 	}
+	if block.Offer == cluster.RenewToken && c.Spec.External() {
+		return link{"Replace the token", SecretsURL(c.Spec.Team, string(c.Spec.ControlPlane.External.TokenSecret))}
+	}
 	return map[cluster.Remedy]link{
 		cluster.ForceDrain:     {"Force the drain", NodeURL(c.Name(), block.Node, string(cluster.ForceNode))},
 		cluster.ConfirmVolumes: {"Give up the volumes", NodeURL(c.Name(), block.Node, string(cluster.ConfirmNodeVolumes))},

@@ -58,6 +58,8 @@ type Editor struct {
 	// Secrets are the team's, if the person is among the owners, who keep them.
 	Secrets     []cluster.SecretName
 	OwnsSecrets bool
+	// Unsealed says why values that were pasted could not be kept as secrets.
+	Unsealed cluster.Problems
 }
 
 // Quote is what saving the spec would do and cost.
@@ -148,6 +150,9 @@ func (e *Editor) fields() specFields {
 	if e.Quote.Version != "" {
 		fields.version.hint = e.ruledHint(fields.version.name, "Runs "+e.Quote.Version.Titled()+".")
 	}
+	if f.External.On {
+		fields.version.placeholder, fields.version.hint = "Such as v1.36"+either(f.Kubeadm(), ".5", ""), e.ruledHint(fields.version.name, e.externalVersionHint())
+	}
 	fields.sshKeys.placeholder = "ssh-ed25519 AAAA… name"
 	fields.sshKeys.problems = e.keyProblems()
 	return fields
@@ -189,6 +194,7 @@ func (e *Editor) findings() []finding {
 	}
 	f := e.fields()
 	all := []field{f.template, f.name, f.team, f.account, f.version, f.lifetime, f.expiryVolumes, f.dedicated}
+	all = append(all, e.externalFields().all()...)
 	for _, group := range e.groups() {
 		all = append(all, prefixed(group.title, group.fields()...)...)
 	}
@@ -202,7 +208,7 @@ func (e *Editor) findings() []finding {
 	}
 	all = append(all, f.preparation.all()...)
 	all = append(all, e.upkeepFields().all()...)
-	return findings(e.problems(), append(all, f.protect, f.distribution, f.apiVersion)...)
+	return findings(append(e.problems(), e.Unsealed...), append(all, f.protect, f.distribution, f.apiVersion)...)
 }
 
 func (e *Editor) yamlField() field {

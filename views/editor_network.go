@@ -108,6 +108,9 @@ func switchOptions(f field, now bool, on, off string) []option {
 }
 
 func (e *Editor) networkSummary() string {
+	if e.Form.External.On {
+		return e.externalNetworkSummary()
+	}
 	spec := &e.Quote.Spec
 	network := spec.Network
 	if !e.Form.Can().Network {

@@ -127,7 +127,8 @@ func TestEverySpecFieldSurvivesThePage(t *testing.T) {
 func fullSpec(can cluster.Capabilities, on bool) cluster.Spec {
 	var spec cluster.Spec
 	fillEveryField(reflect.ValueOf(&spec).Elem(), on, new(0))
-	spec.Provider = can.Name.InSpec()
+	spec.Provider, spec.ControlPlane.External = can.Name.InSpec(), nil
+	spec.DropNeedless()
 	for i, group := range spec.Groups() {
 		if can.Inventory && i < len(spec.Pools) {
 			group.Count = nil

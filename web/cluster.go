@@ -20,6 +20,9 @@ func (s *Server) showCluster(tab views.Tab) handler {
 		if err != nil {
 			return err
 		}
+		if !tab.Suits(&c.Spec) {
+			return redirect(r, views.ClusterURL(c.Name()))
+		}
 		log, err := s.logAfter(r, tab, 0)
 		if err != nil {
 			return err

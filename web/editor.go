@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,8 +76,17 @@ func (s *Server) submitEditor(r *request) error {
 	if err := e.read(); err != nil {
 		return err
 	}
-	switch do := r.field("do"); do {
-	case "":
+	do := r.field("do")
+	if slices.Contains([]string{views.DoSeal, views.DoSave, views.DoAsk, views.DoShowYAML}, do) {
+		if err := e.seal(); err != nil {
+			return err
+		} else if len(e.Unsealed) > 0 {
+			e.Checked = e.Checked || do != views.DoSeal
+			return e.refuse()
+		}
+	}
+	switch do {
+	case "", views.DoSeal:
 	case views.DoCheck:
 		e.Checked = true
 		return e.refuse()

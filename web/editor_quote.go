@@ -23,7 +23,7 @@ func (e *editing) refuse() error {
 	if err := e.prepare(); err != nil {
 		return err
 	}
-	if len(e.Quote.Problems) == 0 {
+	if len(e.Quote.Problems)+len(e.Unsealed) == 0 {
 		return e.send(http.StatusOK)
 	}
 	return e.send(http.StatusUnprocessableEntity)

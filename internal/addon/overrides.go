@@ -91,6 +91,11 @@ func (a Addon) refusals(values tree) []string {
 
 // SecretRefusal says why a secret's value is unfit for a place where a spec names it, or is empty. It quotes nothing of the value.
 func SecretRefusal(use cluster.SecretUse, value string) string {
+	if use.Check != nil {
+		if err := use.Check(value); err != nil {
+			return fmt.Sprintf("Secret %s %v.", use.Name, err)
+		}
+	}
 	if !use.Values {
 		return ""
 	}

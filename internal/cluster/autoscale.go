@@ -24,7 +24,7 @@ func (a Autoscale) Bounds() (least, most int) {
 
 // AutoscaledGroups lists the pools that the autoscaler runs. Their Size is zero, since k3yard orders nothing for them.
 func (s *Spec) AutoscaledGroups() []Group {
-	return slices.DeleteFunc(s.Groups()[1:], func(g Group) bool { return !g.Autoscale.On() })
+	return slices.DeleteFunc(s.PoolGroups(), func(g Group) bool { return !g.Autoscale.On() })
 }
 
 // MostNodes is the number of nodes with every autoscaled pool at its largest.

@@ -16,6 +16,9 @@ func (s *Spec) FillFrom(c *Catalogue) {
 		return
 	}
 	control := &s.ControlPlane
+	if s.External() { // The pools still take after one server, which is never built.
+		control = &ControlPlane{Machines: Machines{Count: new(1)}}
+	}
 	zone := c.LocationsIn(s.Zone(c))
 	if len(control.Locations) == 0 {
 		control.Locations = c.having(control.ServerTypes, zone)

@@ -26,7 +26,10 @@ func (d *Document) decode(n *yaml.Node, into reflect.Value, path string) {
 	switch into.Kind() {
 	case reflect.Pointer:
 		value := reflect.New(into.Type().Elem())
-		if d.decodeScalar(n, value.Elem(), path) {
+		if value.Elem().Kind() == reflect.Struct {
+			d.decodeStruct(n, value.Elem(), path)
+			into.Set(value)
+		} else if d.decodeScalar(n, value.Elem(), path) {
 			into.Set(value)
 		}
 	case reflect.Struct:

@@ -31,11 +31,15 @@ func (s *Spec) WithDefaults() Spec {
 	spec.Team = cmp.Or(spec.Team, DefaultTeam)
 	spec.Protect = cmp.Or(spec.Protect, new(preset.Protect))
 	spec.Kubernetes.Distribution = cmp.Or(spec.Kubernetes.Distribution, K3s)
+	spec.defaultPools(preset)
+	if spec.External() {
+		spec.defaultWorkersOnly()
+		return spec
+	}
 	if control := &spec.ControlPlane; len(control.Hosts) == 0 {
 		control.Count = cmp.Or(control.Count, &preset.Servers)
 	}
 	spec.ControlPlane.Dedicated = cmp.Or(spec.ControlPlane.Dedicated, new(true))
-	spec.defaultPools(preset)
 	spec.Network.fillDefaults(spec.Can(), spec.APIClosedByDefault())
 	spec.defaultUpkeep()
 	spec.defaultAddons()
@@ -45,7 +49,7 @@ func (s *Spec) WithDefaults() Spec {
 func (s *Spec) defaultPools(preset Preset) {
 	if s.Pools == nil {
 		s.Pools = []Pool{}
-		if preset.Workers > 0 {
+		if preset.Workers > 0 || s.External() {
 			s.Pools = append(s.Pools, Pool{Name: presetPool})
 		}
 	}
@@ -146,6 +150,7 @@ func (s *Spec) tidy() {
 	s.Addons.dropSetAside()
 	s.tidyRancher()
 	s.tidyUpkeep()
+	s.tidyExternal()
 }
 
 func (m *Machines) tidy() {

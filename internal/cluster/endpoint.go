@@ -49,6 +49,8 @@ func (c *Cluster) ServingBalancers() []Balancer {
 func (c *Cluster) Endpoints() []Endpoint {
 	name, _ := c.Spec.Network.API()
 	switch {
+	case c.Spec.External():
+		return []Endpoint{{Address: c.Spec.ControlPlane.External.Address()}}
 	case name != "" && !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return n.Setup.APIName != name }):
 		return []Endpoint{{Address: c.Spec.OwnEndpoint()}}
 	case c.Fronted():

@@ -26,7 +26,7 @@ func (s *Spec) Explicit() Spec {
 	spec.spellOutTraffic()
 	if spec.Can().Network {
 		nat := &spec.Network.NAT
-		lists = append(lists, &spec.Network.Allow.NodePorts, &spec.Network.APIBalancers.Locations, &spec.Ingress.Locations, &nat.ServerTypes, &nat.Locations)
+		lists = append(lists, &spec.Network.Allow.NodePorts, &spec.Network.Allow.Peers, &spec.Network.APIBalancers.Locations, &spec.Ingress.Locations, &nat.ServerTypes, &nat.Locations)
 		nat.Enabled = cmp.Or(nat.Enabled, new(false))
 		for _, subnet := range spec.Network.Subnets.places() {
 			*subnet.text = cmp.Or(*subnet.text, NoneExisting)

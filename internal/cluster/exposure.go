@@ -24,7 +24,7 @@ const (
 func (c *Cluster) APIReach() Reach {
 	allowed, hidden := c.Spec.Network.Allow.API, c.Spec.Network.NAT.On()
 	switch {
-	case !c.Spec.Can().Network:
+	case !c.Spec.Can().Network || c.Spec.External():
 		return ReachUnmanaged
 	case c.PubliclyBalanced(), !hidden && (Open(allowed) || slices.Contains(allowed, anyIPv6)):
 		return ReachOpen

@@ -135,7 +135,7 @@ func (s *Spec) validateFirewall(ps *Problems) {
 		ps.Addf("network.rules", "There are %d rules; the most is %d.", len(network.Rules), maxRules)
 		return
 	}
-	sources := len(network.Allow.SSH) + len(network.Allow.API) + 2*len(network.Allow.NodePorts)
+	sources := len(network.Allow.SSH) + len(network.Allow.API) + 2*len(network.Allow.NodePorts) + len(PeerPorts())*len(network.Allow.Peers)
 	for i, rule := range network.Rules {
 		path := item("network.rules", i)
 		if slices.ContainsFunc(network.Rules[:i], func(earlier FirewallRule) bool { return earlier.Protocol == rule.Protocol && earlier.Port == rule.Port }) {
@@ -175,7 +175,9 @@ func (s *Spec) validateRule(ps *Problems, path string, r FirewallRule) {
 
 func (s *Spec) validateAllowLists(ps *Problems) {
 	validateAllowList(ps, "network.allow.ssh", s.Network.Allow.SSH, "k3yard itself reaches the nodes over SSH")
-	s.validateAPIAccess(ps)
+	if !s.External() {
+		s.validateAPIAccess(ps)
+	}
 	s.validateFirewall(ps)
 }
 

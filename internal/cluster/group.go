@@ -50,11 +50,19 @@ func (g Group) SizePath() string {
 	return g.Path + ".count"
 }
 
-// Groups lists the control plane and then each pool.
+// Groups lists the control plane, unless that is external, and then each pool.
 func (s *Spec) Groups() []Group {
-	groups := append(make([]Group, 0, 1+len(s.Pools)), s.controlGroup())
+	if s.External() {
+		return s.PoolGroups()
+	}
+	return append([]Group{s.controlGroup()}, s.PoolGroups()...)
+}
+
+// PoolGroups lists each pool.
+func (s *Spec) PoolGroups() []Group {
+	groups := make([]Group, len(s.Pools))
 	for i := range s.Pools {
-		groups = append(groups, s.poolGroup(i))
+		groups[i] = s.poolGroup(i)
 	}
 	return groups
 }
@@ -70,7 +78,7 @@ func (s *Spec) poolGroup(i int) Group {
 // Group finds a group by its pool name.
 func (s *Spec) Group(name string) (Group, bool) {
 	if name == ControlPool {
-		return s.controlGroup(), true
+		return s.controlGroup(), !s.External()
 	}
 	if i := slices.IndexFunc(s.Pools, func(p Pool) bool { return p.Name == name }); i >= 0 {
 		return s.poolGroup(i), true

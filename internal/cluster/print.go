@@ -125,7 +125,9 @@ func unquoteAnnotations(n *yaml.Node) {
 }
 
 // IsZero keeps a list that was written empty from being left out.
-func (a Allow) IsZero() bool { return a.SSH == nil && a.API == nil && len(a.NodePorts) == 0 }
+func (a Allow) IsZero() bool {
+	return a.SSH == nil && a.API == nil && len(a.NodePorts)+len(a.Peers) == 0
+}
 
 // MarshalYAML prints an empty list as one. Left out, it would read back as open to all.
 func (a Allow) MarshalYAML() (any, error) {
@@ -133,8 +135,9 @@ func (a Allow) MarshalYAML() (any, error) {
 		SSH       *[]string `yaml:"ssh,omitempty,flow"`
 		API       *[]string `yaml:"api,omitempty,flow"`
 		NodePorts []string  `yaml:"nodePorts,omitempty,flow"`
+		Peers     []string  `yaml:"peers,omitempty,flow"`
 	}
-	lists.NodePorts = a.NodePorts
+	lists.NodePorts, lists.Peers = a.NodePorts, a.Peers
 	if a.SSH != nil {
 		lists.SSH = &a.SSH
 	}

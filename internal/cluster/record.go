@@ -107,7 +107,18 @@ type Deletion struct {
 	// Recounted is set once the project was listed afresh with every machine
 	// gone, so that nothing inside the cluster can still add to it.
 	Recounted bool `json:"recounted,omitempty"`
+	// Leaving is empty until k3yard has tried to take the Nodes out of an external control plane.
+	Leaving Leaving `json:"leaving,omitempty"`
 }
+
+// Leaving is how workers left an external control plane.
+type Leaving string
+
+// The ways.
+const (
+	LeftCleanly Leaving = "removed"
+	LeftBehind  Leaving = "left-behind"
+)
 
 // Grant records one direct kubeconfig.
 type Grant struct {

@@ -19,11 +19,13 @@ type SecretUse struct {
 	Values bool
 	// Withheld says that k3yard alone uses it, and puts it nowhere in the cluster.
 	Withheld bool
+	// Check is nil unless the value has to agree with the spec. Its error continues "Secret <name>".
+	Check func(value string) error
 }
 
 // SecretUses lists every secret that the spec names.
 func (s *Spec) SecretUses() []SecretUse {
-	uses := s.Addons.secretUses()
+	uses := append(s.Addons.secretUses(), s.ExternalSecretUses()...)
 	for i, mirror := range s.Registries.Mirrors {
 		uses = append(uses, SecretUse{Path: item("registries.mirrors", i) + ".passwordSecret", Name: mirror.PasswordSecret})
 	}

@@ -96,7 +96,7 @@ type settingsPlace struct {
 
 func (s *Spec) settingsPlaces() []settingsPlace {
 	places := []settingsPlace{
-		{path: "kubernetes.settings", settings: &s.Kubernetes.Settings},
+		{path: "kubernetes.settings", settings: &s.Kubernetes.Settings, workersOnly: s.External()},
 		{path: "kubernetes.workerSettings", settings: &s.Kubernetes.WorkerSettings, workersOnly: true},
 	}
 	for _, group := range s.Groups() {

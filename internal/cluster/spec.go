@@ -60,6 +60,8 @@ type Kubernetes struct {
 	Distribution Distribution `json:"distribution,omitempty" yaml:"distribution,omitempty"`
 	// Version is a release channel or an exact release.
 	Version string `json:"version,omitempty" yaml:"version,omitempty"`
+	// Components are for kubeadm.
+	Components Components `json:"components,omitzero" yaml:"components,omitempty"`
 	// Settings are for every node, and WorkerSettings for every worker.
 	Settings       Settings `json:"settings,omitempty" yaml:"settings,omitempty"`
 	WorkerSettings Settings `json:"workerSettings,omitempty" yaml:"workerSettings,omitempty"`
@@ -96,6 +98,8 @@ type ControlPlane struct {
 	Machines `yaml:",inline"`
 	// Dedicated keeps ordinary pods off the servers, where a worker can take them.
 	Dedicated *bool `json:"dedicated,omitempty" yaml:"dedicated,omitempty"`
+	// External stands in place of all the rest, in a cluster that has only workers.
+	External *External `json:"external,omitempty" yaml:"external,omitempty"`
 }
 
 // Pool is a set of like workers.
@@ -132,6 +136,8 @@ type Allow struct {
 	API []string `json:"api,omitzero" yaml:"api,omitempty,flow"`
 	// NodePorts is nobody unless it is set.
 	NodePorts []string `json:"nodePorts,omitempty" yaml:"nodePorts,omitempty,flow"`
+	// Peers are an external control plane and its other nodes.
+	Peers []string `json:"peers,omitempty" yaml:"peers,omitempty,flow"`
 }
 
 // Protected reports whether the cluster refuses to be deleted.

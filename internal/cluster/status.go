@@ -86,6 +86,8 @@ const (
 	ConfirmVolumes Remedy = "confirm-volumes"
 	// ForgetHost gives up on cleaning a host.
 	ForgetHost Remedy = "forget"
+	// RenewToken leads to the secret that holds the join token.
+	RenewToken Remedy = "token"
 	// Recover leads to the recovery guide.
 	Recover Remedy = "recover"
 )

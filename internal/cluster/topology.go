@@ -103,14 +103,18 @@ func (n NAT) On() bool { return isTrue(n.Enabled) }
 // NATPool is the pool name that the NAT machine carries.
 const NATPool = "nat"
 
-// NATGroup describes the NAT machine as a group of one. What it leaves out, it takes from the control plane.
+// NATGroup describes the NAT machine as a group of one. What it leaves out, it takes from the control plane, or without one from the first pool.
 func (s *Spec) NATGroup() Group {
-	machines := &Machines{Count: new(1), ServerTypes: s.Network.NAT.ServerTypes, Locations: s.Network.NAT.Locations, Image: s.ControlPlane.Image}
+	model := &s.ControlPlane.Machines
+	if s.External() && len(s.Pools) > 0 {
+		model = &s.Pools[0].Machines
+	}
+	machines := &Machines{Count: new(1), ServerTypes: s.Network.NAT.ServerTypes, Locations: s.Network.NAT.Locations, Image: model.Image}
 	if len(machines.ServerTypes) == 0 {
-		machines.ServerTypes = s.ControlPlane.ServerTypes
+		machines.ServerTypes = model.ServerTypes
 	}
 	if len(machines.Locations) == 0 {
-		machines.Locations = s.ControlPlane.Locations
+		machines.Locations = model.Locations
 	}
 	return Group{Machines: machines, Name: NATPool, Role: RoleNAT, Path: "network.nat"}
 }

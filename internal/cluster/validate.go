@@ -58,7 +58,10 @@ func (s *Spec) Validate() Problems {
 	s.validateSettings(&ps)
 	s.validateAddons(&ps)
 	s.validateRancher(&ps)
-	return ps
+	// What is refused whole is not also wrong in its parts.
+	var external Problems
+	s.validateExternal(&external)
+	return external.Merge(ps)
 }
 
 // CheckName holds a name to the rule for clusters, pools, accounts and teams.
@@ -106,8 +109,11 @@ func (s *Spec) validateIdentity(ps *Problems) {
 
 func (s *Spec) validateKubernetes(ps *Problems) {
 	d, version := s.Kubernetes.Distribution, s.Kubernetes.Version
+	if d == Kubeadm {
+		return // validateExternal sees to it.
+	}
 	if d != K3s && d != RKE2 {
-		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s or rke2.", Quote(string(d)))
+		ps.Addf("kubernetes.distribution", "%s is not a known distribution. Use k3s or rke2, or kubeadm for workers only.", Quote(string(d)))
 		d = K3s
 	}
 	if _, pinned := d.ParseRelease(version); pinned || version == "" || channelPattern.MatchString(version) {
@@ -152,6 +158,7 @@ func (s *Spec) validateSizes(ps *Problems) bool {
 func (s *Spec) validateCounts(ps *Problems) {
 	before := len(*ps)
 	switch control := s.controlGroup(); {
+	case s.External():
 	case control.Size() == 0:
 		ps.Addf(control.SizePath(), "A cluster needs a server. Use 1, 3, 5 or 7 servers, not 0.")
 	case !slices.Contains(serverCounts, control.Size()):
@@ -161,7 +168,7 @@ func (s *Spec) validateCounts(ps *Problems) {
 		s.validateMembers(ps, len(*ps) == before)
 		return
 	}
-	for _, pool := range s.Groups()[1:] {
+	for _, pool := range s.PoolGroups() {
 		if len(pool.Hosts) == 0 && (pool.Size() < 0 || pool.Size() > maxHosts) {
 			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d.", maxHosts, pool.Size())
 		}
@@ -174,7 +181,7 @@ func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
 		network = "a network of k3yard's"
 	}
 	largest, fine := s.controlGroup(), serversFine && s.validateSizes(new(Problems))
-	for _, pool := range s.Groups()[1:] {
+	for _, pool := range s.PoolGroups() {
 		if pool.Size() < 0 || pool.Size() >= MaxNetworkMembers {
 			ps.Addf(pool.Path+".count", "Use 0 to %d nodes, not %d: %s holds %d members.", MaxNetworkMembers-1, pool.Size(), network, MaxNetworkMembers)
 		}
@@ -195,7 +202,7 @@ func (s *Spec) validateMembers(ps *Problems, serversFine bool) {
 
 func (s *Spec) validatePoolNames(ps *Problems) {
 	seen := map[string]bool{}
-	for _, pool := range s.Groups()[1:] {
+	for _, pool := range s.PoolGroups() {
 		location, suffix := pool.Path+".name", NodeSuffixLength
 		if pool.Autoscale.On() {
 			suffix = autoscaledSuffixLength

@@ -71,6 +71,9 @@ func (s *Spec) validateNetwork(ps *Problems) {
 	if can.Routes {
 		s.validateNAT(ps)
 	}
+	if s.External() {
+		return // The other ranges are its control plane's.
+	}
 	if can.Balancer {
 		s.validateBalancers(ps)
 	}

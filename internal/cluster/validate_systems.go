@@ -62,7 +62,7 @@ func (s *Spec) validateWindowsPool(ps *Problems, group Group) {
 
 // validateBesideWindows is for what the whole cluster has to have, or go without.
 func (s *Spec) validateBesideWindows(ps *Problems) {
-	if plugin := s.Plugin(); plugin != Flannel && plugin != Calico {
+	if plugin := s.Plugin(); plugin != Flannel && plugin != Calico && !s.External() {
 		ps.Addf(pluginPath, "Windows workers need %s or %s, not %s. A cluster keeps the plugin that it was founded with.", Flannel, Calico, Quote(string(plugin)))
 	}
 	ps.refuse(s.Registries.Shared(), embeddedPath, "k3yard does not set up the sharing of images with Windows workers.")

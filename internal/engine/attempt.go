@@ -108,6 +108,10 @@ func (r *runner) perform(ctx context.Context, c *cluster.Cluster, step plan.Step
 		return r.setSSHKeys(ctx, c, step.Node)
 	case plan.Start:
 		return r.startK3s(ctx, c, step)
+	case plan.Join:
+		return r.join(ctx, c, step.Node)
+	case plan.Leave:
+		return r.leave(ctx, c, step)
 	case plan.ApplyAddon, plan.ReportAddonFailed, plan.RemoveAddon:
 		return r.performOnAddon(ctx, c, step)
 	case plan.SetMetadata, plan.RemoveNode, plan.SetRoles, plan.OpenNamespace, plan.CloseNamespace, plan.GrantAccess, plan.RevokeAccess,

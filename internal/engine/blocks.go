@@ -70,7 +70,7 @@ func (r *runner) explain(ctx context.Context, c *cluster.Cluster, step plan.Step
 			err = cmp.Or(r.kube.state().Err, err)
 		}
 		blocked = &blockedError{message: failure(step, err), advice: cmp.Or(remedyFor(err), rancherAdvice(step, err), advice(c, step, err)), log: r.evidence(ctx, step)}
-		if step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0 || c.Restore.Underway() {
+		if step.Action == plan.AwaitKubernetes && c.SettledGeneration > 0 && !c.Spec.External() || c.Restore.Underway() {
 			blocked.offer = cluster.Recover
 		}
 	}
@@ -100,6 +100,8 @@ func advice(c *cluster.Cluster, step plan.Step, err error) string {
 		return c.Spec.Can().Advice.HostKey
 	case step.Action != plan.Secure && turnedAway(err):
 		return c.Spec.Can().Advice.SignIn
+	case externalAdvice(c, step) != "":
+		return externalAdvice(c, step)
 	case step.Action == plan.Release:
 		return c.Spec.Distribution().Reword("Bring the host back, or forget it. k3s then stays there, and the host is marked as not cleaned.")
 	case step.Action == plan.Secure && !cluster.Open(c.Spec.Network.Allow.SSH):
@@ -143,7 +145,7 @@ func (r *runner) evidence(ctx context.Context, step plan.Step) string {
 	switch step.Action {
 	case plan.Install:
 		log, _ = r.exec(ctx, step.Node, node.CloudInitLog())
-	case plan.Start, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
+	case plan.Start, plan.Join, plan.AwaitNode, plan.Upgrade, plan.Reboot, plan.Restart, plan.AwaitHealth, plan.Revive:
 		log, _ = r.ask(ctx, step.Node, r.distribution.ServiceLog(step.Node.Role), node.WindowsLog(maxLogLines))
 	case plan.AwaitAddon, plan.AwaitAddonGone:
 		if client, err := r.kube.awaitClient(ctx); err == nil {

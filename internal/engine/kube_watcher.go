@@ -51,6 +51,10 @@ func (w *kubeWatcher) awaitClient(ctx context.Context) (client *kube.Client, err
 }
 
 func (w *kubeWatcher) run(ctx context.Context) {
+	if w.runner.latest.Load().Spec.External() {
+		w.runExternal(ctx)
+		return
+	}
 	failures := 0
 	for turn := 0; ctx.Err() == nil; turn++ {
 		c := w.runner.latest.Load()

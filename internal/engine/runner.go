@@ -102,6 +102,7 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	var phase cluster.Phase
 	c, err := r.update(func(c *cluster.Cluster) error {
 		observed, phase = r.observe(), c.Status.Phase
+		observed.Kube = plan.Presume(c, observed)
 		plan.Absorb(c, observed)
 		steps = plan.Next(c, observed)
 		r.board.reconcile(c, steps, observed)

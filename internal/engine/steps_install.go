@@ -65,7 +65,7 @@ func (r *runner) ensureRelease(ctx context.Context, c *cluster.Cluster, n cluste
 		advice = visitAdvice
 	}
 	account := r.project.Account()
-	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload, Plugin: c.Spec.Plugin()}
+	supply := node.Supply{Mirror: account.Mirror, Upload: account.Upload, Plugin: c.Spec.Plugin(), Components: c.Spec.Kubernetes.Components}
 	if err := r.write(ctx, n, supply.Files(&n, wanted)); err != nil {
 		return err
 	}

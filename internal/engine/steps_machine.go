@@ -37,7 +37,9 @@ func (r *runner) addNodes(ctx context.Context, c *cluster.Cluster) error {
 }
 
 func (r *runner) staff(c *cluster.Cluster) cluster.Problems {
-	return plan.Staff(c, r.observe(), plan.Chance{
+	observed := r.observe()
+	observed.Kube = plan.Presume(c, observed)
+	return plan.Staff(c, observed, plan.Chance{
 		Suffix:  func() string { return cluster.RandomName(cluster.NodeSuffixLength) },
 		HostKey: r.firstHostKey,
 	})

@@ -37,7 +37,11 @@ func (r *runner) hideSecrets(c *cluster.Cluster) {
 		return
 	}
 	hidden := slices.Clone(*r.hidden.Load())
-	for _, value := range values {
+	for name, value := range values {
+		if parts, known := secretParts(&c.Spec, name, value); known {
+			hidden = append(hidden, parts...)
+			continue
+		}
 		var document yaml.Node
 		_ = yaml.Unmarshal([]byte(value), &document) // A password need not be YAML.
 		hidden = append(append(hidden, strings.TrimSpace(value)), scalarValues(&document)...)

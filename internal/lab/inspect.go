@@ -18,7 +18,7 @@ const reportScript = `
 systemctl --failed --no-legend
 ip route show
 grep -v ^ci-info /var/log/cloud-init-output.log | tail -n 8
-journalctl --no-pager --quiet --lines=20 --unit=k3s --unit=k3s-agent --unit='k3yard-*' | cut -c 1-400
+journalctl --no-pager --quiet --lines=20 --unit=k3s --unit=k3s-agent --unit=kubelet --unit=containerd --unit='k3yard-*' | cut -c 1-400
 tail -n 3 /var/lib/rancher/k3s/logs/*.log 2>/dev/null | cut -c 1-300`
 
 // Shell runs a script as root on the named server, as someone at its console would.

@@ -49,6 +49,7 @@ type Lab struct {
 	resolvers []*net.UDPConn
 	s3        *scenario.Process
 
+	kubeadm    kubeadmMirror
 	hostsAdded atomic.Int64
 
 	mu         sync.Mutex
@@ -117,6 +118,7 @@ func (l *Lab) serve(releases mirror.Config) error {
 	mux := http.NewServeMux()
 	mux.Handle("/", l.cloud)
 	mux.Handle("/mirror/", http.StripPrefix("/mirror", mirror.New(releases)))
+	l.kubeadm.route(mux, l.cache)
 	mux.HandleFunc(callerPath, func(w http.ResponseWriter, r *http.Request) {
 		caller, _, _ := net.SplitHostPort(r.RemoteAddr)
 		fmt.Fprint(w, caller)

@@ -26,14 +26,20 @@ type Distribution struct {
 	// uninstall is the lines of Uninstall that run the distribution's own scripts, and leftovers are patterns for what to remove after them.
 	uninstall string
 	leftovers []string
+	// rivals are patterns for what, on a host, installing would overwrite or clash with.
+	rivals []string
 }
 
 // Of describes a distribution. An empty name stands for k3s.
 func Of(name cluster.Distribution) Distribution {
-	if name == cluster.RKE2 {
+	switch name {
+	case cluster.RKE2:
 		return RKE2
+	case cluster.Kubeadm:
+		return Kubeadm
+	default:
+		return K3s
 	}
-	return K3s
 }
 
 // Unit is the systemd unit that runs a node of that role.

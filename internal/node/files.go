@@ -44,6 +44,7 @@ type nodeConfig struct {
 	NodeName       string   `yaml:"node-name,omitempty"`
 	NodeIP         string   `yaml:"node-ip,omitempty"`
 	NodeExternalIP string   `yaml:"node-external-ip,omitempty"`
+	NodeLabels     []string `yaml:"node-label,omitempty"`
 	NodeTaints     []string `yaml:"node-taint,omitempty"`
 	KubeletArgs    []string `yaml:"kubelet-arg,omitempty"`
 	Token          string   `yaml:"token"`
@@ -70,9 +71,12 @@ type nodeConfig struct {
 // go without. The configuration comes last, so that it is never found without the rest.
 func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip.Addr, values cluster.SecretValues) ([]File, error) {
 	d := Of(c.Spec.Distribution())
+	if d.Name == cluster.Kubeadm {
+		return kubeadmFiles(c, n, values)
+	}
 	founding := !join.IsValid() && !c.Founded && c.Founder == n.Name
 	hasData := n.Role == cluster.RoleControlPlane && (n.Reached(cluster.Started) || c.Restore.Underway() && c.Restore.Seed == n.Name)
-	if !join.IsValid() && !founding && !hasData {
+	if !join.IsValid() && !founding && !hasData && !c.Spec.External() {
 		return nil, errors.New("only the recorded founder of a new cluster may initialise it")
 	}
 	if err := requirePasswords(c.Spec.Registries, values); err != nil {
@@ -112,6 +116,10 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		files = append(files, d.authority("request-header-ca", secrets.RequestHeaderCA)...)
 	} else if join.IsValid() {
 		config.Server = joinURL(c, join)
+	} else if c.Spec.External() {
+		if err := config.joinExternal(c, n, values); err != nil {
+			return nil, err
+		}
 	}
 	document, err := marshal(config)
 	return append(files, File{Path: d.ConfigFile(), Content: document}), err

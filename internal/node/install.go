@@ -18,6 +18,8 @@ type Supply struct {
 	Upload bool
 	// Plugin chooses among RKE2's air-gap images.
 	Plugin cluster.Plugin
+	// Components are kubeadm's.
+	Components cluster.Components
 }
 
 // NoImages is what installing prints if the mirror has no air-gap images.
@@ -28,7 +30,7 @@ func (s Supply) script(d Distribution, n *cluster.Node) File {
 	switch {
 	case s.Upload:
 		return textFile(stateDir+"/install-uploaded.sh", d.install.uploaded)
-	case n.Host != "" && s.Mirror != "":
+	case n.Host != "" && s.Mirror != "" && d.install.mirrored != "":
 		return textFile(stateDir+"/install-mirrored.sh", d.install.mirrored)
 	}
 	return textFile(stateDir+"/install.sh", d.install.plain)
@@ -37,6 +39,9 @@ func (s Supply) script(d Distribution, n *cluster.Node) File {
 // Files are the scripts that install a release, and what they read.
 func (s Supply) Files(n *cluster.Node, version cluster.Version) []File {
 	d := Of(version.Distribution())
+	if d.Name == cluster.Kubeadm {
+		return s.kubeadmSupply(version)
+	}
 	source, plain := release.Locate(d.Name, s.Mirror), Supply{}.script(d, n)
 	files := []File{
 		{Path: stateDir + "/installer-url", Content: line(source.Installer)},

@@ -66,6 +66,7 @@ func (d Distribution) Reserve(machineID string) Command {
 	for _, trace := range Traces() {
 		patterns = append(patterns, trace.Paths...)
 	}
+	patterns = append(patterns, d.rivals...)
 	patterns = append(patterns, slices.DeleteFunc(d.ownFiles(), func(own string) bool { return slices.Contains(patterns, own) })...)
 	return Command{Input: line(machineID), Script: `set -eu
 umask 077

@@ -53,7 +53,7 @@ func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirr
 		boot.add(addressFiles(spec.Network)...)
 		boot.routeThroughNAT(Of(spec.Distribution()))
 	}
-	boot.add(Supply{Mirror: mirror}.Files(n, version)...)
+	boot.add(Supply{Mirror: mirror, Components: spec.Kubernetes.Components}.Files(n, version)...)
 	boot.run("sh", stateDir+"/install.sh")
 	return boot.render(spec, secrets.FirstHostKey(n.Name), secrets)
 }
@@ -129,7 +129,7 @@ func AuthorizeKeys(spec *cluster.Spec, secrets *pki.Secrets) Command {
 	return textFile("/home/"+user+"/.ssh/authorized_keys", keys).writeFor(user)
 }
 
-func marshal[T cloudConfig | nodeConfig | chartConfig | pluginValues | labelsConfig | registriesConfig](document T) ([]byte, error) {
+func marshal[T cloudConfig | joinConfiguration | nodeConfig | chartConfig | pluginValues | labelsConfig | registriesConfig](document T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)

@@ -13,6 +13,7 @@ import (
 // the decisions that must be stored before they are acted on. It comes before Next.
 func Absorb(c *cluster.Cluster, o *Observation) {
 	s := survey(c, o)
+	c.Founded = c.Founded || c.Spec.External()
 	if o.Cloud.Known {
 		s.absorbCloud()
 	}
@@ -58,6 +59,7 @@ func (s situation) decide() {
 	s.advanceDepartures()
 	s.advanceUpgrade()
 	s.advanceVisits()
+	s.skipDrains()
 	s.keepSafeguard()
 	s.scheduleSnapshot()
 	s.prune(cluster.Scheduled, s.Spec.Backups.Kept())

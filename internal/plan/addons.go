@@ -23,6 +23,9 @@ func (a standing) present() bool { return a.seen.Name != "" }
 
 // standings lists the spec's add-ons and the catalogue's in order, then those that have left the spec.
 func (s situation) standings() []standing {
+	if s.Spec.External() {
+		return nil
+	}
 	addons := addon.Of(&s.Spec)
 	former := slices.Clone(s.Kube.Charts)
 	for _, status := range s.Status.Addons {

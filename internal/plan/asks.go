@@ -121,6 +121,9 @@ func ConfirmVolumes(c *cluster.Cluster, name string, volumes []string) error {
 
 // AskToDrain has a node emptied and left cordoned.
 func AskToDrain(c *cluster.Cluster, name string, now time.Time) error {
+	if c.Spec.Blind() {
+		return refusef("k3yard has no kubeconfig for the control plane, so it cannot drain a node.")
+	}
 	return book(c, name, cluster.Visit{DrainOnly: true}, now)
 }
 
@@ -161,6 +164,9 @@ func book(c *cluster.Cluster, name string, visit cluster.Visit, now time.Time) e
 func AskToRenew(c *cluster.Cluster, now time.Time) error {
 	if err := requireWorkable(c); err != nil {
 		return err
+	}
+	if c.Spec.External() {
+		return errNotOurs
 	}
 	s := survey(c, &Observation{})
 	if c.SettledGeneration == 0 {

@@ -24,7 +24,7 @@ type Estate struct {
 // Settle works out what deleting a cluster takes with it.
 func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeChoice) Estate {
 	s := survey(c, &Observation{Cloud: listing})
-	estate := Estate{Left: leftInRancher(c)}
+	estate := Estate{Left: append(leftInRancher(c), s.nodesLeft()...)}
 	for _, r := range listing.Resources.Where(s.owns) {
 		if r.Kind == cloud.Volume {
 			estate.Volumes = append(estate.Volumes, r)
@@ -53,7 +53,7 @@ func Settle(c *cluster.Cluster, listing cloud.Listing, volumes cluster.VolumeCho
 
 // mayOwn is true of a controller's balancer that never got as far as joining a network, or is in one that others may share.
 func (s situation) mayOwn(r cloud.Resource) bool {
-	return s.Founded && r.ServiceUID != "" && (len(r.Links) == 0 || r.Link(s.NetworkID).NetworkID != "" && !s.servesOthers(r)) &&
+	return s.Founded && !s.Spec.External() && r.ServiceUID != "" && (len(r.Links) == 0 || r.Link(s.NetworkID).NetworkID != "" && !s.servesOthers(r)) &&
 		!r.CreatedAt.Before(s.CreatedAt.Truncate(time.Second)) && !s.owns(r)
 }
 
@@ -72,7 +72,7 @@ func (s situation) owns(r cloud.Resource) bool {
 		return s.nodeOf(r) != nil
 	case r.Kind == cloud.Address:
 		return slices.Contains(s.AddressIDs, r.ID)
-	case r.Kind == cloud.Balancer && r.ServiceUID != "":
+	case r.Kind == cloud.Balancer && r.ServiceUID != "" && !s.Spec.External():
 		return slices.Contains(s.ServiceUIDs, r.ServiceUID) ||
 			slices.ContainsFunc(s.owned.OfKind(cloud.Network), func(network cloud.Resource) bool { return r.Link(network.ID).NetworkID != "" })
 	}
@@ -111,6 +111,9 @@ func (s situation) strangerUsing(r cloud.Resource) (string, bool) {
 func (s situation) deleteSteps() []Step {
 	if !s.Cloud.Known {
 		return []Step{step(AwaitCloud, "")}
+	}
+	if s.mustLeave() {
+		return []Step{{Key: Key{Action: Leave}, Timeout: s.Spec.Drain.Limit()}}
 	}
 	doomed := Settle(s.Cluster, s.Cloud, s.Deletion.Volumes).Doomed
 	now := doomed.Where(func(r cloud.Resource) bool {

@@ -30,6 +30,7 @@ func CheckEdit(c *cluster.Cluster, next *cluster.Spec) cluster.Problems {
 	fixed("network.range", now.Network.Range, next.Network.Range, builtIn)
 	fixed("network.pods", now.Network.Pods, next.Network.Pods, builtIn)
 	fixed("network.services", now.Network.Services, next.Network.Services, builtIn)
+	checkExternalEdits(&ps, c, next)
 	checkNetworkEdits(&ps, now, next)
 	checkAddonEdits(&ps, c, next)
 	checkRancherEdit(&ps, c, next)
@@ -80,8 +81,8 @@ func checkAnchors(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Cat
 // CheckZone keeps a cluster in the zone that its network was made for, and nodes beside their volumes.
 func CheckZone(c *cluster.Cluster, next *cluster.Spec, catalogue *cluster.Catalogue) cluster.Problems {
 	var ps cluster.Problems
-	if zone := c.Spec.Zone(catalogue); next.Zone(catalogue) != zone {
-		ps.Addf("controlPlane.locations", "The cluster's network is in the zone %s. Use %s.", zone, cluster.Either(catalogue.LocationsIn(zone)))
+	if zone := c.Spec.Zone(catalogue); next.Zone(catalogue) != zone && len(next.Groups()) > 0 {
+		ps.Addf(next.Groups()[0].Path+".locations", "The cluster's network is in the zone %s. Use %s.", zone, cluster.Either(catalogue.LocationsIn(zone)))
 	}
 	checkNATSuccessor(&ps, c, next, catalogue)
 	return ps.Merge(checkAnchors(c, next, catalogue))

@@ -34,6 +34,7 @@ func rulesFor(spec *cluster.Spec, fronted bool) []cloud.Rule {
 			rules = append(rules, cloud.Rule{Name: "Node ports", Protocol: protocol, Port: spec.NodePorts().String(), Sources: prefixes(allow.NodePorts)})
 		}
 	}
+	rules = append(rules, peerRules(spec)...)
 	for _, rule := range spec.Network.Rules {
 		rules = append(rules, cloud.Rule{Name: cmp.Or(rule.Description, "A rule of the spec"), Protocol: rule.Protocol, Port: rule.Port, Sources: prefixes(rule.From)})
 	}
@@ -67,6 +68,9 @@ func covers(allowed []string, source netip.Prefix) bool {
 // no server in reach that address may be the old one, and the edit the very cure, so nothing is refused then.
 func checkNoLockOut(ps *cluster.Problems, c *cluster.Cluster, next *cluster.Spec) {
 	entrances := c.RunningServers()
+	if c.Spec.External() {
+		entrances = c.Nodes
+	}
 	if c.Spec.Network.NAT.On() {
 		if entrances = nil; c.NAT != nil {
 			entrances = []cluster.Node{*c.NAT}

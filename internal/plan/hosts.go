@@ -180,7 +180,7 @@ func TakeAnotherHost(c *cluster.Cluster, name string, o *Observation) bool {
 func assignHost(c *cluster.Cluster, n *cluster.Node, machine cloud.Resource) {
 	n.Address, n.Arch, n.BehindBastion = machine.Address, machine.Arch, machine.BehindBastion
 	n.Advance(cluster.Secured)
-	for i, prefix := range c.Spec.Network.PodRanges() {
+	for i, prefix := range c.Spec.NodeFamilies() {
 		if address := ofFamily(prefix, machine.NodeIPv4, machine.NodeIPv6); i == 0 {
 			n.PrivateIP = address
 		} else {
@@ -196,7 +196,7 @@ func (s situation) mayChangeHosts() bool {
 
 // hostOrder names every server that stays, and a few workers, as the peers to try a path to.
 func (s situation) hostOrder(n *cluster.Node) cloud.MachineOrder {
-	order := cloud.MachineOrder{Order: cloud.Order{Name: n.Name, Owner: s.ID}, Role: n.Role, Pool: n.Pool, Host: n.Host, Ranges: s.Spec.Network.PodRanges()}
+	order := cloud.MachineOrder{Order: cloud.Order{Name: n.Name, Owner: s.ID}, Role: n.Role, Pool: n.Pool, Host: n.Host, Ranges: s.Spec.NodeFamilies()}
 	order.Distribution = s.Spec.Distribution()
 	peers := s.nodes(func(other *cluster.Node) bool { return other.Name != n.Name && !other.Leaving() && !other.Gone })
 	for _, peer := range peers[:min(len(peers), len(s.Servers())+workersAsPeers)] {

@@ -18,6 +18,8 @@ func (s situation) kubeSteps() []Step {
 		return nil
 	case !s.Kube.Known:
 		return []Step{step(AwaitKubernetes, "")}
+	case s.Spec.External():
+		return s.externalKubeSteps()
 	}
 	return slices.Concat(s.kubeNodeSteps(), s.cordonSteps(), s.departureSteps(), s.addonSteps(), s.roleSteps(), s.grantSteps(), s.revokeSteps())
 }

@@ -71,6 +71,9 @@ func (s situation) running(n *cluster.Node) bool {
 }
 
 func (s situation) startStep(n *cluster.Node) (Step, bool) {
+	if s.Spec.External() {
+		return s.joinStep(n), true
+	}
 	start := s.nodeStep(Start, n)
 	var peer netip.Addr
 	if s.Founded {

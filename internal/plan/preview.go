@@ -90,6 +90,7 @@ func Foresee(current *cluster.Cluster, spec *cluster.Spec, catalogue *cluster.Ca
 	}
 	f.foreseeAddons(&current.Spec)
 	f.foreseeRancher(current)
+	f.foreseeExternal(current)
 	f.warnOfPlacementGroups()
 	f.warnOfExisting(current)
 	f.Warnings = append(f.Warnings, cautions(spec, catalogue)...)

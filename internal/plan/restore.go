@@ -39,6 +39,8 @@ func checkRestore(c *cluster.Cluster, asked cluster.Restore) error {
 	switch {
 	case c.Deletion != nil:
 		return errDeleting
+	case c.Spec.External():
+		return errNotOurs
 	case !c.Founded:
 		return refusef("The control plane has not come up yet, so there is nothing to restore.")
 	case slices.ContainsFunc(asked.Abandoned, func(name string) bool { n := c.Node(name); return n == nil || !isServer(n) }):

@@ -41,6 +41,8 @@ func AskForSnapshot(c *cluster.Cluster, note string) (id string, err error) {
 	switch err := requireWorkable(c); {
 	case err != nil:
 		return "", err
+	case c.Spec.External():
+		return "", errNotOurs
 	case !c.Founded:
 		return "", refusef("The control plane has not come up yet, so there is nothing to save.")
 	case len(manual) >= mostManual:
@@ -138,12 +140,13 @@ func ofKind(kind cluster.SnapshotKind) func(cluster.Snapshot) bool {
 
 func (s situation) safeguarded() bool {
 	snapshot := s.Snapshot(s.Safeguard)
-	return snapshot != nil && snapshot.Usable()
+	return s.Spec.External() || snapshot != nil && snapshot.Usable()
 }
 
 // keepSafeguard asks for the snapshot that the next change waits for, and lets go of it after the change.
 func (s situation) keepSafeguard() {
 	switch {
+	case s.Spec.External():
 	case s.membershipChanging():
 		s.safeguard("before a change of the control plane")
 	case s.readyForNextRelease():
@@ -162,7 +165,7 @@ func (s situation) safeguard(note string) {
 func (s situation) scheduleSnapshot() {
 	interval := s.Spec.Backups.Interval()
 	waiting := slices.ContainsFunc(s.Snapshots, func(snapshot cluster.Snapshot) bool { return snapshot.Kind == cluster.Scheduled && !snapshot.Taken() })
-	if interval == 0 || s.SettledGeneration == 0 || !s.Kube.Known || waiting {
+	if interval == 0 || s.Spec.External() || s.SettledGeneration == 0 || !s.Kube.Known || waiting {
 		return
 	}
 	if taken := usable(s.Cluster, ofKind(cluster.Scheduled)); len(taken) == 0 || s.Now.Sub(taken[0].TakenAt) >= interval {

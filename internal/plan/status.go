@@ -95,10 +95,14 @@ func (s situation) phase(efforts []Effort) (cluster.Phase, string) {
 	} else if len(faults) == 1 {
 		return cluster.Degraded, faults[0]
 	}
-	if s.Cloud.Err != nil {
-		return cluster.Ready, "Every node is Ready, but the cloud project cannot be read: " + s.Cloud.Err.Error() + "."
+	fine := "Every node is Ready"
+	if s.Spec.Blind() {
+		fine = "Every worker has joined"
 	}
-	return cluster.Ready, "Every node is Ready."
+	if s.Cloud.Err != nil {
+		return cluster.Ready, fine + ", but the cloud project cannot be read: " + s.Cloud.Err.Error() + "."
+	}
+	return cluster.Ready, fine + "."
 }
 
 // faults lists what stands between the cluster and Ready.

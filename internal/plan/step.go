@@ -55,6 +55,7 @@ const (
 	ResetEtcd
 	Revive
 	Start
+	Join
 	RunAfter
 	AskConsent
 	Drain
@@ -89,6 +90,7 @@ const (
 	CloseNamespace
 	GrantAccess
 	RevokeAccess
+	Leave
 	DropNode
 	Delete
 	Release
@@ -165,6 +167,8 @@ var actions = map[Action]traits{
 	EnableContainers:     {title: "Switching on the Containers feature of *", stage: stageInstall, deadline: lengthy},
 	Install:              {title: "Installing k3s on *", stage: stageInstall, deadline: lengthy},
 	Start:                {title: "Starting k3s on *", stage: stageByRole, deadline: brief},
+	Join:                 {title: "Joining * to the control plane", stage: stageByRole, deadline: 2 * brief},
+	Leave:                {title: "Draining the workers and removing their Nodes", stage: stageMachines, deadline: brief},
 	SetSSHKeys:           {title: "Setting the SSH keys on *", deadline: brief},
 	AwaitKubernetes:      {title: "Connecting to the Kubernetes API", deadline: brief},
 	AwaitNode:            {title: "Waiting for * to be Ready", stage: stageByRole, deadline: lengthy, inKube: true},
@@ -291,7 +295,7 @@ func (k Key) Background() bool { return actions[k.Action].background }
 
 // ChangesK3s reports whether the step works on the k3s that its node has, or on the system under it.
 func (k Key) ChangesK3s() bool {
-	return slices.Contains([]Action{Provide, RunBefore, RunAfter, Start, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, k.Action)
+	return slices.Contains([]Action{Provide, RunBefore, RunAfter, Start, Join, Upgrade, Reboot, Restart, Reset, FetchSnapshot, StopServer, ResetEtcd, Revive}, k.Action)
 }
 
 // InKube reports whether the step needs the Kubernetes API.

@@ -90,6 +90,9 @@ func Route(c *cluster.Cluster, target cluster.Version, channels []cluster.Channe
 
 // Upgrades lists the latest release of the cluster's minor and of each later one that it can reach, oldest first.
 func Upgrades(c *cluster.Cluster, channels []cluster.Channel) []cluster.Version {
+	if WhyNoUpgrade(&c.Spec) != "" {
+		return nil
+	}
 	var available []cluster.Version
 	for _, channel := range channels {
 		latest, _ := latestOf(channels, channel.Latest.Minor())
@@ -106,7 +109,7 @@ func UpgradeChanges(c *cluster.Cluster, route []cluster.Version) []Change {
 	var changes []Change
 	for _, release := range route {
 		behind := survey(c, &Observation{}).nodes(func(n *cluster.Node) bool { return !departing(n) && n.Release.Compare(release) < 0 })
-		if len(behind) > 0 {
+		if len(behind) > 0 && !c.Spec.External() {
 			changes = append(changes, Change{Action: ChangeCreate, Resource: "snapshot", Name: "before " + string(release)})
 		}
 		for _, n := range behind {

@@ -175,7 +175,7 @@ func (s situation) admit(n *cluster.Node) {
 		visit.Release = s.releaseFor(n)
 	}
 	disruptive := visit.Reboot || !isServer(n) && visit.Release != n.Release
-	if visit.DrainOnly || disruptive && len(s.Nodes) > 1 {
+	if visit.DrainOnly || disruptive && (len(s.Nodes) > 1 || s.Spec.External()) {
 		visit.Stage, visit.Drained = cluster.Emptying, true
 	}
 	n.Visit = visit

@@ -29,7 +29,9 @@ func (s situation) warnings() []cluster.Warning {
 	if add(cluster.AboutRepair, s.repairWarnings()); s.SettledGeneration == 0 {
 		return warnings
 	}
-	add(cluster.AboutRecovery, s.recoveryWarnings())
+	if !s.Spec.External() {
+		add(cluster.AboutRecovery, s.recoveryWarnings())
+	}
 	for _, n := range s.members() {
 		if !n.Discarded && n.Checkup.Refusal != "" {
 			add(cluster.AboutAccess, []string{"k3yard cannot work on " + s.ShortName(n.Name) + ": " + n.Checkup.Refusal + "."})
@@ -93,6 +95,9 @@ func (s situation) repairWarnings() []string {
 }
 
 func (s situation) backupWarnings() []string {
+	if s.Spec.External() {
+		return nil
+	}
 	var warnings []string
 	good, where := usable(s.Cluster, func(cluster.Snapshot) bool { return true }), ""
 	stored := usable(s.Cluster, cluster.Snapshot.Stored)

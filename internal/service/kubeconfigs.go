@@ -109,6 +109,8 @@ func (s *Service) IssueKubeconfig(ctx context.Context, actor Actor, name string,
 	switch {
 	case err != nil:
 		return Kubeconfig{}, err
+	case c.Spec.External():
+		return Kubeconfig{}, refuse(Conflict, "Someone else runs the control plane of %s. Ask them for a kubeconfig.", name)
 	case c.Deletion != nil || len(c.RunningServers()) == 0:
 		return Kubeconfig{}, refuse(Conflict, "%s has no running server to give access to.", name)
 	case request.Type == Direct:
@@ -135,7 +137,7 @@ func (s *Service) IssueKubeconfigForAll(_ context.Context, actor Actor, ttl time
 	if err != nil {
 		return Kubeconfig{}, err
 	}
-	clusters = slices.DeleteFunc(visible(actor, clusters), func(c *cluster.Cluster) bool { return c.Deletion != nil })
+	clusters = slices.DeleteFunc(visible(actor, clusters), func(c *cluster.Cluster) bool { return c.Deletion != nil || c.Spec.External() })
 	if len(clusters) == 0 {
 		return Kubeconfig{}, refuse(Conflict, "You have no cluster to get a kubeconfig for.")
 	}

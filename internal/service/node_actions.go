@@ -135,6 +135,8 @@ func (r NodeRequest) checkVolumes(n *cluster.Node) error {
 
 func mayCordon(c *cluster.Cluster, n *cluster.Node, on bool) error {
 	switch {
+	case c.Spec.Blind():
+		return errBlind
 	case c.Deletion != nil:
 		return refuse(Conflict, "The cluster is being deleted.")
 	case !n.Reached(cluster.Joined) || n.Discarded:

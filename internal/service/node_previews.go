@@ -29,7 +29,7 @@ func (s *Service) PreviewNodeAction(ctx context.Context, actor Actor, name, node
 	}
 	f := forecast{Cluster: c, node: c.Node(nodeName), marked: future.Node(nodeName)}
 	f.Volumes = lostVolumes(f.node, action)
-	if evicts := f.tell(action); evicts {
+	if evicts := f.tell(action); evicts && !c.Spec.Blind() {
 		f.tellOfPods(s.readNode(ctx, c, f.node), action == cluster.ForceNode)
 	}
 	f.tellOfPause(action)
@@ -109,12 +109,20 @@ func (f *forecast) tellOfNAT(action cluster.NodeAction) {
 }
 
 func (f *forecast) tellOfDrain() {
+	if f.Spec.Blind() {
+		if f.marked.Departure != nil {
+			f.warn("%s", plan.NotDrained)
+		} else {
+			f.warn("Nothing is drained, since k3yard has no kubeconfig. The node's pods are down until it is back.")
+		}
+		return
+	}
 	f.say("The node is cordoned and its pods are evicted, as their disruption budgets allow. Data in their emptyDir volumes is lost.")
 	f.say("If pods are left after %s, k3yard names them and offers to force the drain.", cluster.FormatDuration(f.Spec.Drain.Limit()))
 	if len(f.node.LocalVolumes) > 0 && f.marked.Departure == nil {
 		f.warn("The pods that use %s can run only on this node, and are down while it is cordoned.", cluster.All(f.node.LocalVolumes))
 	}
-	if len(f.Nodes) == 1 && f.marked.Departure == nil {
+	if f.alone() && f.marked.Departure == nil {
 		f.warn("This is the only node, so its pods have nowhere to go.")
 	}
 }
@@ -126,7 +134,10 @@ func (f *forecast) tellOfReboot() (evicts bool) {
 		f.say("The node is not known to be Ready, so it is not drained and does not wait for its turn.")
 		f.warn("%s", f.word("The machine is reset at once, as if its power were cut. What it has not written to disk is lost.",
 			"The host is rebooted at once, over SSH. k3yard cannot switch its power, so one that does not answer needs a person."))
-	case len(f.Nodes) == 1:
+	case f.Spec.Blind():
+		f.tellOfDrain()
+		f.say("The machine is rebooted.")
+	case f.alone():
 		f.say("The machine is rebooted. It is not drained, since there is no other node.")
 		f.warn("Every pod is down until it is back.")
 	case f.node.Cordoned:
@@ -141,8 +152,11 @@ func (f *forecast) tellOfReboot() (evicts bool) {
 	} else if server && !reset {
 		f.say("The reboot waits until etcd can spare this server.")
 	}
-	return !reset && len(f.Nodes) > 1
+	return !reset && !f.alone()
 }
+
+// alone is true of a node whose pods have no other to go to. An external control plane may have more than k3yard knows.
+func (f *forecast) alone() bool { return len(f.Nodes) == 1 && !f.Spec.External() }
 
 func (f *forecast) tellOfReplacement() (evicts bool) {
 	if f.marked.Discarded {

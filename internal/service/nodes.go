@@ -83,6 +83,9 @@ func (s *Service) readNode(ctx context.Context, c *cluster.Cluster, n *cluster.N
 
 // askKube turns every failure into a refusal.
 func (s *Service) askKube(ctx context.Context, c *cluster.Cluster, ask func(context.Context, *kube.Client) error) error {
+	if c.Spec.Blind() {
+		return errBlind
+	}
 	ctx, cancel := context.WithTimeout(ctx, kubeAnswerWait)
 	defer cancel()
 	soon, cancelSoon := context.WithTimeout(ctx, kubeClientWait)

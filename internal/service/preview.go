@@ -197,6 +197,7 @@ func (s *Service) checkWithAccount(ctx context.Context, actor Actor, p, permitte
 	}
 	p.checkAutoscalerVersion()
 	warnings = append(warnings, p.checkRancherVersion()...)
+	s.checkExternal(ctx, p, project.Account())
 	p.checkRules(&permitted.Spec)
 	p.add(p.Spec.ValidateAgainst(catalogue, func(group cluster.Group) bool { return plan.Built(p.current, group) }))
 	if err := p.checkExisting(ctx, project, catalogue, expect); err != nil {

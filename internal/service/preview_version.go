@@ -17,6 +17,13 @@ const versionField = "kubernetes.version"
 // resolveVersion turns the spec's channel or release into a release that exists.
 func (p *Preview) resolveVersion(ctx context.Context, releases *release.Source) (warnings []string) {
 	asked := p.Spec.Kubernetes.Version
+	if p.Spec.Distribution() == cluster.Kubeadm { // It has no channels, and validation has asked for a release.
+		p.Version, _ = cluster.Kubeadm.ParseRelease(asked)
+		return nil
+	}
+	if p.Spec.External() && asked == "" {
+		return nil // No default suits a control plane that k3yard does not know.
+	}
 	if pinned, ok := p.Spec.Distribution().ParseRelease(asked); ok {
 		if p.Version = pinned; releases.Missing(ctx, pinned) {
 			p.fail(versionField, "%s has no release %s.", pinned.Distribution().Title(), pinned)
@@ -64,7 +71,7 @@ func (p *Preview) routeUpgrade(ctx context.Context, releases *release.Source, se
 	case p.Spec.Kubernetes.Version != p.current.Spec.Kubernetes.Version:
 		warnings = p.resolveVersion(ctx, releases)
 	}
-	if p.Version == p.current.Target() {
+	if p.Version == p.current.Target() || p.Version == "" || plan.WhyNoUpgrade(&p.current.Spec) != "" {
 		return nil
 	}
 	// Only a way over several minors needs the channels.
@@ -93,7 +100,7 @@ func (p *Preview) checkSupport() (warnings []string) {
 		p.fail(versionField, "k3yard needs Kubernetes 1.%d or later.", oldestMinor)
 		return nil
 	}
-	if minor := version.Minor(); minor >= addon.OldestMinor && minor <= addon.NewestMinor {
+	if minor := version.Minor(); p.Spec.External() || minor >= addon.OldestMinor && minor <= addon.NewestMinor {
 		return nil
 	}
 	return []string{fmt.Sprintf("The pinned add-ons support Kubernetes 1.%d to 1.%d, and may not work on %s.", addon.OldestMinor, addon.NewestMinor, version)}

@@ -109,6 +109,10 @@ func (s *Service) findOrigin(actor Actor, id string, request RebuildRequest) (*o
 
 // check adds to a preview what a new cluster must have in common with its snapshot.
 func (o *origin) check(p *Preview) {
+	if p.Spec.External() {
+		p.fail(cluster.ExternalPath, "A snapshot is restored on servers of k3yard's own. Leave this out.")
+		return
+	}
 	if former := o.archive.Spec.Team; o.teamExists && p.team != nil && p.team.Name != former {
 		p.forbid("team", "This must be %s: its owners can read the archive's token, which would let them administer the new cluster.", former)
 	}

@@ -82,7 +82,12 @@ func effectOfNewValue(c *cluster.Cluster, uses []cluster.SecretUse) string {
 		return "A new value changes nothing, since the cluster is being deleted."
 	}
 	var effects []string
-	if slices.ContainsFunc(uses, func(use cluster.SecretUse) bool { return !isForChart(use) }) {
+	for _, use := range uses {
+		if effect := effectOfExternalValue(use); effect != "" {
+			effects = append(effects, effect)
+		}
+	}
+	if slices.ContainsFunc(uses, func(use cluster.SecretUse) bool { return !isForChart(use) && effectOfExternalValue(use) == "" }) {
 		effects = append(effects, c.Spec.Distribution().Reword("restarts k3s node by node"))
 	}
 	if slices.ContainsFunc(uses, isForChart) {

@@ -111,6 +111,9 @@ func (s *Service) upgradeEdit(ctx context.Context, actor Actor, name string, wan
 	if err != nil {
 		return cluster.Document{}, expect, err
 	}
+	if why := plan.WhyNoUpgrade(&c.Spec); why != "" {
+		return cluster.Document{}, expect, refuse(Conflict, "%s", why)
+	}
 	spec := c.Spec.Explicit()
 	if wanted.Concurrency != nil && *wanted.Concurrency != spec.Upgrades.AtOnce() {
 		spec.Upgrades.Concurrency = wanted.Concurrency

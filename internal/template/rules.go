@@ -101,6 +101,12 @@ func (r Rules) pattern() cluster.Pool {
 // template, and otherwise the locked ones. A list that was written empty stays so.
 func (r Rules) Fill(written *cluster.Spec) cluster.Spec {
 	spec, base := *written, r.base()
+	if spec.External() && !base.External() { // A template's servers, ranges and add-ons are not filled in.
+		fitted := base.Clone()
+		fitted.ControlPlane.External = spec.ControlPlane.External
+		fitted.DropNeedless()
+		base = &fitted
+	}
 	everything := spec.NamesStoredTemplate()
 	if r.Lock(Choice) != "" {
 		spec.Template, everything = cmp.Or(spec.Template, base.Template), base.NamesStoredTemplate()
@@ -160,6 +166,10 @@ func (r Rules) Check(spec, permitted *cluster.Spec) cluster.Problems {
 	var ps cluster.Problems
 	if !r.Held() {
 		return nil
+	}
+	if spec.External() != permitted.External() { // Many defaults then differ too, which nobody has set.
+		ps.Addf(cluster.ExternalPath, "%s", r.Lock(cluster.ExternalPath))
+		return ps
 	}
 	base := r.base()
 	added := func(p cluster.Pool) bool { return poolIndex(base, p.Name) < 0 }

@@ -41,6 +41,9 @@ var ownerFields = append([]Field{
 	"addons.charts", "addons.manifests",
 	// It goes with the image.
 	"pools.os",
+	// The workers get one of the team's secrets, and whoever runs that control plane is root on them.
+	"controlPlane.external", "network.allow.peers",
+	"kubernetes.components.containerd", "kubernetes.components.runc", "kubernetes.components.crictl", "kubernetes.components.cniPlugins",
 	// Nobody may set these.
 	"controlPlane.os", "controlPlane.autoscale.min", "controlPlane.autoscale.max",
 }, overrideFields()...)

@@ -27,8 +27,9 @@ type Form struct {
 	// Provider is the account's. On existing hosts, ParkedCloud names the cloud whose fields the form still has, if any.
 	Provider, ParkedCloud cluster.ProviderName
 
-	Control Group
-	Pools   []Group
+	Control  Group
+	External External
+	Pools    []Group
 
 	Range, Pods, Services string
 	Domain, APIAddress    string
@@ -108,6 +109,7 @@ func Read(values url.Values) Form {
 	if preset := values.Get("preset"); preset != f.Template {
 		f.applyPreset(preset)
 	}
+	f.readExternal(values)
 	return f
 }
 
@@ -131,7 +133,7 @@ func FromSpec(given *cluster.Spec) Form {
 		Domain: spec.Network.Domain, APIAddress: spec.Network.APIAddress,
 		Provider: spec.Provider, Template: spec.Template, Protect: spec.Protected(),
 		Distribution: string(spec.Kubernetes.Distribution), Version: spec.Kubernetes.Version,
-		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: *spec.ControlPlane.Dedicated,
+		Control: groupOf("", &spec.ControlPlane.Machines), Dedicated: spec.External() || *spec.ControlPlane.Dedicated, External: externalOf(&spec),
 		Range: spec.Network.Range, Pods: spec.Network.Pods, Services: spec.Network.Services,
 		AllowSSH: writeItems(spec.Network.Allow.SSH), AllowAPI: writeItems(spec.Network.Allow.API), SSHKeys: writeItems(spec.SSHKeys),
 		AllowNodePorts: writeItems(spec.Network.Allow.NodePorts), Rules: writeRules(spec.Network.Rules), ExistingNetwork: spec.Network.Existing,
@@ -194,6 +196,7 @@ func (f *Form) Document() cluster.Document {
 	}
 	f.Upkeep.writeTo(&spec, &problems)
 	f.Topology.writeTo(&spec, &problems)
+	f.External.writeTo(&spec, &problems)
 	dropUnfit(&spec)
 	if spec.NamesStoredTemplate() {
 		spec = spec.Explicit() // What was emptied must not come back from the template.

@@ -88,6 +88,7 @@ func dropUnfit(spec *cluster.Spec) {
 	if spec.DropUnfit(); !can.Controllers {
 		spec.Addons.CloudController.Enabled, spec.Addons.CSI.Enabled = new(false), new(false)
 	}
+	spec.DropNeedless()
 }
 
 // Holds reports whether the form of a provider has a field for all that a spec says.

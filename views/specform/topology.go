@@ -112,6 +112,9 @@ func (f *Form) FollowUsual(values url.Values) {
 }
 
 func (f *Form) followUsual(formerPods, formerAPI string) {
+	if f.External.On {
+		return
+	}
 	pods, allowAPI := f.Usual()
 	if f.Pods == formerPods {
 		f.Pods = pods

@@ -25,13 +25,15 @@ func (f *Form) YAML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f.Control.restore(child(root, ControlPath), &spec.ControlPlane.Machines, f.Can())
 	for i, pool := range child(root, "pools").Content {
 		f.Pools[i].restore(pool, &spec.Pools[i].Machines, f.Can())
 	}
 	restoreCount(root, f.Upkeep.Concurrency, spec.Upgrades.Concurrency, "upgrades", "concurrency")
-	restoreCount(root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
-	if f.Topology.hasPort(f.Can()) {
+	if !spec.External() {
+		f.Control.restore(child(root, ControlPath), &spec.ControlPlane.Machines, f.Can())
+		restoreCount(root, f.Upkeep.BackupsKept, spec.Backups.Keep, "backups", "keep")
+	}
+	if f.Topology.hasPort(f.Can()) && !spec.External() {
 		restoreCount(root, f.Topology.Port, spec.Network.APIBalancers.Port, "network", "apiBalancers", "port")
 	}
 	if spec.NamesStoredTemplate() {

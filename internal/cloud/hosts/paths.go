@@ -60,7 +60,7 @@ func (p *Provider) pathsInCluster(ctx context.Context, v *visit) ([]inventory.Fi
 	if c == nil || v.host.NodeIn(c) == nil {
 		return nil, err
 	}
-	order := cloud.MachineOrder{Role: v.host.NodeIn(c).Role, Ranges: c.Spec.Network.PodRanges(), Distribution: c.Spec.Distribution()}
+	order := cloud.MachineOrder{Role: v.host.NodeIn(c).Role, Ranges: c.Spec.NodeFamilies(), Distribution: c.Spec.Distribution()}
 	for _, role := range []cluster.Role{cluster.RoleControlPlane, cluster.RoleWorker} {
 		for _, n := range c.Nodes {
 			if n.Role == role && n.Host != v.host.Name && !n.Gone && len(order.Peers) < mostPeersShown {

@@ -12,6 +12,6 @@ for version in "${versions[@]}"; do
 	micromamba create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge \
 		"kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version"
 	mkdir "$result/v$version"
-	cp "$environment"/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} "$result/v$version"
+	cp "$environment"/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl,kubeadm} "$result/v$version"
 	rm -rf "$environment"
 done

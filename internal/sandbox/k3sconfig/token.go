@@ -14,21 +14,27 @@ type Token struct {
 	CAHash   string
 	User     string
 	Password string
+	// Bootstrap says that Password is one of Kubernetes's bootstrap tokens, which have no user.
+	Bootstrap bool
 }
 
 var (
-	secureToken    = regexp.MustCompile(`^K10([0-9a-f]{64})::([^:]*):(.+)$`)
-	bootstrapToken = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+	secureToken     = regexp.MustCompile(`^K10([0-9a-f]{64})::([^:]*):(.+)$`)
+	pinnedBootstrap = regexp.MustCompile(`^K10([0-9a-f]{64})::([a-z0-9]{6}\.[a-z0-9]{16})$`)
+	bootstrapToken  = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
 )
 
 // ErrNotAuthorized means that the cluster does not know a token.
 var ErrNotAuthorized = errors.New("not authorized")
 
-// ParseToken reads a bare password or K10<hash>::<user>:<password>. Its errors
+// ParseToken reads a bare password, K10<hash>::<user>:<password> or K10<hash>::<bootstrap token>. Its errors
 // never quote the token.
 func ParseToken(raw string) (Token, error) {
 	if m := secureToken.FindStringSubmatch(raw); m != nil {
 		return Token{CAHash: m[1], User: m[2], Password: m[3]}, nil
+	}
+	if m := pinnedBootstrap.FindStringSubmatch(raw); m != nil {
+		return Token{CAHash: m[1], Password: m[2], Bootstrap: true}, nil
 	}
 	if raw == "" || strings.HasPrefix(raw, "K10") || bootstrapToken.MatchString(raw) {
 		return Token{}, errors.New("failed to normalize token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>")

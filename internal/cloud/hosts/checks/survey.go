@@ -50,7 +50,7 @@ func (s *survey) parts() []part {
 		{"routes-6", "ip -6 -j route show default", &s.routes6},
 		{"traces", traceCommands(), &s.traces},
 		{"owner", "cat " + node.OwnerFile, &s.owner},
-		{"witness", "[ -e " + node.K3s.WitnessFile() + " ] || [ -e " + node.RKE2.WitnessFile() + " ] || echo missing", &s.witness},
+		{"witness", "[ -e " + node.K3s.WitnessFile() + " ] || [ -e " + node.RKE2.WitnessFile() + " ] || [ -e " + node.Kubeadm.WitnessFile() + " ] || echo missing", &s.witness},
 		{"kept", "for folder in " + node.KeptVolumesDir + `/*; do [ ! -e "$folder" ] || echo "$folder"; done`, &s.kept},
 		{"firewall", `systemctl is-active firewalld >/dev/null && echo firewalld; grep -q '^ENABLED=yes' /etc/ufw/ufw.conf && echo ufw`, &s.firewall},
 		{"end", "echo complete", &s.end},

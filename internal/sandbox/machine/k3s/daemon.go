@@ -179,7 +179,7 @@ func (d *daemon) presentToken(c *cluster) error {
 	}
 	var passwords k3sconfig.Passwords
 	d.world.locked(func() { passwords = c.Passwords })
-	if err := passwords.Admit(d.config); err != nil {
+	if err := passwords.Admit(d.config); err != nil && !d.admitted(c) {
 		return fmt.Errorf("failed to retrieve configuration from server: %w", err)
 	}
 	return nil

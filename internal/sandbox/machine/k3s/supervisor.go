@@ -106,6 +106,8 @@ func (s *supervisor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "pong")
 	case "/cacerts":
 		_, _ = w.Write(s.cluster.cas.Server.CertPEM)
+	case "/v1-" + s.product.String() + "/readyz":
+		s.serveReadiness(w, r)
 	case "/db/info":
 		s.serveMembers(w, r)
 	default:
