@@ -158,7 +158,7 @@ func TestWorkersJoinSomeoneElsesK3sOutlastATokenAndAreDrained(t *testing.T) {
 func TestWorkersJoinSomeoneElsesRKE2InItsPrivateNetwork(t *testing.T) {
 	p := start(t).foundPlane("rke2", oneServer)
 	p.endpoint = "https://" + p.server.PrivateIP + ":6443"
-	network := "network: {existing: " + p.names(hetzner.KindNetwork)[0] + "}\n"
+	network := "network: {existing: " + p.names(hetzner.Networks)[0] + "}\n"
 	p.keep("join", "mistyped")
 	pool := func(count int) string {
 		return fmt.Sprintf("pools: [{name: web, count: %d, labels: {tier: front}}]\n", count)
