@@ -94,6 +94,8 @@ type Resource struct {
 	Routes            []Route
 	// Addresses is how many members the subnets hold.
 	Addresses int
+	// MTU is the largest packet that a network carries, where its maker chooses that.
+	MTU int
 	// TargetIDs are the machines that a balancer names.
 	TargetIDs []string
 	// ServiceUID marks a balancer that a cloud controller made for a Service.

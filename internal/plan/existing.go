@@ -132,6 +132,10 @@ func (s situation) checkExistingNetwork(ps *cluster.Problems, coming int) {
 	if !s.usable(ps, path, cloud.Network, s.Spec.Network.Existing, network, ok) {
 		return
 	}
+	if least := s.Spec.Can().MTU; network.MTU != 0 && network.MTU < least {
+		ps.Addf(path, "The network %s has an MTU of %d, and the nodes need at least %d. Raise it, or name another.", network.Name, network.MTU, least)
+		return
+	}
 	if s.Spec.Can().Subnetworks {
 		s.checkExistingSubnetwork(ps, network, coming)
 		return

@@ -23,9 +23,13 @@ func TestAnExistingNetworkThatCannotServeIsRefusedWithTheReason(t *testing.T) {
 		return plan.CheckExisting(&cluster.Cluster{}, &spec, clustertest.Catalogue(), cloud.Listing{Known: true, Resources: cloud.Resources{network}}).Err()
 	}
 	require.NoError(t, check(office()))
+	justEnough := office()
+	justEnough.MTU = spec.Can().MTU
+	require.NoError(t, check(justEnough))
 	for words, spoil := range map[string]func(*cloud.Resource){
 		"deletes it with that cluster":      func(r *cloud.Resource) { r.Owner = "another" },
 		"no subnet for servers":             func(r *cloud.Resource) { r.Zones = nil },
+		"has an MTU of 1449":                func(r *cloud.Resource) { r.MTU = 1449 },
 		"holds 3 members":                   func(r *cloud.Resource) { r.Addresses = 3 },
 		"has 97, so there is no room for 4": func(r *cloud.Resource) { r.Users = make([]cloud.Ref, 97) },
 	} {

@@ -1,6 +1,7 @@
 package gce
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,6 +61,29 @@ func TestAnythingButAServiceAccountsKeyIsRefusedUnquoted(t *testing.T) {
 		require.ErrorContains(t, err, c.want)
 		assert.NotContains(t, err.Error(), "MII")
 	}
+}
+
+func TestNobodyHasToWaitForATokenServiceThatIsSilent(t *testing.T) {
+	s := newSite(t)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var waitedOut atomic.Bool
+	over := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		giveUp()
+		select {
+		case <-over:
+		case <-time.After(cloud.RequestTimeout / 2):
+			waitedOut.Store(true)
+		}
+	}))
+	defer silent.Close()
+	defer close(over)
+	s.account.LoginEndpoint = silent.URL
+	s.reopen()
+	_, err := s.Recount(ctx)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.False(t, waitedOut.Load())
 }
 
 func TestVerifyNamesWhatIsWrong(t *testing.T) {

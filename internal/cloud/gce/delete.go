@@ -18,7 +18,14 @@ func (p *Provider) Delete(ctx context.Context, r cloud.Resource) error {
 			return p.Failed(r.Kind, err)
 		}
 	}
-	p.Remove(r)
+	if r.Kind != cloud.Firewall {
+		p.Remove(r)
+		return nil
+	}
+	// The rules of others for the tag stay listed, since they keep the network from being deleted.
+	if _, err := p.Exists(ctx, cloud.Resource{Kind: r.Kind, ID: r.ID}); err != nil {
+		return p.Failed(r.Kind, err)
+	}
 	return nil
 }
 

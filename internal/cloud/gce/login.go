@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/jwt"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/api/compute/v1"
 )
 
@@ -16,8 +17,29 @@ type login struct {
 	config jwt.Config
 
 	mu     sync.Mutex
-	tokens oauth2.TokenSource
+	tokens *sharedTokens
 }
+
+// sharedTokens has all who need a token wait for one request. The source alone takes
+// no context, and would have each of them wait in turn for a service that is silent.
+type sharedTokens struct {
+	source oauth2.TokenSource
+	asking singleflight.Group
+}
+
+func (t *sharedTokens) get(ctx context.Context) (*oauth2.Token, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case answer := <-t.asking.DoChan("", func() (any, error) { return t.source.Token() }):
+		token, _ := answer.Val.(*oauth2.Token)
+		return token, answer.Err
+	}
+}
+
+type tokenFunc func() (*oauth2.Token, error)
+
+func (f tokenFunc) Token() (*oauth2.Token, error) { return f() }
 
 func signedIn(client *http.Client, key Key, tokenURL string) *http.Client {
 	l := &login{client: client, config: jwt.Config{
@@ -34,13 +56,14 @@ func signedIn(client *http.Client, key Key, tokenURL string) *http.Client {
 func (l *login) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tokens = l.config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, l.client))
+	l.tokens = &sharedTokens{source: l.config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, l.client))}
 }
 
 func (l *login) RoundTrip(request *http.Request) (*http.Response, error) {
 	l.mu.Lock()
-	transport := oauth2.Transport{Source: l.tokens, Base: l.client.Transport}
+	tokens := l.tokens
 	l.mu.Unlock()
+	transport := oauth2.Transport{Source: tokenFunc(func() (*oauth2.Token, error) { return tokens.get(request.Context()) }), Base: l.client.Transport}
 	response, err := transport.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		l.forget()

@@ -80,7 +80,7 @@ func (p *Provider) getNetwork(ctx context.Context, id string) (cloud.Resource, e
 }
 
 func fromNetwork(n *compute.Network) cloud.Resource {
-	return cloud.Resource{Kind: cloud.Network, ID: n.Name, Name: n.Name, Owner: markedOwner(n.Description), State: cloud.Available}
+	return cloud.Resource{Kind: cloud.Network, ID: n.Name, Name: n.Name, Owner: markedOwner(n.Description), State: cloud.Available, MTU: int(n.Mtu)}
 }
 
 func (p *Provider) listSubnetworks(ctx context.Context) (listed cloud.Resources, err error) {

@@ -98,6 +98,10 @@ func TestTheRulesOfOthersAreReportedAndKept(t *testing.T) {
 
 	require.NoError(t, s.Delete(t.Context(), firewall))
 	assert.Equal(t, []string{"a-copy", "for-all", "for-others", "off", "shut"}, s.ruleNames())
+	network, _ := s.Listing().Resources.Named(cloud.Network, prefix)
+	assert.Contains(t, network.Users, firewall.Ref(), "a-copy is still in the network's way")
+	left, _ := s.Listing().Resources.Find(firewall.Ref())
+	assert.Equal(t, []string{"a-copy", ""}, []string{left.Name, left.Owner})
 	exists, err := s.Exists(t.Context(), firewall)
 	require.NoError(t, err)
 	assert.False(t, exists)
@@ -134,4 +138,23 @@ func TestAListingWithoutOneOfTheAccountsZonesIsNoListing(t *testing.T) {
 	require.ErrorContains(t, p.checkReached([]string{"zones/europe-west1-c"}), "europe-west1-c")
 	require.Error(t, p.checkReached([]string{"regions/europe-west1"}))
 	require.NoError(t, p.checkReached([]string{"zones/europe-west10-a"}))
+}
+
+func TestANetworkIsListedWithItsMTU(t *testing.T) {
+	s := newSite(t)
+	s.console.Change(http.MethodPost, "global/networks", `{"name":"narrow","autoCreateSubnetworks":false,"mtu":1300}`)
+	assert.Equal(t, 1300, s.afresh(cloud.Network, "narrow").MTU)
+}
+
+func TestAnOrderWhoseAnswerIsLostAndWhoseRepeatIsThrottledLeavesTheListingInDoubt(t *testing.T) {
+	s := newSite(t)
+	s.afresh(cloud.Network, "default")
+	const networks = "/gce/compute/v1/projects/shop-test/global/networks"
+	s.inject(standin.Faults{Requests: []disturb.Request{
+		{Effect: disturb.LoseReply, Method: http.MethodPost, Path: networks},
+		{Effect: disturb.Refuse, Status: http.StatusTooManyRequests, Method: http.MethodPost, Path: networks},
+	}})
+	require.Error(t, s.createNetwork())
+	require.Len(t, s.estate.Resources("networks"), 1)
+	assert.False(t, s.Listing().Known)
 }

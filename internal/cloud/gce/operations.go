@@ -41,7 +41,12 @@ func carryOut[Call change[Call]](ctx context.Context, p *Provider, call Call) (*
 	call = call.RequestId(uuid.NewString()).Context(context.WithoutCancel(ctx))
 	op, err := call.Do()
 	if unanswered(err) && pause(ctx, shortPause) == nil {
+		first := err
 		op, err = call.Do()
+		// Being throttled says nothing of the first request, which may have been carried out.
+		if _, throttled := errors.AsType[*cloud.ThrottledError](explain(err)); throttled {
+			err = first
+		}
 	}
 	if err != nil {
 		return nil, explain(err)
