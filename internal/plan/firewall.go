@@ -112,17 +112,18 @@ func (s situation) openings() []string {
 	return warnings
 }
 
-func widerThan(allowed []string, port int, rules []cloud.Rule) (netip.Prefix, bool) {
+// widerThan finds the widest source beyond the list, so that a narrow one does not hide that the port is open to everyone.
+func widerThan(allowed []string, port int, rules []cloud.Rule) (widest netip.Prefix, found bool) {
 	for _, rule := range rules {
 		// Anything but a number or a range, such as "any", stands for every port.
 		if ports, numeric := cluster.ParsePorts(rule.Port); rule.Protocol != cluster.TCP || numeric && !ports.Holds(port) {
 			continue
 		}
 		for _, source := range rule.Sources {
-			if !covers(allowed, source) {
-				return source, true
+			if !covers(allowed, source) && (!found || source.Bits() < widest.Bits()) {
+				widest, found = source, true
 			}
 		}
 	}
-	return netip.Prefix{}, false
+	return widest, found
 }

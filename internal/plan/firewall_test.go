@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"net/netip"
 	"testing"
 
@@ -41,4 +42,15 @@ func TestARuleByHandThatWidensARestrictedListIsAWarning(t *testing.T) {
 		w.pass()
 		assert.Equal(t, c.warned, len(w.warnings(cluster.AboutAccess)) == 1, "%+v", c)
 	}
+}
+
+func TestTheWarningNamesTheWidestSourceThatARuleByHandLetsIn(t *testing.T) {
+	w := ready(t, "network: {allow: {ssh: [192.0.2.0/24]}}")
+	// As in the network that a Google Cloud project begins with.
+	w.find(cloud.Firewall, "").OtherRules = []cloud.Rule{
+		{Protocol: "tcp", Port: "0-65535", Sources: []netip.Prefix{netip.MustParsePrefix("10.128.0.0/9")}},
+		{Protocol: "tcp", Port: "22", Sources: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("203.0.113.9/32")}},
+	}
+	w.pass()
+	assert.Contains(t, fmt.Sprint(w.warnings(cluster.AboutAccess)), "lets in 0.0.0.0/0.")
 }

@@ -105,7 +105,7 @@ func made[T resource](p *project, kind string, table map[string]T) []standin.Res
 	return all
 }
 
-// newProject has the network "default", as a real one does, with the rule that opens SSH on it to everyone.
+// newProject has the network "default", as a real one does, with its four rules. One opens SSH to everyone.
 func (s *state) newProject(name string) *project {
 	p := &project{
 		Name: name, Instances: map[string]*machine{}, Networks: map[string]*network{}, Subnetworks: map[string]*subnetwork{}, Firewalls: map[string]*firewall{},
@@ -118,11 +118,21 @@ func (s *state) newProject(name string) *project {
 		s.stamp(&sub.meta, "subnetwork", sub.Region+"/subnetworks/default")
 		p.Subnetworks[sub.SelfLink] = sub
 	}
-	ssh := &firewall{
-		meta: meta{Name: "default-allow-ssh"}, Network: usual.SelfLink, Direction: ingress, Priority: new(65534),
-		SourceRanges: []string{anywhere}, Allowed: []traffic{{Protocol: standin.TCP, Ports: []string{"22"}}},
+	for _, rule := range []struct {
+		name, source string
+		allowed      []traffic
+	}{
+		{"icmp", anywhere, []traffic{{Protocol: "icmp"}}},
+		{"internal", "10.128.0.0/9", []traffic{{"tcp", []string{"0-65535"}}, {"udp", []string{"0-65535"}}, {Protocol: "icmp"}}},
+		{"rdp", anywhere, []traffic{{"tcp", []string{"3389"}}}},
+		{"ssh", anywhere, []traffic{{"tcp", []string{"22"}}}},
+	} {
+		f := &firewall{
+			meta: meta{Name: "default-allow-" + rule.name}, Network: usual.SelfLink, Direction: ingress, Priority: new(65534),
+			SourceRanges: []string{rule.source}, Allowed: rule.allowed,
+		}
+		s.stamp(&f.meta, "firewall", p.link("global/firewalls", f.Name))
+		p.Firewalls[f.SelfLink], p.LastPreset = f, f.ID
 	}
-	s.stamp(&ssh.meta, "firewall", p.link("global/firewalls", ssh.Name))
-	p.Firewalls[ssh.SelfLink], p.LastPreset = ssh, ssh.ID
 	return p
 }
