@@ -145,7 +145,7 @@ func (s *Spec) validateFirewall(ps *Problems) {
 		sources += len(rule.From)
 	}
 	if sources > maxSources && len(*ps) == 0 {
-		ps.Addf("network.rules", "The rules and allow-lists have %d ranges, counting those for node ports twice, and the firewall holds %d.", sources, maxSources)
+		ps.Addf("network.rules", "The rules and allow-lists have %d ranges, counting those for node ports twice; the most is %d.", sources, maxSources)
 	}
 }
 
@@ -190,7 +190,7 @@ func validateAllowList(ps *Problems, path string, allowed []string, whyNeeded st
 func validateSources(ps *Problems, path string, sources []string) bool {
 	before := len(*ps)
 	if len(sources) > maxAllowed {
-		ps.Addf(path, "There are %d ranges, and a firewall rule holds %d.", len(sources), maxAllowed)
+		ps.Addf(path, "There are %d ranges; the most is %d.", len(sources), maxAllowed)
 		return false
 	}
 	for i, text := range sources {

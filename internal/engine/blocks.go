@@ -41,7 +41,7 @@ var remedies = []remedy{
 	{cloud.ErrLimit, "Ask the provider to raise that limit, or free some of it, and retry. You can also make the pools smaller, or delete the cluster."},
 	{cloud.ErrCredentials, "Give the cloud account a token that may read and write."},
 	{cloud.ErrProtected, "Lift the protection at the provider, then retry."},
-	{cloud.ErrNameTaken, "k3yard leaves that resource alone. Rename it, then retry."},
+	{cloud.ErrNameTaken, "k3yard leaves that resource alone. Rename it if the provider allows that, or else delete it, and retry."},
 	{cloud.ErrRefused, "Edit the spec, or delete the cluster."},
 }
 

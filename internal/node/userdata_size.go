@@ -35,7 +35,7 @@ func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
 			ps.Addf("sshKeys", "These cannot be put into user data: %v.", err)
 			return ps
 		} else if size := len(data) + margin; size > cloud.MaxUserDataBytes {
-			ps.Addf("sshKeys", "With these keys a machine's user data takes %d bytes, and Hetzner allows %d. Remove some.", size, cloud.MaxUserDataBytes)
+			ps.Addf("sshKeys", "With these keys a machine's user data takes %d bytes, and the most is %d. Remove some.", size, cloud.MaxUserDataBytes)
 			return ps
 		}
 	}
@@ -48,7 +48,7 @@ func CheckUserData(spec *cluster.Spec, mirror string) cluster.Problems {
 		if err != nil {
 			ps.Addf(group.Path+".autoscale", "This pool cannot be put into user data: %v.", err)
 		} else if size := len(data) + poolMargin; size > cloud.MaxUserDataBytes {
-			ps.Addf(largestField(spec, group), "With this, the user data of the autoscaled pool %s takes %d bytes, and Hetzner allows %d. Shorten it.",
+			ps.Addf(largestField(spec, group), "With this, the user data of the autoscaled pool %s takes %d bytes, and the most is %d. Shorten it.",
 				group.Name, size, cloud.MaxUserDataBytes)
 		}
 	}
