@@ -140,7 +140,7 @@ func (e *Editor) fields() specFields {
 		distribution:  e.field("kubernetes.distribution", "Distribution", f.Distribution, "It cannot be changed later."),
 		apiVersion:    e.field("apiVersion", "Spec format", f.APIVersion, ""),
 		lifetime:      e.field("expiresAfter", "Expires after", f.ExpiresAfter, "Such as 8h or 7d. The cluster is then deleted."),
-		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, either(f.Can().Inventory, "Kept local volumes stay on their hosts.", "Kept volumes go on billing.")),
+		expiryVolumes: e.field("expiryVolumes", "Volumes at expiry", f.ExpiryVolumes, keptVolumesHint(f.Can())),
 		namespaces:    e.field("namespaces", "Members' namespaces", f.Namespaces, "A name a line. The team's members may work in these, and in default."),
 		preparation:   e.preparationFields("setup", f.Preparation),
 	}
@@ -156,6 +156,13 @@ func (e *Editor) fields() specFields {
 	fields.sshKeys.placeholder = "ssh-ed25519 AAAA… name"
 	fields.sshKeys.problems = e.keyProblems()
 	return fields
+}
+
+func keptVolumesHint(can cluster.Capabilities) string {
+	if can.Inventory {
+		return "Kept local volumes stay on their hosts."
+	}
+	return either(can.Controllers, "Kept volumes go on billing.", "Local volumes go with their machines either way.")
 }
 
 // keyProblems numbers the keys, since a message never quotes one.

@@ -101,7 +101,7 @@ func (c *Catalogue) stockedFirst(types, locations []string) []string {
 }
 
 // Zone is the network zone of the spec's first known location. Without one it
-// is the zone with the most locations that have the spec's server types.
+// is the zone with the most locations, or the account's first region, that has the spec's server types.
 func (s *Spec) Zone(c *Catalogue) string {
 	mentions := map[string]int{}
 	for _, group := range s.Groups() {
@@ -123,6 +123,9 @@ func (s *Spec) Zone(c *Catalogue) string {
 	for _, location := range c.Locations {
 		inZone := c.LocationsIn(location.Zone)
 		score := len(inZone)
+		if s.Can().Regions {
+			score = 0
+		}
 		for _, serverType := range c.ServerTypes {
 			if serverType.OfferedIn(inZone...) {
 				score += mentions[serverType.Name] * len(c.Locations)

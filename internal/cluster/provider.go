@@ -37,6 +37,8 @@ type Capabilities struct {
 	PlacementGroups, KeyResource bool
 	// LeastDiskGB is zero unless a spec can choose the size of a machine's disk.
 	LeastDiskGB int
+	// Regions says that an account names the regions that it builds in. The first is the default.
+	Regions bool
 	// Groups says that a resource group holds each cluster, and Tags that firewall rules find its machines by a network tag.
 	// Either is named by the cluster's prefix.
 	Groups, Tags bool
@@ -92,12 +94,12 @@ var providers = []Capabilities{
 		},
 	},
 	{
-		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, Groups: true, LeastDiskGB: 30, Windows: true, DropsGRE: true,
+		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, Regions: true, Groups: true, LeastDiskGB: 30, Windows: true, DropsGRE: true,
 		User: ubuntuUser, Console: "the Azure portal", Advice: adviceOnOrdered(ubuntuUser),
 	},
 	{
 		// An existing network may carry more, and none that has the default carries less.
-		Name: GCE, Title: "Google Compute Engine", Network: true, MTU: 1460, NetworkFirst: true, ExistingNetwork: true, Subnetworks: true, Tags: true, LeastDiskGB: 20, LetterFirst: true,
+		Name: GCE, Title: "Google Compute Engine", Network: true, MTU: 1460, NetworkFirst: true, ExistingNetwork: true, Subnetworks: true, Regions: true, Tags: true, LeastDiskGB: 20, LetterFirst: true,
 		AddressMoves: true, User: ubuntuUser, Console: "the Google Cloud console", Advice: adviceOnOrdered(ubuntuUser),
 	},
 }

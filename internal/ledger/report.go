@@ -96,7 +96,11 @@ func (b Books) Report(month Month, now time.Time, shown func(Payer) bool) Report
 	}
 	if report.Current {
 		for _, source := range slices.Concat(b.Clusters, b.Kept) {
-			row(source.Payer).add(&Figures{Rate: source.Rate()})
+			var today Spending
+			if source.Rate().Unknown { // Its meter may not have started yet.
+				today.Add(Charge{Day: now.UTC(), Unknown: true})
+			}
+			row(source.Payer).add(&Figures{Rate: source.Rate(), Days: today.Days, UnknownDays: today.UnknownDays})
 		}
 	}
 	for _, source := range b.Clusters {

@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/sandbox/standin"
 	"github.com/k3yard/k3yard/internal/team"
+	"github.com/k3yard/k3yard/internal/template"
 )
 
 // standInAccount asks for an account that is named after its provider, in a project of that cloud's stand-in.
@@ -107,6 +109,9 @@ func TestABudgetHoldsAgainstUnknownPricesAndOtherCurrencies(t *testing.T) {
 		assert.Equal(c, []string{"e2-standard-2, control plane: unknown", "Disk, 40 GB: unknown", "IPv4 address: unknown"}, lines)
 	}, time.Minute, 20*time.Millisecond)
 	assert.True(t, y.usageNow().Unknown)
+	shop, err := y.store.Cluster("shop")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"europe-west1-b"}, shop.Spec.ControlPlane.Locations, "the first region is the default, though the second has more zones")
 
 	for spec, needsApproval := range map[string]bool{
 		onGoogle("labels: {tier: web}"): false, onGoogle("serverTypes: [e2-standard-4]"): true, onGoogle("diskGB: 2000"): true, "{name: other, account: azure}": true,
@@ -116,4 +121,31 @@ func TestABudgetHoldsAgainstUnknownPricesAndOtherCurrencies(t *testing.T) {
 		require.Empty(t, p.Problems, spec)
 		assert.Equal(t, needsApproval, len(p.Allowance.Overruns) > 0, spec)
 	}
+}
+
+func TestAMemberUsesATemplateWithHetznersNamesOnAzure(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	y.addStandIn(cluster.Azure)
+	ci, problems := template.Parse([]byte("spec: {pools: [{name: web, serverTypes: [cx23], locations: [fsn1]}]}\nallow: {pools.serverTypes: {values: [cx23, cx33]}}"), "ci", nil)
+	require.Empty(t, problems)
+	_, err := y.store.PutTemplate(ci, true)
+	require.NoError(t, err)
+	member := y.spender("ada", cluster.DefaultTeam, team.Member)
+
+	p, err := y.PreviewCluster(t.Context(), member, y.parse("{name: shop, account: azure, template: ci}"), Precondition{})
+	require.NoError(t, err)
+	require.Empty(t, p.Problems)
+	assert.Equal(t, "standard_d2s_v5", p.Spec.Pools[0].ServerTypes[0])
+	assert.Contains(t, p.Warnings, "Template ci names cx23, fsn1 and cx33, which this account does not have. The account's defaults stand in.")
+
+	_, err = y.apply(member, "{name: shop, account: azure, template: ci, pools: [{name: web, serverTypes: [standard_d4s_v5]}]}")
+	assert.ErrorContains(t, err, "Template ci does not let this be changed.")
+}
+
+func TestAnOrphanedGroupGoesOnlyAfterWhatItHolds(t *testing.T) {
+	group, disk := cloud.Resource{Kind: cloud.Group, ID: "g", Owner: "abcde"}, cloud.Resource{Kind: cloud.Disk, ID: "d", Owner: "abcde"}
+	stranger := cloud.Resource{Kind: cloud.Disk, ID: "e", Owner: "other"}
+	assert.Equal(t, "It still holds 1 resource of this list.", obstacleToDeleting(group, cloud.Listing{Resources: cloud.Resources{group, disk, stranger}}))
+	assert.Empty(t, obstacleToDeleting(group, cloud.Listing{Resources: cloud.Resources{group, stranger}}))
 }

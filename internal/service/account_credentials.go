@@ -159,7 +159,7 @@ func (s *Service) verify(ctx context.Context, account *cloud.Account, credential
 		return problem("token", "%s does not accept this %s (%s). %s",
 			kind.company, kind.secret, strings.TrimPrefix(reason, cloud.ErrCredentials.Error()+": "), kind.advice(account, credentials.Token))
 	case errors.Is(err, cloud.ErrRefused) && slices.ContainsFunc(account.Regions, func(region string) bool { return strings.Contains(reason, region) }):
-		return problem("regions", "Check the regions: %s.", strings.TrimPrefix(reason, cloud.ErrRefused.Error()+": "))
+		return problem("regions", "This cannot be used: %s.", strings.TrimPrefix(reason, cloud.ErrRefused.Error()+": "))
 	case err != nil && account.Endpoint != "":
 		return problem("endpoint", "The %s could not be checked here: %s.", kind.secret, reason)
 	case err != nil:
