@@ -54,10 +54,13 @@ type region struct {
 
 // Catalogue implements cloud.Provider.
 func (p *Provider) Catalogue(ctx context.Context) (*cluster.Catalogue, error) {
+	return p.catalogueAt(ctx, time.Now())
+}
+
+func (p *Provider) catalogueAt(ctx context.Context, now time.Time) (*cluster.Catalogue, error) {
 	cache := &p.catalogue
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	now := time.Now()
 	if now.Before(cache.sizesDue) && now.Before(cache.pricesDue) {
 		return cache.latest.Load().catalogue, nil
 	}
@@ -76,27 +79,31 @@ func (p *Provider) Catalogue(ctx context.Context) (*cluster.Catalogue, error) {
 	return latest.catalogue, nil
 }
 
-// renewPrices keeps what it had of a region whose list cannot be read.
+// renewPrices keeps what it had of a region whose list cannot be read. It then asks again
+// for that region alone, since each takes a dozen pages and the list turns away those who ask much.
 func (p *Provider) renewPrices(ctx context.Context, now time.Time) {
 	cache := &p.catalogue
-	lists, errs := make([]priceList, len(cache.regions)), make([]error, len(cache.regions))
+	lists := make([]priceList, len(cache.regions))
 	var reading sync.WaitGroup
 	for i, r := range cache.regions {
-		reading.Go(func() { lists[i], errs[i] = p.readPrices(ctx, r.Name) })
+		if lists[i] = cache.prices[r.Name]; now.Before(lists[i].due) {
+			continue
+		}
+		reading.Go(func() {
+			if list, err := p.readPrices(ctx, r.Name); err == nil {
+				list.due = now.Add(pricesFor)
+				lists[i] = list
+			} else if ctx.Err() == nil {
+				lists[i].due = now.Add(pricesRetry)
+			}
+		})
 	}
 	reading.Wait()
-	if ctx.Err() != nil {
-		return
-	}
-	if cache.prices == nil {
-		cache.prices = map[string]priceList{}
-	}
-	cache.pricesDue = now.Add(pricesFor)
+	cache.prices, cache.pricesDue = map[string]priceList{}, now.Add(pricesFor)
 	for i, r := range cache.regions {
-		if errs[i] == nil {
-			cache.prices[r.Name] = lists[i]
-		} else {
-			cache.pricesDue = now.Add(pricesRetry)
+		cache.prices[r.Name] = lists[i]
+		if lists[i].due.Before(cache.pricesDue) {
+			cache.pricesDue = lists[i].due
 		}
 	}
 }

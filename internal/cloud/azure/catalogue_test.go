@@ -1,6 +1,8 @@
 package azure
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,6 +20,12 @@ func (r *rig) readCatalogue() (catalogue *cluster.Catalogue, types []string) {
 		types = append(types, t.Name)
 	}
 	return catalogue, types
+}
+
+func (r *rig) catalogueIn(later time.Duration) *cluster.Catalogue {
+	catalogue, err := r.catalogueAt(r.ctx, time.Now().Add(later))
+	require.NoError(r.t, err)
+	return catalogue
 }
 
 func TestTheCatalogueHasTheSizesThatWorkAtTheirPlainPrices(t *testing.T) {
@@ -39,6 +47,8 @@ func TestTheCatalogueHasTheSizesThatWorkAtTheirPlainPrices(t *testing.T) {
 	assert.Equal(t, "0.12", offer("standard_d2s_v5", "westeurope-2").Price.Hourly.String())
 	assert.Equal(t, "73", offer("standard_d2s_v5", "northcentralus").Price.Monthly.String())
 	assert.Equal(t, "0.192", offer("standard_d2s_v5", "northcentralus").WindowsPrice.Hourly.String())
+	assert.Equal(t, "0.18", offer("standard_d4as_v5", "northcentralus").Price.Hourly.String())
+	assert.Equal(t, "0.364", offer("standard_d4as_v5", "northcentralus").WindowsPrice.Hourly.String())
 	assert.True(t, offer("standard_d2ps_v5", "westeurope-1").WindowsPrice.Unknown)
 	assert.True(t, offer("standard_e2s_v6", "westeurope-1").Price.Unknown)
 	assert.True(t, offer("standard_d8s_v5", "westeurope-2").InStock)
@@ -70,12 +80,35 @@ func TestWithoutThePriceListPricesAreUnknownOrAsLastRead(t *testing.T) {
 	assert.WithinDuration(t, time.Now().Add(pricesRetry), r.catalogue.pricesDue, patience)
 
 	r.project.Clear()
-	r.catalogue.pricesDue = time.Now()
-	priced, _ := r.readCatalogue()
+	priced := r.catalogueIn(pricesRetry)
 	assert.False(t, priced.ServerTypes[0].Offers[0].Price.Unknown)
 
 	r.disturb(down)
-	r.catalogue.pricesDue = time.Now()
-	catalogue, _ = r.readCatalogue()
-	assert.Equal(t, priced, catalogue)
+	assert.Equal(t, priced, r.catalogueIn(pricesRetry+pricesFor))
+}
+
+func TestOnlyTheRegionThatWasTurnedAwayIsPricedAgain(t *testing.T) {
+	r := newRig(t)
+	unpriced := func(catalogue *cluster.Catalogue) map[string]bool {
+		regions := map[string]bool{}
+		for _, location := range catalogue.Locations {
+			if location.IPv4.Unknown {
+				regions[location.Zone] = true
+			}
+		}
+		return regions
+	}
+	r.disturb(disturb.Request{Effect: disturb.Refuse, Status: http.StatusTooManyRequests, Path: "/retail/prices"})
+	require.Len(t, unpriced(r.catalogueIn(0)), 1)
+	pagesIn := func(later time.Duration) (pages int) {
+		before := len(r.project.Calls())
+		assert.Empty(t, unpriced(r.catalogueIn(later)))
+		for _, call := range r.project.Calls()[before:] {
+			if strings.Contains(call.Path, "/retail/prices") {
+				pages++
+			}
+		}
+		return pages
+	}
+	assert.Less(t, pagesIn(pricesRetry), pagesIn(pricesRetry+pricesFor))
 }

@@ -38,15 +38,17 @@ type found struct {
 
 func (f found) broken() bool { return f.provisioning == failed || f.provisioning == canceled }
 
-// basics does not go by the owner's tag alone, because a policy can copy a group's tags onto whatever is put into it.
+// basics wants k3yard's name as well as its tags, because those spread: from a group to what a
+// policy finds in it, and from a machine to a data disk that is added to it and to its copies.
 func basics[State ~string](kind cloud.Kind, path, region *string, marks tags, state *State) found {
 	_, at := parsePath(path)
 	provisioning := string(value(state))
 	r := cloud.Resource{Kind: kind, ID: at.id(), Name: at.name, Location: locationName(value(region)), State: stateOf(provisioning)}
 	made := strings.EqualFold(at.name, at.group)
-	if kind != cloud.Group && kind != cloud.Network && kind != cloud.Firewall {
-		r.PartOf = value(marks[machineTag])
-		made = r.PartOf != ""
+	if suffix, ofMachine := suffixes[kind]; ofMachine {
+		if made = r.ID == value(marks[machineTag])+suffix; made {
+			r.PartOf = strings.TrimSuffix(placeOf(r).name, suffix)
+		}
 	}
 	if made {
 		r.Owner = value(marks[cloud.OwnerLabel])
@@ -150,7 +152,7 @@ func (p *Provider) fromMachine(vm *armcompute.VirtualMachine) found {
 	if f.State != cloud.Deleting {
 		f.State = powerState(value(properties.InstanceView))
 	}
-	if vm.Tags[orderingTag] == nil {
+	if f.Owner == "" || vm.Tags[orderingTag] == nil {
 		f.PartOf = ""
 		return f
 	}

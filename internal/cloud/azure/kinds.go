@@ -28,7 +28,10 @@ func (p *Provider) source() inventory.Source {
 			}
 			return current.Resource, err == nil, explain(err)
 		},
-		Relate: fillGroups,
+		Relate: func(resources cloud.Resources) {
+			fillGroups(resources)
+			fillDiskSizes(resources)
+		},
 	}
 }
 

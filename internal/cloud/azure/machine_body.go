@@ -20,7 +20,7 @@ func (p *Provider) machineBody(at place, order cloud.MachineOrder) (armcompute.V
 	if !known {
 		return armcompute.VirtualMachine{}, fmt.Errorf("%w: there is no image %s for %s", cloud.ErrRefused, order.Image, order.ServerType)
 	}
-	marks := partTags(order.Order)
+	marks := partTags(at, order.Owner)
 	marks[cloud.RoleLabel], marks[cloud.PoolLabel], marks[orderingTag] = new(string(order.Role)), &order.Pool, new("true")
 	disk := &armcompute.OSDisk{
 		Name: new(at.name + diskSuffix), CreateOption: new(armcompute.DiskCreateOptionTypesFromImage), DeleteOption: new(armcompute.DiskDeleteOptionTypesDelete),

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
@@ -16,8 +15,8 @@ func (p *Provider) listMachines(ctx context.Context) (cloud.Resources, error) {
 	if err != nil {
 		return nil, err
 	}
-	var parts cloud.Resources
-	if slices.ContainsFunc(vms, func(vm *armcompute.VirtualMachine) bool { return vm.Tags[cloud.OwnerLabel] != nil }) {
+	var parts partsByRef
+	if len(vms) > 0 {
 		if parts, err = p.readDetails(ctx, vms); err != nil {
 			return nil, err
 		}
@@ -25,9 +24,6 @@ func (p *Provider) listMachines(ctx context.Context) (cloud.Resources, error) {
 	listed := make(cloud.Resources, len(vms))
 	for i, vm := range vms {
 		listed[i] = p.fromMachine(vm).Resource
-		if listed[i].Owner == "" {
-			continue
-		}
 		if err := p.wire(ctx, &listed[i], primaryInterface(vm), parts); err != nil {
 			return nil, err
 		}
@@ -38,6 +34,18 @@ func (p *Provider) listMachines(ctx context.Context) (cloud.Resources, error) {
 		}
 	}
 	return listed, nil
+}
+
+type partsByRef map[cloud.Ref]cloud.Resource
+
+// fillDiskSizes asks a machine's disk for its size, which Azure leaves out of a machine that is deallocated.
+func fillDiskSizes(resources cloud.Resources) {
+	for i, r := range resources {
+		if r.Kind == cloud.Machine && r.Owner != "" && r.SizeGB == 0 {
+			disk, _ := resources.Find(cloud.Ref{Kind: cloud.Disk, ID: placeOf(r).with(diskSuffix).id()})
+			resources[i].SizeGB = disk.SizeGB
+		}
+	}
 }
 
 func (p *Provider) expectParts() {
@@ -54,7 +62,8 @@ func (p *Provider) readMachines(ctx context.Context, options *armcompute.Virtual
 }
 
 // readDetails gives the machines their power states, and returns all interfaces and addresses.
-func (p *Provider) readDetails(ctx context.Context, vms []*armcompute.VirtualMachine) (cloud.Resources, error) {
+// It does so for all, since a node's machine stays the node's when someone replaces its tags.
+func (p *Provider) readDetails(ctx context.Context, vms []*armcompute.VirtualMachine) (partsByRef, error) {
 	if p.catalogue.latest.Load() == nil {
 		_, _ = p.Catalogue(ctx) // Without it the machines' prices are unknown, and no more.
 	}
@@ -71,12 +80,17 @@ func (p *Provider) readDetails(ctx context.Context, vms []*armcompute.VirtualMac
 			vm.Properties.InstanceView = views[refTo(vm.ID)]
 		}
 	}
-	interfaces, err := p.list(ctx, cloud.Interface)
-	if err != nil {
-		return nil, err
+	parts := partsByRef{}
+	for _, kind := range []cloud.Kind{cloud.Interface, cloud.Address} {
+		listed, err := p.list(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range listed {
+			parts[part.Ref()] = part
+		}
 	}
-	addresses, err := p.list(ctx, cloud.Address)
-	return append(interfaces, addresses...), err
+	return parts, nil
 }
 
 func (p *Provider) readMachine(ctx context.Context, at place) (*armcompute.VirtualMachine, error) {
@@ -94,10 +108,11 @@ func (p *Provider) getMachine(ctx context.Context, at place) (found, error) {
 	return machine, err
 }
 
-// wire gives a machine the addresses and the firewall of its interface. It asks for a part that the listing has skipped.
-func (p *Provider) wire(ctx context.Context, machine *cloud.Resource, attached cloud.Ref, listed cloud.Resources) error {
+// wire gives a machine the addresses and the firewall of its interface.
+// It asks for a part that a listing has skipped only if the machine is k3yard's.
+func (p *Provider) wire(ctx context.Context, machine *cloud.Resource, attached cloud.Ref, listed partsByRef) error {
 	find := func(ref cloud.Ref) (cloud.Resource, error) {
-		if part, ok := listed.Find(ref); ok || ref.ID == "" {
+		if part, ok := listed[ref]; ok || ref.ID == "" || listed != nil && machine.Owner == "" {
 			return part, nil
 		}
 		part, err := p.get(ctx, ref.Kind, placeOf(cloud.Resource{ID: ref.ID}))

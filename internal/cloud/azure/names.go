@@ -8,7 +8,7 @@ import (
 
 // The tags that only Azure's resources have.
 const (
-	// machineTag names the machine that a resource is, or was made for.
+	// machineTag holds the id of the machine that a resource is, or was made for.
 	machineTag = "k3yard-machine"
 	// orderingTag is on a machine until Azure has found room for it and provisioned it.
 	orderingTag = "k3yard-ordering"
@@ -21,6 +21,9 @@ const (
 	// unfinishedSuffix keeps a machine that still has orderingTag from being taken for its node's.
 	unfinishedSuffix = " (unfinished)"
 )
+
+// suffixes follow a machine's name in those of its parts.
+var suffixes = map[cloud.Kind]string{cloud.Machine: "", cloud.Disk: diskSuffix, cloud.Interface: interfaceSuffix, cloud.Address: addressSuffix}
 
 // types are the Resource Manager's names for the kinds that a group holds.
 var types = map[cloud.Kind]string{
@@ -75,8 +78,8 @@ type tags = map[string]*string
 
 func ownerTags(order cloud.Order) tags { return tags{cloud.OwnerLabel: &order.Owner} }
 
-func partTags(order cloud.Order) tags {
-	return tags{cloud.OwnerLabel: &order.Owner, machineTag: &order.Name}
+func partTags(machine place, owner string) tags {
+	return tags{cloud.OwnerLabel: &owner, machineTag: new(machine.id())}
 }
 
 // locationName is a catalogue's name for an availability zone, or for a region if there is none.

@@ -42,7 +42,7 @@ func (p *Provider) ensureWiring(ctx context.Context, machine place, order cloud.
 	region, _ := zonesOf(order.Location)
 	at := machine.with(addressSuffix)
 	address := armnetwork.PublicIPAddress{
-		Location: &region, Tags: partTags(order.Order), SKU: &armnetwork.PublicIPAddressSKU{Name: new(armnetwork.PublicIPAddressSKUNameStandard)},
+		Location: &region, Tags: partTags(machine, order.Owner), SKU: &armnetwork.PublicIPAddressSKU{Name: new(armnetwork.PublicIPAddressSKUNameStandard)},
 		Properties: &armnetwork.PublicIPAddressPropertiesFormat{
 			PublicIPAllocationMethod: new(armnetwork.IPAllocationMethodStatic), PublicIPAddressVersion: new(armnetwork.IPVersionIPv4),
 		},
@@ -53,7 +53,7 @@ func (p *Provider) ensureWiring(ctx context.Context, machine place, order cloud.
 	if err != nil {
 		return err
 	}
-	nic := armnetwork.Interface{Location: &region, Tags: partTags(order.Order), Properties: &armnetwork.InterfacePropertiesFormat{
+	nic := armnetwork.Interface{Location: &region, Tags: partTags(machine, order.Owner), Properties: &armnetwork.InterfacePropertiesFormat{
 		NetworkSecurityGroup: &armnetwork.SecurityGroup{ID: p.path(cloud.Firewall, placeOf(order.Firewall))},
 		IPConfigurations: []*armnetwork.InterfaceIPConfiguration{{Name: new("primary"), Properties: &armnetwork.InterfaceIPConfigurationPropertiesFormat{
 			Primary: new(true), PrivateIPAllocationMethod: new(armnetwork.IPAllocationMethodDynamic),

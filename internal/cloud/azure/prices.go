@@ -9,7 +9,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -28,6 +30,12 @@ const (
 // hoursInMonth is what Azure's own estimates assume.
 var hoursInMonth = decimal.NewFromInt(730)
 
+// Products' names follow no one pattern: "Virtual Machines Dsv5 Series", "Lasv3 Series Linux", "Virtual Machines NCCadsv5 Srs Win".
+var (
+	otherProduct   = regexp.MustCompile(`Cloud ?Services|Dedicated ?Host`)
+	windowsProduct = regexp.MustCompile(`\bWin(dows)?\b`)
+)
+
 // diskTiers are those of premium disks, up to the largest that a machine boots from.
 var diskTiers = []struct {
 	name   string
@@ -35,7 +43,11 @@ var diskTiers = []struct {
 }{{"P4", 32}, {"P6", 64}, {"P10", 128}, {"P15", 256}, {"P20", 512}, {"P30", 1024}, {"P40", 2048}, {"P50", 4096}}
 
 // priceList is one region's. Machines go by their size in lower case, and the rest by its meter.
-type priceList struct{ linux, windows, meters map[string]cluster.Price }
+type priceList struct {
+	linux, windows, meters map[string]cluster.Price
+	// due is when it is read again.
+	due time.Time
+}
 
 type priceRow struct {
 	RetailPrice                                 decimal.Decimal
@@ -84,8 +96,8 @@ func (p *Provider) readPrices(ctx context.Context, region string) (priceList, er
 func (l priceList) takeMachine(row priceRow, price cluster.Price) {
 	switch {
 	case strings.Contains(row.SkuName, "Spot") || strings.Contains(row.SkuName, "Low Priority"):
-	case !strings.HasPrefix(row.ProductName, "Virtual Machines") || strings.Contains(strings.ReplaceAll(row.ProductName, " ", ""), "CloudServices"):
-	case strings.Contains(row.ProductName, "Windows"):
+	case otherProduct.MatchString(row.ProductName):
+	case windowsProduct.MatchString(row.ProductName):
 		l.windows[strings.ToLower(row.ArmSkuName)] = price
 	default:
 		l.linux[strings.ToLower(row.ArmSkuName)] = price

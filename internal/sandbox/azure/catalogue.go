@@ -40,6 +40,8 @@ type size struct {
 	// hourly is in dollars, and zero for a size that the price list lacks.
 	hourly                                   float64
 	firstGeneration, noPremium, confidential bool
+	// oddlyNamed gives its products the names that a few of the real ones have in the price list.
+	oddlyNamed bool
 	// restricted has the regions and zones that the subscription may not use, and only the one region that has it.
 	restricted []string
 	only       string
@@ -52,7 +54,7 @@ var sizes = []size{
 	{name: "Standard_B2s", arch: x86, cores: 2, memoryGB: 4, hourly: 0.04},
 	{name: "Standard_D2as_v5", arch: x86, cores: 2, memoryGB: 8, hourly: 0.09},
 	{name: "Standard_D2s_v5", arch: x86, cores: 2, memoryGB: 8, hourly: 0.1},
-	{name: "Standard_D4as_v5", arch: x86, cores: 4, memoryGB: 16, hourly: 0.18},
+	{name: "Standard_D4as_v5", arch: x86, cores: 4, memoryGB: 16, hourly: 0.18, oddlyNamed: true},
 	{name: "Standard_D4s_v5", arch: x86, cores: 4, memoryGB: 16, hourly: 0.2},
 	{name: "Standard_D8s_v5", arch: x86, cores: 8, memoryGB: 32, hourly: 0.4, restricted: []string{"westeurope-3", "eastus"}},
 	{name: "Standard_D2ps_v5", arch: arm, cores: 2, memoryGB: 8, hourly: 0.08, only: "westeurope"},

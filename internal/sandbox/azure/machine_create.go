@@ -38,7 +38,7 @@ type osDisk struct {
 	CreateOption string `json:"createOption"`
 	DeleteOption string `json:"deleteOption,omitempty"`
 	Caching      string `json:"caching,omitempty"`
-	SizeGB       int    `json:"diskSizeGB"`
+	SizeGB       int    `json:"diskSizeGB,omitempty"`
 	Managed      struct {
 		Tier string `json:"storageAccountType"`
 	} `json:"managedDisk"`

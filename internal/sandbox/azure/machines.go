@@ -14,9 +14,10 @@ const networkMTU = 1500
 
 // The power states. A machine for which there was no room has none.
 const (
-	starting = "starting"
-	running  = "running"
-	stopped  = "stopped"
+	starting    = "starting"
+	running     = "running"
+	stopped     = "stopped"
+	deallocated = "deallocated"
 )
 
 type machine struct {
@@ -51,6 +52,7 @@ func machineKind() kind {
 			{http.MethodPost, []string{"start"}, powerCall(startUp)},
 			{http.MethodPost, []string{"restart"}, powerCall(restart)},
 			{http.MethodPost, []string{"powerOff"}, powerCall(stop)},
+			{http.MethodPost, []string{"deallocate"}, powerCall(deallocate)},
 			{http.MethodGet, []string{"runCommands", "*"}, showRunCommand},
 			{http.MethodPut, []string{"runCommands", "*"}, putRunCommand},
 		},
@@ -59,6 +61,10 @@ func machineKind() kind {
 
 func showMachine(q *request, r *resource) json.RawMessage {
 	properties := r.Machine.Ordered
+	if r.Machine.Power == deallocated {
+		// Its disk can now be changed apart from it, so it no longer says what that is like.
+		properties.Storage.Disk.SizeGB = 0
+	}
 	if properties.State = r.State; q.url.Query().Get("$expand") == "instanceView" {
 		properties.View = viewOf(r)
 	}
@@ -118,7 +124,7 @@ func powerCall(what action) func(*request, *resource, []string) reply {
 		if what == restart && r.Machine.Power != running {
 			return fail(http.StatusConflict, "OperationNotAllowed", "The virtual machine %s cannot be restarted, since it is not running.", r.Name).reply()
 		}
-		if r.State = updating; what == startUp && r.Machine.Power == stopped {
+		if r.State = updating; what == startUp && r.Machine.Power != running {
 			r.Machine.Power = starting
 		}
 		return q.accepted(empty(http.StatusAccepted), q.begin(what, r), r)

@@ -26,6 +26,7 @@ const (
 	startUp     action = "start"
 	restart     action = "restart"
 	stop        action = "stop"
+	deallocate  action = "deallocate"
 )
 
 // ending is how long an action takes at speed 1, which is assumed and not measured, and what it then does.
@@ -44,6 +45,7 @@ func endings() map[action]ending {
 		restart:     {5 * time.Second, onTarget(setPower(running, 1))},
 		runScript:   {0, endCutScripts},
 		stop:        {2 * time.Second, onTarget(setPower(stopped, 0))},
+		deallocate:  {2 * time.Second, onTarget(setPower(deallocated, 0))},
 	}
 }
 

@@ -59,18 +59,22 @@ func priceRows(r region, currency string) []priceRow {
 			continue
 		}
 		short, plain := strings.ReplaceAll(strings.TrimPrefix(s.name, "Standard_"), "_", " "), s.hourly*r.markup
-		series := "Virtual Machines " + short + " Series"
+		series, windowsSeries := "Virtual Machines "+short+" Series", "Virtual Machines "+short+" Series Windows"
+		if s.oddlyNamed {
+			series, windowsSeries = short+" Series Linux", "Virtual Machines "+short+" Srs Win"
+		}
 		row := func(product, suffix, priceType string) priceRow {
 			return priceRow{Service: "Virtual Machines", Product: product, SKU: short + suffix, Meter: short + suffix, ArmSKU: s.name, Type: priceType}
 		}
 		add(row(series, "", ""), plain)
 		if s.arch == x86 {
-			add(row(series+" Windows", "", ""), plain+windowsLicence*float64(s.cores))
-			add(row(series+" Windows", "", "DevTestConsumption"), plain)
+			add(row(windowsSeries, "", ""), plain+windowsLicence*float64(s.cores))
+			add(row(windowsSeries, "", "DevTestConsumption"), plain)
 		}
 		add(row(series, " Spot", ""), plain/5)
 		add(row(series, " Low Priority", ""), plain/4)
 		add(row(short+" Series Cloud Services", "", ""), plain*2)
+		add(row(short+" Series CloudServices", "", ""), plain*2)
 		add(row(series, "", "Reservation"), plain*5000)
 	}
 	for i, tier := range []string{"P4", "P6", "P10", "P15", "P20", "P30", "P40", "P50"} {
