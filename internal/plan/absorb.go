@@ -95,6 +95,10 @@ func (s situation) absorbCloud() {
 // absorbNetwork keeps what it knows through a listing that skips the network.
 func (s situation) absorbNetwork(network cloud.Resource) {
 	s.NetworkID = cmp.Or(network.ID, s.NetworkID)
+	s.noteZone()
+}
+
+func (s situation) noteZone() {
 	if s.Zone == "" && s.Catalogue != nil && len(s.Nodes) > 0 {
 		location, _ := s.Catalogue.Location(s.Nodes[0].Location)
 		s.Zone = location.Zone

@@ -84,3 +84,20 @@ func TestASpecThatIsMadeExplicitTakesNoNetworkOrGroupFromATemplate(t *testing.T)
 	assert.Equal(t, []string{"none", "none"}, []string{explicit.Network.Existing, explicit.ControlPlane.PlacementGroup})
 	assert.Equal(t, spec.Network, explicit.WithDefaults().Network)
 }
+
+func TestANodeIsOrderedIntoTheSubnetworkOfItsOwnRegionStraightAfterItIsNamed(t *testing.T) {
+	spec := new(clustertest.Written(t, "provider: gce\nnetwork: {existing: default, subnetwork: default}")).WithDefaults()
+	spec.FillFrom(clustertest.LargeCloud())
+	c := &cluster.Cluster{ID: "abcde12345", Spec: spec}
+	subnetwork := func(region string) cloud.Resource {
+		return cloud.Resource{Kind: cloud.Subnetwork, ID: region, Name: "default", Location: region, Links: []cloud.Link{{NetworkID: "default"}}}
+	}
+	listing := cloud.Listing{Known: true, Resources: cloud.Resources{
+		{Kind: cloud.Network, ID: "default", Name: "default"}, subnetwork("eastasia"), subnetwork("westeurope"),
+	}}
+	require.Empty(t, plan.Staff(c, &plan.Observation{Cloud: listing, Catalogue: clustertest.LargeCloud()}, plan.Chance{
+		Suffix: func() string { return cluster.RandomName(cluster.NodeSuffixLength) }, HostKey: func(name string) string { return name },
+	}))
+	order, _ := plan.MachineOrder(c, &c.Nodes[0], listing)
+	assert.Equal(t, "westeurope", order.Subnetwork.Location)
+}

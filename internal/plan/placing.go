@@ -39,6 +39,8 @@ func Staff(c *cluster.Cluster, o *Observation, chance Chance) cluster.Problems {
 			}
 		}
 	}
+	// An order finds its subnetwork by the zone, and after a restart it can come before any catalogue.
+	situation{Cluster: c, Observation: o}.noteZone()
 	return nil
 }
 
