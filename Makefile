@@ -18,7 +18,7 @@ generate: ## Turn the .templ files into Go
 
 test: build test-tools ## Run the unit, sandbox and browser tests
 	go test -count=1 $$(go list ./... | grep -v /internal/e2e/)
-	go test -count=1 -timeout 20m -p 1 ./internal/e2e/...
+	go test -count=1 -timeout 20m -p 2 ./internal/e2e/...
 
 test-tools: $(BROWSER_TESTS)/node_modules
 	@.ci/test-tools
