@@ -40,9 +40,9 @@ func (f registrationFields) all() []field { return []field{f.cluster, f.url, f.t
 func (e *Editor) registrationFields() registrationFields {
 	named := e.Form.Rancher
 	f := registrationFields{
-		cluster: e.field("rancher.cluster", "Cluster that runs Rancher", named.Cluster, "One of this team that has the add-on. It needs nothing of the rest."),
+		cluster: e.field("rancher.cluster", "Cluster that runs Rancher", named.Cluster, "One of this team that has the add-on. Leave the rest empty then."),
 		url:     e.field("rancher.url", "Address of an existing Rancher", named.URL, ""),
-		token:   e.field("rancher.tokenSecret", "Secret with its API token", string(named.TokenSecret), "The token needs no scope, and the right to create clusters."),
+		token:   e.field("rancher.tokenSecret", "Secret with its API token", string(named.TokenSecret), "One without a scope, of a user who may create clusters."),
 		ca:      e.field("rancher.ca", "Authority of its certificate", named.CA, "As PEM, if that is a private one."),
 	}
 	f.url.placeholder = "https://rancher.example.com"

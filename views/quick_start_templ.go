@@ -44,7 +44,7 @@ func namesAsOptions(names []string) (options []option) {
 }
 
 func (q *QuickStart) locationOptions() []option {
-	options := []option{{"", "The first with machines in stock"}}
+	options := []option{{"", "Any in stock"}}
 	for _, location := range q.Locations {
 		options = append(options, option{location.Name, location.Name})
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/k3yard/k3yard/internal/addon"
+	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/cluster/clustertest"
 )
 
@@ -17,6 +18,7 @@ func TestMembersGetNoNamespaceOfKubernetesOrOfAnAddon(t *testing.T) {
 	spec.Namespaces = []string{"longhorn-system"}
 	assert.Empty(t, spec.Validate().Merge(addon.Check(&spec)), "a stored spec may list it")
 	spec.Addons.Longhorn.Enabled, spec.Addons.UpgradeController.Enabled = new(true), new(true)
+	spec.Addons.Rancher.Enabled, spec.Addons.CertManager.Enabled, spec.Ingress.Controller = new(true), new(true), cluster.Traefik
 
 	refused := []string{"", "Apps", "a.b", "-a", strings.Repeat("a", 64), "kube-public", "apps"}
 	for _, a := range addon.Catalogue() {

@@ -91,7 +91,8 @@ type Registration struct {
 // RancherLeftover is an entry that k3yard could not remove from a Rancher. The edit after Generation forgets it.
 type RancherLeftover struct {
 	Leftover
-	Generation int64 `json:"generation"`
+	ID         string `json:"id,omitempty"`
+	Generation int64  `json:"generation"`
 }
 
 // RegisteredIn reports whether the cluster is in the Rancher that another runs, or is going to be.

@@ -15,6 +15,8 @@ import (
 const (
 	// removalTries bound how long a Rancher that fails holds up a deletion.
 	removalTries = 5
+	// manifestTime is how long it is no trouble that a new entry has no manifest.
+	manifestTime = 15 * time.Second
 	// tidyingTime is left to Rancher for taking its own things out of a cluster, before its agent goes.
 	tidyingTime = time.Minute
 )
@@ -152,6 +154,9 @@ func (r *runner) register(ctx context.Context, c *cluster.Cluster, client *ranch
 		return err
 	}
 	manifest, err := client.Manifest(ctx, entry)
+	for until := time.Now().Add(manifestTime); errors.Is(err, rancher.ErrNoManifest) && time.Now().Before(until) && sleep(ctx, pollEvery); {
+		manifest, err = client.Manifest(ctx, entry)
+	}
 	if err != nil {
 		return err
 	}
@@ -276,7 +281,7 @@ func (r *runner) deregister(ctx context.Context, c *cluster.Cluster) error {
 		if stored.Registration = nil; failure != nil {
 			reason := fmt.Sprintf("k3yard could not remove it from %s: %v. Delete it there, if it is listed.", c.Registration.Rancher.Title(), failure)
 			left := cluster.Leftover{Resource: "Rancher entry", Name: c.Name(), Reason: r.redact(reason)}
-			stored.LeftInRancher = append(stored.LeftInRancher, cluster.RancherLeftover{Leftover: left, Generation: stored.Generation})
+			stored.LeftInRancher = append(stored.LeftInRancher, cluster.RancherLeftover{Leftover: left, ID: c.Registration.ID, Generation: stored.Generation})
 		}
 		return nil
 	})

@@ -23,7 +23,10 @@ func (k Key) AwaitsRancher() bool {
 
 func (s situation) absorbRancher() {
 	s.absorbRancherServer()
-	s.LeftInRancher = slices.DeleteFunc(s.LeftInRancher, func(left cluster.RancherLeftover) bool { return left.Generation != s.Generation })
+	s.LeftInRancher = slices.DeleteFunc(s.LeftInRancher, func(left cluster.RancherLeftover) bool {
+		// The spec may have named the same Rancher in another way.
+		return left.Generation != s.Generation || left.ID != "" && s.Registration != nil && s.Registration.ID == left.ID
+	})
 	switch wanted, have := s.Spec.Rancher, s.Registration; {
 	case have == nil && wanted.Cluster != "":
 		s.Registration = &cluster.Registration{Rancher: wanted, State: cluster.RegistrationWaiting}

@@ -37,6 +37,10 @@ var ownerFields = append([]Field{
 	"setup.packages", "setup.before", "setup.after", "pools.setup.packages", "pools.setup.before", "pools.setup.after",
 	"controlPlane.setup.packages", "controlPlane.setup.before", "controlPlane.setup.after",
 	"addons.system-upgrade-controller.enabled", "addons.longhorn.enabled", "addons.ceph-client.enabled", "addons.ceph-csi-rbd.enabled", "addons.ceph-csi-cephfs.enabled",
+	// Rancher is cluster-admin where it runs, and in each cluster that is registered in it.
+	"addons.rancher.enabled", "addons.rancher.hostname", "rancher.cluster", "rancher.url", "rancher.tokenSecret", "rancher.ca",
+	// An old chart may have a known way in.
+	"addons.rancher.version", "addons.cert-manager.version",
 	// Helm installs them as cluster-admin.
 	"addons.charts", "addons.manifests",
 	// It goes with the image.

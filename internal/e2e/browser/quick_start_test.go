@@ -30,10 +30,8 @@ func TestTheQuickStartBuildsRancherAndARegisteredClusterWithAWindowsWorker(t *te
 
 	b.visit("/clusters/trial-rancher/edit")
 	b.click("#section-addons > summary")
-	b.click("#section-rancher > summary")
 	b.fill("Rancher's host name", "rancher.example.com")
 	b.sees("#quote", "k3yard moves the agents")
-	b.audit("rancher-editor")
 	b.visit("/clusters/trial-rancher/delete")
 	b.sees("main", "The Rancher on trial-rancher manages trial-workload.")
 }

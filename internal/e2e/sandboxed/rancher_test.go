@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
+	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/rancher"
 )
 
@@ -213,4 +214,14 @@ func TestADeadRancherIsAWarningAndHoldsNoDeletionUp(t *testing.T) {
 	w.deleteLeavesNothing()
 	assert.Len(t, w.imported(), 1)
 	w.eventually("the entry to be listed as left", func() bool { return strings.Contains(w.k3yard.Output(), "cluster=shop left=1") })
+}
+
+func TestRancherBehindABastionNeedsANameAndIsSetUpThroughTheTunnel(t *testing.T) {
+	const runs = "controlPlane: {hosts: [a]}\ningress: {controller: traefik}\naddons: {cert-manager: {enabled: true}, rancher: {enabled: true%s}}"
+	r := startRack(t)
+	r.stock(machine.HostOptions{Name: rackBastion}, machine.HostOptions{Name: "a", Hidden: true})
+	r.put(fmt.Sprintf(runs, ""))
+	assert.Contains(t, r.awaitPhase("Blocked").Status.Message, "Set addons.rancher.hostname")
+	r.put(fmt.Sprintf(runs, ", hostname: rancher.rack.example"))
+	assert.Empty(t, r.awaitActiveAt(shop, "https://rancher.rack.example").IngressAddresses)
 }

@@ -82,7 +82,7 @@ func TestInstallRefusesWhatCannotWork(t *testing.T) {
 }
 
 func TestNoVersionMeansTheNewest(t *testing.T) {
-	assert.Equal(t, "1.21.1", install(t, certManager("crds: {enabled: true}")).Version)
+	assert.Equal(t, "1.21.3", install(t, certManager("crds: {enabled: true}")).Version)
 }
 
 func TestSourcesOfValuesMergeInRisingPrecedence(t *testing.T) {
