@@ -66,7 +66,7 @@ func TestEachFaultOfTheTopologyIsReportedAtItsField(t *testing.T) {
 		{threeServers + network(nat, "apiBalancers: {public: false}, allow: {api: 0.0.0.0/0}"), "network.allow.api", "would let nobody in"},
 		{network(nat) + "pools: [{name: nat}]", "pools[0].name", "reserved for the NAT machine"},
 
-		{network("cni: {plugin: calico}"), "network.cni.plugin", "Use flannel, cilium or none"},
+		{network("cni: {plugin: weave}"), "network.cni.plugin", "Use flannel, cilium or none"},
 		{network("cni: {routing: bgp}"), "network.cni.routing", "Use tunnel or native"},
 		{network("cni: {routing: native}"), "network.cni.routing", "Only Cilium"},
 		{network(native) + noController, "network.cni.routing", "The cloud controller makes the routes"},

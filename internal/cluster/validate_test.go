@@ -47,7 +47,7 @@ func TestEachFaultIsReportedAtItsField(t *testing.T) {
 		{"team: A_B", "team", `Try "a-b"`},
 		{"account: ''", "account", "Name the cloud account"},
 		{"template: so big", "template", `Try "so-big"`},
-		{"kubernetes: {distribution: rke2}", "kubernetes.distribution", "Use k3s"},
+		{"kubernetes: {distribution: k0s}", "kubernetes.distribution", "Use k3s"},
 		{"kubernetes: {version: 1.36.5}", "kubernetes.version", "Try v1.36.5+k3s1"},
 		{"kubernetes: {version: 'stable; reboot'}", "kubernetes.version", "neither a channel"},
 		{"controlPlane: {count: 2}", "controlPlane.count", "1, 3, 5 or 7"},

@@ -98,9 +98,17 @@ set -- --cluster-reset
 [ -z "$name" ] || set -- "$@" "--cluster-reset-restore-path=` + restoreDir + `/$name"
 ` + alone + `rm -f ` + d.serverDir() + `/db/reset-flag
 status=0
-` + alone + d.Binary + ` server "$@" >` + lastOutput + ` 2>&1 || status=$?
+` + d.aloneToReset() + d.Binary + ` server "$@" >` + lastOutput + ` 2>&1 || status=$?
 cat ` + lastOutput + `
 ` + d.afterReset() + `exit "$status"`}
+}
+
+// aloneToReset keeps the lock from the pods that a reset starts, which would hold it until they are killed.
+func (d Distribution) aloneToReset() string {
+	if d.KillAll == "" {
+		return alone
+	}
+	return strings.Replace(alone, "flock", "flock -o", 1)
 }
 
 // afterReset ends the static pods that a reset has left running.

@@ -25,7 +25,7 @@ var RKE2 = Distribution{
 	install:   installScripts{plain: installRKE2Script, mirrored: installMirroredRKE2Script, uploaded: installUploadedRKE2Script},
 	server:    rke2Server,
 	uninstall: "\trun /usr/local/bin/rke2-uninstall.sh",
-	leftovers: []string{rke2DataDir},
+	leftovers: []string{rke2DataDir, "/usr/local/bin/rke2-*.sh", "/usr/local/lib/systemd/system/rke2-*.env", "/usr/local/share/rke2"},
 }
 
 // rke2Server has no key for founding, which a server does if it names no peer, nor for encrypting Secrets, which it always does.

@@ -287,6 +287,9 @@ func (s Step) Deadline() time.Duration {
 	if s.Node.OnWindows() && !s.InKube() {
 		deadline += windowsPatience
 	}
+	if s.Action == Start && s.distribution == cluster.RKE2 {
+		return max(deadline, lengthy) // Its first start pulls the images of the whole control plane.
+	}
 	return deadline
 }
 

@@ -21,7 +21,7 @@ func TestTheFormBuildsAnRKE2Cluster(t *testing.T) {
 	b.must(b.named("checkbox", "Encrypt pods' traffic with WireGuard").Check())
 	b.sees("#fold-network-cni > summary", "Canal, encrypted")
 	b.chooseOption("Network plugin", "Calico")
-	b.counts(`[name="network.cni.wireguard"]`, 0)
+	b.counts(`[type=checkbox][name="network.cni.wireguard"]`, 0)
 	b.audit("new-rke2")
 
 	b.press("Create cluster")

@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	server1 = End{"s1", cluster.RoleControlPlane, ip("10.0.0.1")}
-	server2 = End{"s2", cluster.RoleControlPlane, ip("10.0.0.2")}
-	worker1 = End{"w1", cluster.RoleWorker, ip("10.0.0.3")}
-	worker2 = End{"w2", cluster.RoleWorker, ip("10.0.0.4")}
+	server1 = End{Host: "s1", Role: cluster.RoleControlPlane, Address: ip("10.0.0.1")}
+	server2 = End{Host: "s2", Role: cluster.RoleControlPlane, Address: ip("10.0.0.2")}
+	worker1 = End{Host: "w1", Role: cluster.RoleWorker, Address: ip("10.0.0.3")}
+	worker2 = End{Host: "w2", Role: cluster.RoleWorker, Address: ip("10.0.0.4")}
 )
 
 func TestTheRolesDecideWhichPortsAreTried(t *testing.T) {
@@ -57,4 +57,15 @@ func TestAnSSHServersAnswerTellsAnOpenPathFromABlockedOne(t *testing.T) {
 		assert.Contains(t, path.Detail, c.says)
 		assert.Equal(t, c.verdict == inventory.Passed, Forwarding(c.err).Verdict == inventory.Passed, c.err)
 	}
+}
+
+func TestAWorkerOfRKE2AlsoHasToReachTheSupervisor(t *testing.T) {
+	server := End{Host: "a", Role: cluster.RoleControlPlane, Distribution: cluster.RKE2}
+	var ports []uint16
+	for _, probe := range Probes(End{Host: "b", Role: cluster.RoleWorker, Distribution: cluster.RKE2}, server) {
+		if probe.To == server {
+			ports = append(ports, probe.Port)
+		}
+	}
+	assert.Equal(t, []uint16{6443, 9345, 10250}, ports)
 }
