@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +101,7 @@ type theirs struct {
 }
 
 func foundTheirs(t *testing.T, r *trial) theirs {
-	cloud := scenario.Client{URL: strings.TrimSuffix(r.account.Endpoint, "/v1"), Token: r.lab.Account().Token, HTTP: r.lab.Place().HTTPClient()}
+	cloud := scenario.Client{URL: strings.TrimSuffix(cloudEndpoint(), "/v1"), Token: r.lab.Account().Token, HTTP: r.lab.Place().HTTPClient()}
 	reply, err := cloud.Send(r.ctx, http.MethodPost, "/v1/servers", http.Header{"Content-Type": {"application/json"}},
 		[]byte(`{"name": "theirs", "server_type": "cx23", "image": "debian-12", "location": "fsn1"}`))
 	require.NoError(t, err)
@@ -192,4 +194,41 @@ func TestKubeadmJoinsAControlPlaneThatK3yardDidNotBuild(t *testing.T) {
 		r.shell(t, worker, "! grep -rsq -e caCertHashes -e "+expiredToken+" /var/lib/cloud/instance/user-data.txt /var/lib/k3yard")
 	})
 	r.stage(t, "deleting removes the Node", c.leaves)
+}
+
+func TestFurtherKubeadmJoinsRebootsAndLeavesAnExistingHost(t *testing.T) {
+	t.Parallel()
+	key := newKey(t, "ed25519", "")
+	s := startSite(t, false, HostPlan{Name: "worker", AuthorizedKey: key.public(t), User: "deploy", Sudo: SudoWithoutPassword})
+	host := s.hosts[0]
+	var c theirs
+	s.stage(t, "a host with a containerd of its own is left alone", func(t *testing.T) {
+		c = foundTheirs(t, s.trial)
+		c.renewToken(t)
+		s.add(t, s.request(t, host, scenario.HostAccess{PrivateKey: key.private(t)}), "free")
+		s.put(t, c.spec("hosts: [worker]"))
+		c.awaitBlock(t, "/usr/bin/containerd exists")
+	})
+	s.stage(t, "without it, the host joins", func(t *testing.T) {
+		// Hosts lack the images that stand for a registry.
+		images, err := os.ReadFile(filepath.Join(s.lab.cache.rootfs, "usr/share/lab/images/images.tar.zst"))
+		require.NoError(t, err)
+		s.console(t, host, "rm /usr/bin/containerd /etc/containerd/config.toml\nmkdir -p /usr/share/lab/images\n"+
+			"base64 -d >/usr/share/lab/images/images.tar.zst <<END\n"+base64.StdEncoding.EncodeToString(images)+"\nEND")
+		s.post(t, "/retry")
+		c.serves(t, "first")
+	})
+	s.stage(t, "it needs no token after a reboot", func(t *testing.T) {
+		require.NoError(t, s.api.SaveSecret(s.ctx, "default", "token", expiredToken))
+		const printBoot = "kubectl get node worker --output=jsonpath={.status.nodeInfo.bootID}"
+		before := c.do(t, printBoot)
+		require.NoError(t, s.api.AskOfNode(s.ctx, trialName, "worker", "reboot"))
+		c.serves(t, "second")
+		assert.NotEqual(t, before, c.do(t, printBoot))
+	})
+	s.stage(t, "it is released", func(t *testing.T) {
+		c.leaves(t)
+		assert.Empty(t, s.console(t, host, "find /usr/local/bin /usr/local/sbin /opt/cni /etc/kubernetes /etc/cni /var/lib/kubelet -type f 2>/dev/null\npgrep -a 'kubelet|containerd' || true"))
+		s.check(t, host.Name, "free")
+	})
 }

@@ -154,6 +154,8 @@ func node(c *cluster.Cluster, n *cluster.Node, hosts []*inventory.Host) NodeOutp
 	}
 	if n.Role == cluster.RoleControlPlane && n.Reached(cluster.Configured) {
 		described.APIEndpoint = apiURL(n.PrivateIP, cluster.APIPort)
+	} else if c.Spec.External() {
+		described.APIEndpoint = "https://" + c.Spec.JoinAddress()
 	}
 	return described
 }

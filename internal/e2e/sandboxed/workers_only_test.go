@@ -3,12 +3,14 @@ package sandboxed
 import (
 	"encoding/base64"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +20,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
 	"github.com/k3yard/k3yard/internal/pki"
-	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
+	"github.com/k3yard/k3yard/internal/sandbox/sandboxtest"
 )
 
 // plane is a cluster that stands for someone else's. The cluster under test knows of it only what its spec and secrets say.
@@ -133,7 +135,7 @@ func TestWorkersJoinSomeoneElsesK3sOutlastATokenAndAreDrained(t *testing.T) {
 	p.restart()
 	p.keep("join", p.issue("second", time.Hour))
 	c = p.awaitWorkers(2)
-	assert.Equal(t, 1, strings.Count(p.agentLog(worker), "Starting k3s"), "the worker that had joined")
+	assert.Equal(t, 1, strings.Count(p.agentLog(worker), "k3s is up and running"), "the worker that had joined")
 	assert.NotContains(t, p.log(), "0123456789abcdef")
 
 	_, err := p.k3yard.Upgrade(p.ctx, shop, scenario.UpgradeRequest{Version: "v1.37"})
@@ -156,9 +158,14 @@ func TestWorkersJoinSomeoneElsesK3sOutlastATokenAndAreDrained(t *testing.T) {
 }
 
 func TestWorkersJoinSomeoneElsesRKE2InItsPrivateNetwork(t *testing.T) {
-	p := start(t).foundPlane("rke2", oneServer)
+	w := start(t)
+	_, shared, _ := net.ParseCIDR("10.0.0.0/16")
+	got(w.console().Network.Create(w.ctx, hcloud.NetworkCreateOpts{
+		Name: "shared", IPRange: shared, Subnets: []hcloud.NetworkSubnet{{Type: hcloud.NetworkSubnetTypeCloud, IPRange: shared, NetworkZone: hcloud.NetworkZoneEUCentral}},
+	}))(w)
+	const network = "network: {existing: shared}\n"
+	p := w.foundPlane("rke2", oneServer+network)
 	p.endpoint = "https://" + p.server.PrivateIP + ":6443"
-	network := "network: {existing: " + p.names(hetzner.Networks)[0] + "}\n"
 	p.keep("join", "mistyped")
 	pool := func(count int) string {
 		return fmt.Sprintf("pools: [{name: web, count: %d, labels: {tier: front}}]\n", count)
@@ -200,4 +207,33 @@ func TestAnExistingHostJoinsSomeoneElsesControlPlaneAndIsReleased(t *testing.T) 
 	p.delete()
 	r.assertReleased("ours")
 	assert.Equal(t, []string{"theirs"}, p.nodeNames())
+}
+
+func TestWorkersJoinAControlPlaneOnAnotherCloud(t *testing.T) {
+	onOtherClouds(t, func(t *testing.T, a abroad) {
+		home := *a.world
+		home.account = scenario.Account{Name: "home", Provider: "hetzner", Token: sandboxtest.NewToken(), Endpoint: a.box.Endpoint(), Proxy: a.box.URL, Mirror: a.box.Mirror()}
+		home.addAccount()
+		p := home.foundPlane("k3s", oneServer)
+		p.world = a.world
+		p.keep("join", p.serverFile("agent-token"))
+		p.keepKubeconfig()
+		p.put(p.joined("v1.36", watched) + "network: {allow: {peers: [192.0.2.7]}}\n")
+		worker := p.awaitWorkers(1).Status.Nodes[0]
+		assert.ElementsMatch(t, []string{p.server.Name, worker.Name}, p.nodeNames())
+		assert.True(t, a.admits("192.0.2.7", worker, 10250), "a peer reaches the kubelet")
+		assert.False(t, a.admits("192.0.2.8", worker, 10250), "nobody else does")
+		p.delete()
+		assert.Empty(t, a.estate.Resources())
+		assert.Equal(t, []string{p.server.Name}, p.nodeNames())
+	})
+}
+
+func TestPrivateWorkersJoinThroughTheirNATMachine(t *testing.T) {
+	p := start(t).foundPlane("k3s", oneServer)
+	p.keep("join", p.serverFile("agent-token"))
+	p.put(p.joined("v1.36", "") + oneWorker + "network: {nat: {enabled: true}}\n")
+	worker := p.awaitPhase("Ready").worker()
+	assert.Empty(t, worker.PublicIP)
+	assert.ElementsMatch(t, []string{p.server.Name, worker.Name}, p.nodeNames())
 }
