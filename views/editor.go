@@ -118,7 +118,7 @@ func (e *Editor) fields() specFields {
 	f := &e.Form
 	rangeHint := either(f.Can().IPv6, "One range, or one of each family with a comma.", "")
 	fields := specFields{
-		template:      e.field("template", "Start from", f.Template, ""),
+		template:      e.field("template", "Start from", f.Template, either(f.External.On, "Only its workers are built.", "")),
 		name:          e.field("name", "Name", f.Name, either(e.Existing == "", "Such as shop-staging.", "A name cannot be changed.")),
 		account:       e.field("account", "Cloud account", f.Account, ""),
 		version:       e.field("kubernetes.version", "Kubernetes version", f.Version, "A channel, or an exact "+e.distribution().Title()+" release."),

@@ -62,7 +62,7 @@ func (e *editing) prepare() error {
 	// The form works without these lists, and the quote says why one is missing.
 	e.Channels, _ = e.service.Channels(e.ctx(), e.actor, account, e.Quote.Spec.Distribution())
 	e.Catalogue, _ = e.service.Catalogue(e.ctx(), e.actor, account)
-	if e.Catalogue != nil && e.current == nil && !e.Form.Can().Inventory {
+	if e.Catalogue != nil && e.current == nil && !e.Form.Can().Inventory && !e.Form.External.On {
 		e.pricePresets(account)
 	}
 	return nil

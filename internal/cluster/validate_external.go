@@ -74,7 +74,7 @@ func (e *External) validateCA(ps *Problems) {
 	const path = ExternalPath + ".ca"
 	switch certificates, err := readAuthorities(e.CA); {
 	case e.CA == "":
-		ps.Addf(path, "Give the certificate of the control plane's CA, as PEM or base64. Workers join only the control plane that it vouches for.")
+		ps.Addf(path, "Give the certificate of the control plane's CA, as PEM or base64.")
 	case err != nil:
 		ps.Addf(path, "%s%s.", strings.ToUpper(err.Error()[:1]), err.Error()[1:])
 	case slices.ContainsFunc(certificates, func(c *x509.Certificate) bool { return !c.IsCA }):

@@ -19,8 +19,12 @@ import (
 func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
 	_, err := r.exec(ctx, n, r.distribution.Reserve(n.MachineID))
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == node.Occupied {
+		has := "has gained another installation of Kubernetes since it was checked"
+		if r.distribution.Name == cluster.Kubeadm { // A host's checks do not mind a container runtime.
+			has = "has a container runtime or a Kubernetes of its own"
+		}
 		return &blockedError{
-			message: fmt.Sprintf("%s has gained another installation of Kubernetes since it was checked: %s exists.", n.Name, exit.LastLine()),
+			message: fmt.Sprintf("%s %s: %s exists.", n.Name, has, printedPath(exit.Output)),
 			advice:  "k3yard has changed nothing there. Uninstall that and retry, or take the host out of the cluster.",
 		}
 	} else if err != nil {
@@ -30,6 +34,16 @@ func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n clust
 		return err
 	}
 	return r.reach(n, cluster.Installed)
+}
+
+// printedPath passes over sudo's warnings, which can come after a command's own output.
+func printedPath(output string) string {
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "/") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return "a trace of it"
 }
 
 // requireOwner keeps k3yard from working on an installation that is not the one that it made.
