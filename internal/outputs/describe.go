@@ -111,6 +111,9 @@ func nat(c *cluster.Cluster) *NATOutput {
 }
 
 func cni(spec *cluster.Spec) CNIOutput {
+	if spec.External() {
+		return CNIOutput{} // Whoever runs the control plane has chosen it.
+	}
 	chosen := spec.Network.CNI
 	described := CNIOutput{Name: spec.Plugin(), WireGuard: spec.PodsEncrypted()}
 	switch {
