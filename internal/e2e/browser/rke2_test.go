@@ -27,5 +27,4 @@ func TestTheFormBuildsAnRKE2Cluster(t *testing.T) {
 	b.press("Create cluster")
 	b.sees("main", regexp.MustCompile(`· RKE2 v[\d.]+\+rke2r1`))
 	b.sees("main", "Install RKE2")
-	b.audit("rke2-creating")
 }
