@@ -81,7 +81,7 @@ type Registration struct {
 	// Asked is stored before Rancher is asked to import the cluster, and ID is Rancher's answer.
 	Asked bool   `json:"asked,omitempty"`
 	ID    string `json:"id,omitempty"`
-	// URL is where the agent connects. It is stored before the agent is applied.
+	// URL is where the agent connects. It is stored before the first agent is applied.
 	URL       string    `json:"url,omitempty"`
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	// Trouble says why it is unavailable, in a sentence.

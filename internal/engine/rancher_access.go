@@ -36,6 +36,9 @@ func (r *runner) signInToOwnRancher(ctx context.Context, c *cluster.Cluster) (*r
 	if err != nil {
 		return nil, err
 	}
+	if err := client.GuardRancherName(asking, c.RancherHostname()); err != nil {
+		return nil, err
+	}
 	authorities, err := client.RancherAuthorities(asking)
 	if err != nil {
 		return nil, err

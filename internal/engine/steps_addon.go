@@ -20,6 +20,11 @@ func (r *runner) performOnAddon(ctx context.Context, c *cluster.Cluster, step pl
 	}
 	switch step.Action {
 	case plan.RemoveAddon:
+		if step.Subject == cluster.RancherAddon {
+			if err := client.UnguardRancherName(ctx); err != nil {
+				return err
+			}
+		}
 		return client.RemoveChart(ctx, step.Subject)
 	case plan.ReportAddonFailed:
 		log, _ := client.ChartLog(ctx, step.Chart.Addon, maxLogLines)

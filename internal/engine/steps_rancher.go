@@ -143,9 +143,9 @@ func (r *runner) register(ctx context.Context, c *cluster.Cluster, client *ranch
 	}
 	if other, err := kube.RancherOfAgent(ctx); err != nil {
 		return err
-	} else if other != "" && c.Registration.URL == "" {
+	} else if known := c.Registration.URL; other != "" && (known == "" || other != known && other != serverURL) {
 		return &blockedError{
-			message: "The cluster has an agent that k3yard did not put there, for the Rancher at " + cluster.Quote(other) + ".",
+			message: "The cluster has an agent that is not from this registration, for the Rancher at " + cluster.Quote(other) + ".",
 			advice:  "k3yard leaves it alone. Remove the cluster from that Rancher, or delete the Deployment cattle-cluster-agent in cattle-system, and retry.",
 		}
 	}
@@ -160,13 +160,15 @@ func (r *runner) register(ctx context.Context, c *cluster.Cluster, client *ranch
 	if err != nil {
 		return err
 	}
-	if err := r.updateRegistration(c, func(have *cluster.Registration) { have.ID, have.URL = entry.ID, serverURL }); err != nil {
+	if err := r.updateRegistration(c, func(have *cluster.Registration) { have.ID, have.URL = entry.ID, cmp.Or(have.URL, serverURL) }); err != nil {
 		return err
 	}
 	if err := kube.ApplyRancherAgent(ctx, manifest); err != nil {
 		return err
 	}
-	return r.updateRegistration(c, func(have *cluster.Registration) { have.State, have.Trouble = cluster.RegistrationConnecting, "" })
+	return r.updateRegistration(c, func(have *cluster.Registration) {
+		have.State, have.URL, have.Trouble = cluster.RegistrationConnecting, serverURL, ""
+	})
 }
 
 func (r *runner) findOrImport(ctx context.Context, c *cluster.Cluster, client *rancher.Client) (rancher.Cluster, error) {
@@ -271,7 +273,7 @@ func (r *runner) deregister(ctx context.Context, c *cluster.Cluster) error {
 	if c.Deletion == nil && c.Registration.URL != "" {
 		kube, err := r.kube.awaitClient(ctx)
 		if err == nil {
-			err = kube.RemoveRancherAgent(ctx)
+			err = kube.RemoveRancherAgent(ctx, c.Registration.URL)
 		}
 		if err != nil {
 			return fmt.Errorf("remove the agent: %w", err)

@@ -83,8 +83,11 @@ func (c *Client) ApplyRancherAgent(ctx context.Context, manifest []byte) error {
 	return nil
 }
 
-// RemoveRancherAgent ends Rancher's way in and its rights, also where Rancher could not tidy up itself.
-func (c *Client) RemoveRancherAgent(ctx context.Context) error {
+// RemoveRancherAgent ends Rancher's way in and its rights, also where Rancher could not tidy up itself. It leaves another Rancher's agent.
+func (c *Client) RemoveRancherAgent(ctx context.Context, serverURL string) error {
+	if other, err := c.RancherOfAgent(ctx); err != nil || other != "" && other != serverURL {
+		return err
+	}
 	return errors.Join(
 		ignoreNotFound(c.typed.AppsV1().Deployments(cluster.RancherNamespace).Delete(ctx, rancherAgent, metav1.DeleteOptions{})),
 		ignoreNotFound(c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, "cattle-admin-binding", metav1.DeleteOptions{})))

@@ -154,7 +154,7 @@ func (c *Client) readableRules(ctx context.Context) ([]rbacv1.PolicyRule, error)
 // harmlessToRead allows subresources by name: a GET on others, such as pods/exec or nodes/proxy, runs commands.
 func harmlessToRead(group string, resource metav1.APIResource) bool {
 	name, sub, _ := strings.Cut(resource.Name, "/")
-	secret := group == corev1.GroupName && name == "secrets"
+	secret := group == corev1.GroupName && name == "secrets" || ofRancher(group)
 	return !secret && name != rbacv1.ResourceAll && slices.Contains([]string{"", "status", "scale"}, sub) &&
 		(slices.Contains(resource.Verbs, "get") || slices.Contains(resource.Verbs, "list"))
 }

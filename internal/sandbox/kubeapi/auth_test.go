@@ -54,7 +54,7 @@ func TestAnyUserMayDiscoverButNothingElse(t *testing.T) {
 	assert.Equal(t, []string{version, "1", "36"}, []string{info.GitVersion, info.Major, info.Minor})
 	_, resources, err := client.ServerGroupsAndResources()
 	require.NoError(t, err)
-	assert.Len(t, resources, 8)
+	assert.Len(t, resources, 9)
 	ready, err := client.RESTClient().Get().AbsPath("/readyz").DoRaw(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "ok", string(ready))

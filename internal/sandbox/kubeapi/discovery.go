@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-var namedGroups = []schema.GroupVersion{apps, policy, batch, rbac, admission, k3sGroup, helm}
+var namedGroups = []schema.GroupVersion{apps, policy, batch, rbac, admission, k3sGroup, helm, ingresses.GroupVersion()}
 
 // discover serves the paths that name no resource.
 func (c *Cluster) discover(r *request) (reply, error) {

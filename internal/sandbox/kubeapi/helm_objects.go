@@ -29,7 +29,6 @@ func unserved(kind schema.GroupVersionKind) any {
 	return map[schema.GroupVersionKind]any{
 		core.WithKind("LimitRange"):    &corev1.LimitRange{},
 		core.WithKind("ResourceQuota"): &corev1.ResourceQuota{}, rbac.WithKind("Role"): &rbacv1.Role{}, batch.WithKind("CronJob"): &batchv1.CronJob{},
-		networkingv1.SchemeGroupVersion.WithKind("Ingress"):       &networkingv1.Ingress{},
 		networkingv1.SchemeGroupVersion.WithKind("IngressClass"):  &networkingv1.IngressClass{},
 		networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"): &networkingv1.NetworkPolicy{},
 		storagev1.SchemeGroupVersion.WithKind("StorageClass"):     &storagev1.StorageClass{},

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -67,6 +68,8 @@ var (
 	deployments     = &kind{apps.WithKind("Deployment"), "deployments", []string{"deploy"}, true, subdomain, &appsv1.Deployment{}}
 	replicaSets     = &kind{apps.WithKind("ReplicaSet"), "replicasets", []string{"rs"}, true, subdomain, &appsv1.ReplicaSet{}}
 	daemonSets      = &kind{apps.WithKind("DaemonSet"), "daemonsets", []string{"ds"}, true, subdomain, &appsv1.DaemonSet{}}
+	// Ingresses are stored, and route nothing.
+	ingresses = &kind{networkingv1.SchemeGroupVersion.WithKind("Ingress"), "ingresses", []string{"ing"}, true, subdomain, &networkingv1.Ingress{}}
 	// StatefulSets are stored, and get no pods.
 	statefulSets = &kind{apps.WithKind("StatefulSet"), "statefulsets", []string{"sts"}, true, subdomain, &appsv1.StatefulSet{}}
 	budgets      = &kind{policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", []string{"pdb"}, true, subdomain, &policyv1.PodDisruptionBudget{}}
@@ -88,7 +91,7 @@ var (
 
 	kinds = []*kind{
 		nodes, namespaces, secrets, configMaps, services, claims, volumes, pods, jobs, deployments, replicaSets, daemonSets, statefulSets, budgets,
-		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles, serviceAccounts,
+		clusterRoles, clusterRoleBindings, roleBindings, policies, policyBindings, helmCharts, snapshotFiles, serviceAccounts, ingresses,
 	}
 )
 
