@@ -50,7 +50,7 @@ func TestWhatCannotWorkOnWindowsIsRefusedWithTheReason(t *testing.T) {
 }
 
 func TestAWindowsPoolHasItsOwnDefaultsAndNothingOfLinux(t *testing.T) {
-	spec := clustertest.Spec(t, fitsWindows+"setup: {packages: [jq]}\npools: [{name: win, os: ' Windows'}, {name: web, os: linux, count: 0}]")
+	spec := clustertest.Spec(t, fitsWindows+"controlPlane: {locations: fsn1}\nsetup: {packages: [jq]}\npools: [{name: win, os: ' Windows'}, {name: web, os: linux, count: 0}]")
 	windows, linux := spec.Groups()[1], spec.Groups()[2]
 	assert.Equal(t, []string{"windows-2022", "ubuntu-24.04"}, []string{windows.Image, linux.Image})
 	assert.Equal(t, []int{128, 40}, []int{spec.DiskOf(windows), spec.DiskOf(linux)})

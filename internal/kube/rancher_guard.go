@@ -28,7 +28,8 @@ func hostsCovering(hostname string) []string {
 	return []string{"", hostname, "*." + parent}
 }
 
-func rancherPolicy(hostname string) *admissionv1.ValidatingAdmissionPolicy {
+// RancherPolicy refuses the Ingresses that could take requests for a name.
+func RancherPolicy(hostname string) *admissionv1.ValidatingAdmissionPolicy {
 	policy, hosts := balancerPolicy(), hostsCovering(hostname)
 	policy.Name = rancherPolicyName
 	rule := &policy.Spec.MatchConstraints.ResourceRules[0]
@@ -51,7 +52,7 @@ func takesRequestsFor(ingress *networkingv1.Ingress, hostname string) bool {
 func (c *Client) GuardRancherName(ctx context.Context, hostname string) error {
 	admission, binding := c.typed.AdmissionregistrationV1(), balancerPolicyBinding()
 	binding.Name, binding.Spec.PolicyName = rancherPolicyName, rancherPolicyName
-	err := errors.Join(replace(ctx, admission.ValidatingAdmissionPolicies(), rancherPolicy(hostname)), replace(ctx, admission.ValidatingAdmissionPolicyBindings(), binding))
+	err := errors.Join(replace(ctx, admission.ValidatingAdmissionPolicies(), RancherPolicy(hostname)), replace(ctx, admission.ValidatingAdmissionPolicyBindings(), binding))
 	if err != nil {
 		return fmt.Errorf("set the policy %s: %w", rancherPolicyName, err)
 	}

@@ -99,6 +99,7 @@ func tryGateway(ctx context.Context, t *testing.T, l *Lab, api *scenario.Client,
 	t.Run("a viewer reads all but Secrets, and writes nothing", g.viewerOnlyReads)
 	t.Run("a member cannot reach the cloud token", g.tokenIsOutOfReach)
 	t.Run("only an owner names a load balancer", g.onlyOwnersNameBalancers)
+	t.Run("no member takes Rancher's name", g.noMemberTakesRanchersName)
 	t.Run("--as gains nothing", g.impersonationIsDropped)
 	t.Run("revoking ends a watch, a log and a session", g.revokingEndsStreams)
 }

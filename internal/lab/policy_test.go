@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
+	"github.com/k3yard/k3yard/internal/kube"
 )
 
 const (
@@ -61,4 +63,35 @@ func (g gatewayTrial) onlyOwnersNameBalancers(t *testing.T) {
 		return nil
 	}))
 	g.owner.can(t, "-n", "apps", "delete", "service", "plain", "named")
+}
+
+// noMemberTakesRanchersName has a real API server evaluate the policy, since the lab has no Rancher to bring it along.
+func (g gatewayTrial) noMemberTakesRanchersName(t *testing.T) {
+	const refusal = "needs a host that does not cover rancher.example.com"
+	policy := kube.RancherPolicy("rancher.example.com")
+	policy.APIVersion, policy.Kind, policy.Name = "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "trial"
+	text, err := json.Marshal(policy)
+	require.NoError(t, err)
+	both := saved(t, "# both\n"+string(text)+`
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: trial}
+spec: {policyName: trial, validationActions: [Deny]}
+`)
+	g.owner.can(t, "create", "-f", both)
+	ingress := func(flag string) []string {
+		return []string{"-n", "apps", "create", "ingress", "web", "--dry-run=server", flag}
+	}
+	require.NoError(t, scenario.Wait(g.ctx, time.Second, func() error {
+		if _, err := g.member.kubectl.Run(g.ctx, ingress("--rule=rancher.example.com/v1-public=web:80")...); !strings.Contains(fmt.Sprint(err), refusal) {
+			return fmt.Errorf("the policy is not in force: %w", err)
+		}
+		return nil
+	}))
+	for _, flag := range []string{"--rule=*.example.com/=web:80", "--rule=/=web:80", "--default-backend=web:80"} {
+		g.member.cannot(t, refusal, ingress(flag)...)
+	}
+	g.member.can(t, ingress("--rule=shop.example.com/=web:80")...)
+	g.owner.can(t, "delete", "-f", both)
 }

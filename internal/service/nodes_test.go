@@ -63,7 +63,7 @@ func TestVolumeNamesReadAsIfTheyWereClean(t *testing.T) {
 }
 
 func TestAPreviewListsThePodsThatADrainMoves(t *testing.T) {
-	var f forecast
+	f := forecast{Cluster: &cluster.Cluster{}}
 	f.tellOfPods(NodeReading{Detail: &cluster.NodeDetail{Pods: []cluster.NodePod{
 		{Namespace: "a", Name: "bare", Phase: "Running"},
 		{Namespace: "a", Name: "daemon", Phase: "Running", OwnerKind: "DaemonSet"},
