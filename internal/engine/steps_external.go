@@ -39,7 +39,7 @@ func (r *runner) join(ctx context.Context, c *cluster.Cluster, n cluster.Node) e
 	}
 	joinCtx, cancel := context.WithTimeout(ctx, joinWait)
 	defer cancel()
-	if _, err := r.exec(joinCtx, n, r.distribution.Join()); err != nil {
+	if _, err := r.exec(joinCtx, n, r.distribution.Join(&n)); err != nil {
 		return r.explainJoin(ctx, c, n, err)
 	}
 	if err := r.awaitAnswer(ctx, c, n); err != nil {
@@ -66,7 +66,7 @@ func (r *runner) explainJoin(ctx context.Context, c *cluster.Cluster, n cluster.
 
 // requireWelcome tries the CA and the token from the worker itself, before either is put there. An agent would try a bad one for ever.
 func (r *runner) requireWelcome(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
-	if _, err := r.exec(ctx, n, r.distribution.CheckAdmitted()); !failedThere(err) {
+	if _, err := r.exec(ctx, n, r.distribution.CheckAdmitted(&n)); !failedThere(err) {
 		return err
 	}
 	values, err := r.secretValues(c)
@@ -95,18 +95,33 @@ func (r *runner) requireWelcome(ctx context.Context, c *cluster.Cluster, n clust
 	case err != nil:
 		return fmt.Errorf("reach the control plane at %s from the worker: %w", address, err)
 	}
-	return r.requireNoLead(ctx, c, n)
-}
-
-// requireNoLead keeps a kubelet from being newer than the API server, where k3yard can ask that.
-func (r *runner) requireNoLead(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
-	if !r.kube.state().Known {
+	if c.Spec.Blind() {
 		return nil
 	}
 	client, err := r.kube.awaitClient(ctx)
 	if err != nil {
 		return err
 	}
+	if err := requireFreeName(ctx, client, c, n); err != nil {
+		return err
+	}
+	return requireNoLead(ctx, client, c, n)
+}
+
+// requireFreeName keeps a kubelet from taking over someone else's Node, with its pods.
+func requireFreeName(ctx context.Context, client *kube.Client, c *cluster.Cluster, n cluster.Node) error {
+	taken, err := client.HasStranger(ctx, n.Name, c.ID)
+	if taken {
+		return &blockedError{
+			message: fmt.Sprintf("The control plane already has a Node named %s, which is not this cluster's.", n.Name),
+			advice:  "If it is left over, have it deleted and retry. Otherwise replace the worker, and give an existing host another nodeName.",
+		}
+	}
+	return err
+}
+
+// requireNoLead keeps a kubelet from being newer than the API server.
+func requireNoLead(ctx context.Context, client *kube.Client, c *cluster.Cluster, n cluster.Node) error {
 	minor, err := client.Minor(ctx)
 	if err == nil && n.Release.Minor() > minor {
 		return &blockedError{

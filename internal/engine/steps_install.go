@@ -22,6 +22,8 @@ func (r *runner) installOverSSH(ctx context.Context, c *cluster.Cluster, n clust
 		has := "has gained another installation of Kubernetes since it was checked"
 		if r.distribution.Name == cluster.Kubeadm { // A host's checks do not mind a container runtime.
 			has = "has a container runtime or a Kubernetes of its own"
+		} else if strings.Contains(printedPath(exit.Output), "/cni/") {
+			has = "has CNI plugins or networks of its own, which releasing it would delete"
 		}
 		return &blockedError{
 			message: fmt.Sprintf("%s %s: %s exists.", n.Name, has, printedPath(exit.Output)),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
+	"github.com/k3yard/k3yard/internal/node"
 	"github.com/k3yard/k3yard/internal/plan"
 )
 
@@ -67,17 +68,22 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 	if vote.answering <= vote.others/2 {
 		return fmt.Errorf("only %d of the %d members that would remain answer", vote.answering, vote.others)
 	}
+	stopUnit, votesOn := r.distribution.StopAndKeepVoting()
+	stopFirst := votesOn && n.Reached(cluster.Started) && !n.Gone && vote.answering <= (vote.others+1)/2
+	if stopFirst {
+		// RKE2 ends its own etcd on seeing the request, removed or not, and the others need its vote to remove it.
+		if err := r.tryOn(ctx, n, stopUnit); err != nil {
+			r.journal.add(cluster.LogWarning, fmt.Sprintf("%s could not be stopped before it leaves etcd: %v", c.ShortName(n.Name), err))
+		}
+	}
 	err = r.throughServer(vote.witness, func(client *kube.Client) error {
 		remove := func() error { return client.RemoveMember(ctx, n.Name, memberAddress(c, n)) }
-		if err := poll(ctx, remove); err != nil || n.Reached(cluster.Started) || n.Gone {
+		if err := poll(ctx, remove); err != nil || n.Reached(cluster.Started) && !stopFirst || n.Gone {
 			return err
 		}
 		// One that is still trying to join could add itself after all. If it does not answer, it cannot.
-		stopCtx, cancel := context.WithTimeout(ctx, evidenceTimeout)
-		defer cancel()
-		if r.requireOwner(stopCtx, n) == nil {
-			_, _ = r.exec(stopCtx, n, r.distribution.Stop(n.Role))
-		}
+		// One that was stopped first still has its API server's pod.
+		_ = r.tryOn(ctx, n, r.distribution.Stop(n.Role))
 		return poll(ctx, remove)
 	})
 	if err != nil {
@@ -86,6 +92,17 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 	_, err = r.updateNode(n.Name, func(_ *cluster.Cluster, n *cluster.Node) {
 		n.Discarded = n.Departure != nil && n.Departure.Stage == cluster.Parting
 	})
+	return err
+}
+
+// tryOn runs a command on a machine that may not answer, unless its installation is no longer k3yard's.
+func (r *runner) tryOn(ctx context.Context, n cluster.Node, command node.Command) error {
+	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
+	defer cancel()
+	if err := r.requireOwner(ctx, n); err != nil {
+		return err
+	}
+	_, err := r.exec(ctx, n, command)
 	return err
 }
 

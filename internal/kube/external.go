@@ -95,6 +95,15 @@ func (c *Client) MemberNames(ctx context.Context, clusterID string) ([]string, e
 	return names, nil
 }
 
+// HasStranger reports whether there is a Node of that name without the cluster's label.
+func (c *Client) HasStranger(ctx context.Context, name, clusterID string) (bool, error) {
+	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return false, ignoreNotFound(err)
+	}
+	return node.Labels[cluster.MemberLabel] != clusterID, nil
+}
+
 // Minor is the 36 of an API server that runs Kubernetes 1.36.
 func (c *Client) Minor(ctx context.Context) (minor int, err error) {
 	var version struct{ GitVersion string }

@@ -39,20 +39,21 @@ func registeredLabels(c *cluster.Cluster, n *cluster.Node) []string {
 }
 
 // CheckAdmitted succeeds if a worker has its own certificate, and so needs the token no more.
-func (d Distribution) CheckAdmitted() Command {
+// k3s and RKE2 accept that certificate only once the Node exists, which takes a kubelet.
+func (d Distribution) CheckAdmitted(n *cluster.Node) Command {
 	if d.Name == cluster.Kubeadm {
 		return Command{Script: `[ -e ` + stateDir + `/joined ]`}
 	}
-	return Command{Script: `[ -e ` + d.agentDir() + `/client-kubelet.crt ]`}
+	return Command{Script: `[ -e ` + d.agentDir() + `/client-kubelet.crt ] && { ` + CheckKubelet(n).Script + `; } >/dev/null 2>&1`}
 }
 
 // Join is a worker's first start with an external control plane. An agent that still tries an earlier token is stopped first.
-func (d Distribution) Join() Command {
+func (d Distribution) Join(n *cluster.Node) Command {
 	if d.Name == cluster.Kubeadm {
 		return Command{Script: `status=0
 ` + alone + `sh ` + joinScriptPath + ` >` + lastOutput + ` 2>&1 </dev/null || status=$?
 cat ` + lastOutput + `
 exit "$status"`}
 	}
-	return Command{Script: d.CheckAdmitted().Script + ` || systemctl stop ` + d.AgentUnit + "\n" + d.Start(cluster.RoleWorker).Script}
+	return Command{Script: d.CheckAdmitted(n).Script + ` || systemctl stop ` + d.AgentUnit + "\n" + d.Start(cluster.RoleWorker).Script}
 }

@@ -21,11 +21,17 @@ var (
 var RKE2 = Distribution{
 	Name: cluster.RKE2, Binary: "/usr/local/bin/rke2", ConfigDir: "/etc/rancher/rke2", DataDir: rke2DataDir,
 	UnitDir: "/usr/local/lib/systemd/system", ServerUnit: "rke2-server", AgentUnit: "rke2-agent",
-	KillAll:   "/usr/local/bin/rke2-killall.sh",
-	install:   installScripts{plain: installRKE2Script, mirrored: installMirroredRKE2Script, uploaded: installUploadedRKE2Script},
-	server:    rke2Server,
-	uninstall: "\trun /usr/local/bin/rke2-uninstall.sh",
-	leftovers: []string{rke2DataDir, "/usr/local/bin/rke2-*.sh", "/usr/local/lib/systemd/system/rke2-*.env", "/usr/local/share/rke2"},
+	KillAll: "/usr/local/bin/rke2-killall.sh",
+	install: installScripts{plain: installRKE2Script, mirrored: installMirroredRKE2Script, uploaded: installUploadedRKE2Script},
+	server:  rke2Server,
+	// Its uninstaller deletes these folders whole.
+	rivals: []string{"/etc/cni/net.d/*", "/opt/cni/bin/*"},
+	// On SUSE the uninstaller would guess another root. The data's folder may be a mount point.
+	uninstall: `	export INSTALL_RKE2_ROOT=/usr/local
+	run /usr/local/bin/rke2-uninstall.sh
+	rm -rf ` + rke2DataDir + `/*
+	rmdir ` + rke2DataDir + ` 2>/dev/null || true`,
+	leftovers: []string{"/usr/local/bin/rke2-*.sh", "/usr/local/lib/systemd/system/rke2-*.env", "/usr/local/share/rke2"},
 }
 
 // rke2Server has no key for founding, which a server does if it names no peer, nor for encrypting Secrets, which it always does.

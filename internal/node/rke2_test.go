@@ -120,7 +120,7 @@ func TestRKE2Commands(t *testing.T) {
 }
 
 func TestRKE2IsReservedAndUninstalledOnlyAsItsOwnersOwn(t *testing.T) {
-	for _, trace := range []string{"/etc/rancher/rke2/config.yaml", "/usr/local/bin/k3s", "/var/lib/rancher/rke2/server/token"} {
+	for _, trace := range []string{"/etc/rancher/rke2/config.yaml", "/usr/local/bin/k3s", "/var/lib/rancher/rke2/server/token", "/etc/cni/net.d/podman.conflist", "/opt/cni/bin/bridge"} {
 		d := newDisk(t, trace)
 		_, err := d.run(node.RKE2.Reserve("mine"))
 		require.EqualError(t, err, fmt.Sprint("exit status ", node.Occupied), trace)
@@ -136,6 +136,16 @@ func TestRKE2IsReservedAndUninstalledOnlyAsItsOwnersOwn(t *testing.T) {
 	d.put("/var/lib/rancher/rke2/agent/images/core.tar.zst", "")
 	d.must(node.RKE2.Uninstall("mine", "shop"))
 	assert.Equal(t, []string{earlier}, d.files())
+	d.must(node.RKE2.Reserve("next"))
+}
+
+func TestAnAgentWhoseKubeletNeverCameUpStillNeedsTheToken(t *testing.T) {
+	d := newDisk(t, "/var/lib/rancher/rke2/agent/client-kubelet.crt")
+	d.put("/tools/curl", "#!/bin/sh\nexit 7\n")
+	_, err := d.run(node.RKE2.CheckAdmitted(worker()))
+	require.Error(t, err)
+	d.put("/tools/curl", "#!/bin/sh\n")
+	d.must(node.RKE2.CheckAdmitted(worker()))
 }
 
 func TestStoppingAnRKE2ServerEndsTheAPIThatOutlivesItsUnit(t *testing.T) {

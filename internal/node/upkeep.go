@@ -39,6 +39,11 @@ systemctl disable ` + d.Unit(role) + `
 sync`}
 }
 
+// StopAndKeepVoting stops a server's unit alone. Its etcd goes on voting only where that is a pod.
+func (d Distribution) StopAndKeepVoting() (stop Command, possible bool) {
+	return Command{Script: "systemctl stop " + d.ServerUnit}, d.KillAll != ""
+}
+
 // RotateCertificates has the node make new certificates, and starts it again whatever comes of that.
 func (d Distribution) RotateCertificates(role cluster.Role) Command {
 	return Command{Script: `status=0

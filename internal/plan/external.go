@@ -32,6 +32,12 @@ func (s situation) joinStep(n *cluster.Node) Step {
 	return join
 }
 
+// awaitsWayIn is true while the first workers are being built. A private endpoint is reached only through one of them.
+func (s situation) awaitsWayIn() bool {
+	return s.Spec.External() && s.anyNode(func(n cluster.Node) bool { return !n.Leaving() }) &&
+		!s.anyNode(func(n cluster.Node) bool { return n.Reached(cluster.Installed) })
+}
+
 // externalKubeSteps touch the cluster's own Nodes and nothing else.
 func (s situation) externalKubeSteps() []Step {
 	if s.Spec.Blind() {

@@ -186,3 +186,21 @@ func TestOnlyPeersReachTheKubeletAndTheTunnels(t *testing.T) {
 	g.edit(g.keys(1) + "network: {allow: {peers: [192.0.2.7]}}")
 	assert.Equal(t, []string{"tcp 10250 192.0.2.7/32", "udp 8472 192.0.2.7/32", "udp 4789 192.0.2.7/32", "tcp 5473 192.0.2.7/32", "udp 51820-51821 192.0.2.7/32", "udp 51871 192.0.2.7/32"}, open()[2:])
 }
+
+func TestAnExternalControlPlaneIsAwaitedOnlyOnceAWorkerCouldLeadThere(t *testing.T) {
+	g := newGuests(t, withKubeconfig, 1)
+	g.kubeDown = true
+	for range 100 {
+		steps := g.pass()
+		if len(g.Nodes) > 0 && slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Action == plan.AwaitKubernetes }) {
+			assert.True(t, g.Nodes[0].Reached(cluster.Installed))
+			return
+		}
+		for _, step := range steps {
+			if step.Action != plan.AwaitKubernetes {
+				g.take(step)
+			}
+		}
+	}
+	require.Fail(t, "it is never awaited")
+}

@@ -14,7 +14,7 @@ const PoolLabel = cluster.OwnPrefix + "pool"
 // waits for nothing: what it lacks makes it Degraded.
 func (s situation) kubeSteps() []Step {
 	switch {
-	case !s.Founded || !s.Kube.Known && s.settled():
+	case !s.Founded || !s.Kube.Known && (s.settled() || s.awaitsWayIn()):
 		return nil
 	case !s.Kube.Known:
 		return []Step{step(AwaitKubernetes, "")}

@@ -3,6 +3,8 @@
 # holds the token, which is of no further use once the kubelet has its certificate.
 set -eu
 umask 022
+# kubeadm looks for the kubelet there, and sudo on RHEL leaves these out.
+export PATH="/usr/local/sbin:/usr/local/bin:$PATH"
 cd /var/lib/k3yard
 
 systemctl daemon-reload

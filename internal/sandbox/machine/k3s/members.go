@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/network"
 )
 
@@ -62,6 +63,10 @@ func (c *cluster) removeMember(name, address string) error {
 		if live := c.running[node]; live != nil {
 			if 2*(len(c.running)-1) <= len(c.Members)-1 {
 				return errUnhealthy
+			}
+			if live.product == k3sconfig.RKE2 && live.world.pods[m.Machine] == nil && 2*(len(c.running)-1) <= len(c.Members) {
+				// A running RKE2 ends its etcd on seeing the request. In life that races the removal; here it always comes first.
+				return errNoQuorum
 			}
 			live.stop(errRemoved)
 			if pods := live.world.pods[m.Machine]; pods != nil {
