@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/cluster/clustertest"
@@ -23,7 +24,7 @@ func TestTheFormShowsWhatEachCloudCanDoAndKeepsIt(t *testing.T) {
 	} {
 		form := formOf(t, text)
 		var page strings.Builder
-		assert.NoError(t, EditorForm(Page{}, &Editor{Form: form}).Render(t.Context(), &page))
+		require.NoError(t, EditorForm(Page{}, &Editor{Form: form}).Render(t.Context(), &page))
 		var shown []string
 		for _, name := range optional {
 			if strings.Contains(page.String(), `id="`+fieldID(name)+`"`) {

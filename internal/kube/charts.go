@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,7 +35,7 @@ var ErrForeignChart = errors.New("the HelmChart is not k3yard's")
 // ErrForeignRelease says that Helm has a release of an add-on's name, and no HelmChart stands for it.
 var ErrForeignRelease = errors.New("the release is not k3yard's")
 
-// AdoptLabel, on one of its records, hands such a release over.
+// AdoptLabel hands such a release over, when it is on one of its records.
 const AdoptLabel = cluster.OwnPrefix + "adopt"
 
 var helmCharts = schema.GroupVersionResource{Group: "helm.cattle.io", Version: "v1", Resource: "helmcharts"}
@@ -85,14 +86,13 @@ func jobMark(chart addon.Chart) int32 {
 // ApplyChart hands a chart to k3s's Helm controller, and lets a release that has failed be tried again.
 func (c *Client) ApplyChart(ctx context.Context, chart addon.Chart, retries int) error {
 	existing, err := c.charts().Get(ctx, chart.Name, metav1.GetOptions{})
-	if ignoreNotFound(err) != nil {
-		return err
+	if apierrors.IsNotFound(err) {
+		err = c.requireNoRelease(ctx, chart)
 	} else if err == nil && !madeHere(existing) {
-		return ErrForeignChart
-	} else if err != nil {
-		if err := c.requireNoRelease(ctx, chart); err != nil {
-			return err
-		}
+		err = ErrForeignChart
+	}
+	if err != nil {
+		return err
 	}
 	if err := c.provideFor(ctx, chart); err != nil {
 		return err

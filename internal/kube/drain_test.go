@@ -62,10 +62,10 @@ func (r *rig) budget(name, covered string, minimum int32) {
 	}, metav1.CreateOptions{}))(r.t)
 }
 
-func (r *rig) drainFully(name string, force bool) {
+func (r *rig) drainFully(force bool) {
 	r.t.Helper()
-	require.NoError(r.t, r.Hold(r.ctx, name))
-	r.eventually(func(t *assert.CollectT) { assert.NoError(t, r.Drain(r.ctx, name, force)) })
+	require.NoError(r.t, r.Hold(r.ctx, "a"))
+	r.eventually(func(t *assert.CollectT) { assert.NoError(t, r.Drain(r.ctx, "a", force)) })
 }
 
 func (r *rig) podsOn(node string) []string {
@@ -89,7 +89,7 @@ func TestADrainMovesPodsWithinTheirBudgetAndLeavesThoseOfTheNode(t *testing.T) {
 	r.run(mirror)
 
 	r.register(kubeapi.Kubelet{Name: "b"})
-	r.drainFully("a", false)
+	r.drainFully(false)
 	assert.Equal(t, []string{"DaemonSet Running", " Running"}, r.podsOn("a"))
 	r.awaitRunning("web", 3)
 }
@@ -110,7 +110,7 @@ func TestAStuckDrainNamesEachPodAndItsReasonUntilItIsForced(t *testing.T) {
 		"pod default/"+held[0].Name+" is held by the PodDisruptionBudget guard (3 healthy, 4 desired); 2 more pods are left", stuck.Error())
 	r.assertCordon("a", false, false)
 
-	r.drainFully("a", true)
+	r.drainFully(true)
 	r.eventually(func(t *assert.CollectT) { assert.Empty(t, r.podsOn("a")) })
 }
 
@@ -131,7 +131,7 @@ func TestForceDoesNotWaitForAPodPastItsGracePeriod(t *testing.T) {
 	pod := template("stubborn", corev1.PodSpec{})
 	pod.Finalizers = []string{"example.com/forever"}
 	r.run(pod)
-	r.drainFully("a", true)
+	r.drainFully(true)
 	require.EqualError(t, r.Drain(r.ctx, "a", false), "pod default/stubborn is still terminating")
 }
 
@@ -141,7 +141,7 @@ func TestOnlyPodsMadeSinceATimeAreWaitedForToFindANode(t *testing.T) {
 	r.deploy("web", 1, corev1.PodSpec{})
 	require.NoError(t, r.AwaitPlacement(r.ctx, began))
 
-	r.drainFully("a", false)
+	r.drainFully(false)
 	r.eventually(func(t *assert.CollectT) {
 		assert.ErrorContains(t, r.AwaitPlacement(r.ctx, began), "has found no other node yet")
 	})

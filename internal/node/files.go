@@ -109,14 +109,15 @@ func Files(c *cluster.Cluster, n *cluster.Node, secrets *pki.Secrets, join netip
 		}
 		files = append(files, settings)
 	}
-	if founding {
+	switch {
+	case founding:
 		// Servers that join download the authorities, and must not be given them.
 		files = append(files, d.authority("server-ca", secrets.ServerCA)...)
 		files = append(files, d.authority("client-ca", secrets.ClientCA)...)
 		files = append(files, d.authority("request-header-ca", secrets.RequestHeaderCA)...)
-	} else if join.IsValid() {
+	case join.IsValid():
 		config.Server = joinURL(c, join)
-	} else if c.Spec.External() {
+	case c.Spec.External():
 		if err := config.joinExternal(c, n, values); err != nil {
 			return nil, err
 		}

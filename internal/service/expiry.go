@@ -82,11 +82,12 @@ func (s *Service) stepExpiry(seen *cluster.Cluster, at, upSince time.Time) error
 func (s *Service) warnOfExpiry(c *cluster.Cluster) error {
 	defer s.broker.Publish(c.Name())
 	volumes := "Its volumes will be kept, but data on the nodes' own disks will be lost."
-	if c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes {
+	switch {
+	case c.Spec.VolumesAtExpiry() == cluster.DeleteVolumes:
 		volumes = "Its volumes will be deleted too."
-	} else if c.Spec.Can().Inventory && !c.Spec.Distribution().HasLocalVolumes() {
+	case c.Spec.Can().Inventory && !c.Spec.Distribution().HasLocalVolumes():
 		volumes = "Its hosts will be released, and keep their local volumes."
-	} else if c.Spec.Can().Inventory {
+	case c.Spec.Can().Inventory:
 		volumes = "Its hosts will be released, and keep their local volumes in " + node.KeptVolumesDir + "."
 	}
 	left := c.Expiry.At.Sub(c.Expiry.WarnedAt)

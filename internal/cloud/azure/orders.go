@@ -19,7 +19,7 @@ func (p *Provider) settled(ctx context.Context, kind cloud.Kind, at place, owner
 	// Throttling is not sat out here: the engine shows it, and then repeats the order.
 	err := until(ctx, func() (bool, time.Duration, error) {
 		current, unread = p.get(ctx, kind, at)
-		return unread != nil || current.Owner != owner || stateOf(current.provisioning) == cloud.Available, 0, nil
+		return unread != nil || current.Owner != owner || stateOf(current.provisioning) == cloud.Available, 0, nil //nolint:nilerr // It is returned below.
 	})
 	switch err = cmp.Or(err, unread); {
 	case absent(err):

@@ -93,7 +93,7 @@ func TestNoScriptRunsWithATokenInTheOpenOrAnArgumentThatNeedsQuotes(t *testing.T
 		script.Name, script.Timeout = "start", time.Minute
 		_, err := r.RunScript(r.ctx, machine, script)
 		require.ErrorIs(t, err, cloud.ErrRefused)
-		assert.ErrorContains(t, err, words)
+		require.ErrorContains(t, err, words)
 	}
 	assert.Zero(t, a.runs.Load())
 }

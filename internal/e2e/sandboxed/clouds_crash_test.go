@@ -1,6 +1,7 @@
 package sandboxed
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -79,9 +80,9 @@ func TestOnOtherCloudsADeleteOvertakesAnOrderThatAKillLeftUnderWay(t *testing.T)
 			}
 			once.Do(func() {
 				defer close(struck)
-				assert.NoError(t, a.k3yard.DeleteCluster(a.ctx, shop))
+				asked := a.k3yard.DeleteCluster(a.ctx, shop)
 				a.k3yard.Kill()
-				assert.NoError(t, a.k3yard.Start(a.ctx))
+				assert.NoError(t, errors.Join(asked, a.k3yard.Start(a.ctx)))
 			})
 		}})
 		a.put(sized(3, 0))

@@ -161,7 +161,8 @@ func TestAClusterIsImportedOnceAcrossACrashAndLeavesOthersEntriesAlone(t *testin
 	w.changeRancher(func(state *rancher.State) {
 		state.Clusters = append(state.Clusters, &rancher.Cluster{ID: "c-other", Name: "other"}, &rancher.Cluster{ID: "c-twin", Name: "Shop"})
 	})
-	w.put(base + registered[:strings.Index(registered, ", ca:")] + "}")
+	withoutCA, _, _ := strings.Cut(registered, ", ca:")
+	w.put(base + withoutCA + "}")
 	assert.Contains(t, w.awaitPhase("Blocked").Status.Message, "its certificate is not trusted")
 
 	w.put(base + registered)

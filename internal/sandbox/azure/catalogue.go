@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -168,7 +167,7 @@ func (q *request) listSizes() reply {
 			}
 		}
 	}
-	return page(q, all, func(s sku) string { return s.Name + s.Locations[0] }, func(s sku) json.RawMessage { return encode(s) })
+	return page(q, all, func(s sku) string { return s.Name + s.Locations[0] }, encode[sku])
 }
 
 // sku spells the region in mixed case and lists its zones out of order, as Azure often does.

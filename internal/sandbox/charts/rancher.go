@@ -31,7 +31,7 @@ var rancher = chart{
 		if err := decodes[RancherValues](r); err != nil || r.Rancher().Hostname != "" {
 			return err
 		}
-		return errors.New(`Ingress "rancher" is invalid: spec.tls[0].hosts[0]: Invalid value: ""`)
+		return errors.New(`Ingress "rancher" is invalid: spec.tls[0].hosts[0]: Invalid value: ""`) //nolint:staticcheck // Kubernetes names the kind first.
 	},
 	// The Issuer fails the install where cert-manager has not defined its kind.
 	files: files{"templates/issuer.yaml": `

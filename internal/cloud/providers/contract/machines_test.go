@@ -40,7 +40,7 @@ func TestAMachineIsAsOrderedAndGoesWithAllItsParts(t *testing.T) {
 		s.deletingLeavesNothing()
 		s.assertExist(built, false)
 		for _, r := range built {
-			assert.NoError(s, s.Delete(s.ctx, r), "deleting the %s %s again", r.Kind, r.Name)
+			require.NoError(s, s.Delete(s.ctx, r), "deleting the %s %s again", r.Kind, r.Name)
 		}
 		assert.Empty(s, s.recount().Where(owned))
 	})
