@@ -105,6 +105,6 @@ func TestAnAccountGetsANewTokenAndIsRemoved(t *testing.T) {
 	b.follow("main")
 	b.OnDialog(func(dialog playwright.Dialog) { assert.NoError(t, dialog.Accept()) })
 	b.press("Remove account")
-	b.counts("tbody tr", 2)
-	b.counts("tbody tr:has-text('Simulated')", 2)
+	b.counts("tbody tr", 4)
+	b.counts("tbody tr:has-text('Simulated')", 4)
 }

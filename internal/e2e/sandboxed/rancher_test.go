@@ -208,7 +208,8 @@ func TestADeadRancherIsAWarningAndHoldsNoDeletionUp(t *testing.T) {
 	w.create(oneServer + noCloudToken + w.inExistingRancher())
 	w.box.Rancher().SetDown(true)
 	w.ask("retry")
-	down := w.awaitRancher(shop, "unavailable", func(s rancherStatus) bool { return s.Rancher.State == "unavailable" })
+	// The step stores the state, and the pass after it derives the warning.
+	down := w.awaitRancher(shop, "unavailable", func(s rancherStatus) bool { return s.Rancher.State == "unavailable" && len(s.Warnings) > 0 })
 	assert.Equal(t, "Ready", down.Phase)
 	assert.True(t, slices.ContainsFunc(down.Warnings, func(w struct{ Text string }) bool { return strings.Contains(w.Text, "503 Service Unavailable") }), down.Warnings)
 
