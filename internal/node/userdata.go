@@ -6,12 +6,10 @@ package node
 
 import (
 	"bytes"
-	"encoding/pem"
 	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/crypto/ssh"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -79,7 +77,7 @@ func (b *firstBoot) add(files ...File) {
 func (b *firstBoot) run(command ...string) { b.commands = append(b.commands, command) }
 
 func (b *firstBoot) render(spec *cluster.Spec, key pki.SSHKey, secrets *pki.Secrets) (string, error) {
-	private, err := steadyPrivate(key)
+	private, err := key.Private()
 	if err != nil {
 		return "", err
 	}
@@ -92,28 +90,6 @@ func (b *firstBoot) render(spec *cluster.Spec, key pki.SSHKey, secrets *pki.Secr
 		Run:            b.commands,
 	})
 	return "#cloud-config\n" + string(document), err
-}
-
-// steadyPrivate clears the random check number in a key's encoding, which only serves
-// to notice a wrong passphrase. With it, a pool's user data would differ every time.
-func steadyPrivate(key pki.SSHKey) (string, error) {
-	const magic, checkBytes = "openssh-key-v1\x00", 8
-	text, err := key.Private()
-	if err != nil {
-		return "", err
-	}
-	var file struct {
-		Cipher, KDF, Options string
-		Keys                 uint32
-		Public, Private      []byte
-	}
-	block, _ := pem.Decode([]byte(text))
-	if err := ssh.Unmarshal(block.Bytes[len(magic):], &file); err != nil {
-		return "", fmt.Errorf("encode the host key: %w", err)
-	}
-	clear(file.Private[:checkBytes])
-	block.Bytes = append([]byte(magic), ssh.Marshal(file)...)
-	return string(pem.EncodeToMemory(block)), nil
 }
 
 func rootKeys(spec *cluster.Spec, secrets *pki.Secrets) []string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/k3yard/k3yard/internal/pki"
 )
@@ -56,4 +57,17 @@ func TestNoSecretIsSharedAndHostKeysRepeat(t *testing.T) {
 		assert.Equal(t, first, s.FirstHostKey("a").Public(), "a repeated order carries the same key")
 	}
 	assert.Len(t, seen, 14)
+}
+
+func TestAKeyIsEncodedTheSameEachTime(t *testing.T) {
+	key := newSecrets(t).LoginKey()
+	first, err := key.Private()
+	require.NoError(t, err)
+	second, err := key.Private()
+	require.NoError(t, err)
+	assert.Equal(t, first, second)
+
+	read, err := ssh.ParsePrivateKey([]byte(first))
+	require.NoError(t, err)
+	assert.Equal(t, key.Public(), pki.AuthorizedKey(read.PublicKey()))
 }

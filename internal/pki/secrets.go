@@ -92,12 +92,24 @@ func (k SSHKey) Signer() ssh.Signer {
 // Public returns the public key as one line of authorized_keys.
 func (k SSHKey) Public() string { return AuthorizedKey(k.Signer().PublicKey()) }
 
-// Private returns the key in OpenSSH's format.
+// Private returns the key in OpenSSH's format, the same each time. That format's random check number, which only serves to notice a
+// wrong passphrase, is cleared: with it a pool's user data would always differ, and no two callers would share a sign-in.
 func (k SSHKey) Private() (string, error) {
+	const magic, checkBytes = "openssh-key-v1\x00", 8
 	block, err := ssh.MarshalPrivateKey(k.key, "")
 	if err != nil {
 		return "", fmt.Errorf("encode an SSH key: %w", err)
 	}
+	var file struct {
+		Cipher, KDF, Options string
+		Keys                 uint32
+		Public, Private      []byte
+	}
+	if err := ssh.Unmarshal(block.Bytes[len(magic):], &file); err != nil {
+		return "", fmt.Errorf("encode an SSH key: %w", err)
+	}
+	clear(file.Private[:checkBytes])
+	block.Bytes = append([]byte(magic), ssh.Marshal(file)...)
 	return string(pem.EncodeToMemory(block)), nil
 }
 

@@ -82,7 +82,7 @@ func (p *Pool) Connect(ctx context.Context, target Target) (*Conn, error) {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("no SSH server answered at %s: %w", target.Address, ctx.Err())
 		case <-a.done:
-			if !a.abandoned {
+			if !a.abandoned || ctx.Err() != nil {
 				return a.conn, a.err
 			}
 		}
