@@ -25,6 +25,7 @@ var migrations = []func(*Store, *bolt.Tx) error{
 	addHistoryAndBackups,
 	addHosts,
 	addSecretsAndBalancers,
+	addOwnBackups,
 }
 
 func createFirstFormat(s *Store, tx *bolt.Tx) error {
@@ -69,6 +70,16 @@ func addSecretsAndBalancers(_ *Store, tx *bolt.Tx) error {
 		}
 	}
 	return listBalancers(tx)
+}
+
+// addOwnBackups also keeps an older k3yard, which would not wait for the review, away from restored data.
+func addOwnBackups(_ *Store, tx *bolt.Tx) error {
+	for _, name := range []string{"backupSettings", "backupRuns", "restoration"} {
+		if _, err := tx.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare checks the format and the key before anything is written, and then migrates.
