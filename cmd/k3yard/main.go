@@ -38,7 +38,9 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sandboxCommand(), validateCommand(), recoverCommand(), healthCommand())
+	root.AddCommand(serveCommand(), sandboxCommand(), healthCommand(), versionCommand())
+	root.AddCommand(validateCommand())
+	root.AddCommand(recoverCommand())
 	return root
 }
 
