@@ -37,7 +37,7 @@ func recoverAdmin(o recoverOptions, email string, out io.Writer) error {
 	}
 	db, err := store.Open(o.dataDir, o.keyFile)
 	if errors.Is(err, store.ErrLocked) {
-		return fmt.Errorf("%w: stop it, run this again, and then start it", err)
+		return fmt.Errorf("%w %s: stop it, run this again, and then start it", store.ErrLocked, o.dataDir)
 	} else if err != nil {
 		return err
 	}

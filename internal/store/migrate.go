@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -42,7 +43,7 @@ func createFirstFormat(s *Store, tx *bolt.Tx) error {
 	if err := teams.put(tx, cluster.DefaultTeam, &team.Team{Name: cluster.DefaultTeam, CreatedAt: time.Now().UTC()}); err != nil {
 		return err
 	}
-	return tx.Bucket(metaBucket).Put(keyCheckKey, s.sealer.seal(nil, string(keyCheckKey)))
+	return tx.Bucket(metaBucket).Put(keyCheckKey, s.sealer.seal(string(metaBucket), string(keyCheckKey), nil))
 }
 
 func addHistoryAndBackups(_ *Store, tx *bolt.Tx) error {
@@ -82,23 +83,7 @@ func addOwnBackups(_ *Store, tx *bolt.Tx) error {
 	return nil
 }
 
-// prepare checks the format and the key before anything is written, and then migrates.
-func (s *Store) prepare(keyFile string) error {
-	format, err := view(s, readFormat)
-	if err != nil {
-		return err
-	}
-	if format > len(migrations) {
-		return fmt.Errorf("the data has format %d, and this k3yard knows only up to %d: run a newer k3yard", format, len(migrations))
-	}
-	if s.sealer, err = loadSealer(keyFile, format == 0); err != nil {
-		return err
-	}
-	if format > 0 {
-		if err := s.checkKey(); err != nil {
-			return fmt.Errorf("%s is not the key that this data was sealed with", keyFile)
-		}
-	}
+func (s *Store) migrate(format int) error {
 	for ; format < len(migrations); format++ {
 		err := s.db.Update(func(tx *bolt.Tx) error {
 			if err := migrations[format](s, tx); err != nil {
@@ -116,6 +101,9 @@ func (s *Store) prepare(keyFile string) error {
 func readFormat(tx *bolt.Tx) (int, error) {
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
+		if name, _ := tx.Cursor().First(); name != nil {
+			return 0, errors.New("it holds records, but none of k3yard's format")
+		}
 		return 0, nil
 	}
 	format, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 31)
@@ -123,11 +111,4 @@ func readFormat(tx *bolt.Tx) (int, error) {
 		return 0, fmt.Errorf("read the data's format: %w", err)
 	}
 	return int(format), nil
-}
-
-func (s *Store) checkKey() error {
-	return s.db.View(func(tx *bolt.Tx) error {
-		_, err := s.sealer.open(tx.Bucket(metaBucket).Get(keyCheckKey), string(keyCheckKey))
-		return err
-	})
 }

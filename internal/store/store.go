@@ -6,12 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/k3yard/k3yard/internal/auth"
 )
@@ -21,58 +17,27 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrExists   = errors.New("already exists")
 	ErrInUse    = errors.New("in use")
-	ErrLocked   = errors.New("another k3yard is using the data folder")
 )
 
 const (
 	databaseFile = "k3yard.db"
 	// DefaultKeyFile is the sealing key's name inside the data folder.
 	DefaultKeyFile = "sealing.key"
-	// lockWait lets a process that was just stopped release the file.
-	lockWait = 3 * time.Second
 )
 
 // Store is the open database. It is safe for concurrent use.
 type Store struct {
-	db     *bolt.DB
+	db     *database
 	sealer sealer
 	// auditRate counts the entries of each source in each lane.
 	auditRate *auth.Limiter
-}
-
-// Open opens the data folder, and creates it on first use. An empty keyFile
-// means the default one inside the folder.
-func Open(dir, keyFile string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data folder: %w", err)
-	}
-	if keyFile == "" {
-		keyFile = filepath.Join(dir, DefaultKeyFile)
-	}
-	db, err := bolt.Open(filepath.Join(dir, databaseFile), 0o600, &bolt.Options{Timeout: lockWait})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("%w %s", ErrLocked, dir)
-	} else if err != nil {
-		return nil, fmt.Errorf("open the database: %w", err)
-	}
-	s := &Store{db: db, auditRate: auth.NewLimiter(auditBurst, auditInterval)}
-	if err := s.prepare(keyFile); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return s, nil
-}
-
-// Exists reports whether the folder holds a database.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, databaseFile))
-	return !errors.Is(err, os.ErrNotExist)
 }
 
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
 
 // Dir is the data folder.
-func (s *Store) Dir() string { return filepath.Dir(s.db.Path()) }
+func (s *Store) Dir() string { return s.db.dir }
 
 // table is a bucket of JSON records of one type.
 type table[T any] string
