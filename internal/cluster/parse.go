@@ -47,29 +47,38 @@ func ParseInto[T any](data []byte, into *T) (doc Document, unreadable Problems) 
 	return doc, unreadable
 }
 
-func parse(data []byte, into reflect.Value) (Document, error) {
+// ReadTree reads one YAML or JSON document of keys with values, within a spec's limits. It fails with Problems.
+func ReadTree(data []byte) (*yaml.Node, error) {
 	if len(data) > MaxSpecBytes {
-		return Document{}, Problems{{Message: "The spec is larger than 1 MiB."}}
+		return nil, Problems{{Message: "The spec is larger than 1 MiB."}}
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return Document{}, Problems{{Message: "The spec is not text. Save it as UTF-8."}}
+		return nil, Problems{{Message: "The spec is not text. Save it as UTF-8."}}
 	}
 	// The YAML library compares each such directive with every earlier one.
 	if bytes.Count(data, []byte("%TAG")) > maxTagDirectives {
-		return Document{}, Problems{{Message: "The spec holds more than 100 %TAG directives. It needs none."}}
+		return nil, Problems{{Message: "The spec holds more than 100 %TAG directives. It needs none."}}
 	}
 	if utf8.Valid(data) && json.Valid(data) {
 		data = jsonString.ReplaceAllFunc(data, requote)
 	}
 	root, err := onlyDocument(data)
 	if err != nil {
-		return Document{}, err
+		return nil, err
 	}
 	if root.Kind != yaml.MappingNode {
-		return Document{}, Problems{{Line: root.Line, Message: `A spec is a set of keys with values, such as "name: shop".`}}
+		return nil, Problems{{Line: root.Line, Message: `A spec is a set of keys with values, such as "name: shop".`}}
 	}
 	if err := checkExpansion(root); err != nil {
+		return nil, err
+	}
+	return root, nil
+}
+
+func parse(data []byte, into reflect.Value) (Document, error) {
+	root, err := ReadTree(data)
+	if err != nil {
 		return Document{}, err
 	}
 	doc := Document{lines: map[string]int{}}

@@ -13,6 +13,9 @@ var (
 	channelPattern = regexp.MustCompile(`^(stable|latest|testing|v1\.\d{1,3})$`)
 )
 
+// OldestMinor is the first of Kubernetes with the admission policies that hold members in.
+const OldestMinor = 30
+
 // Version is an exact release, such as v1.36.5+k3s1, v1.36.5+rke2r1, or v1.36.5 for kubeadm.
 type Version string
 

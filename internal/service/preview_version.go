@@ -93,11 +93,9 @@ func (p *Preview) routeUpgrade(ctx context.Context, releases *release.Source, se
 }
 
 func (p *Preview) checkSupport() (warnings []string) {
-	// oldestMinor is the first with the admission policies that hold members in.
-	const oldestMinor = 30
 	version := p.Version
-	if version.Minor() < oldestMinor {
-		p.fail(versionField, "k3yard needs Kubernetes 1.%d or later.", oldestMinor)
+	if version.Minor() < cluster.OldestMinor {
+		p.fail(versionField, "k3yard needs Kubernetes 1.%d or later.", cluster.OldestMinor)
 		return nil
 	}
 	if minor := version.Minor(); p.Spec.External() || minor >= addon.OldestMinor && minor <= addon.NewestMinor {
