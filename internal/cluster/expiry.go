@@ -108,7 +108,7 @@ func (c *Cluster) NextExpiryStep(now, upSince time.Time) ExpiryStep {
 	e := c.Expiry
 	held, warned := c.Spec.Protected() || c.PausedByOwner, !e.WarnedAt.IsZero()
 	switch {
-	case e.At.IsZero():
+	case e.At.IsZero() || c.Unreviewed:
 		return ExpiryWait
 	case c.Deletion != nil && c.Paused && !held && !now.Before(e.At):
 		return ExpiryDelete // A deletion that a member halted must not outlast the lifetime.

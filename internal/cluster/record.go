@@ -32,6 +32,8 @@ type Cluster struct {
 	// PatchSoughtAt is when the channel was last asked for a patch release.
 	PatchSoughtAt time.Time `json:"patchSoughtAt,omitzero"`
 
+	// Unreviewed marks a record from a backup, which may be behind the cluster. Nothing is done or decided by it.
+	Unreviewed bool `json:"unreviewed,omitempty"`
 	// Paused makes the engine only observe.
 	Paused bool `json:"paused,omitempty"`
 	// PausedByOwner says that an owner or an admin asked for the pause. Only theirs holds the expiry.

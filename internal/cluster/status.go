@@ -105,6 +105,8 @@ const (
 	AboutRetirement   Topic = "retirement"
 	// AboutAccess says that a machine no longer lets k3yard in, or lets in more than the spec says.
 	AboutAccess Topic = "access"
+	// AboutStrangers says that machines carry the cluster's label and are not in its record.
+	AboutStrangers Topic = "strangers"
 	// AboutRecovery says that the control plane does not answer, and may have lost its quorum.
 	AboutRecovery Topic = "recovery"
 )
