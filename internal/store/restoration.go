@@ -38,7 +38,7 @@ func (s *Store) MarkRestored(takenAt time.Time) error {
 			err = errors.Join(err, clusters.put(tx, c.Name(), c))
 		}
 		return errors.Join(err,
-			empty(tx, string(sessions)), empty(tx, string(links)), empty(tx, string(kubeconfigs)), empty(tx, "outbox"),
+			empty(sessions.bucket(tx)), empty(links.bucket(tx)), empty(kubeconfigs.bucket(tx)), empty(tx.Bucket(outboxBucket)),
 			approvals.deleteWhere(tx, func(a *ledger.Approval) bool { return a.StateAt(at) == ledger.Pending }),
 			restorations.put(tx, restorationKey, &Restoration{TakenAt: takenAt.UTC(), RestoredAt: at, Suspended: true}),
 		)
@@ -49,20 +49,21 @@ func (s *Store) MarkRestored(takenAt time.Time) error {
 	return s.AppendAudit(audit.Entry{Time: at, Actor: "k3yard restore", Action: "review.open", Detail: "Restored the backup of " + takenAt.UTC().Format(time.RFC3339) + "."})
 }
 
-// empty keeps the bucket and its sequence.
-func empty(tx *bolt.Tx, name string) error {
-	bucket := tx.Bucket([]byte(name))
-	cursor := bucket.Cursor()
-	for key, value := cursor.First(); key != nil; key, value = cursor.First() {
-		remove := bucket.Delete
-		if value == nil {
-			remove = bucket.DeleteBucket
-		}
-		if err := remove(key); err != nil {
-			return err
+// empty keeps the bucket, with its sequence and the buckets in it.
+func empty(bucket *bolt.Bucket) error {
+	var keys [][]byte
+	err := bucket.ForEach(func(key, _ []byte) error {
+		keys = append(keys, slices.Clone(key))
+		return nil
+	})
+	for _, key := range keys {
+		if inner := bucket.Bucket(key); inner != nil {
+			err = errors.Join(err, empty(inner))
+		} else {
+			err = errors.Join(err, bucket.Delete(key))
 		}
 	}
-	return nil
+	return err
 }
 
 // Restoration is the latest one. It is zero for data that was never restored.
