@@ -3,12 +3,15 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/k3yard ./cmd/k3yard && mkdir -m 700 /out/data
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X github.com/k3yard/k3yard/internal/version.release=$VERSION" -o /out/k3yard ./cmd/k3yard \
+    && mkdir -m 700 /out/data /out/tmp
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/k3yard /k3yard
 COPY --from=build --chown=65532:65532 /out/data /data
+COPY --from=build --chown=65532:65532 /out/tmp /tmp
 USER 65532:65532
 ENV K3YARD_LISTEN=0.0.0.0:8080 K3YARD_GATEWAY_LISTEN=0.0.0.0:8443 K3YARD_DATA_DIR=/data
 VOLUME /data

@@ -1,11 +1,13 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+ACTIONLINT_VERSION := v1.7.12
+ACTIONLINT := bin/actionlint-$(ACTIONLINT_VERSION)
 BROWSER_TESTS := internal/e2e/browser
 
 # The end-to-end tests run this binary instead of each building their own.
-test lab lab-all live: export K3YARD_BIN := $(CURDIR)/bin/k3yard
+test lab lab-all live live-host: export K3YARD_BIN := $(CURDIR)/bin/k3yard
 
-.PHONY: run build generate test test-tools lint lab lab-all live screenshots clean
+.PHONY: run build generate test test-tools lint lab lab-all live live-host release install-check screenshots clean
 
 run: build ## Start the dashboard with the sandbox account; ARGS adds flags
 	bin/k3yard serve --sandbox $(ARGS)
@@ -28,14 +30,19 @@ $(BROWSER_TESTS)/node_modules: $(BROWSER_TESTS)/package-lock.json
 	cd $(BROWSER_TESTS) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
-lint: $(GOLANGCI_LINT) ## Check types, style, imports and generated code
+lint: $(GOLANGCI_LINT) $(ACTIONLINT) ## Check types, style, imports, generated code and the workflows
 	go vet -tags lab,live ./...
 	$(GOLANGCI_LINT) run ./...
 	go tool templ generate -check
+	$(ACTIONLINT)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
+
+$(ACTIONLINT):
+	GOBIN=$(CURDIR)/bin go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
+	mv bin/actionlint $@
 
 lab: build ## Build a cluster on real machines in namespaces (Debian, as root)
 	internal/lab/setup.sh
@@ -46,11 +53,20 @@ lab-all: build ## The lab with its further scenarios: reboots, other restores, l
 	go test -tags lab -count=1 -timeout 40m ./internal/lab/...
 
 live: build ## Build a cluster on real Hetzner; needs K3YARD_LIVE_TOKEN and costs money
-	go test -tags live -count=1 -timeout 35m -v ./internal/e2e/live
+	go test -tags live -count=1 -timeout 35m -v -run OnHetzner ./internal/e2e/live
+
+live-host: build ## Install real k3s on the host that K3YARD_LIVE_HOST names, and remove it again
+	go test -tags live -count=1 -timeout 35m -v -run OnAHost ./internal/e2e/live
+
+release: ## Build archives for Linux and macOS in dist; VERSION names the release
+	.ci/release dist
+
+install-check: ## Use the last commit as installed by go install, an archive and the image (Linux, root, buildah)
+	.ci/install-check
 
 screenshots: build test-tools ## Save a picture of every page in .cache/screenshots
 	mkdir -p .cache/screenshots
 	K3YARD_BIN=$(CURDIR)/bin/k3yard K3YARD_SCREENSHOTS=$(CURDIR)/.cache/screenshots go test -count=1 ./$(BROWSER_TESTS)
 
 clean: ## Remove what was built; the data folder stays
-	rm -rf bin .cache $(BROWSER_TESTS)/node_modules
+	rm -rf bin dist .cache $(BROWSER_TESTS)/node_modules

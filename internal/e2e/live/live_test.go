@@ -33,18 +33,9 @@ const (
 
 func TestClusterLifecycleOnHetzner(t *testing.T) {
 	account := accountFromEnvironment(t)
-	kubectl, err := exec.LookPath("kubectl")
-	require.NoError(t, err, "the live test needs kubectl")
-	image, chosen := os.LookupEnv("K3YARD_LIVE_IMAGE")
-	if !chosen {
-		image = defaultImage
-	}
-
+	kubectl, image := workloadTools(t)
 	ctx := interruptible(t)
-	binary, err := scenario.Binary(ctx, t.TempDir())
-	require.NoError(t, err)
-	dashboard, err := scenario.StartDashboard(ctx, scenario.Options{Binary: binary, DataDir: t.TempDir()})
-	require.NoError(t, err)
+	dashboard := startDashboard(ctx, t)
 
 	name, id := "live-"+strings.ToLower(rand.Text()[:6]), ""
 	t.Cleanup(func() { cleanUp(t, dashboard, account, name, id) })
@@ -55,6 +46,23 @@ func TestClusterLifecycleOnHetzner(t *testing.T) {
 			t.Logf("everything that this run makes has the label k3yard-cluster=%s", id)
 		},
 	}.Run(ctx, t)
+}
+
+func workloadTools(t *testing.T) (kubectl, image string) {
+	kubectl, err := exec.LookPath("kubectl")
+	require.NoError(t, err, "the live test needs kubectl")
+	if image, chosen := os.LookupEnv("K3YARD_LIVE_IMAGE"); chosen {
+		return kubectl, image
+	}
+	return kubectl, defaultImage
+}
+
+func startDashboard(ctx context.Context, t *testing.T) *scenario.Dashboard {
+	binary, err := scenario.Binary(ctx, t.TempDir())
+	require.NoError(t, err)
+	dashboard, err := scenario.StartDashboard(ctx, scenario.Options{Binary: binary, DataDir: t.TempDir()})
+	require.NoError(t, err)
+	return dashboard
 }
 
 func accountFromEnvironment(t *testing.T) scenario.Account {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
+	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
 )
 
@@ -50,6 +51,13 @@ func TestAClusterIsCreatedUsedAndDeletedAsHetznersClientSees(t *testing.T) {
 		assert.Empty(t, w.hcloudList(kind), kind)
 	}
 	assert.Empty(t, w.hcloudList("primary-ip"))
+}
+
+func TestOneHostBecomesAClusterAndIsFreeAgain(t *testing.T) {
+	r := startRack(t)
+	host := r.plugIn(machine.HostOptions{Name: "runner", User: "k3yard", Sudo: machine.SudoNoPassword})
+	scenario.HostLifecycle{API: r.k3yard.Client, Account: rackAccount, Host: host, Kubectl: "kubectl"}.Run(r.ctx, t)
+	r.assertReleased("runner")
 }
 
 func TestTheVersionDefaultsToTheNewestThatTheAddonsSupport(t *testing.T) {

@@ -69,8 +69,19 @@ func (l Lifecycle) create(ctx context.Context, t *testing.T) Cluster {
 		l.Created(cluster.ID)
 	}
 
+	cluster = l.awaitReady(ctx, t)
+	var roles []string
+	for _, node := range cluster.Status.Nodes {
+		roles = append(roles, node.Role)
+	}
+	require.ElementsMatch(t, []string{"control-plane", "control-plane", "control-plane", "worker"}, roles)
+	return cluster
+}
+
+// awaitReady logs each change of the status on the way.
+func (l Lifecycle) awaitReady(ctx context.Context, t *testing.T) Cluster {
 	start, last := time.Now(), ""
-	cluster, err = l.API.WaitFor(ctx, l.Name, func(cluster Cluster) error {
+	cluster, err := l.API.WaitFor(ctx, l.Name, func(cluster Cluster) error {
 		if status := cluster.Status.String(); status != last {
 			last = status
 			t.Logf("%4.0f s: %s", time.Since(start).Seconds(), status)
@@ -78,12 +89,6 @@ func (l Lifecycle) create(ctx context.Context, t *testing.T) Cluster {
 		return InPhase("Ready")(cluster)
 	})
 	require.NoError(t, err)
-
-	var roles []string
-	for _, node := range cluster.Status.Nodes {
-		roles = append(roles, node.Role)
-	}
-	require.ElementsMatch(t, []string{"control-plane", "control-plane", "control-plane", "worker"}, roles)
 	return cluster
 }
 
