@@ -35,6 +35,8 @@ type SSOForm struct {
 	// RedirectURL goes with the stored settings or, while there are none, with this page's address.
 	RedirectURL           string
 	Stored, Proven, Saved bool
+	// FixedURL says that k3yard was started with its public URL.
+	FixedURL bool
 }
 
 // GroupMapping is one row of the form's mappings.
@@ -85,7 +87,7 @@ func SSOSettings(p Page, form SSOForm) templ.Component {
 		issuer := form.field("issuer", "Issuer", form.Issuer, "The provider's URL, exactly as it names itself. It is checked when you save.")
 		clientID := form.field("clientID", "Client ID", form.ClientID, "")
 		clientSecret := form.field("clientSecret", "Client secret", "", either(form.Stored, "Leave it empty to keep the stored one.", "It is stored encrypted and never shown again."))
-		publicURL := form.field("publicURL", "Public URL", form.PublicURL, "This dashboard's address in people's browsers.")
+		publicURL := form.field("publicURL", "Public URL", form.PublicURL, either(form.FixedURL, "k3yard was started with this address.", "This dashboard's address in people's browsers."))
 		domains := form.field("domains", "Allowed email domains", form.Domains, "Such as example.com, with spaces between them.")
 		scopes := form.field("scopes", "Scopes", form.Scopes, "Leave it empty for openid and email, and for profile, groups and offline_access if the provider offers them.")
 		claim := form.field("groupsClaim", "Groups claim", form.GroupsClaim, "The claim that lists a person's groups.")
@@ -167,7 +169,7 @@ func SSOSettings(p Page, form SSOForm) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(form.RedirectURL)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 86, Col: 29}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 88, Col: 29}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -205,7 +207,7 @@ func SSOSettings(p Page, form SSOForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = input(publicURL, literal).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = input(publicURL, literal, templ.Attributes{"readonly": form.FixedURL}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -375,7 +377,7 @@ func OwnSSO(p Page, offered bool, identity *auth.Identity) templ.Component {
 					var templ_7745c5c3_Var9 string
 					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(p.User)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 140, Col: 65}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 142, Col: 65}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 					if templ_7745c5c3_Err != nil {
@@ -419,7 +421,7 @@ func OwnSSO(p Page, offered bool, identity *auth.Identity) templ.Component {
 					var templ_7745c5c3_Var11 string
 					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(identity.Issuer)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 149, Col: 33}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 151, Col: 33}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 					if templ_7745c5c3_Err != nil {
@@ -490,7 +492,7 @@ func ToProvider(url string) templ.Component {
 			var templ_7745c5c3_Var14 string
 			templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 166, Col: 44}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 168, Col: 44}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 			if templ_7745c5c3_Err != nil {

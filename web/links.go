@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/service"
@@ -44,24 +43,19 @@ func (s *Server) invite(r *request) error {
 		form.Problems = formProblems(err)
 		return s.renderInvite(r, http.StatusUnprocessableEntity, form)
 	}
-	return showIssued(r, link, err)
+	return s.showIssued(r, link, err)
 }
 
 func (s *Server) resetPassword(r *request) error {
 	link, err := s.service.ResetPassword(r.ctx(), r.actor, r.Param("id"))
-	return showIssued(r, link, err)
+	return s.showIssued(r, link, err)
 }
 
-func showIssued(r *request, link service.IssuedLink, err error) error {
+func (s *Server) showIssued(r *request, link service.IssuedLink, err error) error {
 	if err != nil {
 		return err
 	}
-	// Behind a proxy, only the browser knows the dashboard's address. The form's origin has been checked.
-	origin := r.Request().Header.Get("Origin")
-	if !strings.HasPrefix(origin, "http") {
-		origin = "http://" + r.Request().Host
-	}
-	return render(r, http.StatusOK, views.IssuedLink(r.page, link.Link, origin+link.Path()))
+	return render(r, http.StatusOK, views.IssuedLink(r.page, link.Link, s.address(r)+link.Path()))
 }
 
 func (s *Server) revokeInvitation(r *request) error {
@@ -90,5 +84,5 @@ func (s *Server) useLink(r *request) error {
 	if err != nil {
 		return err
 	}
-	return enter(r, session, home)
+	return s.enter(r, session, home)
 }

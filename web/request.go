@@ -45,7 +45,7 @@ func (s *Server) anyone(h handler) echo.HandlerFunc {
 		}
 		if secret == "" {
 			secret = rand.Text()
-			setCookie(c, visitorCookie, secret, time.Time{})
+			s.setCookie(c, visitorCookie, secret, time.Time{})
 		}
 		return h(&request{Context: c, page: views.Page{CSRF: csrfToken(secret)}})
 	}

@@ -59,8 +59,8 @@ func (s *Server) admitForm(c echo.Context, secret string, maxBytes int64) error 
 	if r.Method == http.MethodGet {
 		return nil
 	}
-	if s.origins.Check(r) != nil {
-		return errForged
+	if !s.sameOrigin(r) {
+		return s.refuseForm(r)
 	}
 	r.Body = http.MaxBytesReader(c.Response(), r.Body, maxBytes)
 	if err := r.ParseForm(); err != nil {
@@ -72,7 +72,7 @@ func (s *Server) admitForm(c echo.Context, secret string, maxBytes int64) error 
 	token := r.PostForm.Get(views.CSRFField)
 	nonce, _, _ := strings.Cut(token, ".")
 	if secret == "" || !hmac.Equal([]byte(token), []byte(signNonce(secret, nonce))) {
-		return errForged
+		return s.refuseForm(r)
 	}
 	return nil
 }
@@ -86,16 +86,14 @@ func cookieValue(c echo.Context, name string) string {
 }
 
 // setCookie stores a secret in the browser, or removes it if the value is empty.
-func setCookie(c echo.Context, name, value string, expires time.Time) {
-	c.SetCookie(newCookie(c, name, value, expires))
+func (s *Server) setCookie(c echo.Context, name, value string, expires time.Time) {
+	c.SetCookie(s.newCookie(c, name, value, expires))
 }
 
-func newCookie(c echo.Context, name, value string, expires time.Time) *http.Cookie {
-	r := c.Request()
+func (s *Server) newCookie(c echo.Context, name, value string, expires time.Time) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: "/", Expires: expires, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		// Behind a proxy that ends TLS, only the browser's own origin tells.
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
+		Secure: s.overHTTPS(c.Request()),
 	}
 	if value == "" {
 		cookie.MaxAge = -1
@@ -103,7 +101,7 @@ func newCookie(c echo.Context, name, value string, expires time.Time) *http.Cook
 	return cookie
 }
 
-// peer is the address of the TCP peer. Anyone can write a forwarding header.
+// peer is the client's address: the TCP peer's, unless internal/front has taken a trusted proxy's word for it.
 func peer(c echo.Context) string {
 	host, _, err := net.SplitHostPort(c.Request().RemoteAddr)
 	if err != nil {

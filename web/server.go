@@ -133,6 +133,9 @@ func (s *Server) routeSignedIn() {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	setSecurityHeaders(w.Header())
+	if s.publicHTTPS() {
+		w.Header().Set("Strict-Transport-Security", strictTransport)
+	}
 	if s.api != nil && strings.HasPrefix(r.URL.Path, apiPrefix) {
 		s.api.ServeHTTP(w, r)
 		return

@@ -30,7 +30,7 @@ func (s *Server) claim(r *request) error {
 	if err != nil {
 		return err
 	}
-	return enter(r, session, home)
+	return s.enter(r, session, home)
 }
 
 func (s *Server) showSignIn(r *request) error {
@@ -61,11 +61,11 @@ func (s *Server) signIn(r *request) error {
 	if err != nil {
 		return err
 	}
-	return enter(r, session, form.Next)
+	return s.enter(r, session, form.Next)
 }
 
-func enter(r *request, session service.Session, next string) error {
-	setCookie(r, sessionCookie, session.Token, session.Expires)
+func (s *Server) enter(r *request, session service.Session, next string) error {
+	s.setCookie(r, sessionCookie, session.Token, session.Expires)
 	return redirect(r, next)
 }
 
@@ -73,6 +73,6 @@ func (s *Server) signOut(r *request) error {
 	if err := s.service.SignOut(r.ctx(), cookieValue(r, sessionCookie), peer(r)); err != nil {
 		return err
 	}
-	setCookie(r, sessionCookie, "", time.Time{})
+	s.setCookie(r, sessionCookie, "", time.Time{})
 	return redirect(r, "/sign-in")
 }

@@ -39,8 +39,8 @@ func (s *Server) refuseSSO(r *request, err error, next string) error {
 }
 
 // setSSOCookie is told of HTTPS, since a navigation has no Origin header to tell by.
-func setSSOCookie(r *request, name, value string, expires time.Time, https bool) {
-	cookie := newCookie(r, name, value, expires)
+func (s *Server) setSSOCookie(r *request, name, value string, expires time.Time, https bool) {
+	cookie := s.newCookie(r, name, value, expires)
 	cookie.Secure = cookie.Secure || https
 	r.SetCookie(cookie)
 }
@@ -51,7 +51,7 @@ func (s *Server) beginSSO(r *request) error {
 	if err != nil {
 		return s.refuseSSO(r, err, next)
 	}
-	setSSOCookie(r, ssoCookie, start.Browser, start.Expires, start.HTTPS)
+	s.setSSOCookie(r, ssoCookie, start.Browser, start.Expires, start.HTTPS)
 	return r.Redirect(http.StatusSeeOther, start.URL)
 }
 
@@ -62,7 +62,7 @@ func (s *Server) connectSSO(r *request) error {
 	if err != nil {
 		return err
 	}
-	setSSOCookie(r, ssoCookie, start.Browser, start.Expires, start.HTTPS)
+	s.setSSOCookie(r, ssoCookie, start.Browser, start.Expires, start.HTTPS)
 	r.Response().Header().Set("Refresh", "0; url="+start.URL)
 	return render(r, http.StatusOK, views.ToProvider(start.URL))
 }
@@ -86,8 +86,8 @@ func (s *Server) finishSSO(r *request) error {
 			return err
 		}
 	}
-	setSSOCookie(r, ssoCookie, "", time.Time{}, session.HTTPS)
-	setSSOCookie(r, sessionCookie, session.Token, session.Expires, session.HTTPS)
+	s.setSSOCookie(r, ssoCookie, "", time.Time{}, session.HTTPS)
+	s.setSSOCookie(r, sessionCookie, session.Token, session.Expires, session.HTTPS)
 	return redirect(r, localTarget(session.Next))
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -21,7 +22,7 @@ func (s *Server) storedSSOForm(r *request) (views.SSOForm, error) {
 	}
 	stored := settings != nil
 	if !stored {
-		settings = &idp.Settings{PublicURL: r.Scheme() + "://" + r.Request().Host, GroupsClaim: idp.DefaultGroupsClaim, VouchFor: idp.DefaultVouchFor}
+		settings = &idp.Settings{PublicURL: s.address(r), GroupsClaim: idp.DefaultGroupsClaim, VouchFor: idp.DefaultVouchFor}
 	}
 	teams, err := s.service.Teams(r.ctx(), r.actor)
 	return views.SSOForm{
@@ -29,7 +30,7 @@ func (s *Server) storedSSOForm(r *request) (views.SSOForm, error) {
 		Domains: strings.Join(settings.Domains, " "), Scopes: strings.Join(settings.Scopes, " "), VouchFor: settings.VouchForText(),
 		Mappings: each(settings.Mappings, mappingRow), PasswordSignIn: !settings.PasswordsOff,
 		Teams:       each(teams, func(t service.TeamInfo) string { return t.Name }),
-		RedirectURL: settings.RedirectURL(), Stored: stored, Proven: settings.Proven,
+		RedirectURL: settings.RedirectURL(), Stored: stored, Proven: settings.Proven, FixedURL: s.service.PublicURL() != "",
 	}, err
 }
 
@@ -91,7 +92,8 @@ func (s *Server) saveSSOSettings(r *request) error {
 	if err != nil {
 		return err
 	}
-	form.Issuer, form.ClientID, form.PublicURL, form.GroupsClaim = wanted.Issuer, wanted.ClientID, wanted.PublicURL, wanted.GroupsClaim
+	form.Issuer, form.ClientID, form.GroupsClaim = wanted.Issuer, wanted.ClientID, wanted.GroupsClaim
+	form.PublicURL = cmp.Or(s.service.PublicURL(), wanted.PublicURL)
 	form.Domains, form.Scopes, form.VouchFor = r.field("domains"), r.field("scopes"), wanted.VouchFor
 	form.Mappings, form.PasswordSignIn, form.Problems = rows, !wanted.PasswordsOff, formProblems(refusal)
 	return render(r, http.StatusUnprocessableEntity, views.SSOSettings(r.page, form))

@@ -44,6 +44,7 @@ func (s *Server) follow(r *request, changed <-chan struct{}, redraw func(*stream
 		if time.Since(events.lastSent) >= keepAlive-clockTick {
 			events.send("event: alive\n", "")
 		}
+		within = min(within, keepAlive-time.Since(events.lastSent))
 		if events.broken || !s.wait(r, nil, redrawGap) || !s.wait(r, changed, within-redrawGap) {
 			return nil
 		}
@@ -115,5 +116,6 @@ func (e *stream) send(fields, data string) {
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
 	_, err := fmt.Fprintf(e.Response(), "%sdata: %s\n\n", fields, dataLines.Replace(data))
 	e.broken = e.broken || err != nil || control.Flush() != nil
+	_ = control.SetWriteDeadline(time.Time{}) // On HTTP/2 it would end even an idle stream.
 	e.lastSent = time.Now()
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/k3yard/k3yard/internal/client"
+	"github.com/k3yard/k3yard/internal/front"
 )
 
 // connection holds the flags of a command that calls a running k3yard.
@@ -15,7 +16,7 @@ type connection struct{ options client.Options }
 func addConnectionFlags(cmd *cobra.Command) *connection {
 	var c connection
 	flags := cmd.PersistentFlags()
-	flags.StringVar(&c.options.URL, "url", localURL(defaultListen), "address of the dashboard")
+	flags.StringVar(&c.options.URL, "url", front.LocalURL(defaultListen), "address of the dashboard")
 	flags.StringVar(&c.options.Token, "token", "", "API token; prefer K3YARD_TOKEN, since other users can see a command line")
 	flags.StringVar(&c.options.CAFile, "ca-file", "", "PEM certificates to trust besides the system's")
 	return &c

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"net/http"
-	"time"
-
 	"github.com/spf13/cobra"
+
+	"github.com/k3yard/k3yard/internal/front"
 )
 
 // healthCommand is for a container's health check, where there is no curl.
@@ -15,22 +13,8 @@ func healthCommand() *cobra.Command {
 		Use:   "health",
 		Short: "Exit with status 0 if the dashboard answers",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			request, err := http.NewRequestWithContext(cmd.Context(), http.MethodGet, localURL(address)+"/healthz", nil)
-			if err != nil {
-				return err
-			}
-			response, err := (&http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{}}).Do(request)
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			if response.StatusCode != http.StatusOK {
-				return fmt.Errorf("the dashboard answered %s", response.Status)
-			}
-			return nil
-		},
+		RunE:  func(cmd *cobra.Command, _ []string) error { return front.CheckHealth(cmd.Context(), address) },
 	}
-	cmd.Flags().StringVar(&address, "listen", defaultListen, "address of the dashboard")
+	cmd.Flags().StringVar(&address, "listen", defaultListen, "address of the dashboard, with or without TLS")
 	return cmd
 }

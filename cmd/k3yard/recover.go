@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,11 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/k3yard/k3yard/internal/front"
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
-type recoverOptions struct{ dataDir, keyFile, url string }
+type recoverOptions struct{ dataDir, keyFile, url, publicURL string }
 
 func recoverCommand() *cobra.Command {
 	var o recoverOptions
@@ -27,11 +29,17 @@ func recoverCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.dataDir, "data-dir", "data", "folder that holds all of k3yard's data")
 	flags.StringVar(&o.keyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
-	flags.StringVar(&o.url, "url", localURL(defaultListen), "where a browser reaches the dashboard")
+	flags.StringVar(&o.url, "url", "", "where a browser reaches the dashboard (default: --public-url, or "+front.LocalURL(defaultListen)+")")
+	flags.StringVar(&o.publicURL, "public-url", "", "the dashboard's public URL, as for k3yard serve")
 	return cmd
 }
 
 func recoverAdmin(o recoverOptions, email string, out io.Writer) error {
+	public, err := front.ParsePublicURL(o.publicURL)
+	if err != nil {
+		return about("--public-url", err)
+	}
+	address := cmp.Or(strings.TrimRight(o.url, "/"), public.String(), front.LocalURL(defaultListen))
 	if !store.Exists(o.dataDir) {
 		return fmt.Errorf("%s holds no data of k3yard's: name the folder with --data-dir", o.dataDir)
 	}
@@ -47,6 +55,6 @@ func recoverAdmin(o recoverOptions, email string, out io.Writer) error {
 		return err
 	}
 	_, err = fmt.Fprintf(out, "Start k3yard again, and open this link to set the password of %s. It works once, and until %s:\n\n  %s%s\n\n",
-		link.Email, link.Expires.Format("15:04 MST"), strings.TrimRight(o.url, "/"), link.Path())
+		link.Email, link.Expires.Format("15:04 MST"), address, link.Path())
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/k3yard/k3yard/internal/front"
 	"github.com/k3yard/k3yard/internal/inventory"
 	"github.com/k3yard/k3yard/internal/sandbox"
 	"github.com/k3yard/k3yard/internal/sandbox/s3"
@@ -29,7 +31,7 @@ func sandboxCommand() *cobra.Command {
 		Short: "Run the simulated clouds alone",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, err := listen(cmd.Context(), address)
+			listener, err := front.Listen(cmd.Context(), address)
 			if err != nil {
 				return err
 			}
@@ -55,7 +57,7 @@ func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox,
 	if !(config.Speed > 0) {
 		return nil, "", errors.New("the sandbox's speed must be more than 0")
 	}
-	config.BaseURL = localURL(listener.Addr().String())
+	config.BaseURL = front.LocalURL(listener.Addr().String())
 	config.StandingHosts = true
 	box, err := sandbox.New(config)
 	return box, config.BaseURL, err
@@ -65,7 +67,7 @@ func newSandbox(listener net.Listener, config sandbox.Config) (*sandbox.Sandbox,
 func serveSandbox(ctx context.Context, listener net.Listener, box *sandbox.Sandbox) error {
 	closeBox := sync.OnceValue(box.Close)
 	defer context.AfterFunc(ctx, func() { _ = closeBox() })()
-	return errors.Join(serveUntil(ctx, box.AlsoTLS(listener), box), closeBox())
+	return errors.Join(front.ServeUntil(ctx, box.AlsoTLS(listener), box, slog.Default()), closeBox())
 }
 
 // startOwnSandbox runs the sandbox inside the dashboard's process. It takes the
@@ -73,10 +75,10 @@ func serveSandbox(ctx context.Context, listener net.Listener, box *sandbox.Sandb
 func startOwnSandbox(ctx context.Context, db *store.Store, dir string, speed float64) (stop func(), err error) {
 	var listener net.Listener
 	if account, err := db.Account(service.SandboxAccount); err == nil && account.Simulated {
-		listener, _ = listen(ctx, strings.TrimPrefix(account.Proxy, "http://"))
+		listener, _ = front.Listen(ctx, strings.TrimPrefix(account.Proxy, "http://"))
 	}
 	if listener == nil {
-		if listener, err = listen(ctx, "127.0.0.1:0"); err != nil {
+		if listener, err = front.Listen(ctx, "127.0.0.1:0"); err != nil {
 			return nil, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud/providers"
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
+	"github.com/k3yard/k3yard/internal/front"
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/web"
@@ -27,7 +28,7 @@ type serveOptions struct {
 	dataDir, keyFile string
 	bootstrapToken   string
 
-	front frontOptions
+	front front.Options
 
 	sandbox      bool
 	sandboxSpeed float64
@@ -54,7 +55,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&o.keyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
 	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated account for each provider")
 	flags.Float64Var(&o.sandboxSpeed, "sandbox-speed", 5, "divides every delay of those accounts")
-	o.front.addFlags(flags)
+	addFrontFlags(flags, &o.front)
 	return cmd
 }
 
@@ -62,6 +63,8 @@ func serveCommand() *cobra.Command {
 func (o *serveOptions) check() error {
 	return errors.Join(
 		about("K3YARD_BOOTSTRAP_TOKEN", service.CheckBootstrapToken(o.bootstrapToken)),
+		o.front.Check(),
+		about("--gateway-url", service.CheckGatewayURL(o.front.GatewayURL)),
 	)
 }
 
@@ -79,11 +82,11 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 		return err
 	}
 	defer db.Close()
-	doors, err := openFront(ctx, o.front)
+	doors, err := front.Open(ctx, o.front, o.dataDir, log)
 	if err != nil {
 		return err
 	}
-	defer doors.close()
+	defer doors.Close()
 	if o.sandbox {
 		stop, err := startOwnSandbox(ctx, db, filepath.Join(o.dataDir, "sandbox"), o.sandboxSpeed)
 		if err != nil {
@@ -103,7 +106,7 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	if err := svc.Bootstrap(o.bootstrapToken); err != nil {
 		return err
 	}
-	if err := doors.announce(ctx, svc, out); err != nil {
+	if err := announce(ctx, doors, svc, out); err != nil {
 		return err
 	}
 
@@ -120,9 +123,9 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	kubeGateway := gateway.New(svc, log)
 	context.AfterFunc(ctx, dashboard.EndStreams)
 	context.AfterFunc(ctx, kubeGateway.EndStreams)
-	return doors.serve(ctx, handlers{
-		dashboard:     dashboard,
-		gateway:       kubeGateway,
-		secureGateway: kubeGateway.Secure,
+	return doors.Serve(ctx, front.Handlers{
+		Dashboard:     dashboard,
+		Gateway:       kubeGateway,
+		SecureGateway: kubeGateway.Secure,
 	})
 }

@@ -33,4 +33,6 @@ type Event struct {
 	Cluster string `json:"cluster,omitempty"`
 	// Text is a plain sentence.
 	Text string `json:"text"`
+	// URL is the page that the event is about, if k3yard knows its public URL.
+	URL string `json:"url,omitempty"`
 }

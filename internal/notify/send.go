@@ -84,6 +84,9 @@ func encode(format Format, event Event) ([]byte, error) {
 	if event.Team != "" {
 		text = "[" + event.Team + "] " + text
 	}
+	if event.URL != "" {
+		text += "\n" + event.URL
+	}
 	return json.Marshal(struct {
 		Text        string `json:"text"`
 		Markdown    bool   `json:"mrkdwn"`

@@ -23,11 +23,27 @@ const gatewayCertificateLifetime = 30 * 24 * time.Hour
 // kubernetesRoots begin the paths that honour impersonation. k3s serves routes of its own on the same port.
 var kubernetesRoots = []string{"api", "apis", "openapi", "version", "healthz", "livez", "readyz"}
 
-// SetGatewayURL sets the address that kubeconfigs and the gateway's certificate name.
-func (s *Service) SetGatewayURL(address string) error {
+// CheckGatewayURL reports whether SetGatewayURL would take an address, if one is given.
+func CheckGatewayURL(address string) (err error) {
+	if address != "" {
+		_, err = parseGatewayURL(address)
+	}
+	return err
+}
+
+func parseGatewayURL(address string) (*url.URL, error) {
 	parsed, err := url.Parse(strings.TrimSuffix(address, "/"))
 	if err != nil || parsed.Hostname() == "" || *parsed != (url.URL{Scheme: "https", Host: parsed.Host}) {
-		return errors.New("give https://HOST or https://HOST:PORT, with no path")
+		return nil, errors.New("give https://HOST or https://HOST:PORT, with no path")
+	}
+	return parsed, nil
+}
+
+// SetGatewayURL sets the address that kubeconfigs and the gateway's certificate name.
+func (s *Service) SetGatewayURL(address string) error {
+	parsed, err := parseGatewayURL(address)
+	if err != nil {
+		return err
 	}
 	s.access.mu.Lock()
 	s.access.gatewayURL, s.access.certificate = parsed, nil

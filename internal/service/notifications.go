@@ -108,7 +108,7 @@ func (s *Service) deliverNext(ctx context.Context, hook *notify.Webhook) (time.D
 		return min(time.Until(next.Due), watchIdle), nil
 	}
 	delivery := waiting[i]
-	outcome := notify.Send(ctx, hook.Format, *target, delivery)
+	outcome := notify.Send(ctx, hook.Format, *target, s.linked(delivery))
 	if stopping := ctx.Err() != nil; stopping && !outcome.Delivered {
 		return 0, nil // That was no fault of the receiver's.
 	}

@@ -26,6 +26,7 @@ type Service struct {
 
 	// setupToken lives only as long as the process that printed it.
 	setupToken string
+	publicURL  string
 	attempts   attemptLimits
 	// accounts orders changes to accounts with the engine's view of them.
 	accounts sync.Mutex

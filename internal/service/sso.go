@@ -32,7 +32,7 @@ type SignInWays struct {
 // SignInWays is what the sign-in page offers. Passwords come back by themselves
 // once no admin is left who signs in through the provider.
 func (s *Service) SignInWays(context.Context) (SignInWays, error) {
-	settings, err := s.store.SSO()
+	settings, err := s.ssoInEffect()
 	if err != nil || settings == nil || !settings.PasswordsOff {
 		return SignInWays{Password: err == nil, SSO: settings != nil}, err
 	}
@@ -57,7 +57,7 @@ func (s *Service) SSOSettings(_ context.Context, actor Actor) (*idp.Settings, er
 	if err := s.requireAdmin(actor, "sso.read", ""); err != nil {
 		return nil, err
 	}
-	settings, err := s.store.SSO()
+	settings, err := s.ssoInEffect()
 	return withoutClientSecret(settings), err
 }
 
@@ -75,7 +75,7 @@ func (s *Service) SetSSO(ctx context.Context, actor Actor, request SSORequest) (
 	if err := s.requireAdmin(actor, "sso.update", ""); err != nil {
 		return nil, err
 	}
-	settings, ps := readSSORequest(request)
+	settings, ps := readSSORequest(request, s.publicURL)
 	ps = append(ps, s.checkMappings(settings.Mappings)...)
 	if usableIssuer(settings.Issuer) {
 		if client, err := idp.Discover(ctx, settings); err != nil {
@@ -87,7 +87,7 @@ func (s *Service) SetSSO(ctx context.Context, actor Actor, request SSORequest) (
 
 	s.sso.changes.Lock()
 	defer s.sso.changes.Unlock()
-	old, err := s.store.SSO()
+	old, err := s.ssoInEffect()
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (s *Service) RemoveSSO(_ context.Context, actor Actor) error {
 	}
 	s.sso.changes.Lock()
 	defer s.sso.changes.Unlock()
-	old, err := s.store.SSO()
+	old, err := s.ssoInEffect()
 	if old == nil {
 		return cmp.Or(err, errNoSSO)
 	}

@@ -37,11 +37,12 @@ type SSORequest struct {
 	PasswordsOff    bool
 }
 
-func readSSORequest(request SSORequest) (*idp.Settings, cluster.Problems) {
+// readSSORequest takes the public URL that k3yard was started with, if any.
+func readSSORequest(request SSORequest, publicURL string) (*idp.Settings, cluster.Problems) {
 	var ps cluster.Problems
 	settings := &idp.Settings{
 		Issuer: strings.TrimSpace(request.Issuer), ClientID: strings.TrimSpace(request.ClientID), ClientSecret: strings.TrimSpace(request.ClientSecret),
-		PublicURL:   strings.TrimRight(strings.TrimSpace(request.PublicURL), "/"),
+		PublicURL:   cmp.Or(strings.TrimRight(strings.TrimSpace(request.PublicURL), "/"), publicURL),
 		GroupsClaim: cmp.Or(strings.TrimSpace(request.GroupsClaim), idp.DefaultGroupsClaim),
 		Domains:     readDomains(request.Domains, &ps), Scopes: request.Scopes, Mappings: request.Mappings, PasswordsOff: request.PasswordsOff,
 	}
@@ -51,7 +52,9 @@ func readSSORequest(request SSORequest) (*idp.Settings, cluster.Problems) {
 	if settings.ClientID == "" {
 		ps.Addf("clientID", "Give the ID that the provider has for k3yard.")
 	}
-	if u, err := url.Parse(settings.PublicURL); err != nil || u.Hostname() == "" ||
+	if publicURL != "" && settings.PublicURL != publicURL {
+		ps.Addf("publicURL", "k3yard runs with the public URL %s. Give that, or leave this out.", publicURL)
+	} else if u, err := url.Parse(settings.PublicURL); err != nil || u.Hostname() == "" ||
 		settings.PublicURL != "https://"+u.Host && settings.PublicURL != "http://"+u.Host {
 		ps.Addf("publicURL", "Give the dashboard's address without a path, such as https://k3yard.example.com.")
 	}

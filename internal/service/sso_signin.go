@@ -67,7 +67,7 @@ func (s *Service) OwnIdentity(_ context.Context, actor Actor) (*auth.Identity, e
 }
 
 func (s *Service) beginSSO(ctx context.Context, flow ssoFlow, from string) (start SSOStart, err error) {
-	if flow.settings, err = s.store.SSO(); flow.settings == nil {
+	if flow.settings, err = s.ssoInEffect(); flow.settings == nil {
 		return SSOStart{}, cmp.Or(err, errNoSSO)
 	}
 	if err := s.sso.flows.throttle(from); err != nil {
@@ -130,7 +130,7 @@ func (s *Service) hear(ctx context.Context, back SSOReturn) (ssoFlow, idp.Word, 
 func (s *Service) admitSSO(flow ssoFlow, word idp.Word) (*auth.User, error) {
 	s.sso.changes.Lock()
 	defer s.sso.changes.Unlock()
-	settings, settingsErr := s.store.SSO()
+	settings, settingsErr := s.ssoInEffect()
 	everyone, usersErr := s.store.Users()
 	if err := errors.Join(settingsErr, usersErr); err != nil {
 		return nil, err

@@ -136,7 +136,7 @@ func (s *Service) TestWebhook(ctx context.Context, actor Actor, name string) (no
 		return notify.Outcome{}, missing(err, "webhook", name)
 	}
 	delivery := notify.NewDelivery(notify.Event{Kind: notify.Test, Time: now(), Team: hook.Team, Text: "This is a test of the webhook " + name + " from k3yard."})
-	outcome := notify.Send(context.WithoutCancel(ctx), hook.Format, *target, delivery)
+	outcome := notify.Send(context.WithoutCancel(ctx), hook.Format, *target, s.linked(delivery))
 	s.record(actor, audit.Entry{Action: "webhook.test", Target: name, Detail: outcome.Text})
 	return outcome, s.store.SettleDelivery(hook, delivery, outcome, false)
 }

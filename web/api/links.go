@@ -32,6 +32,7 @@ type Invitation struct {
 type IssuedLink struct {
 	ID      string    `json:"id"`
 	Path    string    `json:"path" doc:"Put the dashboard's address in front, and pass it on"`
+	URL     string    `json:"url,omitempty" doc:"The whole link, if k3yard runs with a public URL"`
 	Expires time.Time `json:"expires"`
 }
 
@@ -45,7 +46,7 @@ func (h *handlers) routeLinks() {
 	route(h, huma.Operation{
 		OperationID: "invite", Method: http.MethodPost, Path: "/invitations", Summary: "Invite someone", DefaultStatus: http.StatusCreated,
 	}, func(ctx context.Context, actor service.Actor, in *struct{ Body NewInvitation }) (*reply[IssuedLink], error) {
-		return toIssuedLink(h.service.Invite(ctx, actor, service.NewInvitation(in.Body)))
+		return h.toIssuedLink(h.service.Invite(ctx, actor, service.NewInvitation(in.Body)))
 	})
 	route(h, huma.Operation{
 		OperationID: "revoke-invitation", Method: http.MethodDelete, Path: "/invitations/{id}", Summary: "Revoke an invitation",
@@ -55,7 +56,7 @@ func (h *handlers) routeLinks() {
 	route(h, huma.Operation{
 		OperationID: "reset-password", Method: http.MethodPost, Path: "/people/{id}/reset", Summary: "Reset someone's password", DefaultStatus: http.StatusCreated,
 	}, func(ctx context.Context, actor service.Actor, in *PersonPath) (*reply[IssuedLink], error) {
-		return toIssuedLink(h.service.ResetPassword(ctx, actor, in.ID))
+		return h.toIssuedLink(h.service.ResetPassword(ctx, actor, in.ID))
 	})
 }
 
@@ -63,6 +64,6 @@ func toInvitation(l auth.Link) Invitation {
 	return Invitation{ID: l.ID, NewInvitation: NewInvitation{Email: l.Email, Admin: l.Admin, Team: l.Team, Role: l.Role}, By: l.By, Expires: l.Expires}
 }
 
-func toIssuedLink(link service.IssuedLink, err error) (*reply[IssuedLink], error) {
-	return &reply[IssuedLink]{Body: IssuedLink{ID: link.ID, Path: link.Path(), Expires: link.Expires}}, err
+func (h *handlers) toIssuedLink(link service.IssuedLink, err error) (*reply[IssuedLink], error) {
+	return &reply[IssuedLink]{Body: IssuedLink{ID: link.ID, Path: link.Path(), URL: h.service.Absolute(link.Path()), Expires: link.Expires}}, err
 }

@@ -16,7 +16,7 @@ type SignInSettings struct {
 	Issuer         string         `json:"issuer,omitempty" doc:"Required. Absent from an answer while single sign-on is not set up"`
 	ClientID       string         `json:"clientID,omitempty" doc:"Required"`
 	ClientSecret   string         `json:"clientSecret,omitempty" writeOnly:"true" doc:"Left out, the one stored for this issuer is kept"`
-	PublicURL      string         `json:"publicURL,omitempty" doc:"Required: the dashboard's address in people's browsers"`
+	PublicURL      string         `json:"publicURL,omitempty" doc:"The dashboard's address in people's browsers. Required unless k3yard runs with a public URL"`
 	Domains        []string       `json:"domains,omitempty" doc:"Required: the email domains that may sign in"`
 	Scopes         []string       `json:"scopes,omitempty" doc:"Left out, they are chosen from those that the provider offers"`
 	GroupsClaim    string         `json:"groupsClaim,omitempty" doc:"groups if left out"`
