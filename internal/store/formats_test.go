@@ -17,16 +17,21 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-// openFixture opens a copy of a data folder that an earlier k3yard wrote.
-func openFixture(t *testing.T, name string) *Store {
+// unpackFixture returns a new folder with the database that an earlier k3yard wrote.
+func unpackFixture(t *testing.T, name string) string {
 	t.Helper()
-	source, dir := filepath.Join("testdata", name), t.TempDir()
-	packed, err := gzip.NewReader(strings.NewReader(read(t, source, databaseFile+".gz")))
+	packed, err := gzip.NewReader(strings.NewReader(read(t, filepath.Join("testdata", name), databaseFile+".gz")))
 	require.NoError(t, err)
 	database, err := io.ReadAll(packed)
 	require.NoError(t, err)
+	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, databaseFile), database, 0o600))
-	s, err := Open(dir, filepath.Join(source, DefaultKeyFile))
+	return dir
+}
+
+func openFixture(t *testing.T, name string) *Store {
+	t.Helper()
+	s, err := Open(unpackFixture(t, name), filepath.Join("testdata", name, DefaultKeyFile))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
