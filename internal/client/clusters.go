@@ -25,15 +25,6 @@ func (c *Client) Cluster(ctx context.Context, name string) (Cluster, error) {
 	return whole.Known, err
 }
 
-// Delete starts to delete a cluster. The choice may be empty if it has no volumes.
-func (c *Client) Delete(ctx context.Context, name string, volumes cluster.VolumeChoice) error {
-	query := url.Values{}
-	if volumes != "" {
-		query.Set("volumes", string(volumes))
-	}
-	return c.Do(ctx, Request{Method: http.MethodDelete, Path: ClusterPath(name), Query: query}, nil)
-}
-
 // Pause has k3yard only observe a cluster.
 func (c *Client) Pause(ctx context.Context, name string) error {
 	return c.Do(ctx, Request{Method: http.MethodPost, Path: ClusterPath(name, "pause")}, nil)

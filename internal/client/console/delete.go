@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -26,6 +27,14 @@ func (c *Console) Delete(ctx context.Context, name string, o DeleteOptions) erro
 	} else if current.Spec.Protect {
 		return failf(Conflict, "%s is protected. Apply its spec with protect: false first.", name)
 	}
+	// A k3yard that is older than this client has no such preview.
+	preview, err := c.api.PreviewDeletion(ctx, name)
+	if err != nil && !client.Refused(err, http.StatusNotFound) {
+		return err
+	}
+	if err := c.showDeletion(preview, o.Volumes); err != nil {
+		return err
+	}
 	loss := fmt.Sprintf("This deletes %s of team %s, with its %s and all that runs there.", name, current.Spec.Team, cluster.Count(len(current.Status.Nodes), "node"))
 	switch o.Volumes {
 	case cluster.KeepVolumes:
@@ -47,6 +56,41 @@ func (c *Console) Delete(ctx context.Context, name string, o DeleteOptions) erro
 	}
 	c.sayf("Deleting %s.", name)
 	return c.wait(ctx, o.Waiting, func(ctx context.Context) error { return c.untilGone(ctx, current) })
+}
+
+func (c *Console) showDeletion(d client.Deletion, volumes cluster.VolumeChoice) error {
+	var rows [][]string
+	for _, r := range d.Goes {
+		rows = append(rows, []string{"- destroy", r.Resource, r.Name})
+	}
+	fate := map[cluster.VolumeChoice]string{"": "? choose", cluster.KeepVolumes: "= keep", cluster.DeleteVolumes: "- destroy"}[volumes]
+	for _, r := range d.Volumes {
+		rows = append(rows, []string{fate, "volume", r.Name})
+	}
+	for _, r := range d.LocalVolumes {
+		rows = append(rows, []string{fate, "local volume", r.Name, "on " + r.Host})
+	}
+	for _, r := range d.Stays {
+		rows = append(rows, []string{"= keep", r.Resource, r.Name, r.Reason})
+	}
+	err := c.print(table(rows))
+	if c.warn(d.Warnings); d.Unknown {
+		c.warn([]string{"The cloud or the cluster does not answer, so this list may be short."})
+	}
+	return err
+}
+
+func (c *Console) untilGone(ctx context.Context, start client.Cluster) error {
+	err := c.watch(ctx, start, func(client.Status) (bool, error) { return false, nil })
+	if !errors.Is(err, errGone) {
+		return err
+	}
+	c.sayf("%s is deleted.", start.Spec.Name)
+	left, _ := c.api.Leftovers(ctx, start.ID) // The deletion has succeeded whether or not they can be listed.
+	for _, r := range left {
+		c.sayf("Left: %s", oneLine(r.Resource+" "+r.Name+". "+r.Reason))
+	}
+	return nil
 }
 
 func (c *Console) deleteWithVolumes(ctx context.Context, current client.Cluster, given Consent, question string) error {

@@ -145,15 +145,6 @@ func (c *Console) untilReady(ctx context.Context, start client.Cluster) error {
 	return nil
 }
 
-func (c *Console) untilGone(ctx context.Context, start client.Cluster) error {
-	err := c.watch(ctx, start, func(client.Status) (bool, error) { return false, nil })
-	if !errors.Is(err, errGone) {
-		return err
-	}
-	c.sayf("%s is deleted.", start.Spec.Name)
-	return nil
-}
-
 func stuck(now client.Cluster) error {
 	name, status := now.Spec.Name, now.Status
 	cause := indent("  ", status.Message)
