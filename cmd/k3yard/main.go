@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/k3yard/k3yard/internal/client/console"
 )
 
 // errReported ends the program with status 1, after a command has said why.
@@ -23,9 +25,9 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
 		if !errors.Is(err, errReported) {
-			fmt.Fprintln(os.Stderr, "k3yard:", err)
+			fmt.Fprintln(os.Stderr, "k3yard:", console.Printable(err.Error()))
 		}
-		os.Exit(1)
+		os.Exit(int(console.ExitOf(err)))
 	}
 }
 
@@ -41,6 +43,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(serveCommand(), sandboxCommand(), healthCommand(), versionCommand())
 	root.AddCommand(validateCommand())
 	root.AddCommand(recoverCommand())
+	addClientCommands(root)
 	return root
 }
 
@@ -48,6 +51,9 @@ func rootCommand() *cobra.Command {
 func flagsFromEnvironment(flags *pflag.FlagSet) error {
 	var problems error
 	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "yes" && console.IsTerminal(os.Stdin) {
+			return // A variable that was exported and forgotten must not answer for a person.
+		}
 		variable := "K3YARD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value := os.Getenv(variable); value != "" && !flag.Changed {
 			if err := flags.Set(flag.Name, value); err != nil {
