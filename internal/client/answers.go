@@ -39,6 +39,9 @@ type Identity struct {
 	Team    string `json:"team"`
 	Account string `json:"account"`
 	Protect bool   `json:"protect"`
+	Backups struct {
+		Storage string `json:"storage"`
+	} `json:"backups"`
 }
 
 // Status is what k3yard has observed of a cluster.

@@ -40,10 +40,9 @@ func New(api *client.Client, in io.Reader, out, notes io.Writer) *Console {
 		return c
 	}
 	keyboard, ok := in.(*os.File)
-	// Some CI systems give each job a terminal at which nobody sits.
-	inCI := os.Getenv("CI") != "" && os.Getenv("CI") != "false"
-	c.attended = ok && IsTerminal(keyboard) && !inCI
-	if !inCI && os.Getenv("TERM") != "dumb" {
+	c.attended = ok && IsTerminal(keyboard)
+	// Some CI systems give each job a terminal, and keep all that is drawn on it.
+	if inCI := os.Getenv("CI") != "" && os.Getenv("CI") != "false"; !inCI && os.Getenv("TERM") != "dumb" {
 		if _, c.rows, _ = term.GetSize(int(screen.Fd())); c.rows <= 0 {
 			c.rows = 24
 		}

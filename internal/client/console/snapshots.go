@@ -71,18 +71,19 @@ func (c *Console) snapshotMade(ctx context.Context, name, id string) (bool, erro
 	if at < 0 {
 		return false, failf(NotFound, "Snapshot %s has been deleted.", id)
 	}
+	current, err := c.api.Cluster(ctx, name)
 	switch s := all[at].Known; {
-	case s.Usable && (s.Storage == "" || s.Key != ""):
+	case err != nil:
+		return false, err
+	case s.Usable && (current.Spec.Backups.Storage == "" || s.Key != ""):
 		c.notef("The snapshot is taken. Copies: %s.", copiesOf(s))
 		return true, nil
 	case s.Failure != "":
 		return false, failf(Stuck, "Snapshot %s failed, and k3yard will try again: %s", id, s.Failure)
-	}
-	current, err := c.api.Cluster(ctx, name)
-	if err == nil && current.Status.Paused {
+	case current.Status.Paused:
 		return false, failf(Stuck, "%s is paused, so the snapshot waits for: k3yard resume %s", name, name)
 	}
-	return false, err
+	return false, nil
 }
 
 // ActionOptions are the flags of a command that says what it will do before it does it.
