@@ -15,8 +15,9 @@ run: build ## Start the dashboard with the sandbox account; ARGS adds flags
 build: ## Build bin/k3yard
 	go build -o bin/k3yard ./cmd/k3yard
 
-generate: ## Turn the .templ files into Go
+generate: ## Turn the .templ files into Go, and write the key tables of docs/spec.md
 	go tool templ generate
+	go generate ./internal/specdoc
 
 test: build test-tools ## Run the unit, sandbox and browser tests
 	go test -count=1 $$(go list ./... | grep -v /internal/e2e/)
