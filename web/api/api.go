@@ -30,7 +30,7 @@ type handlers struct {
 type actorKey struct{}
 
 // New returns the handler for everything under /api.
-func New(svc *service.Service, log *slog.Logger) http.Handler {
+func New(svc *service.Service, log *slog.Logger) *Router {
 	config := huma.DefaultConfig("k3yard", "v1")
 	config.Servers = []*huma.Server{{URL: prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
@@ -40,9 +40,10 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[cluster.Setting](), reflect.TypeFor[setting]())
 	config.Transformers = []huma.Transformer{tidyErrors}
 
-	mux := http.NewServeMux()
-	h := &handlers{api: humago.NewWithPrefix(mux, prefix, config), service: svc, log: log}
-	h.api.UseMiddleware(h.authenticate)
+	router := &Router{mux: http.NewServeMux()}
+	h := &handlers{api: humago.NewWithPrefix(router, prefix, config), service: svc, log: log}
+	h.routeSpecSchema()
+	h.api.UseMiddleware(h.authenticate, h.refuseStrayDryRun)
 	h.routeAccounts()
 	h.routeClusters()
 	h.routeOutputs()
@@ -64,8 +65,9 @@ func New(svc *service.Service, log *slog.Logger) http.Handler {
 	h.routeSnapshots()
 	h.routeRestore()
 	h.routeArchives()
-	mux.HandleFunc("/", noSuchRoute(mux))
-	return mux
+	h.describeErrors()
+	router.mux.HandleFunc("/", noSuchRoute(router.mux))
+	return router
 }
 
 // route registers a handler that takes the acting person and returns the service's errors.

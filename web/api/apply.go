@@ -63,6 +63,7 @@ func (h *handlers) described(t reflect.Type) *huma.MediaType {
 func (h *handlers) takesSpec(op *huma.Operation) {
 	spec := h.described(reflect.TypeFor[cluster.Spec]())
 	op.RequestBody.Content = map[string]*huma.MediaType{"application/json": spec, "application/yaml": spec}
+	op.RequestBody.Description = "A cluster spec, which may leave its name to the address. " + prefix + specSchemaPath + " explains each key, and has the other forms that are read."
 }
 
 func (h *handlers) apply(ctx context.Context, actor service.Actor, in *applyRequest) (*applyReply, error) {

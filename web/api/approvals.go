@@ -35,6 +35,8 @@ type Approval struct {
 	DecidedBy   string        `json:"decidedBy,omitempty"`
 	DecidedAt   time.Time     `json:"decidedAt,omitzero" required:"false"`
 	Reason      string        `json:"reason,omitempty"`
+	MayDecide   bool          `json:"mayDecide" doc:"The caller may approve or reject it now"`
+	MayWithdraw bool          `json:"mayWithdraw"`
 }
 
 // Rejection turns a request down.
@@ -131,7 +133,7 @@ func toApproval(a service.ApprovalInfo) Approval {
 	return Approval{
 		Companion: companion, ID: a.ID, State: a.State, Spec: a.Spec, Version: string(a.Version), Generation: a.Generation, Diff: a.Diff, Overruns: a.Overruns,
 		Cost:     toCost(plan.Estimate{Bill: a.Bill, MonthlyMax: a.MonthlyMax, MaxUnknown: a.MaxUnknown}),
-		Destroys: a.Destroys, LostVolumes: a.LostVolumes,
+		Destroys: a.Destroys, LostVolumes: a.LostVolumes, MayDecide: a.MayDecide, MayWithdraw: a.MayWithdraw,
 		RequestedBy: a.RequestedBy, RequestedAt: a.RequestedAt, Expires: a.Expires, DecidedBy: a.DecidedBy, DecidedAt: a.DecidedAt, Reason: a.Reason,
 	}
 }

@@ -15,11 +15,6 @@ type clusterReply struct {
 	Body Cluster
 }
 
-type deleteRequest struct {
-	Named
-	Volumes string `query:"volumes" doc:"keep or delete; required if the cluster has volumes. On existing hosts, local volumes count"`
-}
-
 type logRequest struct {
 	Named
 	After uint64 `query:"after" doc:"The seq of the last line that the caller has"`
@@ -33,9 +28,9 @@ func (h *handlers) routeClusters() {
 	route(h, huma.Operation{OperationID: "get-cluster", Method: http.MethodGet, Path: "/clusters/{name}", Summary: "Read a cluster"}, h.getCluster)
 	route(h, huma.Operation{OperationID: "get-cluster-log", Method: http.MethodGet, Path: "/clusters/{name}/log", Summary: "Read a cluster's log"}, h.getLog)
 	h.routeApply()
-	route(h, action("delete-cluster", http.MethodDelete, "", "Delete a cluster"), func(ctx context.Context, actor service.Actor, in *deleteRequest) (*struct{}, error) {
-		return nil, h.service.DeleteCluster(ctx, actor, in.Name, cluster.VolumeChoice(in.Volumes))
-	})
+	h.routeDeletion()
+	h.routeCatalogue()
+	h.routeSites()
 	route(h, action("pause-cluster", http.MethodPost, "/pause", "Cancel what is under way, and only observe from then on"), func(ctx context.Context, actor service.Actor, in *Named) (*struct{}, error) {
 		return nil, h.service.PauseCluster(ctx, actor, in.Name)
 	})

@@ -16,6 +16,7 @@ import (
 // CostReport is an estimate from net list prices, for one month in UTC.
 type CostReport struct {
 	Month      ledger.Month    `json:"month"`
+	Months     []ledger.Month  `json:"months" nullable:"false" doc:"Those that can be asked for, newest first"`
 	Statements []CostStatement `json:"statements" nullable:"false" doc:"One for each currency, with simulated accounts apart"`
 	OnHosts    []string        `json:"onHosts,omitempty" doc:"The clusters on existing hosts, which have no cloud bill and are in no statement"`
 }
@@ -94,7 +95,7 @@ func (h *handlers) routeCosts() {
 
 func (h *handlers) getCosts(ctx context.Context, actor service.Actor, in *costsRequest) (*reply[CostReport], error) {
 	costs, err := h.service.Costs(ctx, actor, in.Month, in.Team)
-	report := CostReport{Month: costs.Month, Statements: []CostStatement{}}
+	report := CostReport{Month: costs.Month, Months: append([]ledger.Month{}, costs.Months...), Statements: []CostStatement{}}
 	for _, statement := range costs.Statements {
 		report.Statements = append(report.Statements, toCostStatement(statement))
 	}

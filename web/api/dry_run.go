@@ -21,7 +21,23 @@ type DryRun struct {
 	Confirm     string   `json:"confirm,omitempty" doc:"Set if the edit destroys something. Send it as ?confirm= to agree to exactly this"`
 	LoseVolumes []string `json:"loseVolumes,omitempty" doc:"The local volumes that would be lost. Send them as ?loseVolumes="`
 
-	NeedsApproval bool `json:"needsApproval" doc:"The spec is over a limit of its team. The warnings say by how much"`
+	NeedsApproval bool    `json:"needsApproval" doc:"The spec is over a limit of its team. The warnings say by how much"`
+	Budget        *Budget `json:"budget,omitempty" doc:"Present if the team has one, and the cluster costs something"`
+}
+
+// Budget is where a spec would leave its team's monthly budget.
+type Budget struct {
+	Currency  string `json:"currency"`
+	Monthly   string `json:"monthly"`
+	Committed string `json:"committed" doc:"The team's worst case, with this spec"`
+	Unknown   bool   `json:"unknown,omitempty" doc:"committed leaves out prices that are unknown, or in another currency"`
+}
+
+func toBudget(a service.Allowance) *Budget {
+	if a.Budget == nil {
+		return nil
+	}
+	return &Budget{Currency: a.Currency, Monthly: a.Budget.StringFixed(2), Committed: a.Committed.StringFixed(2), Unknown: a.Unknown}
 }
 
 // Forecast is the cost once a change is complete.
@@ -32,10 +48,9 @@ type Forecast struct {
 }
 
 func toCost(e plan.Estimate) Cost {
-	return Cost{
-		Currency: e.Bill.Currency, Monthly: e.Bill.Total.Monthly.StringFixed(2), MonthlyMax: e.MonthlyMax.StringFixed(2),
-		Unknown: e.Bill.Total.Unknown, MaxUnknown: e.MaxUnknown,
-	}
+	cost := toBill(e.Bill)
+	cost.MonthlyMax, cost.MaxUnknown = e.MonthlyMax.StringFixed(2), e.MaxUnknown
+	return cost
 }
 
 func toDryRun(p service.Preview) DryRun {
@@ -51,6 +66,6 @@ func toDryRun(p service.Preview) DryRun {
 	return DryRun{
 		Changes: append([]plan.Change{}, p.Changes...), Warnings: append(append([]string{}, p.Allowance.Overruns...), p.Warnings...),
 		Cost: cost, Spec: p.Spec, Companion: companion, Diff: p.Diff(), Version: p.Version, Route: p.Route,
-		Confirm: p.Loss.Digest, LoseVolumes: p.Loss.Volumes, NeedsApproval: len(p.Allowance.Overruns) > 0,
+		Confirm: p.Loss.Digest, LoseVolumes: p.Loss.Volumes, NeedsApproval: len(p.Allowance.Overruns) > 0, Budget: toBudget(p.Allowance),
 	}
 }

@@ -26,8 +26,9 @@ type HostRecord struct {
 	Fingerprint          string `json:"fingerprint,omitempty" doc:"Of the trusted host key"`
 	PresentedFingerprint string `json:"presentedFingerprint,omitempty" doc:"Of a key that the host showed and that is not trusted"`
 
-	Cluster string `json:"cluster,omitempty" doc:"The cluster that holds it, or that forgot it; left out for another team's"`
-	Node    string `json:"node,omitempty"`
+	Cluster  string `json:"cluster,omitempty" doc:"The cluster that holds it, or that forgot it; left out for another team's"`
+	Node     string `json:"node,omitempty"`
+	Reserved bool   `json:"reserved,omitempty" doc:"A cluster names it or has picked it, and does not hold it yet"`
 
 	CheckedAt time.Time   `json:"checkedAt,omitzero"`
 	Checks    []HostCheck `json:"checks" nullable:"false"`
@@ -100,7 +101,7 @@ func toHost(h service.HostInfo) HostRecord {
 	host := HostRecord{
 		Name: h.Name, Address: h.Address, Port: h.Port, User: h.User, SignIn: string(h.SignIn), PrivateAddresses: h.Private,
 		Bastion: h.Bastion, BastionOnly: h.BastionOnly, State: string(h.State()), Checking: h.Checking,
-		Fingerprint: h.TrustedFingerprint(), PresentedFingerprint: h.PresentedFingerprint(), Cluster: h.Cluster, Node: h.Node,
+		Fingerprint: h.TrustedFingerprint(), PresentedFingerprint: h.PresentedFingerprint(), Cluster: h.Cluster, Node: h.Node, Reserved: h.Reserved,
 		CheckedAt: h.Report.At, Checks: []HostCheck{}, Facts: HostFacts(h.Report.Facts),
 	}
 	for _, finding := range h.Report.Findings {

@@ -44,6 +44,12 @@ type HeldKubeconfig struct {
 	LastUsed time.Time `json:"lastUsed,omitzero" required:"false" doc:"Known for personal ones only"`
 }
 
+// ClusterKubeconfigs is a page of one cluster's.
+type ClusterKubeconfigs struct {
+	Page[HeldKubeconfig]
+	Level cluster.Level `json:"level" enum:"read,edit,admin" doc:"What the caller's personal kubeconfigs can do there"`
+}
+
 type kubeconfigRequest struct {
 	Named
 	Body *NewKubeconfig
@@ -70,9 +76,9 @@ func (h *handlers) routeKubeconfigs() {
 	}, h.issueKubeconfig)
 	route(h, huma.Operation{
 		OperationID: "list-kubeconfigs", Method: http.MethodGet, Path: "/clusters/{name}/kubeconfigs", Summary: "List who holds a cluster's kubeconfigs",
-	}, func(ctx context.Context, actor service.Actor, in *kubeconfigsQuery) (*reply[Page[HeldKubeconfig]], error) {
+	}, func(ctx context.Context, actor service.Actor, in *kubeconfigsQuery) (*reply[ClusterKubeconfigs], error) {
 		access, err := h.service.ClusterAccess(ctx, actor, in.Name)
-		return pageOfKubeconfigs(access.Held, &in.Paging), err
+		return &reply[ClusterKubeconfigs]{Body: ClusterKubeconfigs{Page: pageOfKubeconfigs(access.Held, &in.Paging).Body, Level: access.Level}}, err
 	})
 	route(h, huma.Operation{
 		OperationID: "revoke-kubeconfig", Method: http.MethodDelete, Path: "/clusters/{name}/kubeconfigs/{id}", Summary: "Revoke a personal kubeconfig",

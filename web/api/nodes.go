@@ -50,7 +50,7 @@ type renewRequest struct {
 
 type workReply struct {
 	Status int
-	// Body is the consequences of a dry run, or else no bytes.
+	// Body has one type for a dry run, and another or no bytes otherwise.
 	Body any
 }
 

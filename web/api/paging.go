@@ -34,3 +34,12 @@ func paginate[In, Out any](all []In, paging *Paging, name func(In) string, conve
 	}
 	return &reply[Page[Out]]{Body: page}
 }
+
+// converted is never nil, so that an empty list is not written as null.
+func converted[In, Out any](all []In, convert func(In) Out) []Out {
+	out := make([]Out, len(all))
+	for i, item := range all {
+		out[i] = convert(item)
+	}
+	return out
+}

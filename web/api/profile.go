@@ -9,8 +9,15 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/service"
 )
+
+// Profile is the person whose token asks.
+type Profile struct {
+	Person
+	Identity *auth.Identity `json:"identity,omitempty" doc:"Who they are to the identity provider, if their account is connected"`
+}
 
 // SignIn is one browser in which the token's person is signed in.
 type SignIn struct {
@@ -29,9 +36,13 @@ type NewPassword struct {
 func (h *handlers) routeProfile() {
 	route(h, huma.Operation{
 		OperationID: "get-profile", Method: http.MethodGet, Path: "/profile", Summary: "Read the person whose token this is",
-	}, func(ctx context.Context, actor service.Actor, _ *struct{}) (*reply[Person], error) {
+	}, func(ctx context.Context, actor service.Actor, _ *struct{}) (*reply[Profile], error) {
 		person, err := h.service.Profile(ctx, actor)
-		return &reply[Person]{Body: Person(person)}, err
+		if err != nil {
+			return nil, err
+		}
+		identity, err := h.service.OwnIdentity(ctx, actor)
+		return &reply[Profile]{Body: Profile{Person: Person(person), Identity: identity}}, err
 	})
 	route(h, huma.Operation{
 		OperationID: "change-password", Method: http.MethodPut, Path: "/profile/password", Summary: "Change your password, and sign every browser out",

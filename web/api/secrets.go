@@ -51,6 +51,8 @@ func (h *handlers) routeSecrets() {
 		OperationID: "save-secret", Method: http.MethodPut, Path: secrets + "/{secret}", Summary: "Add a secret, or replace its value",
 		Description: "Answers 201 for a new secret. The clusters that name the secret take up a new value at once. The same value again changes nothing.",
 	}, h.saveSecret)
+	responses := h.api.OpenAPI().Paths[secrets+"/{secret}"].Put.Responses
+	responses["201"] = &huma.Response{Description: "Created", Content: responses["200"].Content}
 	route(h, huma.Operation{
 		OperationID: "delete-secret", Method: http.MethodDelete, Path: secrets + "/{secret}", Summary: "Delete a secret that no cluster names",
 	}, func(ctx context.Context, actor service.Actor, in *SecretPath) (*struct{}, error) {
