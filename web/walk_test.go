@@ -76,6 +76,7 @@ func TestEveryRouteHasAnExpectation(t *testing.T) {
 func TestEveryRouteJudgesEveryRole(t *testing.T) {
 	box := sandboxtest.Start(t, 100)
 	unchanged := newCompany(t, box)
+	described := describe(t)
 	for _, e := range expectations() {
 		t.Run(e.request, func(t *testing.T) {
 			t.Parallel()
@@ -87,6 +88,7 @@ func TestEveryRouteJudgesEveryRole(t *testing.T) {
 				}
 				answer := c.send(who, e)
 				assert.Equal(t, string(want), string(e.judge(answer)), "%s got %d %s", who, answer.Code, gist(answer))
+				assert.NoError(t, described.check(c.fill(e.request), answer), "what the %s is told", who)
 				assert.NotContains(t, answer.Body.String(), hostSecret, "what the %s is told", who)
 				if who == owner && e.request == "GET /clusters" {
 					assert.NotEmpty(t, c.leaks(e, answer), "the check for leaks must be able to find one")
