@@ -101,5 +101,5 @@ func applyValues[T ciliumValues | autoscalerValues](c *converter, from *entry, v
 		c.warn(from, "Left out: this cannot be written as a chart's values.")
 		return
 	}
-	c.kept(from, c.tryAgainst(validateFully, func(s *cluster.Spec) { chart(s).Values = cluster.Values(text) }))
+	c.kept(from, c.tryAgainst(validateValues, func(s *cluster.Spec) { chart(s).Values = cluster.Values(text) }))
 }

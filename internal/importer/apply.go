@@ -17,7 +17,11 @@ type piece struct {
 
 func validate(spec *cluster.Spec) cluster.Problems { return new(spec.WithDefaults()).Validate() }
 
-// validateFully also renders charts' values and user data, which is too costly for every small change.
+func validateValues(spec *cluster.Spec) cluster.Problems {
+	return addon.Check(new(spec.WithDefaults()))
+}
+
+// validateFully also renders user data, which is too costly for every small change.
 func validateFully(spec *cluster.Spec) cluster.Problems {
 	filled := spec.WithDefaults()
 	return filled.Validate().Merge(addon.Check(&filled)).Merge(node.CheckUserData(&filled, ""))

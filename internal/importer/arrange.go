@@ -78,11 +78,11 @@ func (c *converter) relocate(in scope, parent, e *entry, place string) {
 	}
 	keys := strings.Split(strings.TrimPrefix(target, in.place+"."), ".")
 	c.arrange(in, e, target)
+	parent.children = slices.DeleteFunc(parent.children, func(child *entry) bool { return child == e })
 	if obstacle := in.root.put(keys, e); obstacle != nil {
-		e.fault = overruled(obstacle)
+		e.fault, parent.children = overruled(obstacle), append(parent.children, e)
 		return
 	}
-	parent.children = slices.DeleteFunc(parent.children, func(child *entry) bool { return child == e })
 	if mistake != "" {
 		c.warn(e, "%s, so hetzner-k3s ignored it. The import reads it as it was meant.", mistake)
 	}
