@@ -42,6 +42,7 @@ type Editor struct {
 	Fresh string
 	// Notice says where the spec has come from, if the person did not type it.
 	Notice  string
+	Import  Import
 	Consent Consent
 	// Overtaken is nil while Generation is the present one.
 	Overtaken *Overtaken

@@ -77,6 +77,9 @@ func (s *Server) submitEditor(r *request) error {
 		return err
 	}
 	do := r.field("do")
+	if e.readImport(); do == views.DoImport && e.current == nil {
+		return e.importFile()
+	}
 	if slices.Contains([]string{views.DoSeal, views.DoSave, views.DoAsk, views.DoShowYAML}, do) {
 		if err := e.seal(); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -63,7 +64,8 @@ func (s *Server) admitForm(c echo.Context, secret string, maxBytes int64) error 
 		return s.refuseForm(r)
 	}
 	r.Body = http.MaxBytesReader(c.Response(), r.Body, maxBytes)
-	if err := r.ParseForm(); err != nil {
+	// An upload may hold secrets, so all of it stays in memory.
+	if err := cmp.Or(r.ParseForm(), r.ParseMultipartForm(maxBytes)); err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return failure{http.StatusRequestEntityTooLarge, "That is more text than this form takes."}
 		}

@@ -41,7 +41,7 @@ func rootCommand() *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
 	root.AddCommand(serveCommand(), sandboxCommand(), healthCommand(), versionCommand())
-	root.AddCommand(validateCommand(), schemaCommand())
+	root.AddCommand(validateCommand(), importCommand(), schemaCommand())
 	root.AddCommand(recoverCommand())
 	addClientCommands(root)
 	return root

@@ -1,7 +1,7 @@
 // The cluster editor is redrawn by the server while a person types in it.
 (() => {
   const editor = () => document.getElementById("editor");
-  const fields = () => [...editor().querySelectorAll("input[id], select[id], textarea[id]")];
+  const fields = () => [...editor().querySelectorAll("input[id]:not([type=file]), select[id], textarea[id]")];
   const ticks = (field) => field.type === "checkbox" || field.type === "radio";
   const current = (field) => (ticks(field) ? field.checked : field.value);
   const fromEditor = (ctx) => ctx?.request.method === "POST" && ctx.sourceElement.closest("#editor");
@@ -17,7 +17,7 @@
     clearTimeout(timer);
     timer = setTimeout(() => editor() && htmx.trigger("#previewer", "preview"), 250);
   }
-  document.addEventListener("input", ({ target }) => target.closest("#editor") && previewSoon());
+  document.addEventListener("input", ({ target }) => target.closest("#editor") && !target.files && previewSoon());
   document.addEventListener("submit", () => clearTimeout(timer), true);
 
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {

@@ -57,6 +57,7 @@ func New(svc *service.Service, log *slog.Logger) *Router {
 	h.routeTemplates()
 	h.routeApprovals()
 	h.routeQuickStart()
+	h.routeImports()
 	h.routeCosts()
 	h.routeExpiry()
 	h.routeWebhooks()
