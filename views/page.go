@@ -19,6 +19,7 @@ type Page struct {
 	CSRF string
 	// Builder is a member of some team at least, and Owner an owner of one. These only choose what is shown.
 	Admin, Builder, Owner bool
+	DiskFull              bool
 }
 
 type section struct {

@@ -25,7 +25,7 @@ func explain(err error) failure {
 	if f, ok := errors.AsType[failure](err); ok {
 		return f
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
+	if refusal, ok := service.RefusalIn(err); ok {
 		return failure{refusal.Kind.HTTPStatus(), refusal.Message}
 	}
 	if problems, ok := errors.AsType[cluster.Problems](err); ok {
@@ -49,7 +49,7 @@ func formProblems(err error) cluster.Problems {
 	if problems, ok := errors.AsType[cluster.Problems](err); ok {
 		return problems
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
+	if refusal, ok := service.RefusalIn(err); ok {
 		return cluster.Problems{{Message: refusal.Message}}
 	}
 	return nil
@@ -77,7 +77,7 @@ func (s *Server) showError(err error, c echo.Context) {
 	f := explain(err)
 	if f.status == http.StatusInternalServerError {
 		// The route, not the URL: a query can hold the set-up token.
-		s.log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+		s.log.ErrorContext(c.Request().Context(), "request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 	}
 	if c.Response().Committed {
 		return
@@ -97,7 +97,7 @@ func (s *Server) showError(err error, c echo.Context) {
 		view = views.Error(page, errorTitle(f.status), f.message)
 	}
 	if err := render(c, f.status, view); err != nil && !gone(c, err) {
-		s.log.Warn("could not send an error page", "error", err)
+		s.log.WarnContext(c.Request().Context(), "could not send an error page", "error", err)
 	}
 }
 

@@ -42,7 +42,7 @@ func TestATokenMadeWithoutACookieIsRefused(t *testing.T) {
 
 func TestEveryOtherRouteAsksToSignIn(t *testing.T) {
 	s := newSite(t)
-	open := map[string]bool{"/": true, "/healthz": true, "/static/*": true, "/setup": true, "/sign-in": true, "/invitation": true, "/reset": true,
+	open := map[string]bool{"/": true, "/healthz": true, "/readyz": true, metricsPath: true, "/static/*": true, "/setup": true, "/sign-in": true, "/invitation": true, "/reset": true,
 		"/sign-in/sso": true, "/sign-in/sso/callback": true}
 	for _, route := range s.router.Routes() {
 		if !open[route.Path] {

@@ -57,6 +57,7 @@ func New(svc *service.Service, opts Options) *Server {
 	)
 	s.router.HTTPErrorHandler = s.showError
 	s.routeOpen()
+	s.routeMonitoring()
 	s.routeSignedIn()
 	s.routeTeams()
 	s.routePeople()

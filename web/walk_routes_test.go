@@ -41,7 +41,8 @@ const (
 )
 
 func openRoutes() []expectation {
-	return append(all(open, "GET /", "HEAD /", "GET /healthz", "HEAD /healthz", "GET /sign-in", "GET /setup"), []expectation{
+	return append(all(open, "GET /", "HEAD /", "GET /healthz", "HEAD /healthz", "GET /readyz", "HEAD /readyz", "GET /sign-in", "GET /setup"), []expectation{
+		{request: "GET /metrics", verdicts: admins},
 		{request: "GET /static/{file}", verdicts: open, reaches: http.StatusNotFound},
 		{request: "HEAD /static/{file}", verdicts: open, reaches: http.StatusNotFound},
 		{request: "POST /sign-in", verdicts: open, body: "email=a@example.com&password=wrong", reaches: http.StatusUnauthorized},

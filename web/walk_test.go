@@ -111,7 +111,7 @@ func (c *company) fill(text string) string {
 func (c *company) send(who string, e expectation) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(c.fill(e.request), " ")
 	body, header := c.fill(e.body), http.Header{}
-	if strings.HasPrefix(path, apiPrefix) {
+	if strings.HasPrefix(path, apiPrefix) || path == metricsPath {
 		header.Set("Content-Type", "application/json")
 		header.Set("Authorization", "Bearer "+c.tokens[who])
 	} else {

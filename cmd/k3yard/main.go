@@ -42,7 +42,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(serveCommand(), sandboxCommand(), healthCommand(), versionCommand())
 	root.AddCommand(validateCommand(), importCommand(), schemaCommand())
-	root.AddCommand(recoverCommand())
+	root.AddCommand(recoverCommand(), rotateKeyCommand())
 	addClientCommands(root)
 	return root
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/k3yard/k3yard/internal/engine"
 	"github.com/k3yard/k3yard/internal/events"
 	"github.com/k3yard/k3yard/internal/front"
+	"github.com/k3yard/k3yard/internal/logging"
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/web"
@@ -27,6 +28,8 @@ import (
 type serveOptions struct {
 	dataDir, keyFile string
 	bootstrapToken   string
+	metricsToken     string
+	log              logOptions
 
 	front front.Options
 
@@ -39,15 +42,18 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the dashboard",
-		Long:  "Run the dashboard.\n\nK3YARD_BOOTSTRAP_TOKEN (32 characters or more) becomes an admin's API token when the data folder is first created.",
-		Args:  cobra.NoArgs,
+		Long: "Run the dashboard.\n\nK3YARD_BOOTSTRAP_TOKEN (32 characters or more) becomes an admin's API token when the data folder is first created.\n" +
+			"K3YARD_METRICS_TOKEN (32 characters or more) is a bearer token that reads /metrics and nothing else.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.bootstrapToken = strings.TrimSpace(os.Getenv("K3YARD_BOOTSTRAP_TOKEN"))
+			o.metricsToken = strings.TrimSpace(os.Getenv("K3YARD_METRICS_TOKEN"))
 			if err := o.check(); err != nil {
 				return err
 			}
-			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			return serve(cmd.Context(), o, cmd.OutOrStdout(), log)
+			return o.log.run(cmd.ErrOrStderr(), func(log *slog.Logger) error {
+				return untilStopped(cmd.Context(), log, func() error { return serve(cmd.Context(), o, cmd.OutOrStdout(), log) })
+			})
 		},
 	}
 	flags := cmd.Flags()
@@ -56,6 +62,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&o.sandbox, "sandbox", false, "add a simulated account for each provider")
 	flags.Float64Var(&o.sandboxSpeed, "sandbox-speed", 5, "divides every delay of those accounts")
 	addFrontFlags(flags, &o.front)
+	o.log.addFlags(flags)
 	return cmd
 }
 
@@ -65,6 +72,8 @@ func (o *serveOptions) check() error {
 		about("K3YARD_BOOTSTRAP_TOKEN", service.CheckBootstrapToken(o.bootstrapToken)),
 		o.front.Check(),
 		about("--gateway-url", service.CheckGatewayURL(o.front.GatewayURL)),
+		about("K3YARD_METRICS_TOKEN", service.CheckMetricsToken(o.metricsToken)),
+		o.log.check(),
 	)
 }
 
@@ -102,7 +111,9 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 		return err
 	}
 	defer eng.Close()
+	context.AfterFunc(ctx, eng.Stop)
 	svc := service.New(db, eng, broker, connect, log)
+	svc.SetMetricsToken(o.metricsToken)
 	if err := svc.Bootstrap(o.bootstrapToken); err != nil {
 		return err
 	}
@@ -124,8 +135,8 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 	context.AfterFunc(ctx, dashboard.EndStreams)
 	context.AfterFunc(ctx, kubeGateway.EndStreams)
 	return doors.Serve(ctx, front.Handlers{
-		Dashboard:     dashboard,
-		Gateway:       kubeGateway,
+		Dashboard:     logging.Requests(log, "dashboard", dashboard),
+		Gateway:       logging.Requests(log, "gateway", kubeGateway),
 		SecureGateway: kubeGateway.Secure,
 	})
 }

@@ -97,6 +97,12 @@ func (b *board) drop(t *task) {
 	}
 }
 
+func (b *board) dropAll() {
+	for _, t := range b.tasks {
+		b.drop(t)
+	}
+}
+
 // due lists the tasks to start. An abandoned order may still go through, so
 // whatever concludes that something is absent, or would order it again, waits for those.
 func (b *board) due(steps []plan.Step, now time.Time) []*task {

@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -25,6 +26,7 @@ type Engine struct {
 	connect  cloud.Connector
 	log      *slog.Logger
 	releases *release.Cache
+	tally    tally
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -53,11 +55,16 @@ func Start(db *store.Store, broker *events.Broker, connect cloud.Connector, log 
 	return e, nil
 }
 
+// Stop interrupts every step, and starts no more.
+func (e *Engine) Stop() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stop()
+}
+
 // Close stops all work, and waits for orders that are on their way.
 func (e *Engine) Close() {
-	e.mu.Lock()
-	e.stop()
-	e.mu.Unlock()
+	e.Stop()
 	e.running.Wait()
 	for _, project := range e.projects {
 		project.close()
@@ -70,6 +77,8 @@ func (e *Engine) Wake(name string) error {
 	if err == nil {
 		events.Signal(r.wake)
 		e.broker.Publish(name)
+	} else if errors.Is(err, context.Canceled) {
+		return nil // The change is stored, and the next start takes it up.
 	}
 	return err
 }

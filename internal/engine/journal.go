@@ -32,7 +32,12 @@ func (j *journal) flush() {
 		return
 	}
 	r := j.runner
-	if err := r.engine.store.AppendLog(r.id, lines...); err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err := r.engine.store.AppendLog(r.id, lines...); errors.Is(err, store.ErrDiskFull) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.pending = append(lines, j.pending...)
+		return
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		r.engine.log.Error("cannot store a cluster's log", "cluster", r.name, "error", err)
 	}
 	r.engine.broker.Publish(r.name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -31,6 +32,8 @@ type runner struct {
 	wake     chan struct{}
 	// rancherTurn is held by each step of the registration.
 	rancherTurn sync.Mutex
+	// steps is the board as the last pass left it, for other goroutines.
+	steps atomic.Pointer[Steps]
 
 	// The loop's goroutine alone touches these.
 	board    board
@@ -68,6 +71,7 @@ func (r *runner) run(ctx context.Context) {
 		for r.board.busy > 0 {
 			r.board.finish(<-r.outcomes, time.Now())
 		}
+		r.journal.flush()
 		<-watched
 		r.ssh.Close()
 		letGo()
@@ -78,16 +82,22 @@ func (r *runner) run(ctx context.Context) {
 		if errors.Is(err, store.ErrNotFound) {
 			r.engine.broker.Publish(r.name)
 			return
+		} else if errors.Is(err, store.ErrDiskFull) {
+			// As after a restart, each step begins afresh, so none is blocked for the time that it lost.
+			r.board.dropAll()
+			next = time.Now().Add(storePause)
 		} else if err != nil {
 			r.engine.log.Error("cannot store a cluster's state", "cluster", r.name, "error", err)
 			next = time.Now().Add(storePause)
 		}
+		r.steps.Store(r.board.count())
 		select {
 		case <-ctx.Done():
 		case <-r.wake:
 		case <-listed:
 		case <-time.After(time.Until(next)):
 		case ended := <-r.outcomes:
+			r.engine.tally.countAttempt(ended)
 			r.journal.outcome(ended, r.board.finish(ended, time.Now()))
 			events.Signal(r.project.poke)
 		}
@@ -97,6 +107,10 @@ func (r *runner) run(ctx context.Context) {
 // pass observes and plans inside one transaction, so that no edit can come
 // between the two, and starts steps only once their intent is on disk.
 func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
+	// A pass that changes nothing would start steps whose results cannot be stored.
+	if err := r.engine.store.Room(); err != nil {
+		return time.Time{}, err
+	}
 	var steps []plan.Step
 	var observed *plan.Observation
 	var phase cluster.Phase
@@ -117,6 +131,7 @@ func (r *runner) pass(ctx context.Context) (next time.Time, err error) {
 	r.followAutoscaler(c, observed.Kube)
 	before := r.latest.Swap(c)
 	r.tellRegistered(before, c)
+	r.engine.tally.countEnded(before.Status.Operation, c.Status.Operation)
 	if r.journal.changes(before, c); before.Retries != c.Retries {
 		r.ssh.Forgive()
 	}

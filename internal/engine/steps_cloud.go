@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -80,11 +81,15 @@ func (r *runner) finish(ctx context.Context) error {
 	if !listing.Known || len(estate.Doomed) > 0 {
 		return nil
 	}
-	r.engine.log.Info("cluster deleted", "cluster", r.name, "left", len(estate.Left))
-	return r.engine.store.RemoveCluster(&cluster.Farewell{
+	err = r.engine.store.RemoveCluster(&cluster.Farewell{
 		ID: c.ID, Name: c.Name(), Team: c.Spec.Team, Account: c.Spec.Account,
 		DeletedBy: c.Deletion.By, DeletedAt: r.observe().Now, Left: estate.Left,
 	})
+	if err == nil {
+		r.engine.log.Info("cluster deleted", "cluster", r.name, "left", len(estate.Left))
+		r.engine.tally.countOperation(cluster.Deleting, time.Since(c.Status.Operation.StartedAt))
+	}
+	return err
 }
 
 // machineGone asks after a node's machine by its id.

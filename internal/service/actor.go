@@ -22,6 +22,8 @@ type Actor struct {
 	OnlyTemplate string
 	// From is the client's address.
 	From string
+	// requestID is empty for what k3yard does by itself.
+	requestID string
 }
 
 // itself is the actor of what k3yard does on its own, such as deleting an expired cluster.

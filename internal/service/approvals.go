@@ -126,7 +126,7 @@ func (s *Service) RequestApproval(ctx context.Context, actor Actor, doc cluster.
 	}
 	overruns := strings.Join(a.Overruns, " ")
 	s.record(actor, audit.Entry{Action: "approval.request", Team: a.Spec.Team, Target: a.Spec.Name, Detail: "Request " + a.ID + ". " + overruns, Diff: a.Diff})
-	s.notify(notify.Event{Kind: notify.ApprovalWanted, Time: now(), Team: a.Spec.Team, Cluster: a.Spec.Name,
+	s.notify(actor, notify.Event{Kind: notify.ApprovalWanted, Time: now(), Team: a.Spec.Team, Cluster: a.Spec.Name,
 		Text: fmt.Sprintf("%s asks for an approval of %s, in team %s. %s", actor.Name, a.Spec.Name, a.Spec.Team, overruns)})
 	return a.ID, nil
 }

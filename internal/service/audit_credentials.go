@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/k3yard/k3yard/internal/audit"
@@ -10,15 +11,15 @@ import (
 )
 
 // recordDeadUse notes a refused credential, but not each time: clients retry without end.
-func (s *Service) recordDeadUse(credential string, actor Actor, entry audit.Entry) {
+func (s *Service) recordDeadUse(ctx context.Context, credential string, actor Actor, entry audit.Entry) {
 	if s.attempts.noted.Attempt("credential "+credential) == 0 {
 		entry.Refused = true
-		s.record(actor, entry)
+		s.record(actor.within(ctx), entry)
 	}
 }
 
 // noteDeadKubeconfig audits the use of a kubeconfig that gives no access, if k3yard knows whose it was.
-func (s *Service) noteDeadKubeconfig(hash auth.TokenHash, from string) {
+func (s *Service) noteDeadKubeconfig(ctx context.Context, hash auth.TokenHash, from string) {
 	k, err := s.store.Kubeconfig(hash)
 	if errors.Is(err, store.ErrNotFound) {
 		k, err = s.store.EndedKubeconfig(hash)
@@ -34,18 +35,18 @@ func (s *Service) noteDeadKubeconfig(hash auth.TokenHash, from string) {
 	if c, err := s.store.Cluster(k.Cluster); err == nil && c.ID == k.ClusterID {
 		entry.Team = c.Spec.Team
 	}
-	s.recordDeadUse(k.ID, Actor{ID: cmp.Or(k.Holder.UserID, k.Holder.TokenID), Name: k.HolderName, From: from}, entry)
+	s.recordDeadUse(ctx, k.ID, Actor{ID: cmp.Or(k.Holder.UserID, k.Holder.TokenID), Name: k.HolderName, From: from}, entry)
 }
 
 // noteDeadToken audits the use of an API token that is stored, but gives no access.
-func (s *Service) noteDeadToken(token *auth.APIToken, from string) {
+func (s *Service) noteDeadToken(ctx context.Context, token *auth.APIToken, from string) {
 	actor := Actor{ID: cmp.Or(token.UserID, token.ID), Name: "token:" + token.Name, From: from}
 	if token.Team != "" {
 		actor.Name = "token:" + token.Team + "/" + token.Name
 	} else if user, err := s.store.User(token.UserID); err == nil {
 		actor.Name = user.Email
 	}
-	s.recordDeadUse(token.ID, actor, audit.Entry{
+	s.recordDeadUse(ctx, token.ID, actor, audit.Entry{
 		Action: "token.use", Team: token.Team, Target: token.Name, Detail: "The token has expired, or its holder has lost access.",
 	})
 }

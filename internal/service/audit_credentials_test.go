@@ -44,7 +44,7 @@ func TestUsingADeadKubeconfigIsAuditedOnce(t *testing.T) {
 				require.NoError(t, y.forgetDeadKubeconfigs())
 			}
 			for _, token := range []string{entry.Token, entry.Token, "unknown"} {
-				assert.Equal(t, Unauthenticated, kindOf(second(y.Admit(token, "shop", here))))
+				assert.Equal(t, Unauthenticated, kindOf(second(y.Admit(t.Context(), token, "shop", here))))
 			}
 			want = append(want, holder.Name+" "+here+" kubernetes.request default/shop")
 		}

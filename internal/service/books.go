@@ -152,7 +152,7 @@ func (s *Service) reviewBudget(held store.Holdings, t *team.Team) error {
 		return err
 	}
 	if after.Overspending && !before.Overspending {
-		s.notify(notify.Event{Kind: notify.Overspending, Time: now(), Team: t.Name,
+		s.notify(itself, notify.Event{Kind: notify.Overspending, Time: now(), Team: t.Name,
 			Text: "Team " + t.Name + " is " + usage.OverBudget(*t.MonthlyBudget) + " Nothing of it can grow without an approval."})
 	}
 	return s.store.PutStanding(t, after)

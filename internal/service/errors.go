@@ -22,6 +22,7 @@ const (
 	TooManyAttempts
 	// Unavailable: a cloud, a mirror or a cluster did not answer.
 	Unavailable
+	DiskFull
 )
 
 // HTTPStatus is the status that pages and the API both answer with.
@@ -34,6 +35,7 @@ func (k Kind) HTTPStatus() int {
 		PreconditionFailed: http.StatusPreconditionFailed,
 		TooManyAttempts:    http.StatusTooManyRequests,
 		Unavailable:        http.StatusServiceUnavailable,
+		DiskFull:           http.StatusInsufficientStorage,
 	}[k]
 }
 

@@ -96,7 +96,7 @@ func (s *Service) warnOfExpiry(c *cluster.Cluster) error {
 	}
 	text := fmt.Sprintf("%s will be deleted in %s, on %s, unless someone extends it. %s",
 		c.Name(), cluster.FormatDuration(left), c.Expiry.At.Format(expiryLayout), volumes)
-	s.notify(notify.Event{Kind: notify.Expiring, Team: c.Spec.Team, Cluster: c.Name(), Text: text})
+	s.notify(itself, notify.Event{Kind: notify.Expiring, Team: c.Spec.Team, Cluster: c.Name(), Text: text})
 	return s.store.AppendLog(c.ID, cluster.LogLine{Time: now(), Level: cluster.LogWarning, Text: text})
 }
 

@@ -97,15 +97,16 @@ type Passage struct {
 
 // Admit checks a personal kubeconfig's token and its holder's rights. The token says
 // which cluster is meant; a request that names one must name the same.
-func (s *Service) Admit(token, clusterName, from string) (*Passage, error) {
+func (s *Service) Admit(ctx context.Context, token, clusterName, from string) (*Passage, error) {
 	hash := auth.HashToken(token)
 	p, err := s.passage(hash, from)
 	if kindOf(err) == Unauthenticated {
-		s.noteDeadKubeconfig(hash, from)
+		s.noteDeadKubeconfig(ctx, hash, from)
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.actor = p.actor.admittedTo(ctx)
 	if clusterName != "" && clusterName != p.cluster.Name() {
 		p.record("kubernetes.request", true, "The kubeconfig "+p.kubeconfig+" was sent to another cluster's address.")
 		return nil, refuse(NotFound, "This kubeconfig is for the cluster %s only.", p.cluster.Name())

@@ -143,6 +143,9 @@ func (s *Service) CleanHost(ctx context.Context, actor Actor, account, name stri
 	if err != nil {
 		return HostInfo{}, err
 	}
+	if err := s.store.Room(); err != nil {
+		return HostInfo{}, err
+	}
 	deed := audit.Entry{Action: hostClean, Target: hostTarget(account, name), Detail: "uninstalled k3s, and deleted the local volumes"}
 	if host.Unclean != nil && host.Unclean.KeepVolumes {
 		deed.Detail = "uninstalled k3s, and kept the local volumes"

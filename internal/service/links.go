@@ -63,11 +63,11 @@ func (s *Service) UseLink(ctx context.Context, token, password, from string) (Se
 	}
 	s.accessChanged()
 	entry.Target = user.Email
-	s.record(asUser(user, from), entry)
+	s.record(asUser(ctx, user, from), entry)
 	if link.Purpose == auth.Recover {
-		return s.signInAs(user, from, withRecoveryLink)
+		return s.signInAs(ctx, user, from, withRecoveryLink)
 	}
-	return s.signInAs(user, from, "With a one-time link.")
+	return s.signInAs(ctx, user, from, "With a one-time link.")
 }
 
 func (s *Service) redeem(link *auth.Link, token auth.TokenHash, passwordHash string) (*auth.User, audit.Entry, error) {

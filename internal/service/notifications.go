@@ -39,10 +39,10 @@ func (s *Service) keepNotifying(ctx context.Context) {
 }
 
 // notify queues an event for every webhook that wants it. It must not be called inside a store transaction.
-func (s *Service) notify(event notify.Event) {
+func (s *Service) notify(actor Actor, event notify.Event) {
 	event.Time, event.Text = now(), cut(event.Text, maxEventText)
 	if err := s.store.Enqueue(event); err != nil {
-		s.log.Error("cannot queue a notification", "kind", event.Kind, "error", err)
+		s.logFor(actor).Error("cannot queue a notification", "kind", event.Kind, "error", err)
 	}
 	s.notifications.wake()
 }
@@ -99,7 +99,8 @@ func (s *Service) deliverNext(ctx context.Context, hook *notify.Webhook) (time.D
 		return 0, err
 	}
 	waiting, err := s.store.Outbox(hook.ID)
-	if err != nil || len(waiting) == 0 {
+	// On a full disk, a message would stay in the outbox and be sent again and again.
+	if err != nil || len(waiting) == 0 || s.store.Room() != nil {
 		return watchIdle, err
 	}
 	i := slices.IndexFunc(waiting, func(d notify.Delivery) bool { return !d.Due.After(now()) })

@@ -74,6 +74,9 @@ func (s *Service) DeleteOrphan(ctx context.Context, actor Actor, account, key, c
 	if err != nil {
 		return err
 	}
+	if err := s.store.Room(); err != nil {
+		return err
+	}
 	detail, err := s.deleteOrphan(ctx, project, key, strings.TrimSpace(confirm))
 	if err != nil {
 		detail = key + ": " + err.Error()

@@ -19,7 +19,8 @@ func (s *Service) record(actor Actor, entry audit.Entry) {
 	entry.Time, entry.Actor, entry.From = now(), cut(actor.Name, maxAuditText), actor.From
 	entry.Target, entry.Detail, entry.Diff = cut(entry.Target, maxAuditText), cut(entry.Detail, maxAuditText), cut(entry.Diff, maxAuditDiff)
 	if err := s.store.AppendAuditFrom(auditSource(actor), entry); err != nil {
-		s.log.Error("cannot write the audit trail", "action", entry.Action, "by", actor.Name, "error", err)
+		s.logFor(actor).Error("cannot write the audit trail", "action", entry.Action, "by", entry.Actor, "from", entry.From,
+			"target", entry.Target, "refused", entry.Refused, "detail", entry.Detail, "error", err)
 	}
 }
 

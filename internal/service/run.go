@@ -8,7 +8,7 @@ import (
 // Run does what k3yard does without being asked, until the context ends.
 func (s *Service) Run(ctx context.Context) {
 	var chores sync.WaitGroup
-	for _, chore := range []func(context.Context){s.keepAccess, s.keepBooks, s.keepChannels, s.keepChecking, s.keepExpiry, s.keepNotifying, s.keepVouching} {
+	for _, chore := range []func(context.Context){s.keepAccess, s.keepBooks, s.keepChannels, s.keepChecking, s.keepExpiry, s.keepNotifying, s.keepRoom, s.keepVouching} {
 		chores.Go(func() { chore(ctx) })
 	}
 	chores.Wait()

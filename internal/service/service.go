@@ -27,7 +27,9 @@ type Service struct {
 	// setupToken lives only as long as the process that printed it.
 	setupToken string
 	publicURL  string
-	attempts   attemptLimits
+	// metricsToken is empty if there is none.
+	metricsToken auth.TokenHash
+	attempts     attemptLimits
 	// accounts orders changes to accounts with the engine's view of them.
 	accounts sync.Mutex
 

@@ -65,8 +65,8 @@ var (
 )
 
 // asUser is the actor of someone's own sign-in, for the audit trail.
-func asUser(user *auth.User, from string) Actor {
-	return Actor{ID: user.ID, Name: cmp.Or(user.Email, "unknown"), From: from}
+func asUser(ctx context.Context, user *auth.User, from string) Actor {
+	return Actor{ID: user.ID, Name: cmp.Or(user.Email, "unknown"), From: from}.within(ctx)
 }
 
 func (s *Service) requirePasswords(ctx context.Context) error {
@@ -96,12 +96,12 @@ func (s *Service) SignIn(ctx context.Context, email, password, from string) (Ses
 		reason, err = s.judgePassword(ctx, user, password)
 	}
 	if err != nil {
-		s.log.Warn("sign-in refused", "from", from)
-		s.record(asUser(user, from), audit.Entry{Action: "session.sign-in", Refused: true, Detail: reason})
+		s.log.WarnContext(ctx, "sign-in refused", "from", from)
+		s.record(asUser(ctx, user, from), audit.Entry{Action: "session.sign-in", Refused: true, Detail: reason})
 		return Session{}, err
 	}
 	s.attempts.pair.Forget(client + " " + account)
-	return s.signInAs(user, from, "With a password.")
+	return s.signInAs(ctx, user, from, "With a password.")
 }
 
 func tooManyAttempts(wait time.Duration) error {
@@ -127,10 +127,10 @@ func (s *Service) judgePassword(ctx context.Context, user *auth.User, password s
 }
 
 // signInAs starts a session, and notes that in the audit trail.
-func (s *Service) signInAs(user *auth.User, from, how string) (Session, error) {
+func (s *Service) signInAs(ctx context.Context, user *auth.User, from, how string) (Session, error) {
 	session, err := s.startSession(user, from, how == withRecoveryLink)
 	if err == nil {
-		s.record(asUser(user, from), audit.Entry{Action: "session.sign-in", Detail: how})
+		s.record(asUser(ctx, user, from), audit.Entry{Action: "session.sign-in", Detail: how})
 	}
 	return session, err
 }
@@ -179,5 +179,6 @@ func (s *Service) ActorForSession(ctx context.Context, token, from string) (Acto
 			return Actor{}, cmp.Or(err, errUnauthenticated)
 		}
 	}
-	return s.resolve(auth.Holder{UserID: session.UserID}, from)
+	actor, err := s.resolve(auth.Holder{UserID: session.UserID}, from)
+	return actor.admittedTo(ctx), err
 }

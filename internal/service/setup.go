@@ -88,9 +88,9 @@ func (s *Service) Claim(ctx context.Context, token, email, password, from string
 	} else if err != nil {
 		return Session{}, err
 	}
-	s.log.Info("first admin created", "email", email, "from", from)
-	s.record(asUser(user, from), audit.Entry{Action: "person.claim", Target: email, Detail: "The first admin."})
-	return s.signInAs(user, from, "With the set-up link.")
+	s.log.InfoContext(ctx, "first admin created", "email", email, "from", from)
+	s.record(asUser(ctx, user, from), audit.Entry{Action: "person.claim", Target: email, Detail: "The first admin."})
+	return s.signInAs(ctx, user, from, "With the set-up link.")
 }
 
 func tidyEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }

@@ -74,7 +74,7 @@ func (s *Service) beginSSO(ctx context.Context, flow ssoFlow, from string) (star
 		return SSOStart{}, err
 	}
 	if flow.client, err = idp.Discover(ctx, flow.settings); err != nil {
-		s.log.Warn("the identity provider does not answer", "error", cut(err.Error(), maxAuditText))
+		s.log.WarnContext(ctx, "the identity provider does not answer", "error", cut(err.Error(), maxAuditText))
 		return SSOStart{}, refuse(Unavailable, "The identity provider does not answer. Try again later.")
 	}
 	start = SSOStart{Browser: auth.NewToken(), Expires: now().Add(ssoFlowLifetime), HTTPS: flow.settings.HTTPS()}
@@ -94,7 +94,7 @@ func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, er
 		user, err = s.admitSSO(flow, word)
 	}
 	if kindOf(err) != 0 {
-		visitor := asUser(&auth.User{}, back.From)
+		visitor := asUser(ctx, &auth.User{}, back.From)
 		if word.EmailVerified { // Anyone could claim an address that is not.
 			visitor.Name = tidyEmail(word.Email)
 		}
@@ -106,7 +106,7 @@ func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, er
 	if flow.connecting != "" {
 		s.record(back.Actor, audit.Entry{Action: "sso.connect", Target: user.Email, Detail: "Connected to " + flow.settings.Issuer + "."})
 	}
-	session, err := s.signInAs(user, back.From, "Through the identity provider.")
+	session, err := s.signInAs(ctx, user, back.From, "Through the identity provider.")
 	return SSOSession{Session: session, Next: flow.next, HTTPS: flow.settings.HTTPS()}, err
 }
 
@@ -120,7 +120,7 @@ func (s *Service) hear(ctx context.Context, back SSOReturn) (ssoFlow, idp.Word, 
 	}
 	word, err := flow.client.Exchange(ctx, back.Code, flow.challenge)
 	if err != nil {
-		s.log.Warn("single sign-on failed", "from", back.From, "error", cut(err.Error(), maxAuditText))
+		s.log.WarnContext(ctx, "single sign-on failed", "from", back.From, "error", cut(err.Error(), maxAuditText))
 		return flow, idp.Word{}, refuse(Unauthenticated, "The identity provider's answer could not be confirmed. Start again. The reason is in k3yard's log.")
 	}
 	return flow, word, nil

@@ -93,6 +93,9 @@ func (s *Service) renewOne(ctx context.Context, askedUnder *idp.Settings, client
 	if err != nil || asked.RefreshToken == "" || ctx.Err() != nil {
 		return err
 	}
+	if err := s.store.Room(); err != nil {
+		return err
+	}
 	// Giving up halfway would lose the next refresh token, for which this one is spent.
 	word, answer := client.Refresh(context.WithoutCancel(ctx), user.SSO.Subject, asked.RefreshToken)
 

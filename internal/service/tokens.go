@@ -32,7 +32,7 @@ func (t TokenInfo) SortKey() string {
 }
 
 // ActorForToken finds whose API token this is.
-func (s *Service) ActorForToken(_ context.Context, token, from string) (Actor, error) {
+func (s *Service) ActorForToken(ctx context.Context, token, from string) (Actor, error) {
 	hash := auth.HashToken(token)
 	record, err := s.store.APIToken(hash)
 	if err != nil {
@@ -40,14 +40,14 @@ func (s *Service) ActorForToken(_ context.Context, token, from string) (Actor, e
 	}
 	actor, err := s.tokenActor(record, from)
 	if kindOf(err) == Unauthenticated {
-		s.noteDeadToken(record, from)
+		s.noteDeadToken(ctx, record, from)
 	}
 	if err == nil && now().Sub(record.LastUsed) > tokenUseGrain {
 		if err := s.store.NoteAPITokenUse(hash, now()); err != nil && !errors.Is(err, store.ErrNotFound) {
-			s.log.Warn("cannot note the use of a token", "name", actor.Name, "error", err)
+			s.log.WarnContext(ctx, "cannot note the use of a token", "name", actor.Name, "error", err)
 		}
 	}
-	return actor, err
+	return actor.admittedTo(ctx), err
 }
 
 // OwnTokens lists a person's tokens.

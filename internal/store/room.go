@@ -77,7 +77,7 @@ func (d *database) room() error {
 	return d.full
 }
 
-// probe writes to a file of its own, at the offset where the database would grow.
+// probe writes to a file of its own, as far out as the database would next grow.
 func (d *database) probe() error {
 	info, err := os.Stat(d.Path())
 	if err != nil {
@@ -93,14 +93,21 @@ func (d *database) probe() error {
 	}
 	filler := make([]byte, neededRoom)
 	rand.Read(filler) // Some file systems compress.
-	if _, err := file.WriteAt(filler, info.Size()); err != nil {
+	if _, err := file.WriteAt(filler, info.Size()+min(info.Size(), int64(d.AllocSize))); err != nil {
 		return err
 	}
 	return file.Sync()
 }
 
-// FreeBytes is the room that is left on the data folder's disk.
-func (s *Store) FreeBytes() (uint64, error) { return freeBytes(s.db.dir) }
+// Sizes are the bytes that the database takes, and those that are left on its disk.
+func (s *Store) Sizes() (taken, free uint64, err error) {
+	info, err := os.Stat(s.db.Path())
+	if err != nil {
+		return 0, 0, err
+	}
+	free, err = freeBytes(s.db.dir)
+	return uint64(info.Size()), free, err
+}
 
 func freeBytes(dir string) (uint64, error) {
 	var disk syscall.Statfs_t

@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/logging"
 	"github.com/k3yard/k3yard/internal/service"
 )
 
@@ -77,7 +78,7 @@ func route[In, Out any](h *handlers, op huma.Operation, handle func(context.Cont
 		actor, _ := ctx.Value(actorKey{}).(service.Actor)
 		out, err := handle(ctx, actor, in)
 		if err != nil {
-			return nil, h.problem(op.OperationID, err)
+			return nil, h.problem(ctx, op.OperationID, err)
 		}
 		return out, nil
 	})
@@ -92,7 +93,7 @@ func (h *handlers) authenticate(ctx huma.Context, next func(huma.Context)) {
 	from, _, _ := net.SplitHostPort(ctx.RemoteAddr())
 	actor, err := h.service.ActorForToken(ctx.Context(), strings.TrimSpace(token), from)
 	if err != nil {
-		refusal := h.problem(ctx.Operation().OperationID, err)
+		refusal := h.problem(ctx.Context(), ctx.Operation().OperationID, err)
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
 		_ = huma.WriteErr(h.api, ctx, refusal.Status, refusal.Detail)
 		return
@@ -100,7 +101,7 @@ func (h *handlers) authenticate(ctx huma.Context, next func(huma.Context)) {
 	next(huma.WithValue(ctx, actorKey{}, actor))
 }
 
-func (h *handlers) problem(operation string, err error) *huma.ErrorModel {
+func (h *handlers) problem(ctx context.Context, operation string, err error) *huma.ErrorModel {
 	if problems, ok := errors.AsType[cluster.Problems](err); ok {
 		model := errorModel(http.StatusUnprocessableEntity, "The request has "+cluster.Count(len(problems), "problem")+".")
 		for _, p := range problems {
@@ -112,11 +113,11 @@ func (h *handlers) problem(operation string, err error) *huma.ErrorModel {
 		}
 		return model
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
+	if refusal, ok := service.RefusalIn(err); ok {
 		return errorModel(refusal.Kind.HTTPStatus(), refusal.Message)
 	}
 	if !errors.Is(err, context.Canceled) {
-		h.log.Error("API request failed", "operation", operation, "error", err)
+		h.log.ErrorContext(ctx, "API request failed", "operation", operation, "error", err)
 	}
 	return errorModel(http.StatusInternalServerError, "k3yard could not do this. Its log has the reason.")
 }
@@ -125,10 +126,19 @@ func errorModel(status int, detail string) *huma.ErrorModel {
 	return &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}
 }
 
+// requestInstance is the request's id in the form of a problem's instance, which is a URI.
+func requestInstance(ctx context.Context) string {
+	if id := logging.RequestID(ctx); id != "" {
+		return "urn:k3yard:request:" + id
+	}
+	return ""
+}
+
 // tidyErrors gives huma's own findings the form of the service's. It drops the
 // values that huma would echo, since one may be a token.
-func tidyErrors(_ huma.Context, _ string, body any) (any, error) {
+func tidyErrors(ctx huma.Context, _ string, body any) (any, error) {
 	if model, ok := body.(*huma.ErrorModel); ok {
+		model.Instance = requestInstance(ctx.Context())
 		for _, detail := range model.Errors {
 			detail.Value = nil
 			for _, part := range []string{"body.", "query."} {
@@ -149,6 +159,7 @@ func noSuchRoute(mux *http.ServeMux) http.HandlerFunc {
 				model = errorModel(http.StatusMethodNotAllowed, "This route does not take "+r.Method+".")
 			}
 		}
+		model.Instance = requestInstance(r.Context())
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.WriteHeader(model.Status)
 		_ = json.NewEncoder(w).Encode(model)

@@ -51,7 +51,7 @@ func (h *handlers) exportAudit(ctx context.Context, actor service.Actor, in *Aud
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		stream.SetHeader("Content-Type", "text/csv; charset=utf-8")
 		if err := write(stream.BodyWriter()); err != nil {
-			h.log.Warn("an export of the audit trail broke off", "error", err)
+			h.log.WarnContext(ctx, "an export of the audit trail broke off", "error", err)
 			panic(http.ErrAbortHandler) // The client must not take half a file for the whole.
 		}
 	}}, err

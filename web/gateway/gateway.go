@@ -16,6 +16,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/k3yard/k3yard/internal/logging"
 	"github.com/k3yard/k3yard/internal/service"
 )
 
@@ -51,9 +52,9 @@ func (g *Gateway) EndStreams() { g.endStreams() }
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	clusterName, target := splitPath(r.URL.Path)
 	from, _, _ := net.SplitHostPort(r.RemoteAddr)
-	passage, err := g.service.Admit(bearerToken(r), clusterName, from)
+	passage, err := g.service.Admit(r.Context(), bearerToken(r), clusterName, from)
 	if err != nil {
-		g.refuse(w, err)
+		g.refuse(r.Context(), w, err)
 		return
 	}
 	ctx, end := context.WithCancelCause(r.Context())
@@ -66,14 +67,14 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	proxy := httputil.ReverseProxy{
 		Transport:     passage,
 		FlushInterval: -1,
-		ErrorLog:      slog.NewLogLogger(g.log.Handler(), slog.LevelDebug),
+		ErrorLog:      slog.NewLogLogger(logging.ForRequest(g.log, logging.RequestID(ctx)).Handler(), slog.LevelDebug),
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.Path, r.Out.URL.RawPath = target, "" },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if ctx.Err() != nil {
 				err = context.Cause(ctx)
 			}
 			if !writer.hijacked {
-				g.refuse(w, err)
+				g.refuse(r.Context(), w, err)
 			}
 		},
 	}
@@ -108,15 +109,16 @@ var reasons = map[service.Kind]metav1.StatusReason{
 }
 
 // refuse answers as Kubernetes would, so that its clients show the message.
-func (g *Gateway) refuse(w http.ResponseWriter, err error) {
+func (g *Gateway) refuse(ctx context.Context, w http.ResponseWriter, err error) {
 	status := metav1.Status{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure,
-		Code: http.StatusInternalServerError, Reason: metav1.StatusReasonInternalError, Message: "k3yard could not do this. Its log has the reason.",
+		Code: http.StatusInternalServerError, Reason: metav1.StatusReasonInternalError,
+		Message: "k3yard could not do this. Its log has the reason, under the request id " + logging.RequestID(ctx) + ".",
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
+	if refusal, ok := service.RefusalIn(err); ok {
 		status.Code, status.Reason, status.Message = int32(refusal.Kind.HTTPStatus()), reasons[refusal.Kind], refusal.Message
 	} else if !errors.Is(err, context.Canceled) {
-		g.log.Error("gateway request failed", "error", err)
+		g.log.ErrorContext(ctx, "gateway request failed", "error", err)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(int(status.Code))

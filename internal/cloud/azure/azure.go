@@ -33,6 +33,7 @@ const (
 // Provider is one Azure subscription.
 type Provider struct {
 	*inventory.Inventory
+	*cloud.Meter
 	account   cloud.Account
 	web       *http.Client
 	api       clients
@@ -81,7 +82,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 		return nil, fmt.Errorf("%w: %w", cloud.ErrCredentials, err)
 	}
 	options.PerCallPolicies = []policy.Policy{&throttle{}}
-	p := &Provider{account: account, web: web}
+	p := &Provider{Meter: cloud.MeterClient(web, readAllowance), account: account, web: web}
 	p.Inventory = inventory.New(p.source())
 	if p.api, err = newClients(account.Subscription, credential, &arm.ClientOptions{ClientOptions: options}); err != nil {
 		return nil, err

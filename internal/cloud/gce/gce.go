@@ -27,6 +27,7 @@ const (
 // Provider is one Google Cloud project.
 type Provider struct {
 	*inventory.Inventory
+	*cloud.Meter
 	api       *compute.Service
 	client    *http.Client
 	project   string
@@ -54,6 +55,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 	if p.client, err = account.HTTPClient(); err != nil {
 		return nil, err
 	}
+	p.Meter = cloud.MeterClient(p.client, readAllowance)
 	tokenURL := strings.TrimSuffix(cmp.Or(account.LoginEndpoint, defaultLoginEndpoint), "/") + "/token"
 	p.api, err = compute.NewService(context.Background(),
 		option.WithHTTPClient(signedIn(p.client, key, tokenURL)),

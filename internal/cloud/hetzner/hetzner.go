@@ -18,6 +18,7 @@ import (
 // Provider is one Hetzner project.
 type Provider struct {
 	*inventory.Inventory
+	*cloud.Meter
 	api       *hcloud.Client
 	transport http.RoundTripper
 	catalogue catalogueCache
@@ -39,6 +40,7 @@ func Connect(account cloud.Account, credentials cloud.Credentials) (cloud.Provid
 	}
 	p := &Provider{transport: client.Transport}
 	p.Inventory = inventory.New(p.source())
+	p.Meter = cloud.MeterClient(client, readAllowance)
 	client.Transport = newBudget(client.Transport)
 	options := []hcloud.ClientOption{
 		hcloud.WithToken(credentials.Token),
