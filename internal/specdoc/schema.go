@@ -21,6 +21,8 @@ type schema struct {
 	Examples []string  `json:"examples,omitempty"`
 	AnyOf    []*schema `json:"anyOf,omitempty"`
 	AllOf    []*schema `json:"allOf,omitempty"`
+	// Mismatch is what editors say in place of the pattern. Other validators pass over it.
+	Mismatch string `json:"patternErrorMessage,omitempty"`
 
 	Items    *schema `json:"items,omitempty"`
 	MinItems int     `json:"minItems,omitempty"`
@@ -65,30 +67,31 @@ var encodedSchema = sync.OnceValues(func() ([]byte, error) {
 func textSchema() *schema { return &schema{Types: []string{"string", "number", "boolean", "null"}} }
 
 func numberSchema() *schema {
-	return &schema{Types: []string{"integer", "string", "null"}, Pattern: `^\s*[+-]?[0-9]+(\.0)?\s*$`}
+	return &schema{Types: []string{"integer", "string", "null"}, Pattern: `^\s*[+-]?[0-9]+(\.0)?\s*$`, Mismatch: "Expected a whole number."}
 }
 
 func switchSchema() *schema {
 	words := []string{"true", "yes", "on", "false", "no", "off"}
-	return &schema{Types: []string{"boolean", "string", "null"}, Pattern: `^\s*(` + alternatives(words, anyCase) + `)\s*$`}
+	return &schema{Types: []string{"boolean", "string", "null"}, Pattern: `^\s*(` + alternatives(words, anyCase) + `)\s*$`, Mismatch: "Expected true or false."}
 }
 
 // schema has the words for editors to offer, beside their other spellings.
 func (c choice) schema() *schema {
-	types := []string{"string", "null"}
-	return &schema{Types: types, AnyOf: []*schema{{Enum: c.words}, {Pattern: c.pattern}}}
+	return &schema{Types: []string{"string", "null"}, AnyOf: []*schema{{Enum: c.words}, {Pattern: c.pattern}}}
 }
 
 // listOrOne lets a single value stand for a list of one.
 func listOrOne(item *schema) *schema {
 	single := slices.DeleteFunc(slices.Clone(item.Types), func(name string) bool { return name == "object" })
-	return &schema{Types: append([]string{"array"}, single...), Items: item, Pattern: item.Pattern, AnyOf: item.AnyOf}
+	return &schema{Types: append([]string{"array"}, single...), Items: item, Pattern: item.Pattern, Mismatch: item.Mismatch, AnyOf: item.AnyOf}
 }
 
 // oneOrList is the same for a key that usually has one value.
 func oneOrList(item *schema) *schema {
 	both := listOrOne(item)
 	both.Types = append(both.Types[1:], "array")
+	// Editors start a list wherever they see items at the top.
+	both.Items, both.AllOf = nil, []*schema{{Items: item}}
 	return both
 }
 
