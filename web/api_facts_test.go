@@ -107,11 +107,12 @@ func TestTheAPITellsWhatPagesShowOfAClustersLife(t *testing.T) {
 	assert.Contains(t, preview.Goes, api.DoomedResource{Resource: "server", Name: node})
 	assert.ElementsMatch(t, preview.Goes, ask[api.DeletionPreview](s, "DELETE"+path+"?dryRun=true", "", http.StatusOK).Goes)
 	assert.Contains(t, string(ask[json.RawMessage](s, "POST"+path+"/pause?dryRun=true", "", http.StatusUnprocessableEntity)), "no dry run")
+	ask[json.RawMessage](s, "DELETE"+path+"?id=earlier", "", http.StatusPreconditionFailed)
 	untouched := ask[api.Cluster](s, "GET"+path, "", http.StatusOK).Status
 	assert.Nil(t, untouched.Deletion)
 	assert.False(t, untouched.Paused)
 
-	assert.Empty(t, ask[api.DeletionWarnings](s, "DELETE"+path, "", http.StatusAccepted).Warnings)
+	assert.Empty(t, ask[api.DeletionWarnings](s, "DELETE"+path+"?id="+live.ID, "", http.StatusAccepted).Warnings)
 	var deleted []api.DeletedCluster
 	s.await("the deletion", func() bool {
 		deleted = ask[api.Page[api.DeletedCluster]](s, "GET /deleted-clusters", "", http.StatusOK).Items

@@ -58,6 +58,7 @@ type deleteRequest struct {
 	Named
 	Rehearsal
 	Volumes string `query:"volumes" doc:"keep or delete; required if the cluster has volumes. On existing hosts, local volumes count"`
+	ID      string `query:"id" doc:"The cluster's id as it was seen. A newer cluster of the same name then answers 412"`
 }
 
 func (h *handlers) routeDeletion() {
@@ -81,6 +82,9 @@ func (h *handlers) routeDeletion() {
 }
 
 func (h *handlers) deleteCluster(ctx context.Context, actor service.Actor, in *deleteRequest) (*workReply, error) {
+	if err := h.requireSameCluster(ctx, actor, in.Name, in.ID); err != nil {
+		return nil, err
+	}
 	if in.DryRun {
 		preview, err := h.previewDeletion(ctx, actor, in.Name)
 		return &workReply{Status: http.StatusOK, Body: preview}, err
@@ -91,6 +95,17 @@ func (h *handlers) deleteCluster(ctx context.Context, actor service.Actor, in *d
 		err = h.service.DeleteCluster(ctx, actor, in.Name, cluster.VolumeChoice(in.Volumes))
 	}
 	return &workReply{Status: http.StatusAccepted, Body: DeletionWarnings{Warnings: append([]string{}, warnings...)}}, err
+}
+
+func (h *handlers) requireSameCluster(ctx context.Context, actor service.Actor, name, id string) error {
+	if id == "" {
+		return nil
+	}
+	c, err := h.service.Cluster(ctx, actor, name)
+	if err == nil && c.ID != id {
+		return &service.Error{Kind: service.PreconditionFailed, Message: "This is another cluster than the one with that id. Check what goes, and ask again."}
+	}
+	return err
 }
 
 func (h *handlers) previewDeletion(ctx context.Context, actor service.Actor, name string) (DeletionPreview, error) {
