@@ -30,7 +30,7 @@ cluster_name: shop
 k3s_version: v1.29.3+k3s1
 masters_pool: {instance_type: cx22, locations: [nbg1]}
 worker_node_pools:
-  - {name: web, instance_type: cx33, instance_count: 2, location: nbg1, labels: [{key: "<b>", value: x}]}
+  - {name: web, instance_type: cx33, instance_count: 2, location: nbg1, labels: [{key: "a<b>", value: x}]}
 additional_pre_k3s_commands: [echo ` + importedToken + `]
 `
 
@@ -73,7 +73,7 @@ func TestAnUploadedClusterFileLandsInTheEditorWithoutItsToken(t *testing.T) {
 	page := s.upload(s.csrf, clusterFile)
 	require.Equal(t, http.StatusOK, page.status, page.body)
 	assert.Contains(t, page.text(), "<li>line 4: masters_pool.instance_type: Hetzner has retired cx22.")
-	assert.Contains(t, page.text(), `The key "<b>" must be`)
+	assert.Contains(t, page.text(), `The key "a<b>" must be`)
 	assert.NotContains(t, page.body, "<b>")
 	assert.NotContains(t, page.text(), importedToken)
 
