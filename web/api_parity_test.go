@@ -57,6 +57,7 @@ const (
 var pagesAlone = map[string]string{
 	"SignIn": signsIn, "SignOut": signsIn, "BeginSSO": signsIn, "FinishSSO": signsIn,
 	"NeedsSetup": claims, "CheckSetupToken": claims, "Claim": claims,
+	"CheckReviewLink": signsIn, "UseReviewLink": signsIn, "ReviewerForSession": signsIn,
 	"OpenLink": followsLink, "UseLink": followsLink,
 	"RequireAdmin": guardsPage, "MayWriteTemplates": guardsPage,
 	"ConnectSSO": "The person signs in at the identity provider, in their browser.",

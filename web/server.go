@@ -72,6 +72,7 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeExpiry()
 	s.routeWebhooks()
 	s.routeAudit()
+	s.routeReview()
 	s.routeBackups()
 	return s
 }

@@ -37,8 +37,17 @@ func announce(ctx context.Context, doors *front.Front, svc *service.Service, out
 	if err := svc.SetGatewayURL(doors.GatewayURL()); err != nil {
 		return about("--gateway-url", err)
 	}
+	review, err := svc.ReviewKeys()
+	if err != nil {
+		return err
+	}
 	unclaimed, err := svc.NeedsSetup(ctx)
 	fmt.Fprintf(out, "k3yard is running at %s\n", doors.URL())
+	if review.APIToken != "" {
+		fmt.Fprintf(out, "\nThis data was restored from a backup. Clusters are paused and all access is suspended until you have reviewed it.\n"+
+			"The link works once, and the token for the review's API alone. Both end when k3yard restarts:\n\n  %s/review/enter?token=%s\n  K3YARD_TOKEN=%s\n\n",
+			doors.URL(), review.LinkToken, review.APIToken)
+	}
 	if unclaimed && err == nil {
 		fmt.Fprintf(out, "\nCreate the first admin with this link. It works once, and until k3yard restarts:\n\n  %s/setup?token=%s\n\n", doors.URL(), svc.SetupToken())
 	}

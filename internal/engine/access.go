@@ -43,12 +43,20 @@ func (a access) apart() access {
 var errNoBastion = errors.New("the NAT machine, through which k3yard reaches the nodes, is not up")
 
 func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, error) {
+	target, err := a.target(n)
+	if err != nil {
+		return nil, err
+	}
+	return a.ssh.Connect(ctx, target)
+}
+
+func (a access) target(n cluster.Node) (remote.Target, error) {
 	if n.OnWindows() {
-		return nil, errNoSSH
+		return remote.Target{}, errNoSSH
 	}
 	key, err := a.secrets.LoginKey().Private()
 	if err != nil {
-		return nil, err
+		return remote.Target{}, err
 	}
 	c := a.latest.Load()
 	login := func(address netip.Addr, hostKeys []string) remote.Login {
@@ -57,16 +65,16 @@ func (a access) connect(ctx context.Context, n cluster.Node) (*remote.Conn, erro
 	booted := remote.Target{Login: login(n.PublicIP, n.HostKeys)}
 	if c.Spec.Network.NAT.On() && n.Role != cluster.RoleNAT {
 		if c.NAT == nil || c.NAT.Discarded || !c.NAT.Reached(cluster.Secured) {
-			return nil, errNoBastion
+			return remote.Target{}, errNoBastion
 		}
 		booted = remote.Target{Login: login(n.PrivateIP, n.HostKeys), Bastion: new(login(c.NAT.PublicIP, c.NAT.HostKeys))}
 	}
 	target, err := a.project.Provider().Access(n.MachineID, booted)
 	if err != nil {
-		return nil, err
+		return remote.Target{}, err
 	}
 	target.Name = n.Name
-	return a.ssh.Connect(ctx, target)
+	return target, nil
 }
 
 func (a access) exec(ctx context.Context, n cluster.Node, command node.Command) (string, error) {

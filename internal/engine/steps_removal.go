@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
 	"github.com/k3yard/k3yard/internal/node"
@@ -77,7 +78,9 @@ func (r *runner) removeMember(ctx context.Context, c *cluster.Cluster, n cluster
 		}
 	}
 	err = r.throughServer(vote.witness, func(client *kube.Client) error {
-		remove := func() error { return client.RemoveMember(ctx, n.Name, memberAddress(c, n)) }
+		remove := func() error {
+			return client.RemoveMember(ctx, n.Name, memberAddress(c, r.project.Provider().Listing(), n))
+		}
 		if err := poll(ctx, remove); err != nil || n.Reached(cluster.Started) && !stopFirst || n.Gone {
 			return err
 		}
@@ -107,8 +110,8 @@ func (r *runner) tryOn(ctx context.Context, n cluster.Node, command node.Command
 }
 
 // memberAddress is invalid once the cloud has given a lost server's address to another that may be a member.
-func memberAddress(c *cluster.Cluster, n cluster.Node) netip.Addr {
-	if slices.ContainsFunc(c.Servers(), func(other cluster.Node) bool {
+func memberAddress(c *cluster.Cluster, listing cloud.Listing, n cluster.Node) netip.Addr {
+	if plan.StrangerAt(c, listing, n) || slices.ContainsFunc(c.Servers(), func(other cluster.Node) bool {
 		return other.Name != n.Name && other.PrivateIP == n.PrivateIP && other.Reached(cluster.Configured)
 	}) {
 		return netip.Addr{}

@@ -12,6 +12,9 @@ import (
 // Absorb writes into the record what was observed and must outlast a restart, and then
 // the decisions that must be stored before they are acted on. It comes before Next.
 func Absorb(c *cluster.Cluster, o *Observation) {
+	if c.Unreviewed {
+		return
+	}
 	s := survey(c, o)
 	c.Founded = c.Founded || c.Spec.External()
 	if o.Cloud.Known {

@@ -43,6 +43,8 @@ func Next(c *cluster.Cluster, o *Observation) []Step {
 func safeSteps(c *cluster.Cluster, o *Observation) []Step {
 	s := survey(c, o)
 	switch {
+	case c.Unreviewed:
+		return nil // Even SSH keys and role bindings would be those of the backup.
 	case c.Paused && c.Deletion != nil:
 		return s.revokeSteps()
 	case c.Paused:

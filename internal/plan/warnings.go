@@ -38,6 +38,7 @@ func (s situation) warnings() []cluster.Warning {
 		}
 	}
 	add(cluster.AboutAccess, s.openings())
+	add(cluster.AboutStrangers, s.strangerWarnings())
 	add(cluster.AboutAddons, s.addonWarnings())
 	add(cluster.AboutRancher, s.rancherWarnings())
 	add(cluster.AboutBackups, s.backupWarnings())

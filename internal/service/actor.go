@@ -20,6 +20,8 @@ type Actor struct {
 	Roles team.Memberships
 	// OnlyTemplate is set for a token that is limited to one template and the clusters that it made.
 	OnlyTemplate string
+	// Reviewer marks whoever holds the link or the token for the review of a restore.
+	Reviewer bool
 	// From is the client's address.
 	From string
 	// requestID is empty for what k3yard does by itself.

@@ -69,7 +69,7 @@ func phaseNews(c *cluster.Cluster) (store.Announcement, notify.Kind) {
 		return state, notify.Ready
 	case state.Phase == cluster.Degraded:
 		return state, notify.Degraded
-	case state.Phase == cluster.Blocked && !c.Paused:
+	case state.Phase == cluster.Blocked && !c.Paused && !c.Unreviewed:
 		state.Retries = c.Retries
 		if blocks := c.Status.Blocks; len(blocks) > 0 && blocks[0].Offer != "" {
 			state.Decision = blocks[0].Node + " " + string(blocks[0].Offer)

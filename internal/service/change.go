@@ -13,6 +13,8 @@ type deed struct {
 	action audit.Action
 	// text follows the actor's name in the cluster's log.
 	text string
+	// takesAccess marks a deed that even a record which waits for its review has to note.
+	takesAccess bool
 }
 
 // change updates a cluster that the actor may change.
@@ -31,6 +33,9 @@ func (s *Service) update(actor Actor, checked *cluster.Cluster, d deed, apply fu
 	c, changed, err := s.store.UpdateClusterAs(actor.Name, checked.Name(), func(c *cluster.Cluster) error {
 		if c.ID != checked.ID || c.Spec.Team != checked.Spec.Team {
 			return errRaced
+		}
+		if err := requireReviewed(c); err != nil && !d.takesAccess {
+			return err
 		}
 		before = c.Spec.Clone()
 		return apply(c)

@@ -81,6 +81,7 @@ func (s *Service) handOver(actor Actor, user *auth.User, c *cluster.Cluster, lea
 	if leaving && c.OwnerID == user.ID {
 		d = deed{action: "cluster.hand-over", text: "passed the cluster from " + user.Email + " to the team"}
 	}
+	d.takesAccess = true
 	_, err := s.update(actor, c, d, func(c *cluster.Cluster) error {
 		if handover.Passed = leaving && c.OwnerID == user.ID; handover.Passed {
 			c.OwnerID = ""

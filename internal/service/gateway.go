@@ -98,6 +98,9 @@ type Passage struct {
 // Admit checks a personal kubeconfig's token and its holder's rights. The token says
 // which cluster is meant; a request that names one must name the same.
 func (s *Service) Admit(ctx context.Context, token, clusterName, from string) (*Passage, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return nil, err
+	}
 	hash := auth.HashToken(token)
 	p, err := s.passage(hash, from)
 	if kindOf(err) == Unauthenticated {

@@ -31,6 +31,9 @@ func (s *Service) linkHolds(link *auth.Link) bool {
 
 // OpenLink says what a link is for, without using it up. Holding the token is the permission.
 func (s *Service) OpenLink(ctx context.Context, token string) (auth.Link, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return auth.Link{}, err
+	}
 	link, err := s.store.Link(auth.HashToken(token))
 	switch {
 	case errors.Is(err, store.ErrNotFound) || err == nil && !s.linkHolds(link):

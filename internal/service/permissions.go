@@ -95,5 +95,8 @@ func (s *Service) changeable(actor Actor, name string, action audit.Action) (*cl
 	if err == nil && !rightsOver(actor, c).Change() {
 		return nil, s.deny(actor, audit.Entry{Action: action, Team: c.Spec.Team, Target: name}, "Only the cluster's creator and the team's owners may change it.")
 	}
+	if err == nil {
+		err = requireReviewed(c)
+	}
 	return c, err
 }

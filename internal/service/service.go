@@ -37,6 +37,7 @@ type Service struct {
 	checks        *hostChecks
 	books         booksState
 	notifications notifyState
+	review        reviewState
 	sso           ssoState
 	surveys       sharedSurveys
 }

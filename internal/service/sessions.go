@@ -79,6 +79,9 @@ func (s *Service) requirePasswords(ctx context.Context) error {
 
 // SignIn checks a password. Its refusal does not tell whether the address is known.
 func (s *Service) SignIn(ctx context.Context, email, password, from string) (Session, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return Session{}, err
+	}
 	email = tidyEmail(email)
 	account, client := string(auth.HashToken(email)), clientKey(from)
 	wait := s.attempts.attempt(account, client)
@@ -166,6 +169,9 @@ func (s *Service) SignOut(ctx context.Context, token, from string) error {
 
 // ActorForSession finds who is signed in.
 func (s *Service) ActorForSession(ctx context.Context, token, from string) (Actor, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return Actor{}, err
+	}
 	session, err := s.store.Session(auth.HashToken(token))
 	if err != nil {
 		return Actor{}, unknownCredential(err)

@@ -62,6 +62,9 @@ func (s *Service) NeedsSetup(context.Context) (bool, error) {
 
 // CheckSetupToken refuses a wrong token, and any token once there is an admin.
 func (s *Service) CheckSetupToken(ctx context.Context, token string) error {
+	if err := s.requireUnsuspended(); err != nil {
+		return err
+	}
 	switch unclaimed, err := s.NeedsSetup(ctx); {
 	case err != nil:
 		return err

@@ -32,6 +32,9 @@ type SignInWays struct {
 // SignInWays is what the sign-in page offers. Passwords come back by themselves
 // once no admin is left who signs in through the provider.
 func (s *Service) SignInWays(context.Context) (SignInWays, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return SignInWays{}, err
+	}
 	settings, err := s.ssoInEffect()
 	if err != nil || settings == nil || !settings.PasswordsOff {
 		return SignInWays{Password: err == nil, SSO: settings != nil}, err

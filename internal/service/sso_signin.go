@@ -67,6 +67,9 @@ func (s *Service) OwnIdentity(_ context.Context, actor Actor) (*auth.Identity, e
 }
 
 func (s *Service) beginSSO(ctx context.Context, flow ssoFlow, from string) (start SSOStart, err error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return SSOStart{}, err
+	}
 	if flow.settings, err = s.ssoInEffect(); flow.settings == nil {
 		return SSOStart{}, cmp.Or(err, errNoSSO)
 	}
@@ -85,6 +88,9 @@ func (s *Service) beginSSO(ctx context.Context, flow ssoFlow, from string) (star
 
 // FinishSSO signs in whom the provider vouches for.
 func (s *Service) FinishSSO(ctx context.Context, back SSOReturn) (SSOSession, error) {
+	if err := s.requireUnsuspended(); err != nil {
+		return SSOSession{}, err
+	}
 	if err := s.sso.flows.throttle(back.From); err != nil {
 		return SSOSession{}, err
 	}

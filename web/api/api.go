@@ -63,6 +63,7 @@ func New(svc *service.Service, log *slog.Logger) *Router {
 	h.routeExpiry()
 	h.routeWebhooks()
 	h.routeAudit()
+	h.routeReview()
 	h.routeStorages()
 	h.routeSnapshots()
 	h.routeRestore()
