@@ -115,7 +115,12 @@ func (s *Server) renderAccount(r *request, status int, problems cluster.Problems
 	if r.Request().PostForm.Has("mirror") {
 		account.Mirror, account.Upload = r.field("mirror"), r.field("upload") != ""
 	}
-	return render(r, status, views.AccountPage(r.page, accountView(account), teams, problems))
+	view := accountView(account)
+	view.Replaced = r.QueryParam("done") == "token"
+	if view.Rotation, err = s.tokenRotation(r); err != nil {
+		return err
+	}
+	return render(r, status, views.AccountPage(r.page, view, teams, problems))
 }
 
 func (s *Server) replaceToken(r *request) error {
@@ -125,7 +130,7 @@ func (s *Server) replaceToken(r *request) error {
 	} else if err != nil {
 		return err
 	}
-	return redirect(r, "/accounts?saved="+url.QueryEscape(r.name()))
+	return redirect(r, "/accounts/"+url.PathEscape(r.name())+"?done=token")
 }
 
 func (s *Server) setDelivery(r *request) error {

@@ -46,6 +46,9 @@ func (s *Server) listClusters(r *request) error {
 	for _, farewell := range list.Farewells {
 		if farewell.ID == r.QueryParam("deleted") {
 			done = farewell.Name + " has been deleted."
+			if farewell.Detached {
+				done = farewell.Name + " has been detached, and runs on without k3yard."
+			}
 		}
 	}
 	return render(r, http.StatusOK, views.Clusters(r.page, list, done))

@@ -66,6 +66,8 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeSSO()
 	s.routeAccess()
 	s.routePasswords()
+	s.routeWayOut()
+	s.routeTokenRotation()
 	s.routeTemplates()
 	s.routeApprovals()
 	s.routeCosts()

@@ -24,7 +24,7 @@ func addClientCommands(root *cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: clientGroup, Title: "Clusters, through K3YARD_URL with K3YARD_TOKEN:"})
 	for _, cmd := range []*cobra.Command{
 		applyCommand(), getCommand(), kubeconfigCommand(), deleteCommand(), upgradeCommand(), snapshotCommand(),
-		logsCommand(), waitCommand(), pauseCommand(), resumeCommand(), nodeCommand(),
+		logsCommand(), waitCommand(), pauseCommand(), resumeCommand(), nodeCommand(), exportCommand(), detachCommand(),
 	} {
 		cmd.GroupID = clientGroup
 		root.AddCommand(cmd)

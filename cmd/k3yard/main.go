@@ -44,6 +44,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(validateCommand(), importCommand(), schemaCommand())
 	root.AddCommand(recoverCommand(), rotateKeyCommand())
 	addClientCommands(root)
+	root.AddCommand(rescueCommand(), rescueProxyCommand())
 	return root
 }
 

@@ -32,7 +32,8 @@ func autoscalerEntry() Addon {
 			reserve("k3yard finds the machines by the network, key and labels that it gives them",
 				"extraEnv.HCLOUD_NETWORK", "extraEnv.HCLOUD_FIREWALL", "extraEnv.HCLOUD_SSH_KEY", "extraEnv.HCLOUD_PUBLIC_IPV4",
 				"extraEnv.HCLOUD_PUBLIC_IPV6", "extraEnv.HCLOUD_CLUSTER_CONFIG", "extraEnv.HCLOUD_CLUSTER_CONFIG_FILE",
-				"extraEnvSecrets", "extraVolumeSecrets.config")),
+				"extraEnvSecrets", "extraVolumeSecrets.config"),
+			reserveTokenMark("podAnnotations")),
 		follows: func(spec *cluster.Spec) bool { return len(spec.AutoscaledGroups()) > 0 },
 		values:  typed(autoscalerValuesFor),
 		secret:  autoscalerSecret,
@@ -81,7 +82,7 @@ func autoscalerValuesFor(in Inputs) autoscalerValues {
 		FullnameOverride: cluster.Autoscaler, CloudProvider: "hetzner", Placement: onServers(),
 		Args:           autoscalerArgs{Verbosity: 2, EnforceMinimum: true, SkipLocalStorage: true},
 		Env:            autoscalerEnv(in),
-		SecretEnv:      map[string]secretUse{"HCLOUD_TOKEN": {Name: autoscalerSecretName, Key: "token"}},
+		SecretEnv:      map[string]secretUse{"HCLOUD_TOKEN": {Name: autoscalerSecretName, Key: TokenKey}},
 		SecretVolumes:  map[string]secretUse{"config": {Name: autoscalerSecretName, MountPath: autoscalerConfigDir}},
 		PodAnnotations: tokenMark(in),
 	}
@@ -112,7 +113,7 @@ func autoscalerEnv(in Inputs) map[string]string {
 }
 
 func autoscalerSecret(in Inputs) Secret {
-	return Secret{Name: autoscalerSecretName, Data: map[string]string{"token": in.Token, autoscalerConfigKey: in.Autoscaling.config()}}
+	return Secret{Name: autoscalerSecretName, Data: map[string]string{TokenKey: in.Token, autoscalerConfigKey: in.Autoscaling.config()}}
 }
 
 type autoscalerConfig struct {

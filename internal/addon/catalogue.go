@@ -31,7 +31,8 @@ func baseEntries() []Addon {
 			Reserved: slices.Concat(
 				reserve("the spec's network decides it", "networking", "env.HCLOUD_NETWORK", "env.HCLOUD_NETWORK_ROUTES_ENABLED",
 					"env.HCLOUD_LOAD_BALANCERS_ENABLED", "env.HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE"),
-				reserve("it has to work in the cluster's own project", "env.HCLOUD_TOKEN", "env.HCLOUD_TOKEN_FILE", "env.HCLOUD_ENDPOINT")),
+				reserve("it has to work in the cluster's own project", "env.HCLOUD_TOKEN", "env.HCLOUD_TOKEN_FILE", "env.HCLOUD_ENDPOINT"),
+				reserveTokenMark("podAnnotations")),
 		},
 		{
 			Name: "hcloud-csi", Title: "Hetzner CSI driver", Summary: "Backs persistent volume claims with Hetzner volumes.",
@@ -42,7 +43,8 @@ func baseEntries() []Addon {
 			values:     typed(csiValues),
 			Reserved: slices.Concat(
 				reserve("k3yard finds the cluster's volumes by that label", "controller.volumeExtraLabels."+cloud.OwnerLabel),
-				reserve("it has to work in the cluster's own project", "controller.hcloudToken")),
+				reserve("it has to work in the cluster's own project", "controller.hcloudToken"),
+				reserveTokenMark("controller.podAnnotations")),
 		},
 		{
 			Name: "cert-manager", Title: "cert-manager", Summary: "Issues and renews TLS certificates.",

@@ -91,7 +91,7 @@ func (a Addon) secretFor(in Inputs) Secret {
 	case a.secret != nil:
 		return a.secret(in)
 	case a.NeedsToken:
-		return Secret{Name: SharedSecret, Data: map[string]string{"token": in.Token, "network": in.NetworkID}}
+		return Secret{Name: SharedSecret, Data: map[string]string{TokenKey: in.Token, "network": in.NetworkID}}
 	}
 	return Secret{}
 }

@@ -1,12 +1,9 @@
 package addon
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"strconv"
 
 	"github.com/k3yard/k3yard/internal/cloud"
-	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 type networking struct {
@@ -46,12 +43,6 @@ func cloudControllerValues(in Inputs) chartValues {
 		values.Tolerations = tolerate(notReadyTaint, noNetworkTaint)
 	}
 	return values
-}
-
-// tokenMark makes a new token roll the pods, which read it only when they start.
-func tokenMark(in Inputs) map[string]string {
-	sum := sha256.Sum256([]byte(in.Token))
-	return map[string]string{cluster.OwnPrefix + "token": "sha256-" + hex.EncodeToString(sum[:6])}
 }
 
 // csiValues labels each volume with the cluster, which nothing else on it names.

@@ -36,9 +36,11 @@ type SecretKind string
 const (
 	CloudToken       SecretKind = "cloud-token"
 	HostCredentials  SecretKind = "host-credentials"
+	ClusterKeys      SecretKind = "cluster-keys"
 	JoinTokens       SecretKind = "join-tokens"
 	ArchiveToken     SecretKind = "archive-token"
 	SSHKeys          SecretKind = "ssh-keys"
+	ClusterPasswords SecretKind = "cluster-passwords"
 	ClusterSecrets   SecretKind = "cluster-secrets"
 	TeamSecret       SecretKind = "team-secret"
 	NamespaceSecrets SecretKind = "namespace-secrets"
@@ -50,7 +52,7 @@ const (
 
 // SecretKinds lists the kinds, gravest first.
 func SecretKinds() []SecretKind {
-	return []SecretKind{CloudToken, HostCredentials, JoinTokens, ArchiveToken, SSHKeys, ClusterSecrets, TeamSecret, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
+	return []SecretKind{CloudToken, HostCredentials, ClusterKeys, JoinTokens, ArchiveToken, SSHKeys, ClusterPasswords, ClusterSecrets, TeamSecret, NamespaceSecrets, DirectKubeconfig, TeamToken, StorageKeys, WebhookSecret}
 }
 
 // Exposure names a secret that someone could have copied. It never holds the secret.

@@ -48,6 +48,8 @@ type Account struct {
 	// Simulated only labels the account for people. Nothing acts on it.
 	Simulated bool      `json:"simulated,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
+	// TokenReplacedAt is zero while it has its first token.
+	TokenReplacedAt time.Time `json:"tokenReplacedAt,omitzero"`
 }
 
 // GrantedTo reports whether a team may build in the account.

@@ -24,6 +24,14 @@ type KubeState struct {
 	// Snapshots are the files on the servers that k3s lists as ready to use.
 	// Of each, only File, Node, Size and TakenAt are set.
 	Snapshots []Snapshot
+	Tokens    []HeldToken
+}
+
+// HeldToken is a cloud token in one of k3yard's Secrets, or in a pod.
+type HeldToken struct {
+	// Secret is empty for a pod's.
+	Secret string
+	Mark   string
 }
 
 // LocalVolume is a PersistentVolume whose data is on one node's disk.

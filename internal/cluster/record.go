@@ -83,6 +83,10 @@ type Cluster struct {
 	AddressIDs []string `json:"addressIDs,omitempty"`
 	// Grants are the direct kubeconfigs that have been issued.
 	Grants []Grant `json:"grants,omitempty"`
+	// TokenMarks stand for the cloud tokens that were last seen inside the cluster.
+	TokenMarks  []string     `json:"tokenMarks,omitempty"`
+	Export      *Export      `json:"export,omitempty"`
+	Disclosures []Disclosure `json:"disclosures,omitempty"`
 
 	RancherServer RancherServer     `json:"rancherServer,omitzero"`
 	Registration  *Registration     `json:"registration,omitempty"`
@@ -264,6 +268,8 @@ type Farewell struct {
 	DeletedBy string     `json:"deletedBy"`
 	DeletedAt time.Time  `json:"deletedAt"`
 	Left      []Leftover `json:"left,omitempty"`
+	// Detached says that it was not deleted, and runs on without k3yard.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Leftover is a resource that deleting leaves in place, on purpose.

@@ -72,6 +72,8 @@ type Lease struct {
 	IPv6 netip.Addr `json:"ipv6,omitzero"`
 	// KeepVolumes is set on a lease that was given up while the host's local volumes were to be kept. Cleaning keeps them.
 	KeepVolumes bool `json:"keepVolumes,omitempty"`
+	// Detached says that the cluster runs on without k3yard. The lease then lasts until the host is taken off the list.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Endpoint is the address and port of its SSH server.

@@ -22,6 +22,7 @@ func Absorb(c *cluster.Cluster, o *Observation) {
 	}
 	if o.Kube.Known {
 		s.absorbKube()
+		s.absorbTokens()
 	}
 	c.Grants = slices.DeleteFunc(c.Grants, func(g cluster.Grant) bool { return !g.Expires.After(o.Now) })
 	if c.Deletion != nil {

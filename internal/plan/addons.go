@@ -93,7 +93,7 @@ func (s situation) addonAction(a standing, all []standing) (action Action, neede
 		})
 	case !a.complete:
 		return action, false
-	case a.seen.Digest != a.Digest() || !a.seen.Aborts || a.seen.Halted && a.seen.Retries != s.Retries:
+	case a.seen.Digest != a.Digest() || !a.seen.Aborts || a.seen.Halted && a.seen.Retries != s.Retries || s.tokenOutdated(a):
 		return ApplyAddon, (!a.UsesHosts() || s.prepared()) && !slices.ContainsFunc(all, func(other standing) bool {
 			return other.state != cluster.AddonInstalled && slices.Contains(a.Needs, other.Name)
 		})

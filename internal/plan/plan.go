@@ -48,7 +48,7 @@ func safeSteps(c *cluster.Cluster, o *Observation) []Step {
 	case c.Paused && c.Deletion != nil:
 		return s.revokeSteps()
 	case c.Paused:
-		return slices.Concat(s.keySteps(), s.revokeSteps())
+		return slices.Concat(s.keySteps(), s.revokeSteps(), s.tokenSteps())
 	case c.Deletion != nil:
 		return s.withDeregistration(s.deleteSteps())
 	case c.Restore.Underway():

@@ -26,14 +26,15 @@ func (s *Service) exposures(user *auth.User, d *Departure, clusters []*cluster.C
 	tokens, tokensErr := s.exposedTokens(user, d)
 	entered, enteredErr := s.exposedByDeeds(user, d)
 	sealed, sealedErr := s.exposedTeamSecrets(user, d)
-	found = slices.DeleteFunc(slices.Concat(found, deleted, archived, tokens, entered, sealed), s.isTokenOfHosts)
+	disclosed, disclosedErr := s.exposedByDisclosure(user, d, clusters)
+	found = slices.DeleteFunc(slices.Concat(found, deleted, archived, tokens, entered, sealed, disclosed), s.isTokenOfHosts)
 
 	order := func(a, b auth.Exposure) int {
 		kinds := auth.SecretKinds()
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Team, b.Team))
 	}
 	slices.SortStableFunc(found, order)
-	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr, sealedErr)
+	return slices.CompactFunc(found, func(a, b auth.Exposure) bool { return order(a, b) == 0 }), errors.Join(deletedErr, archivedErr, tokensErr, enteredErr, sealedErr, disclosedErr)
 }
 
 // isTokenOfHosts is true of a secret that does not exist: an account of hosts has no token.
@@ -55,7 +56,7 @@ func exposedIn(c *cluster.Cluster, user *auth.User, creatorsAdminister bool) []a
 		found = append(found, auth.Exposure{Kind: kind, Name: name, Team: c.Spec.Team, Why: why})
 	}
 	role := user.HighestRole(c.Spec.Team)
-	tokenInside := slices.ContainsFunc(addon.Enabled(&c.Spec), func(a addon.Addon) bool { return a.NeedsToken })
+	tokenInside := addon.HoldsToken(&c.Spec)
 	root := ""
 	switch {
 	case hasKeyOn(c, user):
@@ -110,6 +111,9 @@ func (s *Service) exposedInDeleted(user *auth.User, d *Departure) ([]auth.Exposu
 	for _, f := range farewells {
 		if leaves(d, f.Team) && user.HighestRole(f.Team) == team.Owner && f.DeletedAt.After(user.CreatedAt) {
 			why := "They could administer " + f.Name + ", since deleted, which may have held it."
+			if f.Detached {
+				why = "They could administer " + f.Name + ", since detached, which may hold it."
+			}
 			found = append(found, auth.Exposure{Kind: auth.CloudToken, Name: f.Account, Team: f.Team, Why: why})
 		}
 	}

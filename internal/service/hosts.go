@@ -85,7 +85,7 @@ func anonymous(lease *inventory.Lease) *inventory.Lease {
 	if lease == nil {
 		return nil
 	}
-	return &inventory.Lease{Since: lease.Since}
+	return &inventory.Lease{Since: lease.Since, Detached: lease.Detached}
 }
 
 // readHosts lets pass those who can build in an account that has hosts.

@@ -138,11 +138,16 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 	}
 	clusters, clustersErr := s.store.Clusters()
 	deleted, deletedErr := s.deletedClusters()
-	if err := errors.Join(clustersErr, deletedErr); err != nil {
+	// Read after the clusters, so that one that is being detached is in either list.
+	detached, detachedErr := s.detachedIDs()
+	if err := errors.Join(clustersErr, deletedErr, detachedErr); err != nil {
 		return nil, err
 	}
 	var orphans []Orphan
 	for _, r := range plan.Orphans(listing, clusters) {
+		if detached[r.Owner] {
+			continue
+		}
 		origin := deleted[r.Owner]
 		orphan := Orphan{Resource: r, Cluster: origin.name, Kept: r.Kind == cloud.Volume && origin.keptVolumes, Obstacle: obstacleToDeleting(r, listing)}
 		if catalogue := project.LastCatalogue(); catalogue != nil {

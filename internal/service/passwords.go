@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -47,6 +48,11 @@ func (s *Service) RevealPasswords(_ context.Context, actor Actor, name string) (
 		titles = append(titles, login.Title)
 	}
 	entry.Detail = "revealed the password for " + cluster.All(titles)
-	s.record(actor, entry)
+	if err := s.mustRecord(actor, entry); err != nil {
+		return nil, fmt.Errorf("audit the passwords' reveal: %w", err)
+	}
+	if err := s.noteDisclosure(actor, c, nil, cluster.DisclosedPasswords); err != nil {
+		return nil, err
+	}
 	return passwords, nil
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"slices"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -33,10 +34,12 @@ func (s *Store) UpdateAccount(name string, change func(*cloud.Account) error) (*
 // ReplaceCredentials gives an account that exists new credentials.
 func (s *Store) ReplaceCredentials(name string, secret *cloud.Credentials) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if !accounts.has(tx, name) {
-			return ErrNotFound
+		account, err := accounts.get(tx, name)
+		if err != nil {
+			return err
 		}
-		return credentials.put(s, tx, name, secret)
+		account.TokenReplacedAt = time.Now().UTC()
+		return errors.Join(accounts.put(tx, name, account), credentials.put(s, tx, name, secret))
 	})
 }
 

@@ -120,21 +120,23 @@ func (s *Store) UpdateClusterAs(author, name string, change func(*cluster.Cluste
 // A cluster with snapshots in S3 leaves an archive.
 func (s *Store) RemoveCluster(farewell *cluster.Farewell) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		err := errors.Join(
-			s.keepArchive(tx, farewell),
-			noteKeptVolumes(tx, farewell),
-			tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
-			clusters.delete(tx, farewell.Name),
-			dropSpecs(tx, farewell.ID, 0),
-			clusterSecrets.delete(tx, farewell.ID),
-			farewells.put(tx, farewell.ID, farewell),
-		)
-		all, listErr := newestFarewells(tx)
-		for _, old := range all[min(len(all), keptFarewells):] {
-			err = errors.Join(err, farewells.delete(tx, old.ID))
-		}
-		return errors.Join(err, listErr)
+		return errors.Join(s.keepArchive(tx, farewell), noteKeptVolumes(tx, farewell), dropCluster(tx, farewell))
 	})
+}
+
+func dropCluster(tx *bolt.Tx, farewell *cluster.Farewell) error {
+	err := errors.Join(
+		tx.Bucket(logsBucket).DeleteBucket([]byte(farewell.ID)),
+		clusters.delete(tx, farewell.Name),
+		dropSpecs(tx, farewell.ID, 0),
+		clusterSecrets.delete(tx, farewell.ID),
+		farewells.put(tx, farewell.ID, farewell),
+	)
+	all, listErr := newestFarewells(tx)
+	for _, old := range all[min(len(all), keptFarewells):] {
+		err = errors.Join(err, farewells.delete(tx, old.ID))
+	}
+	return errors.Join(err, listErr)
 }
 
 // Farewells lists the recently deleted clusters, newest first.

@@ -154,7 +154,7 @@ func (s *Store) DeleteHost(account, name string) error {
 		switch err := errors.Join(hostsErr, clustersErr); {
 		case err != nil:
 			return err
-		case h.Lease != nil,
+		case h.Lease != nil && !h.Lease.Detached,
 			slices.ContainsFunc(others, func(other *inventory.Host) bool { return other.Bastion == name }),
 			slices.ContainsFunc(all, func(c *cluster.Cluster) bool { return h.NamedBy(c) || h.NodeIn(c) != nil }):
 			return ErrInUse

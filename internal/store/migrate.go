@@ -75,7 +75,7 @@ func addSecretsAndBalancers(_ *Store, tx *bolt.Tx) error {
 
 // addOwnBackups also keeps an older k3yard, which would not wait for the review, away from restored data.
 func addOwnBackups(_ *Store, tx *bolt.Tx) error {
-	for _, name := range []string{"backupSettings", "backupRuns", "restoration"} {
+	for _, name := range []string{"backupSettings", "backupRuns", "restoration", "detachments"} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err
 		}

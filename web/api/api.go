@@ -50,6 +50,8 @@ func New(svc *service.Service, log *slog.Logger) *Router {
 	h.routeOutputs()
 	h.routeKubeconfigs()
 	h.routePasswords()
+	h.routeWayOut()
+	h.routeTokenRotation()
 	h.routeTeams()
 	h.routeSecrets()
 	h.routePeople()

@@ -29,6 +29,7 @@ type HostRecord struct {
 	Cluster  string `json:"cluster,omitempty" doc:"The cluster that holds it, or that forgot it; left out for another team's"`
 	Node     string `json:"node,omitempty"`
 	Reserved bool   `json:"reserved,omitempty" doc:"A cluster names it or has picked it, and does not hold it yet"`
+	Detached bool   `json:"detached,omitempty" doc:"Its cluster runs on without k3yard"`
 
 	CheckedAt time.Time   `json:"checkedAt,omitzero"`
 	Checks    []HostCheck `json:"checks" nullable:"false"`
@@ -102,7 +103,7 @@ func toHost(h service.HostInfo) HostRecord {
 		Name: h.Name, Address: h.Address, Port: h.Port, User: h.User, SignIn: string(h.SignIn), PrivateAddresses: h.Private,
 		Bastion: h.Bastion, BastionOnly: h.BastionOnly, State: string(h.State()), Checking: h.Checking,
 		Fingerprint: h.TrustedFingerprint(), PresentedFingerprint: h.PresentedFingerprint(), Cluster: h.Cluster, Node: h.Node, Reserved: h.Reserved,
-		CheckedAt: h.Report.At, Checks: []HostCheck{}, Facts: HostFacts(h.Report.Facts),
+		CheckedAt: h.Report.At, Checks: []HostCheck{}, Facts: HostFacts(h.Report.Facts), Detached: h.Lease != nil && h.Lease.Detached,
 	}
 	for _, finding := range h.Report.Findings {
 		host.Checks = append(host.Checks, HostCheck(finding))

@@ -79,7 +79,9 @@ type Cloud struct {
 
 	mu       sync.Mutex
 	projects map[string]*project
-	lastID   int64
+	// furtherTokens open projects that are filed under their first.
+	furtherTokens map[string]*project
+	lastID        int64
 }
 
 var _ compute.Neighbour = (*Cloud)(nil)

@@ -149,6 +149,16 @@ func (r *request) control() reply {
 		}
 	case "DELETE faults":
 		project.Clear()
+	case "POST tokens":
+		var further struct {
+			Token string `json:"token"`
+		}
+		if err := r.decode(&further); err != nil {
+			return errorReply(err)
+		}
+		project.AddToken(further.Token)
+	case "DELETE token":
+		project.Revoke(r.token)
 	case "POST release":
 		project.Release()
 	default:

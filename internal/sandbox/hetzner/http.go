@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/k3yard/k3yard/internal/sandbox/disturb"
@@ -54,7 +55,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		errorReply(fail(codeJSONError, "unreadable body: %v", err)).write(w)
 		return
 	}
-	req := &request{Cloud: c, p: c.projectFor(token), method: r.Method, path: r.URL.Path, query: r.URL.Query(), body: body}
+	req := &request{Cloud: c, p: c.projectFor(token), token: token, method: r.Method, path: r.URL.Path, query: r.URL.Query(), body: body}
 	if strings.HasPrefix(req.path, ControlPath) {
 		req.control().write(w)
 		return
@@ -99,7 +100,7 @@ type admission struct {
 func (r *request) admit(header http.Header) (admission, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.p.faults.Revoked {
+	if r.p.faults.Revoked || slices.Contains(r.p.revoked, tokenKey(r.token)) {
 		return admission{}, fail(codeUnauthorized, "unable to authenticate")
 	}
 	if !r.p.budget.spend(r.speed, header) {

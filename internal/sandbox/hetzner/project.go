@@ -1,8 +1,6 @@
 package hetzner
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
@@ -50,6 +48,8 @@ type project struct {
 	budget  budget
 	hooks   Hooks
 	calls   []Call
+	// revoked has the keys of its tokens that no longer work.
+	revoked []string
 }
 
 func newProject(key string) *project {
@@ -68,12 +68,13 @@ func newProject(key string) *project {
 	}
 }
 
-// projectFor files a project under a hash, which keeps tokens off the disk.
 func (c *Cloud) projectFor(token string) *project {
-	sum := sha256.Sum256([]byte(token))
-	key := hex.EncodeToString(sum[:16])
+	key := tokenKey(token)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if p := c.furtherTokens[key]; p != nil {
+		return p
+	}
 	if c.projects[key] == nil {
 		c.projects[key] = newProject(key)
 	}

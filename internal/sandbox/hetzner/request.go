@@ -15,6 +15,7 @@ import (
 type request struct {
 	*Cloud
 	p      *project
+	token  string
 	method string
 	path   string
 	query  url.Values

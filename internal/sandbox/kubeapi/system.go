@@ -23,6 +23,7 @@ type component struct {
 	placement          charts.Placement
 	hostNetwork, agent bool
 	hostPath           string
+	annotations        map[string]string
 }
 
 func requests(cpu, memory string) corev1.ResourceList {
@@ -31,7 +32,7 @@ func requests(cpu, memory string) corev1.ResourceList {
 
 func (p component) template() (*metav1.LabelSelector, corev1.PodTemplateSpec) {
 	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appLabel: p.app, componentLabel: p.name}},
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appLabel: p.app, componentLabel: p.name}, Annotations: p.annotations},
 		Spec: placed(corev1.PodSpec{HostNetwork: p.hostNetwork, Containers: []corev1.Container{{
 			Name: p.name, Image: p.image, Resources: corev1.ResourceRequirements{Requests: p.requests},
 		}}}, p.placement),
@@ -89,7 +90,7 @@ func components(release charts.Release, releaseName string) []component {
 	if controller, wanted := release.Controller(); wanted {
 		p := component{
 			app: release.Chart, name: controller.Name, image: "docker.io/hetznercloud/" + release.Chart + ":v" + release.Version,
-			placement: controller.Placement, hostNetwork: controller.HostNetwork,
+			placement: controller.Placement, hostNetwork: controller.HostNetwork, annotations: release.ControllerAnnotations(),
 		}
 		switch release.Chart {
 		case charts.CloudControllerChart:
