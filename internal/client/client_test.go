@@ -62,7 +62,7 @@ func TestNoRedirectIsFollowed(t *testing.T) {
 	defer elsewhere.Close()
 	for _, status := range []int{http.StatusFound, http.StatusPermanentRedirect} {
 		c := clientOf(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere.URL+r.URL.Path, status) })
-		require.ErrorContains(t, c.Delete(t.Context(), "shop", ""), "redirects to "+elsewhere.URL+",")
+		require.ErrorContains(t, c.Pause(t.Context(), "shop"), "redirects to "+elsewhere.URL+",")
 	}
 }
 

@@ -32,13 +32,13 @@ func (c *Client) PreviewDeletion(ctx context.Context, name string) (Deletion, er
 	return call[Deletion](ctx, c, Request{Method: http.MethodGet, Path: ClusterPath(name, "deletion")})
 }
 
-// Delete starts to delete a cluster. The choice may be empty if it has no volumes.
-func (c *Client) Delete(ctx context.Context, name string, volumes cluster.VolumeChoice) error {
-	query := url.Values{}
+// Delete is refused with 412 if the name is by now another cluster's. The choice may be empty if there are no volumes.
+func (c *Client) Delete(ctx context.Context, doomed Cluster, volumes cluster.VolumeChoice) error {
+	query := url.Values{"id": {doomed.ID}}
 	if volumes != "" {
 		query.Set("volumes", string(volumes))
 	}
-	return c.Do(ctx, Request{Method: http.MethodDelete, Path: ClusterPath(name), Query: query}, nil)
+	return c.Do(ctx, Request{Method: http.MethodDelete, Path: ClusterPath(doomed.Spec.Name), Query: query}, nil)
 }
 
 // Leftovers lists what the recently deleted cluster with this id left.

@@ -39,6 +39,9 @@ func (c *Client) refusal(response *http.Response) *Refusal {
 	var own Refusal
 	err := json.NewDecoder(io.LimitReader(response.Body, cluster.MaxSpecBytes)).Decode(&own)
 	if err == nil && own.Status == response.StatusCode && own.Detail != "" {
+		if own.Status == http.StatusUnauthorized {
+			own.Detail = c.URL() + " refuses the token in K3YARD_TOKEN: " + own.Detail
+		}
 		return &own
 	}
 	detail := fmt.Sprintf("%s answered %d %s, which is not an answer of k3yard's API.", c.URL(), response.StatusCode, http.StatusText(response.StatusCode))

@@ -11,7 +11,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 )
 
-const deleteShop = "DELETE /clusters/shop"
+const deleteShop = "DELETE /clusters/shop?id=one"
 
 var (
 	withVolume = ok(getShop+"/deletion", `{"volumes":[{"name":"pvc-1"}]}`)
@@ -29,7 +29,7 @@ func TestVolumesAreNeverChosenForThePerson(t *testing.T) {
 	s := scripted(t, "", atThree, withVolume, choose)
 	requireExit(t, Unconfirmed, "--volumes keep or --volumes delete", s.Delete(t.Context(), "shop", DeleteOptions{Consent: Consent{Yes: true}}))
 
-	s = scripted(t, "shop\nkeep\n", atThree, withVolume, atThree, choose, atThree, ok(deleteShop+"?volumes=keep", ""),
+	s = scripted(t, "shop\nkeep\n", atThree, withVolume, atThree, choose, ok(deleteShop+"&volumes=keep", ""),
 		exchange{getShop, http.StatusBadGateway, "<html>"}, ok(getShop, shopAt(3, 3, "Deleting")), madeAnew,
 		ok("GET /deleted-clusters", `{"items":[{"id":"one","left":[{"resource":"volume","name":"pvc-1","reason":"It bills."}]}]}`))
 	require.NoError(t, s.Delete(t.Context(), "shop", DeleteOptions{Waiting: Waiting{Wait: true}}))
@@ -67,6 +67,6 @@ func TestFollowingALogRepeatsNoLineAndEndsWithTheCluster(t *testing.T) {
 }
 
 func TestAKubeconfigThatCouldNotBeMergedIsRevoked(t *testing.T) {
-	s := scripted(t, "", ok("POST /clusters/shop/kubeconfigs", `{"id":"k1","kubeconfig":"nonsense"}`), ok(deleteShop+"/kubeconfigs/k1", ""))
+	s := scripted(t, "", ok("POST /clusters/shop/kubeconfigs", `{"id":"k1","kubeconfig":"nonsense"}`), ok("DELETE /clusters/shop/kubeconfigs/k1", ""))
 	require.ErrorContains(t, s.Kubeconfig(t.Context(), "shop", KubeconfigOptions{Merge: true, File: specIn(t, "")}), "not a kubeconfig")
 }

@@ -45,7 +45,7 @@ func (c *Console) Delete(ctx context.Context, name string, o DeleteOptions) erro
 	if err := c.confirmByName(ctx, o.Consent, loss, current); err != nil {
 		return err
 	}
-	err = c.api.Delete(ctx, name, o.Volumes)
+	err = c.api.Delete(ctx, current, o.Volumes)
 	if refusal, ok := errors.AsType[*client.Refusal](err); ok && o.Volumes == "" {
 		if at := slices.IndexFunc(refusal.Problems, func(p cluster.Problem) bool { return p.Location == "volumes" }); at >= 0 {
 			err = c.deleteWithVolumes(ctx, current, o.Consent, refusal.Problems[at].Message)
@@ -104,8 +104,5 @@ func (c *Console) deleteWithVolumes(ctx context.Context, current client.Cluster,
 	} else if choice != cluster.KeepVolumes && choice != cluster.DeleteVolumes {
 		return errDeclined
 	}
-	if err := c.requireSame(ctx, current); err != nil {
-		return err
-	}
-	return c.api.Delete(ctx, current.Spec.Name, choice)
+	return c.api.Delete(ctx, current, choice)
 }

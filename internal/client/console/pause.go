@@ -1,6 +1,10 @@
 package console
 
-import "context"
+import (
+	"context"
+
+	"github.com/k3yard/k3yard/internal/client"
+)
 
 // Pause cancels what is under way.
 func (c *Console) Pause(ctx context.Context, name string) error {
@@ -17,16 +21,19 @@ func (c *Console) Resume(ctx context.Context, name string, waiting Waiting) erro
 		return err
 	}
 	c.sayf("%s is resumed.", name)
-	if !waiting.Wait {
-		return nil
-	}
-	// What is resumed may be a deletion, and one that is nearly over.
-	current, err := c.api.Cluster(ctx, name)
-	if ExitOf(err) == NotFound {
-		c.sayf("%s is deleted.", name)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return c.wait(ctx, waiting, func(ctx context.Context) error { return c.untilSettled(ctx, current) })
+	return c.wait(ctx, waiting, func(ctx context.Context) error {
+		var current client.Cluster
+		err := c.poll(ctx, c.notef, func() (done bool, err error) {
+			current, err = c.api.Cluster(ctx, name)
+			return true, err
+		})
+		// What is resumed may be a deletion, and one that is nearly over.
+		if ExitOf(err) == NotFound {
+			c.sayf("%s is deleted.", name)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return c.untilSettled(ctx, current)
+	})
 }
