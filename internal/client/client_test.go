@@ -115,3 +115,15 @@ func TestAnOwnAuthorityIsTrustedOnceItIsNamed(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, c.Pause(t.Context(), "shop"))
 }
+
+func TestK3yardsOwnFailureIsNoAbsenceAndCanBeFoundInItsLog(t *testing.T) {
+	for status, want := range map[int]string{http.StatusInternalServerError: "Failed. The request's id is r1.", http.StatusInsufficientStorage: "Failed."} {
+		err := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Request-Id", "r1")
+			w.WriteHeader(status)
+			fmt.Fprintf(w, `{"status":%d,"detail":"Failed."}`, status)
+		}).Pause(t.Context(), "shop")
+		require.EqualError(t, err, want)
+		assert.False(t, Away(err))
+	}
+}

@@ -42,6 +42,9 @@ func (c *Client) refusal(response *http.Response) *Refusal {
 		if own.Status == http.StatusUnauthorized {
 			own.Detail = c.URL() + " refuses the token in K3YARD_TOKEN: " + own.Detail
 		}
+		if id := response.Header.Get("X-Request-Id"); id != "" && own.Status == http.StatusInternalServerError {
+			own.Detail += " The request's id is " + id + "."
+		}
 		return &own
 	}
 	detail := fmt.Sprintf("%s answered %d %s, which is not an answer of k3yard's API.", c.URL(), response.StatusCode, http.StatusText(response.StatusCode))
@@ -79,7 +82,8 @@ func (c *Client) unreachable(err error) error {
 // Away reports whether a call failed in a way that passes, as it does while k3yard restarts.
 func Away(err error) bool {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Status >= http.StatusBadGateway || refusal.Status == http.StatusTooManyRequests
+		proxyFails := refusal.Foreign && refusal.Status >= http.StatusInternalServerError
+		return proxyFails || refusal.Status == http.StatusServiceUnavailable || refusal.Status == http.StatusTooManyRequests
 	}
 	_, unreachable := errors.AsType[*UnreachableError](err)
 	return unreachable
