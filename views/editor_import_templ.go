@@ -161,7 +161,7 @@ func importCard(e *Editor) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = foldedCard(either(e.Import.Release == "", "import", "import-again"), "Import from hetzner-k3s", "Fill this form from a cluster file", len(file.problems), false).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = foldedCard(either(e.Import.Release == "", "import", "import-again"), "Import from hetzner-k3s", "Fill this form from a cluster file", 0, len(file.problems) > 0).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

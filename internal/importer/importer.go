@@ -40,7 +40,9 @@ type converter struct {
 	masters *pool
 	workers []*pool
 	// usual is for the pools that name none of their own.
-	usual    struct{ location, image string }
+	usual struct{ location, image string }
+	// words bounds the work, since each is checked and one value can hold thousands.
+	words    int
 	warnings cluster.Problems
 }
 

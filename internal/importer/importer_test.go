@@ -166,6 +166,7 @@ func TestWhatASpecCannotHoldIsFittedOrLeftOut(t *testing.T) {
 		"external storage": {smallV2 + "datastore: {mode: external}", "", "", "uses no external datastore"},
 		"repeated command": {smallV2 + "additional_pre_k3s_commands: [apt update, add-repo, apt update]", "- |- apt update add-repo apt update", "", ""},
 		"bad package":      {smallV2 + "additional_packages: [jq, '-y', curl]", "packages: [jq, curl]", "", "additional_packages[1]: Left out"},
+		"endless list":     {named + "masters_pool: {locations: " + strings.Repeat("hel1 ", maxValues) + "nbg1}", "[hel1]", "", "more than 2000 words"},
 		"large user data":  {pools + autoscaled + "additional_pre_k3s_commands: [echo " + strings.Repeat("x", 40<<10) + "]", "", "echo", "user data"},
 	})
 }

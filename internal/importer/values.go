@@ -102,6 +102,10 @@ func (e *entry) records() []*entry {
 func (c *converter) eachWord(e *entry, use func(item *entry, word string)) {
 	for _, item := range e.items() {
 		for word := range strings.FieldsSeq(strings.ReplaceAll(c.text(item), ",", " ")) {
+			if c.words++; c.words > maxValues {
+				c.warn(item, "Left out, in whole or in part: the file's lists hold more than %d words.", maxValues)
+				break
+			}
 			use(item, word)
 		}
 	}

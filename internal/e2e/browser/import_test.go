@@ -19,7 +19,7 @@ api_allowed_networks: [0.0.0.0/0]
 masters_pool: {instance_type: cx21, instance_count: 1, location: nbg1}
 worker_node_pools:
   - {name: web_front, instance_type: cpx31, instance_cuont: 2, location: nbg1}
-cloud_controller_manager_manifest_url: https://example.com/ccm.yaml
+manifests: {system_upgrade_controller_deployment_manifest_url: "https://example.com/upgrades.yaml"}
 `
 	b, _ := signedIn(t)
 	choose := func(text string) {
