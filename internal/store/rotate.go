@@ -45,7 +45,7 @@ type rotation struct {
 	old, new *Store
 	// path is the database, and nextKeyFile holds the new key until that is swapped.
 	path, nextKeyFile string
-	keyInfo           fs.FileInfo
+	fileInfo, keyInfo fs.FileInfo
 	next              sealer
 }
 
@@ -66,7 +66,10 @@ func beginRotation(dir, keyFile, newKeyFile string, entry audit.Entry) (*rotatio
 	} else {
 		r.KeyFile, r.nextKeyFile, r.OldKeyFile = newKeyFile, newKeyFile, keyFile
 	}
-	if r.keyInfo, err = os.Stat(keyFile); err != nil {
+	if r.fileInfo, err = os.Stat(r.path); err == nil {
+		r.keyInfo, err = os.Stat(keyFile)
+	}
+	if err != nil {
 		return nil, errors.Join(err, old.Close())
 	}
 	return r, nil
@@ -117,11 +120,7 @@ func (r *rotation) reseal() error {
 	if err := r.new.AppendAudit(r.entry); err != nil {
 		return err
 	}
-	info, err := os.Stat(r.path)
-	if err != nil {
-		return err
-	}
-	return resemble(draftOf(r.path), info)
+	return resemble(draftOf(r.path), r.fileInfo)
 }
 
 // copyBucket needs no list of sealed buckets: a value is sealed if the old key opens it in its place.
@@ -170,8 +169,16 @@ func adoptNextKey(keyFile string) error {
 	return nil
 }
 
-// tidy gives back the room that a failed rotation took. The new key stays, since the data may be sealed with it.
-func (r *rotation) tidy() { _ = os.Remove(draftOf(r.path)) }
+// tidy takes away what a rotation that failed before its swap has made.
+func (r *rotation) tidy() {
+	if current, err := os.Stat(r.path); err != nil || !os.SameFile(current, r.fileInfo) {
+		return
+	}
+	_ = os.Remove(draftOf(r.path))
+	if r.inPlace() {
+		_ = os.Remove(r.nextKeyFile)
+	}
+}
 
 // close keeps both files locked to the end.
 func (r *rotation) close() {

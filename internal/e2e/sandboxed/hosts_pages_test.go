@@ -21,16 +21,16 @@ var (
 )
 
 // asAdmin claims the installation, and returns a client with that person's cookies.
-func (r rack) asAdmin() *scenario.Client {
-	r.t.Helper()
-	person := &scenario.Client{URL: r.k3yard.URL, HTTP: &http.Client{Jar: must(cookiejar.New(nil))(r.world)}}
-	token := setupToken.FindStringSubmatch(r.k3yard.Output())
-	require.NotNil(r.t, token)
-	proof := formToken.FindSubmatch(must(person.Send(r.ctx, http.MethodGet, token[0], nil, nil))(r.world).Body)
-	require.NotNil(r.t, proof)
+func (w *world) asAdmin() *scenario.Client {
+	w.t.Helper()
+	person := &scenario.Client{URL: w.k3yard.URL, HTTP: &http.Client{Jar: must(cookiejar.New(nil))(w)}}
+	token := setupToken.FindStringSubmatch(w.k3yard.Output())
+	require.NotNil(w.t, token)
+	proof := formToken.FindSubmatch(must(person.Send(w.ctx, http.MethodGet, token[0], nil, nil))(w).Body)
+	require.NotNil(w.t, proof)
 	form := url.Values{"csrf": {string(proof[1])}, "token": {token[1]}, "email": {"admin@example.com"}, "password": {"a long enough password"}}
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	require.Equal(r.t, http.StatusOK, must(person.Send(r.ctx, http.MethodPost, "/setup", header, []byte(form.Encode())))(r.world).Status)
+	require.Equal(w.t, http.StatusOK, must(person.Send(w.ctx, http.MethodPost, "/setup", header, []byte(form.Encode())))(w).Status)
 	return person
 }
 
