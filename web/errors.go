@@ -49,7 +49,7 @@ func formProblems(err error) cluster.Problems {
 	if problems, ok := errors.AsType[cluster.Problems](err); ok {
 		return problems
 	}
-	if refusal, ok := service.RefusalIn(err); ok {
+	if refusal, ok := errors.AsType[*service.Error](err); ok {
 		return cluster.Problems{{Message: refusal.Message}}
 	}
 	return nil

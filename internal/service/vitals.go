@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -17,6 +18,9 @@ type Vitals struct {
 	engine.Activity
 	Clusters []*cluster.Cluster
 	Accounts []*cloud.Account
+
+	// AwaitsReview says that restored data holds back access or a cluster.
+	AwaitsReview bool
 
 	DiskFull                 bool
 	DatabaseBytes, FreeBytes uint64
@@ -53,5 +57,7 @@ func (s *Service) Vitals(ctx context.Context, token, from string) (Vitals, error
 	v.Clusters, errs[0] = s.store.Clusters()
 	v.Accounts, errs[1] = s.store.Accounts()
 	v.DatabaseBytes, v.FreeBytes, errs[2] = s.store.Sizes()
-	return v, errors.Join(errs[:]...)
+	restoration, err := s.store.Restoration()
+	v.AwaitsReview = restoration.Suspended || slices.ContainsFunc(v.Clusters, func(c *cluster.Cluster) bool { return c.Unreviewed })
+	return v, errors.Join(err, errors.Join(errs[:]...))
 }

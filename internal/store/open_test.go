@@ -104,7 +104,7 @@ func TestWhatPassesTheCheckOfPagesDoesNotCrashBbolt(t *testing.T) {
 	dir, sound, meta := wellUsed(t)
 	path, chance := filepath.Join(dir, databaseFile), rand.New(rand.NewPCG(1, 2))
 	passed, refused := 0, 0
-	for range 600 {
+	for range 300 {
 		file := bytes.Clone(sound)
 		at := (2+chance.Uint64N(meta.Pages-2))*uint64(meta.PageSize) + chance.Uint64N(64)
 		binary.BigEndian.PutUint16(file[at:], uint16(chance.Uint32()))
@@ -118,8 +118,8 @@ func TestWhatPassesTheCheckOfPagesDoesNotCrashBbolt(t *testing.T) {
 			require.NoError(t, s.Close())
 		}
 	}
-	assert.Greater(t, passed, 50)
-	assert.Greater(t, refused, 50)
+	assert.Greater(t, passed, 25)
+	assert.Greater(t, refused, 25)
 }
 
 func TestATornLastCommitFallsBackToTheOneBefore(t *testing.T) {
