@@ -60,16 +60,18 @@ func (s *Service) awaitReview(ctx context.Context) bool {
 }
 
 // reviewer has no id, and so may do nothing that does not ask for Reviewer.
-func reviewer(from string) Actor { return Actor{Name: "restore reviewer", Reviewer: true, From: from} }
+func reviewer(ctx context.Context, from string) Actor {
+	return Actor{Name: "restore reviewer", Reviewer: true, From: from}.within(ctx)
+}
 
 func sameSecret(given, held string) bool {
 	return held != "" && subtle.ConstantTimeCompare([]byte(given), []byte(held)) == 1
 }
 
 // actorWhileSuspended knows no API token but the review's. The refusal is requireUnsuspended's.
-func (s *Service) actorWhileSuspended(token, from string, refusal error) (Actor, error) {
+func (s *Service) actorWhileSuspended(ctx context.Context, token, from string, refusal error) (Actor, error) {
 	if keys, _ := s.ReviewKeys(); sameSecret(token, keys.APIToken) {
-		return reviewer(from), nil
+		return reviewer(ctx, from), nil
 	}
 	return Actor{}, refusal
 }
@@ -96,19 +98,19 @@ func (s *Service) UseReviewLink(ctx context.Context, token, from string) (string
 		return "", errDeadReviewLink
 	}
 	s.review.keys.LinkToken, s.review.session = "", auth.NewToken()
-	s.record(reviewer(from), audit.Entry{Action: "review.enter", Detail: "With the review's link."})
+	s.record(reviewer(ctx, from), audit.Entry{Action: "review.enter", Detail: "With the review's link."})
 	return s.review.session, nil
 }
 
 // ReviewerForSession reports whether the secret is that of the reviewer's browser.
-func (s *Service) ReviewerForSession(_ context.Context, secret, from string) (Actor, bool) {
+func (s *Service) ReviewerForSession(ctx context.Context, secret, from string) (Actor, bool) {
 	restoration, _ := s.store.Restoration()
 	s.review.mu.Lock()
 	defer s.review.mu.Unlock()
 	if !restoration.Suspended || !sameSecret(secret, s.review.session) {
 		return Actor{}, false
 	}
-	return reviewer(from), true
+	return reviewer(ctx, from), true
 }
 
 func (s *Service) requireReviewer(actor Actor, action audit.Action, target string) error {

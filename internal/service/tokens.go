@@ -34,7 +34,7 @@ func (t TokenInfo) SortKey() string {
 // ActorForToken finds whose API token this is.
 func (s *Service) ActorForToken(ctx context.Context, token, from string) (Actor, error) {
 	if err := s.requireUnsuspended(); err != nil {
-		return s.actorWhileSuspended(token, from, err)
+		return s.actorWhileSuspended(ctx, token, from, err)
 	}
 	hash := auth.HashToken(token)
 	record, err := s.store.APIToken(hash)
