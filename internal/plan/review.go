@@ -118,8 +118,9 @@ func Assess(restored *cluster.Cluster, sighting Sighting) Review {
 	r.followVersion()
 	r.checkNodes()
 	Begin(r.Cluster, cluster.Updating, r.Now)
-	r.checkWork()
-	r.Record = r.Cluster
+	if r.checkWork(); r.Outcome != Held {
+		r.Record = r.Cluster
+	}
 	return r.Review
 }
 
@@ -143,9 +144,26 @@ func (r *reviewer) checkFooting() {
 		r.note(Founding, Held, "It had not come up when the backup was made, and its API is out of reach: %v. It may have come up since, so k3yard does not initialise it.", r.Kube.Err)
 	case !r.Founded && !r.Spec.External():
 		r.note(Founding, Differs, "It has come up since the backup, and is not initialised again.")
+	case !r.Kube.Known && r.inDoubt():
+		r.note(KubernetesUnknown, Held, "The Kubernetes API is out of reach, so it is not known which of the machines have joined since: %v.%s", r.Kube.Err, r.firewallHint())
 	case !r.Kube.Known:
-		r.note(KubernetesUnknown, NeedsPause, "The Kubernetes API is out of reach, so no node, release or add-on can be compared: %v.", r.Kube.Err)
+		r.note(KubernetesUnknown, NeedsPause, "The Kubernetes API is out of reach, so no node, release or add-on can be compared: %v.%s", r.Kube.Err, r.firewallHint())
 	}
+}
+
+// inDoubt is true if a machine may hold data that its record, or the lack of one, would let the planner throw away.
+func (r *reviewer) inDoubt() bool {
+	return len(r.strangers()) > 0 || r.anyNode(func(n cluster.Node) bool {
+		_, exists := r.machine(&n)
+		return exists && !n.HasRun()
+	})
+}
+
+func (r *reviewer) firewallHint() string {
+	if allowed := r.Spec.Network.Allow.SSH; len(allowed) == 0 || cluster.Open(allowed) {
+		return ""
+	}
+	return " network.allow.ssh may lack this machine's address: add a rule for it to the cloud's firewall, and look again."
 }
 
 // checkNodes finds what repair would act on, and what Kubernetes has beyond the record.
@@ -182,7 +200,10 @@ func (r *reviewer) checkWork() {
 	Absorb(trial, r.Observation)
 	var work []string
 	for _, n := range trial.Nodes {
-		if doomed(&n) {
+		// No edit takes this mark back, and only Kubernetes can tell that the machine has run nothing.
+		if n.Discarded && n.MachineID != "" && (!r.Kube.Known || r.Spec.Blind()) {
+			r.note(PendingWork, Held, "The backup's spec has no place for %s, which may have joined since.", r.ShortName(n.Name))
+		} else if doomed(&n) {
 			work = append(work, "Removing "+r.ShortName(n.Name))
 		}
 	}

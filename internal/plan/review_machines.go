@@ -195,7 +195,11 @@ func (r *reviewer) adopt(n cluster.Node) {
 		obstacle = "it does not answer with a host key of its own"
 	}
 	if obstacle != "" {
-		r.note(MachineAdded, NeedsPause, "%s has been added since, and cannot be adopted: %s. It keeps running, and k3yard does not manage it.", r.ShortName(n.Name), obstacle)
+		fate := "It keeps running, and k3yard does not manage it."
+		if n.Autoscaled {
+			fate = "It is removed once the cluster is resumed, unless the spec by then has its pool with room for it."
+		}
+		r.note(MachineAdded, NeedsPause, "%s has been added since, and cannot be adopted: %s. %s", r.ShortName(n.Name), obstacle, fate)
 		return
 	}
 	r.note(MachineAdded, Differs, "%s has been added since, and is adopted.", r.ShortName(n.Name))

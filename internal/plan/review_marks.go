@@ -51,7 +51,7 @@ func (r *reviewer) followSnapshots() {
 	}
 }
 
-// restartLifetime is always a difference, since nothing shows whether the cluster has been extended or protected since.
+// restartLifetime always needs a person, since nothing shows whether the cluster has been extended or protected since.
 func (r *reviewer) restartLifetime() {
 	was := r.Expires()
 	if was.IsZero() {
@@ -59,7 +59,7 @@ func (r *reviewer) restartLifetime() {
 	}
 	end := slices.MaxFunc([]time.Time{was, r.Now.Add(r.Spec.Lifetime())}, time.Time.Compare)
 	r.ExpireAt(end)
-	r.note(Lifetime, Differs, "It was to expire on %s, and may have been extended or protected since. Its lifetime of %s begins again when it is resumed.",
+	r.note(Lifetime, NeedsPause, "It was to expire on %s, and may have been extended or protected since. Its lifetime of %s begins again, and it is not deleted while it is paused.",
 		was.Format("2006-01-02 15:04 MST"), r.Spec.ExpiresAfter)
 }
 

@@ -116,7 +116,7 @@ func TestWhatARestoredRecordComesTo(t *testing.T) {
 			outcome: plan.Differs, kinds: kinds{plan.VersionChanged},
 		},
 		"its expiry has passed": {
-			keys: three + web2 + "expiresAfter: 1d", before: func(w *world) { w.ExpireAt(now.Add(-time.Hour)) }, outcome: plan.Differs, kinds: kinds{plan.Lifetime},
+			keys: three + web2 + "expiresAfter: 1d", before: func(w *world) { w.ExpireAt(now.Add(-time.Hour)) }, outcome: plan.NeedsPause, kinds: kinds{plan.Lifetime},
 		},
 		"a pool has been added": {
 			since: editTo(three + "pools: [{name: web, count: 2}, {name: db, count: 1}]"), outcome: plan.NeedsPause, kinds: kinds{plan.MachineAdded},
@@ -139,6 +139,10 @@ func TestWhatARestoredRecordComesTo(t *testing.T) {
 			outcome: plan.NeedsPause, kinds: kinds{plan.MachineAdded},
 		},
 		"Kubernetes is out of reach": {since: func(w *world) { w.kubeDown = true }, outcome: plan.NeedsPause, kinds: kinds{plan.KubernetesUnknown}},
+		"a successor may have joined unseen": {
+			before: func(w *world) { replaceServer(w); w.runUntil(plan.Install) }, since: func(w *world) { w.settle(); w.kubeDown = true },
+			outcome: plan.Held, kinds: kinds{plan.KubernetesUnknown},
+		},
 		"the cloud cannot be listed": {since: func(w *world) { w.cloudDown = true }, outcome: plan.Held, kinds: kinds{plan.CloudUnknown}},
 		"it has been deleted": {
 			since: func(w *world) { w.askToDelete(cluster.KeepVolumes); w.settle() }, outcome: plan.Held, kinds: kinds{plan.ClusterGone},
@@ -167,12 +171,14 @@ func TestWhatARestoredRecordComesTo(t *testing.T) {
 				assert.Nil(t, review.Record)
 			} else if c.outcome != plan.NeedsPause {
 				w.resumeWithoutHarm(review.Record)
+			} else {
+				assert.Equal(t, cluster.ExpiryWait, review.Record.NextExpiryStep(w.now(), now))
 			}
 		})
 	}
 }
 
-// resumeWithoutHarm runs the planner on a reviewed record, long enough for repair and expiry to show.
+// resumeWithoutHarm runs the planner on a reviewed record, long enough for repair to show.
 func (w *world) resumeWithoutHarm(record *cluster.Cluster) {
 	machines, running := w.machineIDs(), slices.Clone(w.kube.Nodes)
 	w.Cluster = record
@@ -183,7 +189,6 @@ func (w *world) resumeWithoutHarm(record *cluster.Cluster) {
 	assert.Equal(w.t, running, w.kube.Nodes)
 	assert.Len(w.t, w.Nodes, len(machines))
 	assert.Equal(w.t, cluster.Ready, w.Status.Phase, w.Status.Message)
-	assert.Equal(w.t, cluster.ExpiryWait, w.NextExpiryStep(w.now(), now))
 	assert.Empty(w.t, plan.Destruction(w.Cluster, &w.Spec), "the next edit must cost no machine")
 }
 

@@ -184,8 +184,11 @@ func (s *Service) ForgetRestored(ctx context.Context, actor Actor, name, confirm
 		switch {
 		case review.Outcome != plan.Held:
 			return refuse(Conflict, "%s still runs. Resume it, and then delete it if it is not wanted.", name)
-		case !listing.Known && !errors.Is(listing.Err, cloud.ErrCredentials):
+		case !listing.Known && (actor.Reviewer || !errors.Is(listing.Err, cloud.ErrCredentials)):
+			// A token that was replaced since is refused too, and only an admin who has signed in can enter the new one.
 			return refuse(Conflict, "%s may still run. Look again once its account can be listed.", name)
+		case len(review.HostKeys) > 0:
+			return refuse(Conflict, "%s may still run. Confirm a host key, so that k3yard can look.", name)
 		case strings.TrimSpace(confirm) != name:
 			return problem("confirm", "That is not the cluster's name. Type %s.", name)
 		}
