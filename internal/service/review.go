@@ -78,11 +78,15 @@ func (s *Service) RestoreReview(ctx context.Context, actor Actor) (RestoreReview
 	clusters, clustersErr := s.store.Clusters()
 	accounts, accountsErr := s.store.Accounts()
 	deleted, deletedErr := s.deletedClusters()
+	bygone, detachedErr := s.detachedIDs()
 	review := RestoreReview{TakenAt: restoration.TakenAt, RestoredAt: restoration.RestoredAt}
 	waiting := slices.DeleteFunc(slices.Clone(clusters), func(c *cluster.Cluster) bool { return !c.Unreviewed })
-	err := errors.Join(restorationErr, clustersErr, accountsErr, deletedErr)
+	err := errors.Join(restorationErr, clustersErr, accountsErr, deletedErr, detachedErr)
 	if err != nil || !restoration.Suspended && len(waiting) == 0 {
 		return review, err
+	}
+	for id := range deleted {
+		bygone[id] = true
 	}
 	if restoration.Suspended {
 		if review.Access, err = s.suspendedAccess(); err != nil {
@@ -103,7 +107,7 @@ func (s *Service) RestoreReview(ctx context.Context, actor Actor) (RestoreReview
 	}
 	_ = looking.Wait()
 	for _, account := range accounts {
-		if found := reviewAccount(account.Name, *listings[account.Name], clusters, deleted); found.Trouble != "" || len(found.Unknown) > 0 {
+		if found := reviewAccount(account.Name, *listings[account.Name], clusters, bygone); found.Trouble != "" || len(found.Unknown) > 0 {
 			review.Accounts = append(review.Accounts, found)
 		}
 	}
@@ -131,14 +135,14 @@ func (s *Service) freshListing(ctx context.Context, account string) cloud.Listin
 	return listing
 }
 
-func reviewAccount(name string, listing cloud.Listing, clusters []*cluster.Cluster, deleted map[string]deletedCluster) AccountReview {
+func reviewAccount(name string, listing cloud.Listing, clusters []*cluster.Cluster, bygone map[string]bool) AccountReview {
 	review := AccountReview{Name: name}
 	if !listing.Known {
 		review.Trouble = listing.Err.Error()
 	}
 	byID := map[string]UnknownCluster{}
 	for _, r := range plan.Orphans(listing, clusters) {
-		if _, remembered := deleted[r.Owner]; remembered {
+		if bygone[r.Owner] {
 			continue
 		}
 		unknown := byID[r.Owner]
