@@ -29,11 +29,8 @@ func RotateKey(dir, keyFile, newKeyFile string, entry audit.Entry) (KeyRotation,
 		return KeyRotation{}, err
 	}
 	defer r.close()
-	for _, step := range r.steps() {
-		if err := step(); err != nil {
-			r.tidy()
-			return KeyRotation{}, explainFull(dir, err)
-		}
+	if err := r.run(); err != nil {
+		return KeyRotation{}, explainFull(dir, err)
 	}
 	return r.KeyRotation, nil
 }
@@ -77,18 +74,28 @@ func beginRotation(dir, keyFile, newKeyFile string, entry audit.Entry) (*rotatio
 
 func (r *rotation) inPlace() bool { return r.nextKeyFile != r.KeyFile }
 
+func (r *rotation) run() error {
+	for _, step := range r.steps() {
+		if err := step(); err != nil {
+			r.tidy()
+			return err
+		}
+	}
+	return nil
+}
+
 // steps may be cut short anywhere. Up to the swap the old key opens the data. From then on the new one does, which Open finds.
 func (r *rotation) steps() []func() error {
 	if !r.inPlace() {
 		return []func() error{r.makeKey, r.reseal, r.swap}
 	}
-	return []func() error{r.makeKey, r.reseal, r.keepOldKey, r.swap, func() error { return adoptNextKey(r.KeyFile) }}
+	return []func() error{r.makeKey, r.reseal, r.rehearse, r.keepOldKey, r.swap, func() error { return adoptNextKey(r.KeyFile) }}
 }
 
 func (r *rotation) makeKey() error {
 	key, err := readOrCreateKey(r.nextKeyFile, r.keyInfo)
 	if err != nil {
-		return fmt.Errorf("%w (--new-key-file names another place for the new key)", err)
+		return otherPlace(err)
 	}
 	if bytes.Equal(key, r.old.sealer.key) {
 		return fmt.Errorf("%s holds the present key: name a file that does not exist yet, or one with a new key", r.nextKeyFile)
@@ -145,6 +152,19 @@ func (r *rotation) copyBucket(name string, source, target *bolt.Bucket) error {
 		}
 		return target.Put(key, value)
 	})
+}
+
+// rehearse replaces the key with itself. A file that is mounted into a container cannot be replaced,
+// and after the swap the only key would then be in a folder that ends with the container.
+func (r *rotation) rehearse() error {
+	return otherPlace(writeKey(resolved(r.KeyFile), r.old.sealer.key, r.keyInfo))
+}
+
+func otherPlace(err error) error {
+	if err == nil || errors.Is(err, ErrDiskFull) {
+		return err
+	}
+	return fmt.Errorf("%w. The data keeps its key. Name a lasting place for the new one with --new-key-file", err)
 }
 
 // keepOldKey never overwrites the key of an earlier rotation.

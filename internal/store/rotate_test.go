@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,7 +106,7 @@ func TestARotationFindsAnUnknownBucketAndLeavesNoOldCiphertext(t *testing.T) {
 }
 
 func TestARotationCutShortAfterAnyStepLosesNothing(t *testing.T) {
-	const swap = 4
+	const swap = 5
 	for steps := range swap + 2 {
 		t.Run(fmt.Sprint(steps), func(t *testing.T) {
 			s, dir := populated(t)
@@ -169,4 +170,20 @@ func TestARotationReplacesWhatALinkLeadsTo(t *testing.T) {
 	key := requireOpens(t, Open, dir, "")
 	assert.NotEqual(t, s.SealingKey(), key)
 	assert.Equal(t, key, requireOpens(t, Open, target, ""))
+}
+
+func TestARotationStopsBeforeTheSwapIfTheKeyCannotBeReplaced(t *testing.T) {
+	s, dir := populated(t)
+	require.NoError(t, s.Close())
+	before := read(t, dir, databaseFile)
+	r, err := beginRotation(dir, "", "", rotated)
+	require.NoError(t, err)
+	defer r.close()
+	// As with a mounted file, nothing can be renamed onto a folder.
+	require.NoError(t, os.Remove(r.KeyFile))
+	require.NoError(t, os.Mkdir(r.KeyFile, 0o700))
+
+	require.ErrorContains(t, r.run(), "--new-key-file")
+	assert.Equal(t, sha256.Sum256([]byte(before)), sha256.Sum256([]byte(read(t, dir, databaseFile))))
+	assert.NoFileExists(t, r.nextKeyFile)
 }
