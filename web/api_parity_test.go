@@ -32,7 +32,6 @@ var pageTwins = map[string]string{
 	"OwnedTeamNames":  "Teams",
 	"Outputs":         "OutputsFile",
 	"PasswordSignIn":  "SSOSettings",
-	"PublicURL":       "Absolute",
 	"QuickStartSites": "Sites",
 	"RecentOrphans":   "Orphans",
 	"SignInWays":      "SSOSettings",
@@ -44,6 +43,7 @@ var pageTwins = map[string]string{
 
 // apiTwins is the same the other way round, for those that are not named above.
 var apiTwins = map[string]string{
+	"Absolute":         "PublicURL",
 	"DeletionWarnings": "PreviewDeletion",
 	"Snapshots":        "Cluster",
 }
@@ -60,6 +60,8 @@ var pagesAlone = map[string]string{
 	"CheckReviewLink": signsIn, "UseReviewLink": signsIn, "ReviewerForSession": signsIn,
 	"OpenLink": followsLink, "UseLink": followsLink,
 	"RequireAdmin": guardsPage, "MayWriteTemplates": guardsPage,
+	"Ready":      "Programs read it at /readyz.",
+	"Vitals":     "Programs read them at /metrics.",
 	"ConnectSSO": "The person signs in at the identity provider, in their browser.",
 	"Subscribe":  "It says when to draw a page again. A program asks again.",
 }

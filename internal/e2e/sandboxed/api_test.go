@@ -36,6 +36,9 @@ func TestEveryDescribedRouteNeedsAToken(t *testing.T) {
 	for _, path := range []string{"/accounts", "/clusters", "/clusters/{name}", "/clusters/{name}/kubeconfigs"} {
 		assert.Contains(t, description.Paths, path)
 	}
+	const open = "/schemas/cluster.json" // Editors fetch it, and have no token.
+	assert.Equal(t, http.StatusOK, w.send(http.MethodGet, open, http.Header{"Authorization": {""}}, "").Status)
+	delete(description.Paths, open)
 	for path, methods := range description.Paths {
 		path = strings.NewReplacer("{name}", shop, "{node}", "node").Replace(path)
 		for method := range methods {
