@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 )
 
 // Export fetches a cluster's archive. It reads that through, since its owner may be about to have the only other copy erased.
@@ -31,10 +32,12 @@ func (c *Client) Export(ctx context.Context, name string) ([]byte, error) {
 
 // DetachPreview is what detaching a cluster would do.
 type DetachPreview struct {
-	Stops    []string `json:"stops"`
-	Stays    []string `json:"stays"`
-	Obstacle string   `json:"obstacle"`
-	Exported bool     `json:"exported"`
+	Stops      []string  `json:"stops"`
+	Stays      []string  `json:"stays"`
+	Obstacle   string    `json:"obstacle"`
+	Exported   bool      `json:"exported"`
+	ExportedBy string    `json:"exportedBy"`
+	ExportedAt time.Time `json:"exportedAt"`
 }
 
 // PreviewDetach changes nothing.

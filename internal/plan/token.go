@@ -25,10 +25,10 @@ func (s situation) tokenOutdated(a standing) bool {
 }
 
 // tokenSteps are taken even in a paused cluster, since the old token is about to be revoked.
-// They wait if applying a chart would also bring in an edit or another version.
+// They wait if applying a chart would also bring in an edit, the values of a restored record or another version.
 func (s situation) tokenSteps() []Step {
 	outdated := func(mark string) bool { return mark != addon.TokenMark(s.Token) }
-	if !s.Kube.Known || s.SettledGeneration != s.Generation || s.Restore.Underway() || !slices.ContainsFunc(s.TokenMarks, outdated) {
+	if !s.Kube.Known || !s.settled() || s.Restore.Underway() || !slices.ContainsFunc(s.TokenMarks, outdated) {
 		return nil
 	}
 	return slices.DeleteFunc(s.addonSteps(), func(step Step) bool {

@@ -110,6 +110,9 @@ func (k *Kit) kubeconfig(a access) ([]byte, error) {
 func (k *Kit) guide(a access) string {
 	var text strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+	if k.cluster.Unreviewed {
+		say("This record comes from a backup and has not been reviewed, so the machines may have changed.\n")
+	}
 	k.guideToSSH(say)
 	k.guideToAPI(say, a)
 	return text.String()

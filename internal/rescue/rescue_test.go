@@ -184,7 +184,7 @@ func TestWorkersAloneGetSSHAndNothingOfAControlPlane(t *testing.T) {
 
 func TestAnExportOfRKE2HasItsAuthoritiesAndItsPaths(t *testing.T) {
 	r := newRecords(t, cluster.Hetzner)
-	r.cluster.Spec.Kubernetes.Distribution = cluster.RKE2
+	r.cluster.Spec.Kubernetes.Distribution, r.cluster.Version = cluster.RKE2, "v1.36.5+rke2r1"
 	r.addNode("one", cluster.RoleControlPlane)
 	archive, err := r.kit().Export("ann@example.com", time.Now())
 	require.NoError(t, err)

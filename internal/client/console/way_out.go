@@ -36,6 +36,7 @@ func (c *Console) Detach(ctx context.Context, name string, consent Consent) erro
 	}
 	const bullet = "\n  - "
 	c.sayf("These stop:%s\nThese stay:%s", bullet+strings.Join(preview.Stops, bullet), bullet+strings.Join(preview.Stays, bullet))
+	c.sayf("%s exported it on %s. Make sure that you have that archive.", preview.ExportedBy, preview.ExportedAt.UTC().Format("2006-01-02 15:04 MST"))
 	if err := c.confirmByName(ctx, consent, "k3yard erases its keys to "+name+", and cannot take it back.", current); err != nil {
 		return err
 	}

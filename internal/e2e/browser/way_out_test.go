@@ -45,7 +45,7 @@ func TestATokenIsRotatedAndAClusterIsExportedAndDetached(t *testing.T) {
 	b.fill("Type shop to confirm", "shoe")
 	b.press("Detach cluster")
 	b.refuses(b.labelled("Type shop to confirm"), "not the cluster's name")
-	b.sees("#export", email+" last exported it")
+	b.sees("#export", email+" last exported it ")
 	b.audit("way-out")
 
 	resources := p.resources()
