@@ -7,8 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"strings"
-
-	"k8s.io/klog/v2"
 )
 
 // Format is how lines are written.
@@ -50,39 +48,23 @@ func ParseLevel(name string) (slog.Level, error) {
 func New(out io.Writer, format Format, level slog.Level) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if format == JSON {
-		return slog.New(handler{slog.NewJSONHandler(out, options), level})
+		return slog.New(handler{slog.NewJSONHandler(out, options)})
 	}
-	return slog.New(handler{slog.NewTextHandler(out, options), level})
+	return slog.New(handler{slog.NewTextHandler(out, options)})
 }
 
-// Adopt sends what libraries log, through klog or the standard library, the same way.
-func Adopt(log *slog.Logger) {
-	// At its higher verbosities client-go writes out requests, and with them Secrets.
-	klog.SetSlogLogger(slog.New(handler{log.Handler(), slog.LevelInfo}).With("library", "client-go"))
-	slog.SetDefault(log)
-	slog.SetLogLoggerLevel(slog.LevelWarn)
-}
-
-type handler struct {
-	next  slog.Handler
-	least slog.Level
-}
-
-func (h handler) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= h.least && h.next.Enabled(ctx, level)
-}
+type handler struct{ slog.Handler }
 
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	if id := RequestID(ctx); id != "" {
 		record = record.Clone()
 		record.AddAttrs(slog.String(RequestKey, id))
-		ctx = WithRequestID(ctx, "") // The next handler may be one of these too.
 	}
-	return h.next.Handle(ctx, record)
+	return h.Handler.Handle(ctx, record)
 }
 
 func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return handler{h.next.WithAttrs(attrs), h.least}
+	return handler{h.Handler.WithAttrs(attrs)}
 }
 
-func (h handler) WithGroup(name string) slog.Handler { return handler{h.next.WithGroup(name), h.least} }
+func (h handler) WithGroup(name string) slog.Handler { return handler{h.Handler.WithGroup(name)} }

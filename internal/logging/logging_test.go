@@ -2,6 +2,7 @@ package logging
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	stdlog "log"
@@ -110,6 +111,7 @@ func TestLibrariesLogTheSameWayButNotTheirRequests(t *testing.T) {
 	Adopt(New(&out, JSON, slog.LevelDebug))
 	klog.Error("from klog")
 	klog.Background().V(4).Info("a request's details")
+	klog.Background().Error(context.Canceled, "Unexpected error when reading response body")
 	stdlog.Print("http: TLS handshake error")
 	assert.Equal(t, []line{{Level: "ERROR", Msg: "from klog"}, {Level: "WARN", Msg: "http: TLS handshake error"}}, linesOf(t, &out))
 }
