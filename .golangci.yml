@@ -65,7 +65,7 @@ linters:
             - {pkg: github.com/k3yard/k3yard/internal/store, desc: pages and the API go through internal/service}
             - {pkg: github.com/k3yard/k3yard/internal/engine, desc: pages and the API go through internal/service}
         pure:
-          files: ["**/internal/plan/**", "**/internal/cluster/**", "**/internal/node/**", "**/internal/outputs/**"]
+          files: ["**/internal/plan/**", "**/internal/cluster/**", "**/internal/node/**", "**/internal/outputs/**", "**/internal/importer/**"]
           deny:
             - {pkg: github.com/k3yard/k3yard/internal/store, desc: this package does no I/O}
             - {pkg: github.com/k3yard/k3yard/internal/remote, desc: this package does no I/O}

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/e2e/scenario"
-	"github.com/k3yard/k3yard/internal/sandbox/machine"
 	"github.com/k3yard/k3yard/internal/sandbox/hetzner"
+	"github.com/k3yard/k3yard/internal/sandbox/machine"
 )
 
 // hcloudList runs Hetzner's own client, with nothing of the developer's settings.
