@@ -59,6 +59,7 @@ type SuspendedAccess struct {
 	Tokens   []SuspendedToken
 	Webhooks []*notify.Webhook
 	Issuer   string
+	Admits   []string
 }
 
 // SuspendedPerson is someone who was not disabled.

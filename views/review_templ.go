@@ -1246,7 +1246,7 @@ func accessChoice(p Page, a *SuspendedAccess) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 83, "<p>This is who had access when the backup was made. Tick only what you know has not been revoked since. Sign-ins, invitations and kubeconfigs have ended for good.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 83, "<p>This is who had access when the backup was made. Tick only what you know has not been revoked since. Sign-ins, invitations and personal kubeconfigs have ended for good.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1263,7 +1263,8 @@ func accessChoice(p Page, a *SuspendedAccess) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if a.Issuer != "" {
-			templ_7745c5c3_Err = tickList("singleSignOn", "Single sign-on", "It admits whom it admitted then. Without a tick, its settings are deleted.", []tick{{"true", a.Issuer, ""}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tickList("singleSignOn", "Single sign-on", "It admits whom it admitted then, even someone who came later and was disabled here. Without a tick, its settings are deleted.",
+				[]tick{{"true", a.Issuer, strings.Join(a.Admits, ", ")}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1314,7 +1315,7 @@ func unreviewedNote(p Page, c *cluster.Cluster) templ.Component {
 				var templ_7745c5c3_Var63 string
 				templ_7745c5c3_Var63, templ_7745c5c3_Err = templ.JoinStringErrs(plan.HeldMessage)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 224, Col: 21}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 225, Col: 21}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var63))
 				if templ_7745c5c3_Err != nil {
@@ -1332,7 +1333,7 @@ func unreviewedNote(p Page, c *cluster.Cluster) templ.Component {
 					var templ_7745c5c3_Var64 string
 					templ_7745c5c3_Var64, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ReviewURL).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 226, Col: 23}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/review.templ`, Line: 227, Col: 23}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var64)
 					if templ_7745c5c3_Err != nil {

@@ -13,7 +13,7 @@ import (
 
 func clusterView(c service.ClusterInfo) views.Cluster {
 	return views.Cluster{
-		Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities, Role: c.Rights.Role, MayChange: c.Rights.Change(),
+		Cluster: c.Cluster, Simulated: c.Simulated, Cities: c.Cities, Role: c.Rights.Role, MayChange: c.Rights.Change() && !c.Unreviewed,
 		Allows: c.Allows, AuthoritiesExpire: c.AuthoritiesExpire, CostRange: c.CostRange,
 	}
 }

@@ -70,7 +70,7 @@ func (s *Server) showReview(r *request) error {
 	view := views.Review{TakenAt: review.TakenAt, Clusters: each(review.Clusters, reviewedCluster), Accounts: each(review.Accounts, reviewedAccount)}
 	if access := review.Access; access != nil {
 		view.Access = &views.SuspendedAccess{
-			Issuer: access.Issuer, Webhooks: access.Webhooks,
+			Issuer: access.Issuer, Admits: access.Admits, Webhooks: access.Webhooks,
 			People: each(access.People, func(p service.SuspendedPerson) views.SuspendedPerson { return views.SuspendedPerson(p) }),
 			Tokens: each(access.Tokens, func(t service.TokenInfo) views.SuspendedToken {
 				return views.SuspendedToken{APIToken: t.APIToken, Person: t.Person}

@@ -85,6 +85,14 @@ type Review struct {
 // HeldMessage is the status of a cluster that waits for its review.
 const HeldMessage = "Paused, because k3yard was restored from a backup. Nothing is changed or repaired until an admin has reviewed the cluster."
 
+// reportHeld passes none of the backup's health off as the present one.
+func reportHeld(c *cluster.Cluster) {
+	c.Status.Phase, c.Status.Message, c.Status.Blocks, c.Status.Warnings = cluster.Blocked, HeldMessage, nil, nil
+	for _, n := range (situation{Cluster: c}).members() {
+		n.Phase = cluster.NodeUnknown
+	}
+}
+
 // reviewer brings a copy of a record in line with a sighting, and notes each difference.
 type reviewer struct {
 	situation

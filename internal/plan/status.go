@@ -34,7 +34,7 @@ func Begin(c *cluster.Cluster, kind cluster.Phase, now time.Time) {
 // Report brings the record's status up to date. It comes after Next, whose steps are the efforts.
 func Report(c *cluster.Cluster, o *Observation, efforts []Effort) {
 	if c.Unreviewed {
-		c.Status.Phase, c.Status.Message, c.Status.Blocks, c.Status.Warnings = cluster.Blocked, HeldMessage, nil, nil
+		reportHeld(c)
 		return
 	}
 	s := survey(c, o)

@@ -219,7 +219,7 @@ func (s *Service) ReplaceToken(ctx context.Context, actor Actor, name, token str
 		return err
 	}
 	built := slices.DeleteFunc(builtIn(name, clusters), func(c *cluster.Cluster) bool {
-		return len(c.Status.Billing.Lines) == 0
+		return len(c.Status.Billing.Lines) == 0 || c.Unreviewed // It may have been deleted since the backup.
 	})
 	if err := s.verify(ctx, &info.Account, credentials, built); err != nil {
 		return err

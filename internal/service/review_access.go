@@ -10,6 +10,7 @@ import (
 	"github.com/k3yard/k3yard/internal/audit"
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/idp"
 	"github.com/k3yard/k3yard/internal/notify"
 	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
@@ -22,8 +23,9 @@ type SuspendedAccess struct {
 	People   []SuspendedPerson
 	Tokens   []TokenInfo
 	Webhooks []*notify.Webhook
-	// Issuer is that of single sign-on, if it was set up.
+	// Issuer is that of single sign-on, if it was set up, and Admits says whom that lets in, as what.
 	Issuer string
+	Admits []string
 }
 
 // SuspendedPerson is someone who was not disabled.
@@ -51,7 +53,7 @@ func (s *Service) suspendedAccess() (*SuspendedAccess, error) {
 	}
 	access, emails := &SuspendedAccess{Webhooks: hooks}, map[string]string{}
 	if settings != nil {
-		access.Issuer = settings.Issuer
+		access.Issuer, access.Admits = settings.Issuer, admittedBy(settings)
 	}
 	for _, user := range everyone {
 		if emails[user.ID] = user.Email; !user.Disabled {
@@ -66,6 +68,20 @@ func (s *Service) suspendedAccess() (*SuspendedAccess, error) {
 	slices.SortFunc(access.People, func(a, b SuspendedPerson) int { return strings.Compare(a.Email, b.Email) })
 	slices.SortFunc(access.Tokens, func(a, b TokenInfo) int { return strings.Compare(a.SortKey(), b.SortKey()) })
 	return access, nil
+}
+
+func admittedBy(settings *idp.Settings) (rules []string) {
+	for _, domain := range settings.Domains {
+		rules = append(rules, "domain "+domain)
+	}
+	for _, m := range settings.Mappings {
+		role := "admin"
+		if !m.Admin {
+			role = fmt.Sprintf("%s of %s", m.Role, m.Team)
+		}
+		rules = append(rules, "group "+m.Group+" as "+role)
+	}
+	return rules
 }
 
 // ReopenAccess ends the suspension, and with it the review's link and token. The link is zero unless the choice names an admin.

@@ -69,6 +69,7 @@ type SuspendedAccess struct {
 	Tokens   []ListedToken      `json:"tokens"`
 	Webhooks []SuspendedWebhook `json:"webhooks"`
 	Issuer   string             `json:"singleSignOnIssuer,omitempty"`
+	Admits   []string           `json:"singleSignOnAdmits,omitempty" doc:"Its domains, and the rights of its groups"`
 }
 
 // SuspendedPerson is someone who was not disabled.
@@ -96,7 +97,7 @@ func toRestoreReview(r service.RestoreReview) RestoreReview {
 	if access := r.Access; access != nil {
 		review.Access = &SuspendedAccess{
 			People: converted(access.People, func(p service.SuspendedPerson) SuspendedPerson { return SuspendedPerson(p) }),
-			Tokens: converted(access.Tokens, toAPIToken), Webhooks: []SuspendedWebhook{}, Issuer: access.Issuer,
+			Tokens: converted(access.Tokens, toAPIToken), Webhooks: []SuspendedWebhook{}, Issuer: access.Issuer, Admits: access.Admits,
 		}
 		for _, hook := range access.Webhooks {
 			review.Access.Webhooks = append(review.Access.Webhooks, SuspendedWebhook{Name: hook.Name, Host: hook.Host})
