@@ -43,7 +43,7 @@ func TestATokenMadeWithoutACookieIsRefused(t *testing.T) {
 func TestEveryOtherRouteAsksToSignIn(t *testing.T) {
 	s := newSite(t)
 	open := map[string]bool{"/": true, "/healthz": true, "/readyz": true, metricsPath: true, "/static/*": true, "/setup": true, "/sign-in": true, "/invitation": true, "/reset": true,
-		"/sign-in/sso": true, "/sign-in/sso/callback": true}
+		"/sign-in/sso": true, "/sign-in/sso/callback": true, "/review/enter": true}
 	for _, route := range s.router.Routes() {
 		if !open[route.Path] {
 			answer := s.send(route.Method, withNames.Replace(route.Path), nil)

@@ -140,7 +140,8 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 	deleted, deletedErr := s.deletedClusters()
 	// Read after the clusters, so that one that is being detached is in either list.
 	detached, detachedErr := s.detachedIDs()
-	if err := errors.Join(clustersErr, deletedErr, detachedErr); err != nil {
+	restoration, restorationErr := s.store.Restoration()
+	if err := errors.Join(clustersErr, deletedErr, detachedErr, restorationErr); err != nil {
 		return nil, err
 	}
 	var orphans []Orphan
@@ -148,8 +149,11 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 		if detached[r.Owner] {
 			continue
 		}
-		origin := deleted[r.Owner]
+		origin, remembered := deleted[r.Owner]
 		orphan := Orphan{Resource: r, Cluster: origin.name, Kept: r.Kind == cloud.Volume && origin.keptVolumes, Obstacle: obstacleToDeleting(r, listing)}
+		if !restoration.RestoredAt.IsZero() && !remembered && stillRuns(r.Owner, listing) {
+			orphan.Obstacle = "It may belong to a running cluster that the restored backup does not know. Switch that cluster's servers off in the cloud's console first."
+		}
 		if catalogue := project.LastCatalogue(); catalogue != nil {
 			if price := plan.ListPrice(r, catalogue); !price.Unknown {
 				orphan.Monthly, orphan.Currency = price.Monthly, catalogue.Currency
@@ -159,6 +163,12 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 	}
 	slices.SortFunc(orphans, func(a, b Orphan) int { return cmp.Compare(a.Key(), b.Key()) })
 	return orphans, nil
+}
+
+func stillRuns(clusterID string, listing cloud.Listing) bool {
+	return slices.ContainsFunc(listing.Resources, func(r cloud.Resource) bool {
+		return r.Kind == cloud.Machine && r.Owner == clusterID && r.State != cloud.Off && r.State != cloud.Deleting
+	})
 }
 
 // obstacleToDeleting covers networks too, which Hetzner would delete from under their members.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -152,4 +153,25 @@ func TestChoresWaitForTheReviewAndExpiryForEachCluster(t *testing.T) {
 	assert.Equal(t, cluster.ExpiryWait, c.NextExpiryStep(now(), long))
 	_, news := phaseNews(&c)
 	assert.Empty(t, news)
+}
+
+func TestAClusterThatTheBackupDoesNotKnowIsNotDeletedWhileItRuns(t *testing.T) {
+	t.Parallel()
+	l, ctx := newLot(t), t.Context()
+	made, _, err := l.console.Server.Create(ctx, hcloud.ServerCreateOpts{
+		Name: "later", ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{Name: "debian-13"}, Labels: labelledWith("later"),
+	})
+	require.NoError(t, err)
+	require.NoError(t, l.console.Action.WaitFor(ctx, append(made.NextActions, made.Action)...))
+	_, key := l.volume("data", labelledWith("later"))
+	require.Empty(t, l.orphans(SandboxAccount)["later"].Obstacle)
+
+	l.restored()
+	assert.Contains(t, l.orphans(SandboxAccount)["later"].Obstacle, "the restored backup does not know")
+	assert.Equal(t, Conflict, kindOf(l.DeleteOrphan(ctx, l.admin, SandboxAccount, key, "data")))
+
+	off, _, err := l.console.Server.Poweroff(ctx, made.Server)
+	require.NoError(t, err)
+	require.NoError(t, l.console.Action.WaitFor(ctx, off))
+	require.NoError(t, l.DeleteOrphan(ctx, l.admin, SandboxAccount, key, "data"))
 }
