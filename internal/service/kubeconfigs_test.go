@@ -66,7 +66,7 @@ func (y accessYard) personal(actor Actor) (id, token string) {
 }
 
 func (y accessYard) admit(token string) *Passage {
-	passage, err := y.Admit(t.Context(), token, "shop", here)
+	passage, err := y.Admit(y.t.Context(), token, "shop", here)
 	require.NoError(y.t, err)
 	return passage
 }
@@ -162,7 +162,7 @@ func TestWhoMayIssueSeeAndRevokeKubeconfigs(t *testing.T) {
 	assert.Equal(t, Forbidden, kindOf(y.RevokeKubeconfig(ctx, member, "shop", viewers)))
 	require.NoError(t, y.RevokeKubeconfig(ctx, member, "shop", members))
 	require.NoError(t, y.RevokeKubeconfig(ctx, owner, "shop", viewers))
-	assert.Equal(t, Unauthenticated, kindOf(second(y.Admit(t.Context(), token, "shop", here))))
+	assert.Equal(t, Unauthenticated, kindOf(second(y.Admit(y.t.Context(), token, "shop", here))))
 	assert.Empty(t, seenBy(owner))
 
 	_, err := y.apply(y.admin, "{name: blog, account: sandbox, controlPlane: {count: 1}, pools: []}")
@@ -172,7 +172,7 @@ func TestWhoMayIssueSeeAndRevokeKubeconfigs(t *testing.T) {
 	file, err := clientcmd.Load(all.File)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"k3yard-blog", "k3yard-shop"}, slices.Sorted(maps.Keys(file.Contexts)))
-	assert.Equal(t, NotFound, kindOf(second(y.Admit(t.Context(), file.AuthInfos["k3yard-blog"].Token, "shop", here))))
+	assert.Equal(t, NotFound, kindOf(second(y.Admit(y.t.Context(), file.AuthInfos["k3yard-blog"].Token, "shop", here))))
 }
 
 func TestAKubeconfigDoesNotOutliveItsTimeOrItsToken(t *testing.T) {
@@ -190,7 +190,7 @@ func TestAKubeconfigDoesNotOutliveItsTimeOrItsToken(t *testing.T) {
 	for expires, want := range map[time.Time]Kind{expires: 0, now(): Unauthenticated} {
 		_, entry, err := y.issuePersonal(actor, c.Cluster, expires)
 		require.NoError(t, err)
-		assert.Equal(t, want, kindOf(second(y.Admit(t.Context(), entry.Token, "shop", here))))
+		assert.Equal(t, want, kindOf(second(y.Admit(y.t.Context(), entry.Token, "shop", here))))
 	}
 }
 

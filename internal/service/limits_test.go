@@ -263,7 +263,7 @@ func TestOverspendingIsAnnouncedOnce(t *testing.T) {
 	for range 3 {
 		require.NoError(t, y.reviewBudgets())
 	}
-	y.notify(notify.Event{Kind: notify.Overspending, Team: cluster.DefaultTeam, Text: "the last"})
+	y.notify(itself, notify.Event{Kind: notify.Overspending, Team: cluster.DefaultTeam, Text: "the last"})
 	assert.Contains(t, (<-messages).event.Text, "€4.99 over")
 	assert.Equal(t, "the last", (<-messages).event.Text)
 }

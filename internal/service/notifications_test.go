@@ -52,9 +52,9 @@ func TestChosenEventsArriveSignedPastASlowAndAFailingReceiver(t *testing.T) {
 	slow, _ := y.webhookTo(NewWebhook{Name: "a-slow"}, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	failing, _ := y.webhookTo(NewWebhook{Name: "b-failing"}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 	messages, secret := y.webhookReceiver(NewWebhook{Name: "ops", Team: "default", Kinds: []notify.Kind{notify.Overspending}})
-	y.notify(notify.Event{Kind: notify.Overspending, Team: "other", Text: "another team"})
-	y.notify(notify.Event{Kind: notify.Expiring, Team: "default", Text: "another kind"})
-	y.notify(notify.Event{Kind: notify.Overspending, Team: "default", Text: "wanted"})
+	y.notify(itself, notify.Event{Kind: notify.Overspending, Team: "other", Text: "another team"})
+	y.notify(itself, notify.Event{Kind: notify.Expiring, Team: "default", Text: "another kind"})
+	y.notify(itself, notify.Event{Kind: notify.Overspending, Team: "default", Text: "wanted"})
 	y.runChore(y.keepNotifying)
 
 	m := <-messages

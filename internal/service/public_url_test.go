@@ -60,7 +60,7 @@ func TestNotificationsLinkToThePublicURL(t *testing.T) {
 		"/teams/default": {Kind: notify.Overspending, Team: "default"},
 	} {
 		event.Text = "News."
-		y.notify(event)
+		y.notify(itself, event)
 		assert.Equal(t, movedTo+page, (<-messages).event.URL)
 		assert.Equal(t, "[default] News.\n"+movedTo+page, (<-chat).event.Text)
 	}
