@@ -167,7 +167,7 @@ func (s *Service) orphansIn(project *engine.Project, listing cloud.Listing, list
 
 func stillRuns(clusterID string, listing cloud.Listing) bool {
 	return slices.ContainsFunc(listing.Resources, func(r cloud.Resource) bool {
-		return r.Kind == cloud.Machine && r.Owner == clusterID && r.State != cloud.Off && r.State != cloud.Deleting
+		return r.Kind == cloud.Machine && r.Owner == clusterID && !r.Parked && r.State != cloud.Off && r.State != cloud.Deleting
 	})
 }
 
