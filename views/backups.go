@@ -39,7 +39,7 @@ func (c Cluster) snapshotFailed() bool {
 	return slices.ContainsFunc(c.Snapshots, func(s cluster.Snapshot) bool { return s.Failure != "" })
 }
 
-func schedule(b cluster.Backups) string {
+func snapshotSchedule(b cluster.Backups) string {
 	if b.Interval() == 0 {
 		return "None. Each server still takes two local snapshots a day."
 	}

@@ -20,6 +20,8 @@ type Page struct {
 	// Builder is a member of some team at least, and Owner an owner of one. These only choose what is shown.
 	Admin, Builder, Owner bool
 	DiskFull              bool
+	// BackupFailing tells an admin that the last backup of k3yard failed.
+	BackupFailing bool
 }
 
 type section struct {
@@ -62,7 +64,7 @@ func (p Page) sections() []section {
 type link struct{ title, path string }
 
 var (
-	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"API tokens", "/settings/tokens"}, {"Notifications", "/settings/notifications"}}
+	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"API tokens", "/settings/tokens"}, {"Notifications", "/settings/notifications"}, {"Backups", OwnBackupsURL}}
 	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}, {"Single sign-on", "/profile/sso"}}
 )
 

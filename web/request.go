@@ -75,7 +75,8 @@ func (s *Server) identify(c echo.Context) (*request, error) {
 	}
 	return &request{Context: c, actor: actor, page: views.Page{
 		User: actor.Name, CSRF: csrfToken(token), Admin: actor.Admin, Builder: actor.Anywhere(team.Member), Owner: actor.Anywhere(team.Owner),
-		DiskFull: s.service.Ready() != nil,
+		DiskFull:      s.service.Ready() != nil,
+		BackupFailing: s.service.BackupFailing(actor),
 	}}, nil
 }
 

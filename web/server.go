@@ -73,6 +73,7 @@ func New(svc *service.Service, opts Options) *Server {
 	s.routeCosts()
 	s.routeExpiry()
 	s.routeWebhooks()
+	s.routeOwnBackups()
 	s.routeAudit()
 	s.routeReview()
 	s.routeBackups()

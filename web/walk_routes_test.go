@@ -22,7 +22,7 @@ const (
 )
 
 func expectations() []expectation {
-	return slices.Concat(openRoutes(), factRoutes(), backupRoutes(), hostRoutes(), clusterPages(), nodeRoutes(), addonRoutes(), secretRoutes(), passwordRoutes(), wayOutRoutes(), quickStartRoutes(), reviewRoutes(), importRoutes(), teamPages(), adminPages(), clusterAPI(), teamAPI(), adminAPI())
+	return slices.Concat(openRoutes(), factRoutes(), backupRoutes(), ownBackupRoutes(), hostRoutes(), clusterPages(), nodeRoutes(), addonRoutes(), secretRoutes(), passwordRoutes(), wayOutRoutes(), quickStartRoutes(), reviewRoutes(), importRoutes(), teamPages(), adminPages(), clusterAPI(), teamAPI(), adminAPI())
 }
 
 func all(verdicts string, requests ...string) []expectation {

@@ -42,7 +42,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(serveCommand(), sandboxCommand(), healthCommand(), versionCommand())
 	root.AddCommand(validateCommand(), importCommand(), schemaCommand())
-	root.AddCommand(recoverCommand(), rotateKeyCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), rotateKeyCommand())
 	addClientCommands(root)
 	root.AddCommand(rescueCommand(), rescueProxyCommand())
 	return root

@@ -15,13 +15,15 @@ const (
 	Expiring       Kind = "expiring"
 	ApprovalWanted Kind = "approval-wanted"
 	Overspending   Kind = "overspending"
+	// BackupFailed is of k3yard's own backup, and so of no team.
+	BackupFailed Kind = "backup-failed"
 	// Test is sent only when an admin asks for it.
 	Test Kind = "test"
 )
 
 // Kinds lists those that a webhook can choose from.
 func Kinds() []Kind {
-	return []Kind{Ready, Blocked, Degraded, Warning, Expiring, ApprovalWanted, Overspending}
+	return []Kind{Ready, Blocked, Degraded, Warning, Expiring, ApprovalWanted, Overspending, BackupFailed}
 }
 
 // Event is something that people may want to hear of.

@@ -11,7 +11,7 @@ func (s *Service) Run(ctx context.Context) {
 		return
 	}
 	var chores sync.WaitGroup
-	for _, chore := range []func(context.Context){s.keepAccess, s.keepBooks, s.keepChannels, s.keepChecking, s.keepExpiry, s.keepNotifying, s.keepRoom, s.keepVouching} {
+	for _, chore := range []func(context.Context){s.keepAccess, s.keepBackingUp, s.keepBooks, s.keepChannels, s.keepChecking, s.keepExpiry, s.keepNotifying, s.keepRoom, s.keepVouching} {
 		chores.Go(func() { chore(ctx) })
 	}
 	chores.Wait()

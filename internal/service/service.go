@@ -35,6 +35,7 @@ type Service struct {
 
 	access        accessState
 	checks        *hostChecks
+	backups       backupState
 	books         booksState
 	notifications notifyState
 	review        reviewState

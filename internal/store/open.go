@@ -134,6 +134,9 @@ func createDatabase(dir string) error {
 	if _ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); Exists(dir) {
 		return nil
 	}
+	if err := requireNoArrival(dir); err != nil {
+		return err
+	}
 	path := filepath.Join(dir, databaseFile)
 	db, err := openDraft(path)
 	if err != nil {

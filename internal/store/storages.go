@@ -64,7 +64,11 @@ func (s *Store) OpenStorage(name string) (*storage.Bucket, error) {
 }
 
 // StorageUse names the clusters, live and archived, that refer to a storage.
-type StorageUse struct{ Clusters, Archives []string }
+type StorageUse struct {
+	Clusters, Archives []string
+	// OwnBackups says that k3yard backs itself up there.
+	OwnBackups bool
+}
 
 // StorageUse finds what refers to a storage.
 func (s *Store) StorageUse(name string) (StorageUse, error) {
@@ -74,9 +78,11 @@ func (s *Store) StorageUse(name string) (StorageUse, error) {
 func storageUse(tx *bolt.Tx, name string) (use StorageUse, err error) {
 	live, liveErr := clusters.all(tx)
 	archived, archivedErr := archives.all(tx)
-	if err := errors.Join(liveErr, archivedErr); err != nil {
+	own, ownErr := readBackupSettings(tx)
+	if err := errors.Join(liveErr, archivedErr, ownErr); err != nil {
 		return use, err
 	}
+	use.OwnBackups = own.Storage == name
 	isHere := func(snapshot cluster.Snapshot) bool { return snapshot.Storage == name }
 	for _, c := range live {
 		if c.Spec.Backups.Storage == name || slices.ContainsFunc(c.Snapshots, isHere) || c.Restore != nil && isHere(c.Restore.Snapshot) {
@@ -91,7 +97,7 @@ func storageUse(tx *bolt.Tx, name string) (use StorageUse, err error) {
 	return use, nil
 }
 
-// DeleteStorage fails with ErrInUse while a cluster or an archive refers to the storage.
+// DeleteStorage fails with ErrInUse while a cluster, an archive or the settings of backups refer to the storage.
 func (s *Store) DeleteStorage(name string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		use, err := storageUse(tx, name)
@@ -100,7 +106,7 @@ func (s *Store) DeleteStorage(name string) error {
 			return err
 		case !storages.has(tx, name):
 			return ErrNotFound
-		case len(use.Clusters)+len(use.Archives) > 0:
+		case len(use.Clusters)+len(use.Archives) > 0 || use.OwnBackups:
 			return ErrInUse
 		}
 		return errors.Join(storages.delete(tx, name), storageKeys.delete(tx, name))

@@ -64,6 +64,7 @@ func New(svc *service.Service, log *slog.Logger) *Router {
 	h.routeCosts()
 	h.routeExpiry()
 	h.routeWebhooks()
+	h.routeOwnBackups()
 	h.routeAudit()
 	h.routeReview()
 	h.routeStorages()

@@ -33,7 +33,7 @@ type NewWebhook struct {
 	URL    string        `json:"url,omitempty" doc:"Required"`
 	Format notify.Format `json:"format,omitempty" doc:"json, the default, or slack"`
 	Team   string        `json:"team,omitempty" doc:"The default is all teams"`
-	Kinds  []notify.Kind `json:"kinds,omitempty" doc:"Of ready, blocked, degraded, warning, expiring, approval-wanted and overspending. The default is all"`
+	Kinds  []notify.Kind `json:"kinds,omitempty" doc:"Of ready, blocked, degraded, warning, expiring, approval-wanted, overspending and backup-failed. The default is all"`
 }
 
 func (h *handlers) routeWebhooks() {
