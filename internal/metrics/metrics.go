@@ -27,6 +27,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	buildInfo     = describe("build_info", "Always 1, labelled with the running build.", "version", "commit")
+	lastBackup    = describe("backup_timestamp_seconds", "When k3yard's own newest backup was taken, or 0 if there is none.")
 	awaitsReview  = describe("awaits_review", "1 while restored data waits for an admin's review.")
 	diskFull      = describe("disk_full", "1 while nothing can be stored.")
 	diskFree      = describe("disk_free_bytes", "Room on the data folder's disk.")
@@ -41,6 +42,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	s, v, build := samples(out), c.vitals, version.Current()
 	s.gauge(buildInfo, 1, build.Version, build.Commit)
+	s.gauge(lastBackup, float64(max(v.LastBackup.Unix(), 0)))
 	s.flag(awaitsReview, v.AwaitsReview)
 	s.flag(diskFull, v.DiskFull)
 	s.gauge(diskFree, float64(v.FreeBytes))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cloud"
@@ -19,6 +20,8 @@ type Vitals struct {
 	Clusters []*cluster.Cluster
 	Accounts []*cloud.Account
 
+	// LastBackup is zero if k3yard's own data has never been backed up.
+	LastBackup time.Time
 	// AwaitsReview says that restored data holds back access or a cluster.
 	AwaitsReview bool
 
@@ -53,10 +56,11 @@ func (s *Service) Vitals(ctx context.Context, token, from string) (Vitals, error
 		}
 	}
 	v := Vitals{Activity: s.engine.Activity(), DiskFull: s.store.Room() != nil}
-	var errs [3]error
+	var errs [4]error
 	v.Clusters, errs[0] = s.store.Clusters()
 	v.Accounts, errs[1] = s.store.Accounts()
 	v.DatabaseBytes, v.FreeBytes, errs[2] = s.store.Sizes()
+	v.LastBackup, errs[3] = s.LastGoodBackup()
 	restoration, err := s.store.Restoration()
 	v.AwaitsReview = restoration.Suspended || slices.ContainsFunc(v.Clusters, func(c *cluster.Cluster) bool { return c.Unreviewed })
 	return v, errors.Join(err, errors.Join(errs[:]...))
