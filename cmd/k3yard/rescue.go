@@ -28,6 +28,7 @@ func rescueCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.DataDir, "data-dir", "data", "folder that holds all of k3yard's data")
+	flags.StringVar(&o.Backup, "backup", "", "backup file to read in place of the data folder")
 	flags.StringVar(&o.KeyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
 	flags.StringVar(&o.Out, "out", "", "new or empty folder to write (default NAME-rescue)")
 	flags.DurationVar(&o.TTL, "ttl", rescue.DefaultTTL, "how long the kubeconfig lasts, up to 24h")

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/k3yard/k3yard/internal/backup"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/store"
 )
@@ -20,6 +23,15 @@ type Source struct {
 // read has closed the data when it returns, so that the dashboard can start beside a tunnel. TakenAt is zero for a folder.
 func (s Source) read(ctx context.Context, name string) (k *Kit, takenAt time.Time, err error) {
 	dir, keyFile := s.DataDir, store.KeyPath(s.DataDir, s.KeyFile)
+	if s.Backup != "" {
+		if dir, err = os.MkdirTemp("", "k3yard-rescue-"); err != nil {
+			return nil, takenAt, err
+		}
+		defer os.RemoveAll(dir)
+		if takenAt, err = extract(ctx, s.Backup, keyFile, dir); err != nil {
+			return nil, takenAt, err
+		}
+	}
 	db, err := store.OpenReadOnly(dir, keyFile)
 	if errors.Is(err, store.ErrLocked) {
 		return nil, takenAt, fmt.Errorf("k3yard is running on %s: stop it first, or read a backup with --backup", dir)
@@ -37,6 +49,16 @@ func (s Source) read(ctx context.Context, name string) (k *Kit, takenAt time.Tim
 		return nil, takenAt, err
 	}
 	return k, takenAt, k.addHostSecrets(db.HostSecret)
+}
+
+func extract(ctx context.Context, path, keyFile, dir string) (time.Time, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return time.Time{}, fmt.Errorf("--backup: %w", err)
+	}
+	defer file.Close()
+	manifest, err := backup.Extract(ctx, file, keyFile, dir)
+	return manifest.TakenAt, err
 }
 
 func noSuchCluster(db *store.Store, name string) error {

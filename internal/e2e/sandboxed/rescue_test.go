@@ -17,6 +17,7 @@ func TestAPrivateClusterIsRescuedFromTheDataFolderAndFromABackup(t *testing.T) {
 	w := start(t)
 	c := w.create(threeServers + noCloudToken + "network: {allow: {api: []}, nat: {enabled: true, serverTypes: [cx23], locations: [fsn1]}}\n")
 	here := w.newFolder()
+	here.succeeds(binary, "backup", "k3yard.backup")
 	w.k3yard.Kill()
 	before := w.contents(w.dataDir)
 
@@ -35,7 +36,7 @@ func TestAPrivateClusterIsRescuedFromTheDataFolderAndFromABackup(t *testing.T) {
 	rescued.runForward(guide)
 	assert.ElementsMatch(t, c.nodeNames(), rescued.readyNodes())
 
-	tunnel := here.openTunnel("--data-dir", w.dataDir)
+	tunnel := here.openTunnel("--backup", "k3yard.backup", "--key-file", filepath.Join(w.dataDir, "sealing.key"))
 	tunnelled := here.inside("shop-rescue-2")
 	assert.ElementsMatch(t, c.nodeNames(), tunnelled.readyNodes())
 	rescued.ssh(c.server().Name, "systemctl stop k3s")
