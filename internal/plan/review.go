@@ -147,7 +147,7 @@ func (r *reviewer) checkFooting() {
 	case !r.Cloud.Known:
 		r.note(CloudUnknown, Held, "The account %s cannot be listed, so nothing is known of the cluster: %v.", r.Spec.Account, r.Cloud.Err)
 	case !standing && !emptyByDesign:
-		r.note(ClusterGone, Held, "None of its machines exists: it has been deleted since, or was never built. k3yard does not build it again.")
+		r.note(ClusterGone, Held, "None of its machines exists: it has been deleted since or was never built, unless the account's token is another project's. k3yard does not build it again.")
 	case !r.Founded && !r.Spec.External() && !r.Kube.Known:
 		r.note(Founding, Held, "It had not come up when the backup was made, and its API is out of reach: %v. It may have come up since, so k3yard does not initialise it.", r.Kube.Err)
 	case !r.Founded && !r.Spec.External():
