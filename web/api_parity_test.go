@@ -24,6 +24,7 @@ import (
 // pageTwins names, for a method that only pages call, the one by which the API does or tells the same.
 var pageTwins = map[string]string{
 	"ActorForSession": "ActorForToken",
+	"BackupFailing":   "BackupStatus",
 	"ClusterToEdit":   "Cluster",
 	"EarlierSpec":     "Spec",
 	"KnownUpgrades":   "Upgrades",
