@@ -31,7 +31,7 @@ linters:
     depguard:
       rules:
         bbolt:
-          files: ["!**/internal/store/**"]
+          files: ["!**/internal/store/**", "!$test"]
           deny:
             - {pkg: go.etcd.io/bbolt, desc: only internal/store uses bbolt}
         minio:

@@ -258,7 +258,7 @@ func backupState(p Page, s BackupStatus) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "This k3yard was restored. Until its review is complete, it makes no scheduled backup and deletes none.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "This k3yard was restored. Until its review is complete, it deletes no backup.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

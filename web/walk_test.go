@@ -88,7 +88,7 @@ func TestEveryRouteJudgesEveryRole(t *testing.T) {
 				}
 				answer := c.send(who, e)
 				assert.Equal(t, string(want), string(e.judge(answer)), "%s got %d %s", who, answer.Code, gist(answer))
-				assert.NoError(t, described.check(c.fill(e.request), answer), "what the %s is told", who)
+				require.NoError(t, described.check(c.fill(e.request), answer), "what the %s is told", who)
 				assert.NotContains(t, answer.Body.String(), hostSecret, "what the %s is told", who)
 				if who == owner && e.request == "GET /clusters" {
 					assert.NotEmpty(t, c.leaks(e, answer), "the check for leaks must be able to find one")

@@ -67,6 +67,7 @@ func deleteCommand() *cobra.Command {
 		run: func(ctx context.Context, c *console.Console, args []string) error { return c.Delete(ctx, args[0], o) },
 	}.build()
 	addChoiceFlag(cmd, &o.Volumes, "volumes", "", "what becomes of its volumes; needed if it has any", cluster.KeepVolumes, cluster.DeleteVolumes)
+	addDryRunFlag(cmd, &o.DryRun)
 	addYesFlag(cmd, &o.Consent)
 	addWaitFlags(cmd, &o.Waiting)
 	return cmd

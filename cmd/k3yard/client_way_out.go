@@ -21,13 +21,14 @@ func exportCommand() *cobra.Command {
 }
 
 func detachCommand() *cobra.Command {
-	var consent console.Consent
+	var o console.DetachOptions
 	cmd := clientCommand{
 		use: "detach NAME", short: "Let an exported cluster run on without k3yard, for good", least: 1, most: 1,
 		run: func(ctx context.Context, c *console.Console, args []string) error {
-			return c.Detach(ctx, args[0], consent)
+			return c.Detach(ctx, args[0], o)
 		},
 	}.build()
-	addYesFlag(cmd, &consent)
+	addDryRunFlag(cmd, &o.DryRun)
+	addYesFlag(cmd, &o.Consent)
 	return cmd
 }

@@ -52,7 +52,7 @@ func rootCommand() *cobra.Command {
 func flagsFromEnvironment(flags *pflag.FlagSet) error {
 	var problems error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Name == "yes" && console.IsTerminal(os.Stdin) {
+		if flag.Name == "yes" && (console.IsTerminal(os.Stdin) || console.IsTerminal(os.Stderr)) {
 			return // A variable that was exported and forgotten must not answer for a person.
 		}
 		variable := "K3YARD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

@@ -165,9 +165,9 @@ func TestAfterARotationABackupNamesTheKeyThatItNeeds(t *testing.T) {
 		sum := sha256.Sum256(read(t, keyFile))
 		return hex.EncodeToString(sum[:])[:8]
 	}
-	assert.ErrorContains(t, refusal(t, bytes.NewReader(o.backup), rotation.KeyFile),
+	require.ErrorContains(t, refusal(t, bytes.NewReader(o.backup), rotation.KeyFile),
 		"whose fingerprint is "+sumOf(rotation.OldKeyFile)+", and the key given has "+sumOf(rotation.KeyFile))
-	assert.ErrorContains(t, refusal(t, bytes.NewReader(o.backup), ""), "sealing.key is missing")
+	require.ErrorContains(t, refusal(t, bytes.NewReader(o.backup), ""), "sealing.key is missing")
 	restoreMarked(t, o.backup, rotation.OldKeyFile)
 }
 

@@ -55,7 +55,7 @@ func FromFolder(ctx context.Context, dir, keyFile string) (*Stream, error) {
 
 // Download backs up a k3yard that runs.
 func Download(ctx context.Context, api *client.Client) (*Stream, error) {
-	response, err := api.Open(ctx, client.Request{Method: http.MethodGet, Path: "/backups/download"}) //nolint:bodyclose // The stream closes it.
+	response, err := api.Open(ctx, client.Request{Method: http.MethodGet, Path: "/backups/download"})
 	if err != nil {
 		return nil, err
 	}

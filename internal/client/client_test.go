@@ -29,13 +29,13 @@ func TestAnAddressIsTakenAsPeoplePasteIt(t *testing.T) {
 		url     string
 		exposed bool
 	}{
-		"https://k3yard.example/":             {"https://k3yard.example", false},
-		" https://k3yard.example/api/v1/\r\n": {"https://k3yard.example", false},
-		"http://k3yard.example:8080/yard":     {"http://k3yard.example:8080/yard", true},
-		"http://127.0.0.1.example":            {"http://127.0.0.1.example", true},
-		"http://192.0.2.1":                    {"http://192.0.2.1", true},
-		"http://localhost:8080":               {"http://localhost:8080", false},
-		"http://[::1]:8080":                   {"http://[::1]:8080", false},
+		"https://k3yard.example/":              {"https://k3yard.example", false},
+		"  https://k3yard.example/api/v1/\r\n": {"https://k3yard.example", false},
+		"http://k3yard.example:8080/yard":      {"http://k3yard.example:8080/yard", true},
+		"http://127.0.0.1.example":             {"http://127.0.0.1.example", true},
+		"http://192.0.2.1":                     {"http://192.0.2.1", true},
+		"http://localhost:8080":                {"http://localhost:8080", false},
+		"http://[::1]:8080":                    {"http://[::1]:8080", false},
 	} {
 		c, err := New(Options{URL: given, Token: "secret\n"})
 		require.NoError(t, err, given)

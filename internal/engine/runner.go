@@ -79,14 +79,15 @@ func (r *runner) run(ctx context.Context) {
 
 	for ctx.Err() == nil {
 		next, err := r.pass(ctx)
-		if errors.Is(err, store.ErrNotFound) {
+		switch {
+		case errors.Is(err, store.ErrNotFound):
 			r.engine.broker.Publish(r.name)
 			return
-		} else if errors.Is(err, store.ErrDiskFull) {
+		case errors.Is(err, store.ErrDiskFull):
 			// As after a restart, each step begins afresh, so none is blocked for the time that it lost.
 			r.board.dropAll()
 			next = time.Now().Add(storePause)
-		} else if err != nil {
+		case err != nil:
 			r.engine.log.Error("cannot store a cluster's state", "cluster", r.name, "error", err)
 			next = time.Now().Add(storePause)
 		}

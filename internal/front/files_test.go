@@ -48,7 +48,7 @@ func TestAPairThatCannotServeSaysWhy(t *testing.T) {
 		{pemPair{block("CERTIFICATE", nil), good.key}, now, "--tls-cert: the certificate cannot be read"},
 	} {
 		_, err := c.pair.parse(c.at)
-		assert.ErrorContains(t, err, c.want)
+		require.ErrorContains(t, err, c.want)
 	}
 	both := block("EC PARAMETERS", nil) + good.key + good.cert
 	certificate, err := pemPair{both, both}.parse(now)

@@ -42,7 +42,7 @@ func TestOptionsThatCannotWorkAreRefusedByName(t *testing.T) {
 		`--trusted-proxies: "nginx" is not an`: {TrustedProxies: []string{"127.0.0.1", "nginx"}},
 		"0.0.0.0/0 would let anyone choose":    {TrustedProxies: []string{"0.0.0.0/0"}},
 	} {
-		assert.ErrorContains(t, o.Check(), want)
+		require.ErrorContains(t, o.Check(), want)
 	}
 	for _, o := range []Options{
 		{Listen: "127.0.0.1:0", GatewayListen: "127.0.0.1:0"},
@@ -56,7 +56,7 @@ func TestOptionsThatCannotWorkAreRefusedByName(t *testing.T) {
 
 func TestThePublicURLIsWrittenAsABrowserWritesAnOrigin(t *testing.T) {
 	for given, want := range map[string]string{
-		"": "", " HTTPS://K3yard.Example.com:443/ ": example, "http://yard:80": "http://yard", "https://yard:080": "https://yard:80",
+		"": "", "  HTTPS://K3yard.Example.com:443/  ": example, "http://yard:80": "http://yard", "https://yard:080": "https://yard:80",
 		"https://[2001:DB8:0::1]:8080": "https://[2001:db8::1]:8080", "https://[::1]": "https://[::1]", "https://Bücher.example": "https://xn--bcher-kva.example",
 	} {
 		public, err := ParsePublicURL(given)

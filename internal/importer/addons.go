@@ -74,9 +74,9 @@ func (c *converter) convertAutoscaler() {
 		}
 	}
 	for _, item := range arguments.items() {
-		switch name, value, _ := strings.Cut(strings.TrimLeft(c.text(item), "-"), "="); {
-		case name == "":
-		case name == "nodes":
+		switch name, value, _ := strings.Cut(strings.TrimLeft(c.text(item), "-"), "="); name {
+		case "":
+		case "nodes":
 			c.warn(item, "Left out: the pools decide which machines the autoscaler makes.")
 		default:
 			if args[name] != "" {

@@ -170,12 +170,13 @@ func TestWhatARestoredRecordComesTo(t *testing.T) {
 			review := plan.Assess(backup, sighting)
 			require.Equal(t, c.outcome, review.Outcome, "%+v", review.Differences)
 			assert.ElementsMatch(t, c.kinds, kindsOf(review), "%+v", review.Differences)
-			if c.outcome == plan.Held {
+			switch c.outcome {
+			case plan.Held:
 				assert.Nil(t, review.Record)
-			} else if c.outcome != plan.NeedsPause {
-				w.resumeWithoutHarm(review.Record)
-			} else {
+			case plan.NeedsPause:
 				assert.Equal(t, cluster.ExpiryWait, review.Record.NextExpiryStep(w.now(), now))
+			default:
+				w.resumeWithoutHarm(review.Record)
 			}
 		})
 	}

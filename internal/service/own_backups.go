@@ -24,9 +24,9 @@ type BackupStatus struct {
 	History  schedule.History
 	// Key is the fingerprint of the present sealing key.
 	Key string
-	// Next is zero if nothing is scheduled, or while Held.
+	// Next is zero if nothing is scheduled.
 	Next time.Time
-	// Held says that a restore awaits its review, so that nothing is scheduled or deleted.
+	// Held says that a restore awaits its review, so that no backup is deleted.
 	Held bool
 	// InDataFolder says that the backups would be lost together with the data.
 	InDataFolder bool
@@ -45,9 +45,10 @@ func (s *Service) BackupStatus(_ context.Context, actor Actor) (BackupStatus, er
 func (s *Service) backupStatus() (BackupStatus, error) {
 	settings, settingsErr := s.store.BackupSettings()
 	history, historyErr := s.backupHistory()
-	held, heldErr := s.backupsHeld()
+	restoration, restorationErr := s.store.Restoration()
+	held, heldErr := s.backupsHeld(restoration)
 	hooks, hooksErr := s.store.Webhooks()
-	if err := errors.Join(settingsErr, historyErr, heldErr, hooksErr); err != nil {
+	if err := errors.Join(settingsErr, historyErr, restorationErr, heldErr, hooksErr); err != nil {
 		return BackupStatus{}, err
 	}
 	status := BackupStatus{
@@ -55,7 +56,7 @@ func (s *Service) backupStatus() (BackupStatus, error) {
 		InDataFolder: settings.Folder != "" && liesIn(settings.Folder, s.store.Dir()),
 		Heard:        slices.ContainsFunc(hooks, func(hook *notify.Webhook) bool { return hook.Wants(notify.Event{Kind: notify.BackupFailed}) }),
 	}
-	if interval := settings.Interval(); interval > 0 && !held {
+	if interval := settings.Interval(); interval > 0 && !restoration.Suspended {
 		address, err := backup.Address(s.store, settings)
 		if err != nil {
 			return BackupStatus{}, err
@@ -72,10 +73,9 @@ func liesIn(path, dir string) bool {
 }
 
 // backupsHeld lasts for the whole of a restore's review: the backups of the installation before may still be needed.
-func (s *Service) backupsHeld() (bool, error) {
-	restoration, err := s.store.Restoration()
-	if err != nil || restoration.RestoredAt.IsZero() || restoration.Suspended {
-		return restoration.Suspended, err
+func (s *Service) backupsHeld(restoration store.Restoration) (bool, error) {
+	if restoration.RestoredAt.IsZero() || restoration.Suspended {
+		return restoration.Suspended, nil
 	}
 	clusters, err := s.store.Clusters()
 	return slices.ContainsFunc(clusters, func(c *cluster.Cluster) bool { return c.Unreviewed }), err

@@ -87,7 +87,7 @@ func TestAFailedBackupWarnsNotifiesOnceAndDeletesNothing(t *testing.T) {
 	assert.False(t, y.BackupFailing(y.admin))
 }
 
-func TestNoBackupIsScheduledOrDeletedWhileAReviewWaits(t *testing.T) {
+func TestBackupsResumeWithAccessAndNoneIsDeletedWhileAReviewWaits(t *testing.T) {
 	y := newYard(t)
 	y.restingCluster(shopSpec, y.admin)
 	y.keepOneBackup()
@@ -97,7 +97,7 @@ func TestNoBackupIsScheduledOrDeletedWhileAReviewWaits(t *testing.T) {
 
 	require.NoError(t, y.store.EndSuspension([]string{y.admin.ID}, nil))
 	y.backUpIfDue(t.Context())
-	assert.Empty(t, y.backupsNow().History.Runs, "while a cluster is unreviewed")
+	assert.Len(t, y.backupsNow().History.Runs, 1, "an unreviewed cluster must not stop the others' backups")
 	first := y.backUpNow()
 	y.backUpNow()
 	assert.FileExists(t, first)

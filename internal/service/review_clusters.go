@@ -189,6 +189,8 @@ func (s *Service) ForgetRestored(ctx context.Context, actor Actor, name, confirm
 			return refuse(Conflict, "%s may still run. Look again once its account can be listed.", name)
 		case len(review.HostKeys) > 0:
 			return refuse(Conflict, "%s may still run. Confirm a host key, so that k3yard can look.", name)
+		case slices.ContainsFunc(plan.Owned(c, listing), func(r cloud.Resource) bool { return r.Kind == cloud.Machine && r.Host == "" }):
+			return refuse(Conflict, "%s still has machines, and forgetting it would erase their keys. Let k3yard reach them, or delete them at the provider first.", name)
 		case strings.TrimSpace(confirm) != name:
 			return problem("confirm", "That is not the cluster's name. Type %s.", name)
 		}

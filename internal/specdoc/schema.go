@@ -114,7 +114,7 @@ func (b *notebook) value(k key, held reflect.Type) *schema {
 		return &schema{Types: append([]string{"object"}, textSchema().Types...)}
 	case held == hostType:
 		host := b.object(k.children)
-		host.Types = append(textSchema().Types, "object")
+		host.Types = slices.Concat(textSchema().Types, []string{"object"})
 		return host
 	case k.takesRanges():
 		ranges := oneOrList(textSchema())

@@ -82,7 +82,7 @@ func TestMistakesFail(t *testing.T) {
 		named + "pools: {name: a}":                          "/pools",
 		named + "controlPlane: {count: three}":              "/controlPlane/count",
 		named + "controlPlane: {count: 2.5}":                "/controlPlane/count",
-		named + "controlPlane: {hosts: [{nmae: a}]}":        "nmae",
+		named + "controlPlane: {hosts: [{namme: a}]}":       "namme",
 		named + "protect: maybe":                            "/protect",
 		named + "expiryVolumes: Keep":                       "/expiryVolumes",
 		named + "apiVersion: k3yard/v2":                     "/apiVersion",

@@ -92,8 +92,8 @@ func TestADamagedDatabaseIsRefusedAndLeftAsItIs(t *testing.T) {
 			before := folder(t, dir)
 			_, err := Open(dir, "")
 			require.ErrorIs(t, err, ErrDamaged)
-			assert.ErrorContains(t, err, c.want)
-			assert.ErrorContains(t, err, "k3yard restore")
+			require.ErrorContains(t, err, c.want)
+			require.ErrorContains(t, err, "k3yard restore")
 			assertUntouched(t, before, dir)
 		})
 	}
@@ -153,7 +153,7 @@ func TestASecondOpenIsRefusedAndTheFirstGoesOn(t *testing.T) {
 		for _, open := range []func(string, string) (*Store, error){Open, OpenReadOnly} {
 			_, err := open(dir, "")
 			require.ErrorIs(t, err, ErrLocked)
-			assert.ErrorContains(t, err, dir+": stop that one first")
+			require.ErrorContains(t, err, dir+": stop that one first")
 		}
 		assertUntouched(t, before, dir)
 		require.NoError(t, s.CreateFirstUser(&auth.User{ID: "1"}))

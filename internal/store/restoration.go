@@ -12,10 +12,9 @@ import (
 	"github.com/k3yard/k3yard/internal/ledger"
 )
 
-const (
-	restorations   table[Restoration] = "restoration"
-	restorationKey                    = "latest"
-)
+const restorations table[Restoration] = "restoration"
+
+const restorationKey = "latest"
 
 // Restoration says that the data came from a backup.
 type Restoration struct {

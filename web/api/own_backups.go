@@ -23,7 +23,7 @@ type BackupSettings struct {
 	LastGood     time.Time `json:"lastGood,omitzero" readOnly:"true" required:"false" doc:"When the newest backup, stored or downloaded, was taken"`
 	Next         time.Time `json:"next,omitzero" readOnly:"true" required:"false"`
 	Failure      string    `json:"failure,omitempty" readOnly:"true" doc:"Why the last backup failed, until one succeeds"`
-	Held         bool      `json:"held,omitempty" readOnly:"true" doc:"A restore awaits its review, so nothing is scheduled or deleted"`
+	Held         bool      `json:"held,omitempty" readOnly:"true" doc:"A restore awaits its review, so no backup is deleted"`
 	InDataFolder bool      `json:"inDataFolder,omitempty" readOnly:"true" doc:"The backups would be lost together with the data"`
 }
 

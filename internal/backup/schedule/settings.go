@@ -14,9 +14,10 @@ import (
 const (
 	// Never as Every leaves only backups on demand.
 	Never = "never"
-	// DefaultEvery and DefaultKeep keep two weeks.
+	// DefaultEvery is daily.
 	DefaultEvery = "1d"
-	DefaultKeep  = 14
+	// DefaultKeep makes that two weeks.
+	DefaultKeep = 14
 	// MaxKeep is the most backups that can be kept.
 	MaxKeep = 500
 

@@ -15,6 +15,7 @@ import (
 // DeleteOptions are the flags of delete.
 type DeleteOptions struct {
 	Volumes cluster.VolumeChoice
+	DryRun  bool
 	Consent Consent
 	Waiting Waiting
 }
@@ -32,7 +33,7 @@ func (c *Console) Delete(ctx context.Context, name string, o DeleteOptions) erro
 	if err != nil && !client.Refused(err, http.StatusNotFound) {
 		return err
 	}
-	if err := c.showDeletion(preview, o.Volumes); err != nil {
+	if err := c.showDeletion(preview, o.Volumes); err != nil || o.DryRun {
 		return err
 	}
 	loss := fmt.Sprintf("This deletes %s of team %s, with its %s and all that runs there.", name, current.Spec.Team, cluster.Count(len(current.Status.Nodes), "node"))

@@ -19,8 +19,14 @@ func (c *Console) Export(ctx context.Context, name, path string) error {
 	return nil
 }
 
+// DetachOptions are the flags of detach.
+type DetachOptions struct {
+	DryRun  bool
+	Consent Consent
+}
+
 // Detach says what stops and what stays, and asks for the cluster's name.
-func (c *Console) Detach(ctx context.Context, name string, consent Consent) error {
+func (c *Console) Detach(ctx context.Context, name string, o DetachOptions) error {
 	current, err := c.api.Cluster(ctx, name)
 	if err != nil {
 		return err
@@ -37,7 +43,10 @@ func (c *Console) Detach(ctx context.Context, name string, consent Consent) erro
 	const bullet = "\n  - "
 	c.sayf("These stop:%s\nThese stay:%s", bullet+strings.Join(preview.Stops, bullet), bullet+strings.Join(preview.Stays, bullet))
 	c.sayf("%s exported it on %s. Make sure that you have that archive.", preview.ExportedBy, preview.ExportedAt.UTC().Format("2006-01-02 15:04 MST"))
-	if err := c.confirmByName(ctx, consent, "k3yard erases its keys to "+name+", and cannot take it back.", current); err != nil {
+	if o.DryRun {
+		return nil
+	}
+	if err := c.confirmByName(ctx, o.Consent, "k3yard erases its keys to "+name+", and cannot take it back.", current); err != nil {
 		return err
 	}
 	if err := c.api.Detach(ctx, name); err != nil {

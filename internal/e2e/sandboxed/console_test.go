@@ -76,6 +76,8 @@ func TestTheClientRunsTheMainJob(t *testing.T) {
 	assert.Equal(t, "true", d.kubectl("get", "node", worker, "-o", "jsonpath={.spec.unschedulable}"))
 	assert.Contains(t, d.run("node", "logs", shop, worker), "k3s")
 
+	assert.Contains(t, d.run("delete", shop, "--yes", "--dry-run"), "- destroy")
+	assert.Equal(t, "Ready", d.cluster().Status.Phase)
 	deletion := d.onTerminal("delete", shop, "--volumes", "delete", "--wait")
 	deletion.answer("type the cluster's name:", "shop\n")
 	assert.Regexp(t, `(?s)- destroy +\S+ +`+worker+`.*shop is deleted`, deletion.exits(0))
@@ -90,7 +92,7 @@ func TestTheClientSaysWhyAJobStopsAndWaitsThroughARestart(t *testing.T) {
 	d.writeSpec("controlPlane:\n  cuont: 1\n  count: 2\n")
 	assert.Regexp(t, `line 4: controlPlane.cuont: .*\n.*line 5: controlPlane.count: `, d.exits(1, "apply", "-f", "shop.yaml").stderr)
 	assert.Contains(t, d.exits(5, "get", "--token", "wrong").stderr, "refuses the token")
-	d.exits(1, "snapshot", "tkae", shop)
+	d.exits(1, "snapshot", "takke", shop)
 
 	w.inject(hetzner.Faults{SoldOut: []hetzner.SoldOut{{Type: "cx23", Unflagged: true}}})
 	d.writeSpec(oneServer + oneWorker)

@@ -26,11 +26,11 @@ func (w *frontWorld) startNginx() string {
 	require.NotNil(w.t, block)
 	server, address, pair := string(block[1]), w.address(), w.issue()
 	for printed, here := range map[string]string{
-		"listen ": "listen " + address, "k3yard.example.com": publicName, "127.0.0.1:8080": w.listen,
+		"listen 443": "listen " + address, "k3yard.example.com": publicName, "127.0.0.1:8080": w.listen,
 		"/etc/k3yard/fullchain.pem": w.write("nginx.crt", pair.Cert), "/etc/k3yard/key.pem": w.write("nginx.key", pair.Key),
 	} {
 		require.Equal(w.t, 1, strings.Count(server, printed), printed)
-		server = regexp.MustCompile(regexp.QuoteMeta(printed)+`(443)?`).ReplaceAllLiteralString(server, here)
+		server = strings.Replace(server, printed, here, 1)
 	}
 	config := fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid; events {}
 		http { access_log off; client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
@@ -66,10 +66,10 @@ func TestHTTPSBehindNginxKnowsEachClientAndKeepsStreamsAlive(t *testing.T) {
 	events, err := admin.open("/events/clusters", nil)
 	require.NoError(t, err)
 	defer events.Body.Close()
-	opened, alive := time.Now(), make(chan time.Duration, 1)
+	opened, alive, lines := time.Now(), make(chan time.Duration, 1), bufio.NewScanner(events.Body)
 	go func() {
 		defer close(alive)
-		for lines := bufio.NewScanner(events.Body); lines.Scan(); {
+		for lines.Scan() {
 			if lines.Text() == "event: alive" {
 				alive <- time.Since(opened)
 				return

@@ -33,7 +33,7 @@ func TestBackupsInS3AndOfAStoppedFolderAreRestored(t *testing.T) {
 	w.awaitSamples(`backup_timestamp_seconds 0$`)
 	require.NoError(t, w.k3yard.AddStorage(w.ctx, scenario.Storage{Name: "offsite", Endpoint: box.URL, Bucket: s3.Bucket, AccessKey: s3.AccessKey, SecretKey: s3.SecretKey}))
 	require.NoError(t, w.k3yard.Call(w.ctx, http.MethodPut, "/settings/backups", map[string]string{"storage": "offsite", "every": "never"}, http.StatusOK, nil))
-	assert.ErrorContains(t, w.k3yard.Call(w.ctx, http.MethodDelete, "/storages/offsite", nil, http.StatusNoContent, nil), "k3yard backs itself up to offsite")
+	require.ErrorContains(t, w.k3yard.Call(w.ctx, http.MethodDelete, "/storages/offsite", nil, http.StatusNoContent, nil), "k3yard backs itself up to offsite")
 	inS3 := succeeds(api, "backup")
 	assert.Contains(t, inS3, "s3://"+s3.Bucket+"/k3yard-backups/k3yard-")
 	w.awaitSamples(`backup_timestamp_seconds [1-9]`)

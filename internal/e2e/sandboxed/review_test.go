@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
@@ -194,6 +195,22 @@ func TestAClusterFoundedSinceTheBackupIsAdoptedOnAConfirmedHostKey(t *testing.T)
 	w.ask("retry")
 	assert.ElementsMatch(t, actual.nodeNames(), w.awaitEdited().nodeNames())
 	assert.Equal(t, orders, w.calls(serverOrder))
+}
+
+func TestARestoredClusterBehindAClosedFirewallKeepsItsKeys(t *testing.T) {
+	old := start(t)
+	old.disturb(hetzner.RequestFault{Effect: hetzner.Refuse, Method: http.MethodPost, Path: pathOf(hetzner.Networks), Count: -1})
+	old.put(oneServer + noCloudToken)
+	backup := old.backUpK3yard()
+	old.project.Clear()
+	old.ask("retry")
+	old.awaitPhase("Ready")
+	old.k3yard.Kill()
+	old.finish(got(old.console().Firewall.SetRules(old.ctx, old.soleFirewall(), hcloud.FirewallSetRulesOpts{}))(old)...)
+
+	w := old.restoreK3yard(backup)
+	require.Empty(t, w.requireOutcome(shop, "held", "founding").HostKeys)
+	w.decide("/clusters/shop/forget?confirm=shop", "", http.StatusConflict)
 }
 
 func TestHostsLeasedOrReleasedSinceTheBackupAreReportedAndLeftAlone(t *testing.T) {

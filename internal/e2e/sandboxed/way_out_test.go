@@ -51,6 +51,8 @@ func TestAnExportedClusterIsDetachedAndRunsOn(t *testing.T) {
 
 	assert.Contains(t, here.fails(binary, "detach", shop), "nothing was changed")
 	assert.Equal(t, []string{"confirm"}, locations(w.refused(http.MethodPost, "/clusters/shop/detach", detachRequest{"blog"}, http.StatusUnprocessableEntity)))
+	here.succeeds(binary, "detach", shop, "--yes", "--dry-run")
+	w.get()
 	resources, changes := w.project.Resources(), w.calls(mutating)
 	assert.Contains(t, here.succeeds(binary, "detach", shop, "--yes"), "kube-system/hcloud")
 
