@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [lab, live]
+  build-tags: [lab, live, bench]
 
 linters:
   default: standard
