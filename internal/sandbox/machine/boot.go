@@ -61,6 +61,7 @@ func startBoot(i *instance, spec compute.Machine) (*boot, error) {
 	b.services = systemd.New(b.system, b.spawn, b.reboot)
 	b.cloudInit = cloudinit.New(b.system, func() bool { return i.has(DegradedCloudInit) })
 	b.ssh = &sshd.Server{System: b.system, Dial: b.network.DialName, Impostor: func() bool { return i.has(WrongHostKey) }, Counts: &i.counts}
+	b.ssh.Gate, b.ssh.Name = &f.gate, i.name
 	if compute.IsWindows(spec.Image) {
 		if err := b.beginWindows(); err != nil {
 			return nil, err

@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/k3yard/k3yard/internal/sandbox/compute"
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/clock"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/k3s"
@@ -54,6 +55,7 @@ type Fleet struct {
 	world  *k3s.World
 	faults *faultList
 	hosts  *Hosts
+	gate   disturb.Gate
 
 	mu        sync.Mutex
 	cloud     compute.Cloud
@@ -78,7 +80,7 @@ func NewFleet(config Config) (*Fleet, error) {
 	if f.faults, err = loadFaults(statefile.In(config.StateDir, "machine-faults.json")); err != nil {
 		return nil, err
 	}
-	f.world, err = k3s.NewWorld(k3s.Config{Speed: f.speed, StateDir: config.StateDir, BaseURL: config.BaseURL, Web: config.Web})
+	f.world, err = k3s.NewWorld(k3s.Config{Speed: f.speed, StateDir: config.StateDir, BaseURL: config.BaseURL, Web: config.Web, Gate: &f.gate})
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +90,9 @@ func NewFleet(config Config) (*Fleet, error) {
 
 // Hosts returns the machines that belong to no cloud.
 func (f *Fleet) Hosts() *Hosts { return f.hosts }
+
+// Gate sees every SSH command, and every write to a Kubernetes API.
+func (f *Fleet) Gate() *disturb.Gate { return &f.gate }
 
 // Connect gives the machines their cloud. Call it before the cloud routes anything.
 func (f *Fleet) Connect(cloud compute.Cloud) {

@@ -3,6 +3,7 @@ package sandboxtest
 
 import (
 	"crypto/rand"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -25,6 +26,13 @@ type Server struct {
 // fails if a request or a reply departs from that description.
 func Start(t testing.TB, speed float64) *Server {
 	t.Helper()
+	return StartBehind(t, speed, func(_ *sandbox.Sandbox, next http.Handler) http.Handler { return next })
+}
+
+// StartBehind is Start with a handler in front. That sees the requests which arrive
+// at the port, and not those of the sandbox's own machines and controllers.
+func StartBehind(t testing.TB, speed float64, front func(box *sandbox.Sandbox, next http.Handler) http.Handler) *Server {
+	t.Helper()
 	spec, err := conformance.FromEnv()
 	require.NoError(t, err)
 
@@ -35,7 +43,7 @@ func Start(t testing.TB, speed float64) *Server {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, box.Close()) })
 
-	server.Config.Handler = spec.Wrap(box, func(v conformance.Violation) { t.Error(v) })
+	server.Config.Handler = front(box, spec.Wrap(box, func(v conformance.Violation) { t.Error(v) }))
 	server.Listener = box.AlsoTLS(server.Listener)
 	server.Start()
 	return &Server{Sandbox: box, URL: url}

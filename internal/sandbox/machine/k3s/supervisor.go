@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/k3sconfig"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/disk"
 )
@@ -83,7 +84,7 @@ func (s *supervisor) listen(port uint16, handler http.Handler) (closePort func()
 		return nil, fmt.Errorf("listen tcp :%d: bind: %w", port, err)
 	}
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           s.world.config.Gate.Guard(disturb.Kubernetes, handler),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0), // every health check is a failed handshake
 		TLSConfig: &tls.Config{

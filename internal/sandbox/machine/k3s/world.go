@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/kubeapi"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/clock"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/statefile"
@@ -18,6 +19,7 @@ type Config struct {
 	StateDir string
 	BaseURL  string
 	Web      http.Handler
+	Gate     *disturb.Gate
 }
 
 // World holds every cluster that the machines have founded.

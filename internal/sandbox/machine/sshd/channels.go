@@ -1,6 +1,7 @@
 package sshd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,12 +14,13 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 )
 
 // session runs one command. As under OpenSSH without a terminal, the command
 // outlives its connection, until it writes to the broken pipe.
-func (s *Server) session(ctx context.Context, opening ssh.NewChannel, client *ssh.ServerConn) {
+func (s *Server) session(ctx, connected context.Context, opening ssh.NewChannel, client *ssh.ServerConn) {
 	channel, requests, err := opening.Accept()
 	if err != nil {
 		return
@@ -34,7 +36,7 @@ func (s *Server) session(ctx context.Context, opening ssh.NewChannel, client *ss
 		_ = request.Reply(accepted, nil)
 		if accepted {
 			started = true
-			command.Go(func() { run(ctx, kill, channel, s.login(client, exec.Command)) })
+			command.Go(func() { s.run(ctx, connected, kill, channel, s.login(client, exec.Command)) })
 		}
 		if request.Type == "signal" {
 			kill()
@@ -50,15 +52,30 @@ func (s *Server) login(client *ssh.ServerConn, command string) *shell.Process {
 	return p
 }
 
-func run(ctx context.Context, kill func(), channel ssh.Channel, p *shell.Process) {
+func (s *Server) run(ctx, connected context.Context, kill func(), channel ssh.Channel, p *shell.Process) {
 	var writing sync.Mutex
 	p.Stdin, p.Stdout, p.Stderr = channel, lockedWriter{&writing, channel, kill}, lockedWriter{&writing, channel.Stderr(), kill}
-	status := p.Run(ctx)
+	status, ran := s.throughGate(ctx, connected, p)
 	// A machine that lost power reports nothing.
-	if ctx.Err() == nil {
+	if ran && ctx.Err() == nil {
 		_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status & 0xff)}))
 	}
 	_ = channel.Close()
+}
+
+// throughGate runs a login's command, unless an interceptor holds it back.
+func (s *Server) throughGate(ctx, connected context.Context, p *shell.Process) (status int, ran bool) {
+	intercept := s.Gate.Interceptor()
+	if intercept == nil {
+		return p.Run(ctx), true
+	}
+	input, _ := io.ReadAll(p.Stdin) // The command gets as much as has arrived.
+	p.Stdin = bytes.NewReader(input)
+	intercept(connected, disturb.Change{Channel: disturb.SSH, Machine: s.Name, Action: p.Args[len(p.Args)-1], Input: input}, func() bool {
+		status, ran = p.Run(ctx), true
+		return status == 0
+	})
+	return status, ran
 }
 
 // lockedWriter lets the commands of a pipeline share a channel.

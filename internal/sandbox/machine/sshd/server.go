@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/shell"
 	"github.com/k3yard/k3yard/internal/sandbox/machine/systemd"
 )
@@ -35,6 +36,9 @@ type Server struct {
 	Impostor func() bool
 	Access   Access
 	Counts   *Counts
+	// Gate sees each command, as one on the machine of that Name.
+	Gate *disturb.Gate
+	Name string
 
 	hostKeys atomic.Pointer[[]ssh.Signer]
 }
@@ -103,7 +107,7 @@ func (s *Server) serveConn(powered context.Context, conn net.Conn) {
 	for channel := range opened {
 		switch channel.ChannelType() {
 		case "session":
-			channels.Go(func() { s.session(powered, channel, client) })
+			channels.Go(func() { s.session(powered, ctx, channel, client) })
 		case "direct-tcpip":
 			channels.Go(func() { s.forward(ctx, channel, client.Permissions) })
 		default:
