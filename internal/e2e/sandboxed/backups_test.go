@@ -27,10 +27,15 @@ const (
 // startWithStorage gives a world the storage vault.
 func startWithStorage(t *testing.T) *world {
 	w := start(t)
-	require.NoError(t, w.k3yard.AddStorage(w.ctx, scenario.Storage{
+	w.addStorage()
+	return w
+}
+
+func (w *world) addStorage() {
+	w.t.Helper()
+	require.NoError(w.t, w.k3yard.AddStorage(w.ctx, scenario.Storage{
 		Name: "vault", Endpoint: w.box.URL, Bucket: s3.Bucket, Folder: bucketFolder, AccessKey: s3.AccessKey, SecretKey: s3.SecretKey,
 	}))
-	return w
 }
 
 func (w *world) storeSnapshot() scenario.Snapshot {

@@ -64,11 +64,15 @@ func (w *world) restoreSnapshot(id string) {
 // restoreStage is empty while no restore is under way.
 func (w *world) restoreStage() string {
 	w.t.Helper()
+	return must(w.stageOfRestore())(w)
+}
+
+func (w *world) stageOfRestore() (string, error) {
 	var c struct {
 		Status struct{ Restore struct{ Stage string } }
 	}
-	w.call(http.MethodGet, "/clusters/shop", nil, http.StatusOK, &c)
-	return c.Status.Restore.Stage
+	err := w.k3yard.Call(w.ctx, http.MethodGet, "/clusters/shop", nil, http.StatusOK, &c)
+	return c.Status.Restore.Stage, err
 }
 
 // awaitRestored also checks that the record, the cloud, Kubernetes and etcd agree on the nodes.

@@ -56,8 +56,11 @@ func start(t *testing.T) *world {
 
 func startWithoutAccount(t *testing.T) *world {
 	t.Parallel()
-	box, token := sandboxtest.Start(t, speed), sandboxtest.NewToken()
-	w := startK3yard(t, scenario.Options{})
+	return startBeside(t, sandboxtest.Start(t, speed))
+}
+
+func startBeside(t *testing.T, box *sandboxtest.Server) *world {
+	w, token := startK3yard(t, scenario.Options{}), sandboxtest.NewToken()
 	w.box, w.project = box, box.Hetzner().Project(token)
 	w.account = scenario.Account{Name: "main", Provider: "hetzner", Token: token, Endpoint: box.Endpoint(), Proxy: box.URL, Mirror: box.Mirror()}
 	return w
