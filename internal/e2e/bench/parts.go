@@ -19,7 +19,11 @@ type part struct {
 }
 
 // parts is in the order of the table.
-var parts = []part{}
+var parts = []part{
+	{"create", true, measureCreate},
+	{"large", true, measureLarge},
+	{"idle", true, measureIdle},
+}
 
 func choose(only string) ([]part, error) {
 	if only == "" {

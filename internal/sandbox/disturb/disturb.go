@@ -110,7 +110,7 @@ type Hooks struct {
 const keptCalls = 50_000
 
 // Record adds a call to a log, which keeps the latest 50,000.
-func Record(log []Call, call Call) []Call {
+func Record[T any](log []T, call T) []T {
 	if len(log) == keptCalls {
 		log = log[1:]
 	}

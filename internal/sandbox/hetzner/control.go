@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/k3yard/k3yard/internal/sandbox/disturb"
 )
@@ -22,6 +23,13 @@ type Project struct {
 
 // Call is one API request.
 type Call = disturb.Call
+
+// LoggedCall is a Call with its time, and the first word of its User-Agent.
+type LoggedCall struct {
+	Call
+	At     time.Time `json:"at"`
+	Client string    `json:"client"`
+}
 
 // Hooks run around every request that is not a GET.
 type Hooks = disturb.Hooks
@@ -73,6 +81,15 @@ func (p *Project) SetHooks(hooks Hooks) {
 
 // Calls lists the latest 50,000 requests since the cloud started, oldest first.
 func (p *Project) Calls() []Call {
+	var calls []Call
+	for _, logged := range p.Log() {
+		calls = append(calls, logged.Call)
+	}
+	return calls
+}
+
+// Log is Calls with the time and the sender of each.
+func (p *Project) Log() []LoggedCall {
 	p.cloud.mu.Lock()
 	defer p.cloud.mu.Unlock()
 	return slices.Clone(p.state.calls)
@@ -128,7 +145,7 @@ func (r *request) call(status int) Call { return Call{Method: r.method, Path: r.
 func (r *request) record(rep reply) reply {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.p.calls = disturb.Record(r.p.calls, r.call(rep.status))
+	r.p.calls = disturb.Record(r.p.calls, LoggedCall{r.call(rep.status), time.Now(), r.client})
 	return rep
 }
 
@@ -137,6 +154,8 @@ func (r *request) control() reply {
 	switch r.method + " " + strings.TrimPrefix(r.path, ControlPath) {
 	case "GET calls":
 		return respond(http.StatusOK, orEmpty(project.Calls()))
+	case "GET log":
+		return respond(http.StatusOK, orEmpty(project.Log()))
 	case "GET resources":
 		return respond(http.StatusOK, orEmpty(project.Resources()))
 	case "POST faults":

@@ -55,7 +55,8 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		errorReply(fail(codeJSONError, "unreadable body: %v", err)).write(w)
 		return
 	}
-	req := &request{Cloud: c, p: c.projectFor(token), token: token, method: r.Method, path: r.URL.Path, query: r.URL.Query(), body: body}
+	client, _, _ := strings.Cut(r.UserAgent(), " ")
+	req := &request{Cloud: c, p: c.projectFor(token), token: token, client: client, method: r.Method, path: r.URL.Path, query: r.URL.Query(), body: body}
 	if strings.HasPrefix(req.path, ControlPath) {
 		req.control().write(w)
 		return

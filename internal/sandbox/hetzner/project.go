@@ -47,7 +47,7 @@ type project struct {
 	release chan struct{}
 	budget  budget
 	hooks   Hooks
-	calls   []Call
+	calls   []LoggedCall
 	// revoked has the keys of its tokens that no longer work.
 	revoked []string
 }

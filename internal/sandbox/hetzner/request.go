@@ -16,6 +16,7 @@ type request struct {
 	*Cloud
 	p      *project
 	token  string
+	client string
 	method string
 	path   string
 	query  url.Values
