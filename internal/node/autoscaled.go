@@ -45,7 +45,7 @@ func AutoscaledUserData(c *cluster.Cluster, group cluster.Group, given Given, jo
 	}
 	d := Of(c.Spec.Distribution())
 	var boot firstBoot
-	boot.add(addressFiles(c.Spec.Network)...)
+	boot.add(addressFiles(&c.Spec)...)
 	if c.Spec.Network.NAT.On() {
 		boot.routeThroughNAT(d)
 	}

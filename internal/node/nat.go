@@ -49,9 +49,9 @@ WantedBy=multi-user.target
 }
 
 // addressFiles let a machine find its own private address.
-func addressFiles(network cluster.Network) []File {
+func addressFiles(spec *cluster.Spec) []File {
 	return []File{
-		textFile(stateDir+"/private-network", fmt.Sprintln(network.Range, network.Gateway(), cluster.Hetzner.Can().MTU)),
+		textFile(stateDir+"/private-network", fmt.Sprintln(spec.Network.Range, spec.Network.Gateway(), spec.Can().MTU)),
 		textFile(stateDir+"/private-address.sh", privateAddressScript),
 	}
 }
@@ -68,8 +68,8 @@ func (b *firstBoot) routeThroughNAT(d Distribution) {
 	b.run("systemctl", "enable", "--now", routeUnit)
 }
 
-func (b *firstBoot) becomeNAT(network cluster.Network) {
-	b.add(addressFiles(network)...)
+func (b *firstBoot) becomeNAT(spec *cluster.Spec) {
+	b.add(addressFiles(spec)...)
 	b.add(
 		textFile(providePath, provideScript),
 		textFile(natPath, natScript),

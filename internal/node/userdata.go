@@ -44,11 +44,11 @@ type cloudFile struct {
 func UserData(spec *cluster.Spec, n *cluster.Node, version cluster.Version, mirror string, secrets *pki.Secrets) (string, error) {
 	var boot firstBoot
 	if n.Role == cluster.RoleNAT {
-		boot.becomeNAT(spec.Network)
+		boot.becomeNAT(spec)
 		return boot.render(spec, secrets.FirstHostKey(n.Name), secrets)
 	}
 	if spec.Network.NAT.On() {
-		boot.add(addressFiles(spec.Network)...)
+		boot.add(addressFiles(spec)...)
 		boot.routeThroughNAT(Of(spec.Distribution()))
 	}
 	boot.add(Supply{Mirror: mirror, Components: spec.Kubernetes.Components}.Files(n, version)...)
