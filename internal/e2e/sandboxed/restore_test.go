@@ -225,9 +225,14 @@ func TestARestoreSurvivesAKillAtEachStage(t *testing.T) {
 	w := startWithStorage(t)
 	before := w.create(threeServers + oneWorker + manualToS3)
 	w.restoreSnapshot(w.snapshotThenChange().ID)
+	w.killAtEachStageOfTheRestore()
+	assert.ElementsMatch(t, before.nodeNames(), w.awaitRestored("before").nodeNames())
+}
 
+func (w *world) killAtEachStageOfTheRestore() {
+	w.t.Helper()
 	var killedAt []string
-	require.NoError(t, scenario.Wait(w.ctx, pollEvery/20, func() error {
+	require.NoError(w.t, scenario.Wait(w.ctx, pollEvery/20, func() error {
 		stage := w.restoreStage()
 		if stage == "" {
 			return nil
@@ -238,7 +243,6 @@ func TestARestoreSurvivesAKillAtEachStage(t *testing.T) {
 		}
 		return fmt.Errorf("the restore is still %s, and the cluster %s", stage, w.get().Status.Status)
 	}))
-	t.Log("killed while", killedAt)
-	assert.NotEmpty(t, killedAt)
-	assert.ElementsMatch(t, before.nodeNames(), w.awaitRestored("before").nodeNames())
+	w.t.Log("killed while", killedAt)
+	assert.NotEmpty(w.t, killedAt)
 }
