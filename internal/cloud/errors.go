@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -12,6 +13,8 @@ var (
 	ErrSoldOut = errors.New("sold out")
 	// ErrLimit: the project may not hold more of something.
 	ErrLimit = errors.New("the project's limit is reached")
+	// ErrFamilyLimit is an ErrLimit that holds only for this type's family, in all locations of the region.
+	ErrFamilyLimit = fmt.Errorf("%w for this family of types", ErrLimit)
 	// ErrGroupFull: the placement group has all the members it can hold.
 	ErrGroupFull = errors.New("the placement group is full")
 	// ErrCredentials: the credentials are wrong, revoked or read-only.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // ProviderName names a source of machines.
@@ -50,6 +51,10 @@ type Capabilities struct {
 	AddressMoves bool
 	// LetterFirst says that no name may start with a digit.
 	LetterFirst bool
+	// FamilyQuotas says that each family of types has a quota of its own.
+	FamilyQuotas bool
+	// ExtraOrderTime and ExtraDeleteTime are added to the deadlines of ordering a machine and of deleting anything.
+	ExtraOrderTime, ExtraDeleteTime time.Duration
 	// User is whom k3yard and people sign in as on an ordered machine.
 	User string
 	// Balancer says that several servers get a load balancer.
@@ -95,11 +100,13 @@ var providers = []Capabilities{
 	},
 	{
 		Name: Azure, Title: "Microsoft Azure", Network: true, MTU: 1500, NetworkFirst: true, Regions: true, Groups: true, LeastDiskGB: 30, Windows: true, DropsGRE: true,
+		FamilyQuotas: true, ExtraOrderTime: 10 * time.Minute, ExtraDeleteTime: 15 * time.Minute,
 		User: ubuntuUser, Console: "the Azure portal", Advice: adviceOnOrdered(ubuntuUser),
 	},
 	{
 		// An existing network may carry more, and none that has the default carries less.
 		Name: GCE, Title: "Google Compute Engine", Network: true, MTU: 1460, NetworkFirst: true, ExistingNetwork: true, Subnetworks: true, Regions: true, Tags: true, LeastDiskGB: 20, LetterFirst: true,
+		FamilyQuotas: true, ExtraOrderTime: 10 * time.Minute, ExtraDeleteTime: 10 * time.Minute,
 		AddressMoves: true, User: ubuntuUser, Console: "the Google Cloud console", Advice: adviceOnOrdered(ubuntuUser),
 	},
 }

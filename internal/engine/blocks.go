@@ -38,6 +38,7 @@ type remedy struct {
 
 // remedies covers the cloud's answers that repeating cannot change.
 var remedies = []remedy{
+	{cloud.ErrFamilyLimit, "Add a type of another family to the spec, or ask the provider to raise that quota, and retry."},
 	{cloud.ErrLimit, "Ask the provider to raise that limit, or free some of it, and retry. You can also make the pools smaller, or delete the cluster."},
 	{cloud.ErrCredentials, "Give the cloud account a token that may read and write."},
 	{cloud.ErrProtected, "Lift the protection at the provider, then retry."},

@@ -93,10 +93,18 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 	}
 	order.LoginKey = r.secrets.LoginKey().Public()
 	choices := plan.Choices(c, n, catalogue)
+	var overQuota []string
+	var quota error
 	for _, order.Choice = range choices {
+		if slices.Contains(overQuota, order.ServerType) {
+			continue
+		}
 		machine, err := r.project.Provider().CreateMachine(ctx, order)
 		switch {
 		case errors.Is(err, cloud.ErrSoldOut):
+			continue
+		case errors.Is(err, cloud.ErrFamilyLimit):
+			overQuota, quota = append(overQuota, order.ServerType), cmp.Or(quota, err)
 			continue
 		case errors.Is(err, cloud.ErrGroupFull) && order.PlacementGroup.Owner == "":
 			return &blockedError{
@@ -108,13 +116,13 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 		case err != nil:
 			return err
 		case machine.Choice() != n.Wanted:
-			r.journal.add(cluster.LogWarning, plan.FallbackNote(catalogue, n.Image, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
+			r.journal.add(cluster.LogWarning, plan.FallbackNote(c.Spec.Can(), catalogue, n.Image, n.Wanted, machine.Choice(), []string{c.ShortName(name)}))
 		}
 		// A machine that vanishes before a listing has shown it must still count as lost.
 		_, err = r.updateNode(name, func(c *cluster.Cluster, n *cluster.Node) { plan.Assign(c, n, machine) })
 		return err
 	}
-	return soldOut(c, n, choices, catalogue)
+	return cmp.Or(quota, soldOut(c, n, choices, catalogue))
 }
 
 func soldOut(c *cluster.Cluster, n *cluster.Node, tried []cluster.Choice, catalogue *cluster.Catalogue) error {

@@ -35,7 +35,7 @@ type Observation struct {
 func Next(c *cluster.Cluster, o *Observation) []Step {
 	steps := safeSteps(c, o)
 	for i := range steps {
-		steps[i].distribution = c.Spec.Distribution()
+		steps[i].distribution, steps[i].provider = c.Spec.Distribution(), c.Spec.Provider
 	}
 	return steps
 }

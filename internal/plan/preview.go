@@ -259,7 +259,7 @@ func (f *forecaster) warnOfStock(group cluster.Group, n *cluster.Node) {
 		f.warn(fmt.Sprintf("Every choice of %s is sold out now, so the cluster is likely to be Blocked. %s",
 			group.Title(), Suggest(&f.Spec, group, f.Catalogue)))
 	case n.Choice != n.Wanted:
-		f.warn(FallbackNote(f.Catalogue, n.Image, n.Wanted, n.Choice, []string{"a node of " + group.Title()}))
+		f.warn(FallbackNote(f.Spec.Can(), f.Catalogue, n.Image, n.Wanted, n.Choice, []string{"a node of " + group.Title()}))
 	}
 }
 

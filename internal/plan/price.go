@@ -156,7 +156,7 @@ func (s situation) notes() []string {
 	}
 	var notes []string
 	for _, key := range order {
-		notes = append(notes, FallbackNote(s.Catalogue, key.image, key.wanted, key.got, affected[key]))
+		notes = append(notes, FallbackNote(s.Spec.Can(), s.Catalogue, key.image, key.wanted, key.got, affected[key]))
 	}
 	if len(ungrouped) > 0 {
 		notes = append(notes, "The project has no placement group to spare, so "+subjects(ungrouped)+" may share a physical host with other nodes.")
@@ -165,7 +165,7 @@ func (s situation) notes() []string {
 }
 
 // FallbackNote says that nodes did not get their first choice, and what that costs.
-func FallbackNote(catalogue *cluster.Catalogue, image string, wanted, got cluster.Choice, nodes []string) string {
+func FallbackNote(can cluster.Capabilities, catalogue *cluster.Catalogue, image string, wanted, got cluster.Choice, nodes []string) string {
 	verb, each := "uses", ""
 	if len(nodes) > 1 {
 		verb, each = "use", " each"
@@ -174,8 +174,12 @@ func FallbackNote(catalogue *cluster.Catalogue, image string, wanted, got cluste
 	if got.Location != wanted.Location {
 		instead = got.ServerType + " in " + got.Location + ", the next location"
 	}
-	return fmt.Sprintf("%s is sold out in %s, so %s %s %s: %s.",
-		wanted.ServerType, wanted.Location, subjects(nodes), verb, instead, difference(catalogue, image, wanted, got, each))
+	cause := "sold out"
+	if can.FamilyQuotas && got.ServerType != wanted.ServerType {
+		cause += " or over its quota"
+	}
+	return fmt.Sprintf("%s is %s in %s, so %s %s %s: %s.",
+		wanted.ServerType, cause, wanted.Location, subjects(nodes), verb, instead, difference(catalogue, image, wanted, got, each))
 }
 
 func difference(catalogue *cluster.Catalogue, image string, wanted, got cluster.Choice, each string) string {

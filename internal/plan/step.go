@@ -156,7 +156,7 @@ var actions = map[Action]traits{
 	CreatePlacementGroup: {title: "Creating placement group *", stage: stageBase, deadline: brief},
 	CreateBalancer:       {title: "Creating the *", stage: stageBalancer, deadline: brief},
 	AwaitBalancer:        {title: "Waiting for the *", stage: stageBalancer, deadline: brief},
-	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: lengthy},
+	CreateMachine:        {title: "Ordering *", stage: stageMachines, deadline: brief},
 	Claim:                {title: "Checking *", stage: stageMachines, deadline: brief},
 	InstallOverSSH:       {title: "Installing k3s on *", stage: stageInstall, deadline: 2 * lengthy},
 	Release:              {title: "Releasing *", deadline: 2 * lengthy},
@@ -266,6 +266,7 @@ type Step struct {
 	Metadata cluster.Metadata
 	// distribution is what the title calls k3s.
 	distribution cluster.Distribution
+	provider     cluster.ProviderName
 }
 
 // Key is the same each time that the same step is planned.
@@ -284,6 +285,12 @@ func (s Step) Title() string {
 // Deadline is how long the step may take, with its retries, before it is blocked.
 func (s Step) Deadline() time.Duration {
 	deadline := actions[s.Action].deadline + s.Timeout
+	switch s.Action {
+	case CreateMachine:
+		deadline += s.provider.Can().ExtraOrderTime
+	case Delete, AwaitGone:
+		deadline += s.provider.Can().ExtraDeleteTime
+	}
 	if s.Node.OnWindows() && !s.InKube() {
 		deadline += windowsPatience
 	}

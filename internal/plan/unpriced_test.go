@@ -48,6 +48,6 @@ func TestAnUnknownPriceIsNeverTakenForNothing(t *testing.T) {
 
 	wanted := cluster.Choice{ServerType: "standard_d2s_v5", Location: "westeurope-1"}
 	got := cluster.Choice{ServerType: "standard_e2s_v5", Location: "westeurope-1"}
-	assert.Contains(t, plan.FallbackNote(clustertest.LargeCloud(), "ubuntu-24.04", wanted, got, []string{"a"}), "the difference in price is unknown")
+	assert.Contains(t, plan.FallbackNote(cluster.GCE.Can(), clustertest.LargeCloud(), "ubuntu-24.04", wanted, got, []string{"a"}), "the difference in price is unknown")
 	assert.Contains(t, plan.Suggest(&spec, spec.Groups()[0], clustertest.LargeCloud()), "standard_e2s_v5 in westeurope-1/westeurope-2 (price unknown)")
 }

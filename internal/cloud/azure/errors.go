@@ -97,6 +97,8 @@ func (r refusal) classify() error {
 	switch {
 	case r.has(soldOutCodes...):
 		return cloud.ErrSoldOut
+	case r.has("OperationNotAllowed", "QuotaExceeded") && strings.Contains(strings.ToLower(r.Message), "family cores quota"):
+		return cloud.ErrFamilyLimit
 	case r.has(limitCodes...) || r.has("OperationNotAllowed") && strings.Contains(strings.ToLower(r.Message), "quota"):
 		return cloud.ErrLimit
 	case r.has("ScopeLocked"):

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cloud/inventory"
+	"github.com/k3yard/k3yard/internal/cluster"
 )
 
 // partKinds are what a machine is made of, in the order in which they can be deleted.
@@ -32,6 +33,7 @@ func (p *Provider) source() inventory.Source {
 			fillGroups(resources)
 			fillDiskSizes(resources)
 		},
+		ExtraDeleteTime: cluster.Azure.Can().ExtraDeleteTime,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ var (
 	errNotFound = fmt.Errorf("%w: not found", cloud.ErrRefused)
 	errExists   = errors.New("the name is in use")
 )
+
+// familyQuota leaves out CPUS_ALL_REGIONS. CPUS itself counts only some series, such as E2 and N1.
+var familyQuota = regexp.MustCompile(`Quota '(\w+_)?CPUS(_PER_VM_FAMILY)?'`)
 
 // explain turns the errors of the API and of the token service into those that the engine acts on.
 func explain(err error) error {
@@ -78,6 +82,8 @@ func classify(status int, reason, text string, header http.Header) error {
 		return throttled(header)
 	case strings.Contains(code, "resourcepoolexhausted"):
 		kind = cloud.ErrSoldOut
+	case code == "quotaexceeded" && familyQuota.MatchString(text):
+		kind = cloud.ErrFamilyLimit
 	case code == "quotaexceeded", code == "limitexceeded", strings.HasPrefix(code, "ipspaceexhausted"):
 		kind = cloud.ErrLimit
 	case status == http.StatusTooManyRequests:

@@ -22,6 +22,8 @@ type Source struct {
 	// Relate, if it is set, fills in what one kind says about another. It may assign
 	// to the fields of the resources, but not write into the slices that they hold.
 	Relate func(cloud.Resources)
+	// ExtraDeleteTime is that of the provider's capabilities. An accepted delete is trusted for as much longer.
+	ExtraDeleteTime time.Duration
 }
 
 // Inventory is the listing half of a cloud.Provider, which embeds it. It is polled instead of the provider's
@@ -44,7 +46,7 @@ func (inv *Inventory) with(kind cloud.Kind, use func(*shelf)) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	if inv.shelves[kind] == nil {
-		inv.shelves[kind] = &shelf{written: map[string]time.Time{}, deleting: map[string]time.Time{}}
+		inv.shelves[kind] = &shelf{written: map[string]time.Time{}, deleting: map[string]time.Time{}, deletingFor: deletingFor + inv.source.ExtraDeleteTime}
 	}
 	use(inv.shelves[kind])
 }

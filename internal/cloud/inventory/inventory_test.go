@@ -18,3 +18,16 @@ func TestOwnChangesOutrankAListingThatBeganEarlier(t *testing.T) {
 	inv.with(cloud.Network, func(s *shelf) { s.replace(cloud.Resources{deleted}, began) })
 	assert.Equal(t, cloud.Resources{made}, inv.Listing().Resources)
 }
+
+func TestAnAcceptedDeleteIsTrustedForAsLongAsTheProviderTakes(t *testing.T) {
+	inv := New(Source{Watched: []cloud.Kind{cloud.Group}, ExtraDeleteTime: 15 * time.Minute})
+	inv.Put(cloud.Resource{Kind: cloud.Group, ID: "stays", State: cloud.Deleting})
+	stateAfter := func(wait time.Duration) cloud.State {
+		inv.with(cloud.Group, func(s *shelf) {
+			s.replace(cloud.Resources{{Kind: cloud.Group, ID: "stays", State: cloud.Available}}, time.Now().Add(wait))
+		})
+		return inv.Listing().Resources[0].State
+	}
+	assert.Equal(t, cloud.Deleting, stateAfter(19*time.Minute))
+	assert.Equal(t, cloud.Available, stateAfter(21*time.Minute))
+}

@@ -37,6 +37,8 @@ type shelf struct {
 	// outranks a listing which began earlier.
 	written  map[string]time.Time
 	deleting map[string]time.Time
+	// deletingFor outlasts the engine's wait for a delete, so that one which fails is shown before it is sent again.
+	deletingFor time.Duration
 }
 
 func (s *shelf) known() bool { return s.err == nil && s.readAt.After(s.doubtedAt) }
@@ -48,7 +50,7 @@ func (s *shelf) without(id string) cloud.Resources {
 // replace takes in a listing that began at the given time.
 func (s *shelf) replace(listed cloud.Resources, began time.Time) {
 	maps.DeleteFunc(s.written, func(_ string, at time.Time) bool { return at.Before(began) })
-	maps.DeleteFunc(s.deleting, func(_ string, at time.Time) bool { return began.Sub(at) > deletingFor })
+	maps.DeleteFunc(s.deleting, func(_ string, at time.Time) bool { return began.Sub(at) > s.deletingFor })
 	newer := func(r cloud.Resource) bool { return !s.written[r.ID].IsZero() }
 
 	s.resources = append(slices.DeleteFunc(listed, newer), s.resources.Where(newer)...)

@@ -64,6 +64,14 @@ var sizes = []size{
 	{name: "Standard_DC2as_v5", arch: x86, cores: 2, memoryGB: 8, hourly: 0.09, confidential: true},
 }
 
+// notOfFamily is what a size's name has and its family's lacks: the tier, the cores and the underscores.
+var notOfFamily = regexp.MustCompile(`(?i)^standard_([a-z]+)\d+([a-z]*)_?`)
+
+// familyOf gives standardDASv5Family for Standard_D2as_v5.
+func familyOf(sizeName string) string {
+	return "standard" + strings.Replace(strings.ToUpper(notOfFamily.ReplaceAllString(sizeName, "${1}${2}")), "V", "v", 1) + "Family"
+}
+
 func findSize(name string) (size, bool) {
 	return find(sizes, func(s size) bool { return strings.EqualFold(s.name, name) })
 }

@@ -156,6 +156,10 @@ func (q *request) checkAllowed(r *resource, sizeName string) *problem {
 	if ordered, _ := findSize(sizeName); !ordered.soldIn(r.Region) || slices.Contains(ordered.restricted, r.location()) || slices.Contains(ordered.restricted, r.Region) {
 		return fail(http.StatusConflict, "SkuNotAvailable", "The size %s is not available in %s.", ordered.name, r.location())
 	}
+	if q.project.Faults().LacksQuota(sizeName, familyOf) {
+		return fail(http.StatusConflict, "OperationNotAllowed",
+			"Operation could not be completed as it results in exceeding approved %s Cores quota. Location: %s.", familyOf(sizeName), r.Region)
+	}
 	if most := q.project.Faults().MostMachines; most != nil && len(q.sub.where(func(r *resource) bool { return r.Machine != nil })) >= *most {
 		return fail(http.StatusConflict, "OperationNotAllowed",
 			"Operation could not be completed as it results in exceeding approved Total Regional Cores quota. Location: %s.", r.Region)

@@ -89,6 +89,15 @@ func (p *project) machineTypes(zone string) []*machineType {
 	return types
 }
 
+// quotaOf names the quota that counts a type's cores.
+func quotaOf(machineType string) string {
+	series, _, _ := strings.Cut(strings.ToUpper(machineType), "-")
+	if series == "E2" {
+		return "CPUS"
+	}
+	return series + "_CPUS"
+}
+
 func (r *request) listMachineTypes() (reply, *refusal) {
 	return list(r, r.p.machineTypes(r.http.PathValue("zone")))
 }

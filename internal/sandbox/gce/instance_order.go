@@ -38,6 +38,8 @@ func (r *request) insertInstance() (*operation, *refusal) {
 	r.checkStock(op, m)
 	switch most := project.Faults().MostMachines; {
 	case op.Fate != nil:
+	case project.Faults().LacksQuota(path.Base(m.MachineType), quotaOf):
+		op.doom(http.StatusForbidden, "QUOTA_EXCEEDED", "Quota '%s' exceeded.  Limit: 0.0 in region %s.", quotaOf(path.Base(m.MachineType)), regionOf(zone))
 	case most != nil && r.p.withinQuota() > *most:
 		op.doom(http.StatusForbidden, "QUOTA_EXCEEDED", "Quota 'INSTANCES' exceeded.  Limit: %d.0 in region %s.", *most, regionOf(zone))
 	case !m.nic().IP.IsValid():

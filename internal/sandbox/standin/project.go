@@ -28,6 +28,8 @@ type Faults struct {
 	SoldOut []SoldOut `json:"sold_out,omitempty"`
 	// MostMachines is a quota.
 	MostMachines *int `json:"most_machines,omitempty"`
+	// NoQuota names the types whose family has a quota of zero.
+	NoQuota []string `json:"no_quota,omitempty"`
 	// ReadOnly takes away the right to change anything, and Revoked makes the secret and its tokens worthless.
 	ReadOnly bool `json:"read_only,omitempty"`
 	Revoked  bool `json:"revoked,omitempty"`
@@ -49,6 +51,11 @@ func (f Faults) IsSoldOut(machineType, location string) bool {
 	return slices.ContainsFunc(f.SoldOut, func(s SoldOut) bool {
 		return strings.EqualFold(cmp.Or(s.Type, machineType), machineType) && strings.EqualFold(cmp.Or(s.Location, location), location)
 	})
+}
+
+// LacksQuota takes no notice of case. family names the quota that a type counts towards.
+func (f Faults) LacksQuota(machineType string, family func(string) string) bool {
+	return slices.ContainsFunc(f.NoQuota, func(named string) bool { return strings.EqualFold(family(named), family(machineType)) })
 }
 
 func (f Faults) check() error {
@@ -98,6 +105,7 @@ func (p *Project) Inject(added Faults) error {
 	defer p.mu.Unlock()
 	f := &p.faults
 	f.SoldOut, f.Requests = slices.Concat(f.SoldOut, added.SoldOut), slices.Concat(f.Requests, added.Requests)
+	f.NoQuota = slices.Concat(f.NoQuota, added.NoQuota)
 	f.ReadOnly, f.Revoked = f.ReadOnly || added.ReadOnly, f.Revoked || added.Revoked
 	f.MostMachines, f.PageSize = cmp.Or(added.MostMachines, f.MostMachines), cmp.Or(added.PageSize, f.PageSize)
 	f.FailedCreates += added.FailedCreates
