@@ -25,7 +25,12 @@ type KubeState struct {
 	// Of each, only File, Node, Size and TakenAt are set.
 	Snapshots []Snapshot
 	Tokens    []HeldToken
+	// FailedPulls are those of the pods in kube-system.
+	FailedPulls []FailedPull
 }
+
+// FailedPull is an image that a node's kubelet cannot download.
+type FailedPull struct{ Node, Image string }
 
 // HeldToken is a cloud token in one of k3yard's Secrets, or in a pod.
 type HeldToken struct {

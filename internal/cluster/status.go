@@ -103,6 +103,8 @@ const (
 	AboutRepair       Topic = "repair"
 	AboutReboots      Topic = "reboots"
 	AboutRetirement   Topic = "retirement"
+	// AboutImages says that a node cannot pull an image of the system's pods.
+	AboutImages Topic = "images"
 	// AboutAccess says that a machine no longer lets k3yard in, or lets in more than the spec says.
 	AboutAccess Topic = "access"
 	// AboutStrangers says that machines carry the cluster's label and are not in its record.

@@ -52,6 +52,8 @@ type rig struct {
 	// beforePatch runs once, between the client's read and its next patch.
 	beforePatch    atomic.Pointer[func()]
 	noSnapshotKind atomic.Bool
+	// listedPods stands in for the list of pods, whose status only the sandbox's kubelets can set.
+	listedPods atomic.Pointer[corev1.PodList]
 
 	mu      sync.Mutex
 	members []listedMember
@@ -95,6 +97,9 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		assert.NoError(r.t, json.NewEncoder(w).Encode(map[string][]listedMember{"members": r.members}))
 	case strings.HasSuffix(request.URL.Path, "/etcdsnapshotfiles") && r.noSnapshotKind.Load():
 		http.NotFound(w, request)
+	case strings.HasSuffix(request.URL.Path, "/pods") && !request.URL.Query().Has("watch") && r.listedPods.Load() != nil:
+		w.Header().Set("Content-Type", "application/json")
+		assert.NoError(r.t, json.NewEncoder(w).Encode(r.listedPods.Load()))
 	default:
 		r.api.ServeHTTP(w, request)
 	}

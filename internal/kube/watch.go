@@ -49,7 +49,7 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 		return follow(ctx, c.typed.CoreV1().Secrets(systemNamespace), own, tokenInSecret, part(v, &v.secretTokens))
 	})
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().Pods(systemNamespace), "", tokenInPod, whenChanged(part(v, &v.podTokens)))
+		return follow(ctx, c.typed.CoreV1().Pods(systemNamespace), "", summariseSystemPod, whenChanged(part(v, &v.systemPods)))
 	})
 	rbac := c.typed.RbacV1()
 	group.Go(func() error { return follow(ctx, rbac.ClusterRoles(), own, summariseRole, part(v, &v.roles)) })
@@ -116,7 +116,7 @@ type view struct {
 	volumes        [][]cluster.LocalVolume
 	snapshots      []cluster.Snapshot
 	secretTokens   []cluster.HeldToken
-	podTokens      []cluster.HeldToken
+	systemPods     []systemPod
 	roles          []role
 	wideBindings   []binding
 	localBindings  []binding
@@ -133,14 +133,14 @@ func part[T any](v *view, field *[]T) func([]T) {
 		*field = items
 		if v.nodes == nil || !v.helm.listed() || v.serviceUIDs == nil ||
 			v.roles == nil || v.wideBindings == nil || v.localBindings == nil || v.guarded == nil || v.readable == nil ||
-			v.policies == nil || v.policyBindings == nil || v.volumes == nil || v.snapshots == nil || v.secretTokens == nil || v.podTokens == nil {
+			v.policies == nil || v.policyBindings == nil || v.volumes == nil || v.snapshots == nil || v.secretTokens == nil || v.systemPods == nil {
 			return
 		}
 		v.report(cluster.KubeState{
 			Known: true, Nodes: v.nodes, Charts: v.helm.states(), Releases: v.helm.releases(), ServiceUIDs: v.serviceUIDs, Grantees: grantees(v.wideBindings),
 			RolesKept:  rolesKept(v.roles, v.wideBindings, v.readable) && policyKept(v.policies, v.policyBindings),
 			Namespaces: memberNamespaces(v.localBindings, v.guarded), LocalVolumes: sortedVolumes(v.volumes), Snapshots: v.snapshots,
-			Tokens: slices.Concat(v.secretTokens, v.podTokens),
+			Tokens: slices.Concat(v.secretTokens, podTokens(v.systemPods)), FailedPulls: failedPulls(v.systemPods),
 		})
 	}
 }

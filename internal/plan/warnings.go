@@ -26,6 +26,7 @@ func (s situation) warnings() []cluster.Warning {
 			warnings = append(warnings, cluster.Warning{Topic: topic, Text: text})
 		}
 	}
+	add(cluster.AboutImages, s.pullWarnings())
 	if add(cluster.AboutRepair, s.repairWarnings()); s.SettledGeneration == 0 {
 		return warnings
 	}
