@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -16,13 +15,6 @@ import (
 	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/remote"
-)
-
-const (
-	// interfaceWait is how long a machine gets to show its private address.
-	interfaceWait = 3 * time.Minute
-	// raiseEvery gives the machine's own DHCP client its turn before k3yard steps in.
-	raiseEvery = 5 * time.Second
 )
 
 func (r *runner) reach(n cluster.Node, milestone cluster.Milestone) error {
@@ -107,7 +99,7 @@ func (r *runner) install(ctx context.Context, c *cluster.Cluster, n cluster.Node
 	if err := r.requireRelease(ctx, c, n, n.Release, "Check the mirror, then replace the machine."); err != nil {
 		return err
 	}
-	if err := r.awaitPrivateAddress(ctx, name, n); err != nil {
+	if err := awaitPrivateAddress(ctx, r.exec, name, n); err != nil {
 		return err
 	}
 	return r.reach(n, cluster.Installed)
@@ -121,40 +113,12 @@ func (r *runner) egressOf(n cluster.Node) netip.Addr {
 	return n.PublicIP
 }
 
-// awaitPrivateAddress waits for exactly the address that the cloud assigned. A
-// node never falls back to its public one.
-func (r *runner) awaitPrivateAddress(ctx context.Context, name string, n cluster.Node) error {
-	waitCtx, cancel := context.WithTimeout(ctx, interfaceWait)
-	defer cancel()
-	missing := errors.New("no private address")
-	raisedAt := time.Now()
-	err := poll(waitCtx, func() error {
-		output, err := r.exec(waitCtx, n, node.ListInterfaces())
-		if err != nil {
-			return err
-		}
-		link, err := node.FindInterface(output, n.PrivateIP, n.PrivateMAC)
-		if err != nil || link.HasAddress {
-			return err
-		}
-		if link.Name != "" && time.Since(raisedAt) > raiseEvery {
-			_, _ = r.exec(waitCtx, n, node.RaiseInterface(link.Name)) // The next look shows whether it helped.
-			raisedAt = time.Now()
-		}
-		return missing
-	})
-	if errors.Is(err, missing) && ctx.Err() == nil {
-		return &blockedError{message: fmt.Sprintf("%s was given the private address %s, but no interface there has it.", name, n.PrivateIP), advice: "Retry, or replace the machine."}
-	}
-	return err
-}
-
 // startK3s hands the node its secrets and configuration, and waits until k3s is up.
 func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
 	n := step.Node
 	if step.Peer.IsValid() {
-		if _, err := r.exec(ctx, n, node.CheckPath(step.Peer, c.Spec.Can().MTU)); err != nil {
-			return fmt.Errorf("send %s a full-size packet over the private network: %w", step.Peer, err)
+		if err := r.checkPath(ctx, c, n, step.Peer); err != nil {
+			return err
 		}
 	}
 	setup := plan.SetupFor(c, &n, step.Join)

@@ -21,7 +21,7 @@ func (r *runner) prepareNAT(ctx context.Context, c *cluster.Cluster, n cluster.N
 	} else if err != nil {
 		return err
 	}
-	if err := r.awaitPrivateAddress(ctx, name, n); err != nil {
+	if err := awaitPrivateAddress(ctx, r.exec, name, n); err != nil {
 		return err
 	}
 	_, err := r.exec(ctx, n, node.PrepareNAT())

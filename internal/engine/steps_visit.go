@@ -153,12 +153,15 @@ func (r *runner) askToReboot(ctx context.Context, n cluster.Node) error {
 	return nil
 }
 
-// awaitAnswer waits for the kubelet, and on a server for the API with its etcd.
+// awaitAnswer waits for the kubelet and the private network, and on a server for the API with its etcd.
 func (r *runner) awaitAnswer(ctx context.Context, c *cluster.Cluster, n cluster.Node) error {
 	waitCtx, cancel := context.WithTimeout(ctx, healthWait)
 	defer cancel()
 	err := poll(waitCtx, func() error {
-		if _, err := r.exec(waitCtx, n, node.CheckKubelet(&n)); err != nil || n.Role == cluster.RoleWorker {
+		if _, err := r.exec(waitCtx, n, node.CheckKubelet(&n)); err != nil {
+			return err
+		}
+		if err := r.checkLink(waitCtx, n); err != nil || n.Role == cluster.RoleWorker {
 			return err
 		}
 		return r.throughServer(n, func(client *kube.Client) error { return client.Ready(waitCtx) })
