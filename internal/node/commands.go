@@ -122,7 +122,8 @@ ip link set dev "$name" up
 dhcpcd -4 "$name" || dhclient "$name" || networkctl reconfigure "$name"`}
 }
 
-// Write puts the file in place whole, or not at all.
+// Write puts the file in place whole, or not at all. New folders under /etc are open to
+// all, since k3s keeps a kubeconfig there that the spec may give to other users.
 func (f File) Write() Command { return f.writeFor("") }
 
 // writeFor hands the file to one of the images' users before it is in place, if one is named.
@@ -138,7 +139,10 @@ func (f File) writeFor(user string) Command {
 umask 077
 read -r path
 read -r size
-mkdir -p "${path%/*}"
+case $path in
+/etc/*) (umask 022 && mkdir -p "${path%/*}") ;;
+*) mkdir -p "${path%/*}" ;;
+esac
 cat >"$path.k3yard"
 [ "$(wc -c <"$path.k3yard")" -eq "$size" ]
 ` + handOver + `mv -f "$path.k3yard" "$path"`}

@@ -87,7 +87,7 @@ echo "$owner" >>` + OwnerFile + `
 	echo ` + OwnerFile + `
 	exit 3
 fi
-mkdir -p ` + d.ConfigDir + `
+(umask 022 && mkdir -p ` + d.ConfigDir + `)
 touch ` + d.WitnessFile() + `
 sync`}
 }
