@@ -36,7 +36,11 @@ func rulesFor(spec *cluster.Spec, fronted bool) []cloud.Rule {
 	}
 	rules = append(rules, peerRules(spec)...)
 	for _, rule := range spec.Network.Rules {
-		rules = append(rules, cloud.Rule{Name: cmp.Or(rule.Description, "A rule of the spec"), Protocol: rule.Protocol, Port: rule.Port, Sources: prefixes(rule.From)})
+		further := cloud.Rule{Name: cmp.Or(rule.Description, "A rule of the spec"), Protocol: rule.Protocol, Port: rule.Port, Sources: prefixes(rule.From)}
+		// Hetzner refuses all the rules if two are alike down to their descriptions.
+		if !slices.ContainsFunc(rules, func(own cloud.Rule) bool { return sameRules([]cloud.Rule{own}, []cloud.Rule{further}) }) {
+			rules = append(rules, further)
+		}
 	}
 	return rules
 }

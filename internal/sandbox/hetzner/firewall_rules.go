@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"net/netip"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,11 @@ func checkRules(rules []wireRule) ([]wireRule, error) {
 	}
 	if len(rules) > maxRules || effective > maxEffectiveRules {
 		return nil, invalid("rules", "at most %d rules and %d effective rules are allowed", maxRules, maxEffectiveRules)
+	}
+	for i, w := range rules {
+		if slices.ContainsFunc(rules[:i], func(earlier wireRule) bool { return reflect.DeepEqual(earlier, w) }) {
+			return nil, invalid("rules", "rules contain duplicates")
+		}
 	}
 	return orEmpty(rules), nil
 }

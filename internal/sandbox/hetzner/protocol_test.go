@@ -124,6 +124,7 @@ func TestBadRequestsGetTheirErrorCode(t *testing.T) {
 		{"POST /firewalls", rule + `"tcp","source_ips":["10.0.0.0/8"]}]}`, 422, "rules.port"},
 		{"POST /firewalls", rule + `"icmp","port":"1","source_ips":["10.0.0.0/8"]}]}`, 422, "rules.port"},
 		{"POST /firewalls", rule + `"tcp","port":"22","source_ips":["10.0.0.1/8"]}]}`, 422, "rules.source_ips"},
+		{"POST /firewalls", rule + `"gre","source_ips":["::/0"]},{"direction":"in","protocol":"gre","source_ips":["::/0"]}]}`, 422, "rules"},
 		{"POST /volumes", `{"name":"v","size":9,"location":"fsn1"}`, 422, "size"},
 		{"POST /load_balancers", `{"name":"b","load_balancer_type":"lb11"}`, 422, "location"},
 	} {
