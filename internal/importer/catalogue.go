@@ -15,6 +15,7 @@ var (
 	// successors have at least the memory of the types that Hetzner has retired.
 	successors = map[string]string{
 		"cx11": "cx23", "cx21": "cx23", "cx31": "cx33", "cx41": "cx43", "cx51": "cx53",
+		"cx11-ceph": "cx23", "cx21-ceph": "cx23", "cx31-ceph": "cx33", "cx41-ceph": "cx43", "cx51-ceph": "cx53",
 		"cx22": "cx23", "cx32": "cx33", "cx42": "cx43", "cx52": "cx53",
 		"ccx11": "ccx13", "ccx21": "ccx23", "ccx31": "ccx33", "ccx41": "ccx43", "ccx51": "ccx53",
 		"ccx12": "ccx13", "ccx22": "ccx23", "ccx32": "ccx33", "ccx42": "ccx43", "ccx52": "ccx53", "ccx62": "ccx63",

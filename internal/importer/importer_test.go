@@ -137,6 +137,7 @@ func TestWhatIsRetiredGetsASuggestion(t *testing.T) {
 	const autoscaled = "worker_node_pools: [{name: a, autoscaling: {enabled: true, max_instances: 2}}]\n"
 	checkExamples(t, map[string]example{
 		"type":             {named + "masters_pool: {instance_type: CX31}", "[cx33]", "", "retired cx31. The spec has cx33"},
+		"type on Ceph":     {named + "masters_pool: {instance_type: cx41-ceph}", "[cx43]", "", "retired cx41-ceph"},
 		"type in Europe":   {named + "masters_pool: {instance_type: cpx31}", "[cpx32]", "", "outside the US"},
 		"type in the US":   {named + "masters_pool: {instance_type: cpx31, locations: [hil]}", "[cpx31]", "", ""},
 		"image":            {smallV2 + "image: debian-11", "image: debian-12", "", "retired the image debian-11"},
