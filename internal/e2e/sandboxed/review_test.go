@@ -206,7 +206,9 @@ func TestARestoredClusterBehindAClosedFirewallKeepsItsKeys(t *testing.T) {
 	old.ask("retry")
 	old.awaitPhase("Ready")
 	old.k3yard.Kill()
-	old.finish(got(old.console().Firewall.SetRules(old.ctx, old.soleFirewall(), hcloud.FirewallSetRulesOpts{}))(old)...)
+	old.finish(got(old.console().Firewall.SetRules(old.ctx, old.soleFirewall(), hcloud.FirewallSetRulesOpts{Rules: []hcloud.FirewallRule{{
+		Direction: hcloud.FirewallRuleDirectionIn, Protocol: hcloud.FirewallRuleProtocolICMP, SourceIPs: old.soleFirewall().Rules[0].SourceIPs,
+	}}}))(old)...)
 
 	w := old.restoreK3yard(backup)
 	require.Empty(t, w.requireOutcome(shop, "held", "founding").HostKeys)
