@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/mxschmitt/playwright-go"
@@ -70,6 +71,16 @@ func startDriver() (*playwright.Playwright, error) {
 	return playwright.Run()
 }
 
+// disabledFeatures takes the place of Playwright's own list, so it starts with that.
+var disabledFeatures = []string{
+	"AimEnabled", "AutoDeElevate", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync", "BlockOriginHeaderModificationOnRedirect",
+	"DestroyProfileOnBrowserClose", "DialMediaRouteProvider", "GlobalMediaControls", "HttpsUpgrades", "LensOverlay", "MediaRouter",
+	"NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "ThirdPartyStoragePartitioning", "Translate",
+	// Even without a screen, each window would load its address bar's pages, for a second of CPU.
+	"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI", "InitialWebUI", "WebUIReloadButton",
+	"SpareRendererForSitePerProcess",
+}
+
 func launch(driver *playwright.Playwright) (playwright.Browser, error) {
 	path, err := exec.LookPath(cmp.Or(os.Getenv("K3YARD_CHROMIUM"), "chromium"))
 	if err != nil {
@@ -77,6 +88,9 @@ func launch(driver *playwright.Playwright) (playwright.Browser, error) {
 	}
 	return driver.Chromium.Launch(playwright.BrowserTypeLaunchOptions{
 		ExecutablePath: &path,
-		Args:           []string{"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"},
+		Args: []string{
+			"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+			"--disable-features=" + strings.Join(disabledFeatures, ","),
+		},
 	})
 }

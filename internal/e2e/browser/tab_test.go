@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -40,6 +41,8 @@ func openTab(t *testing.T, baseURL string) *tab {
 	context, err := chromium.NewContext(playwright.BrowserNewContextOptions{
 		BaseURL: &baseURL, Viewport: &playwright.Size{Width: wide, Height: tall},
 		Permissions: []string{"clipboard-read", "clipboard-write"},
+		// Without a GPU, a spinner keeps a core busy for as long as a test waits.
+		ReducedMotion: playwright.ReducedMotionReduce,
 	})
 	require.NoError(t, err)
 	context.SetDefaultTimeout(patience)
@@ -154,7 +157,10 @@ func (b *tab) evaluate(script string) any {
 }
 
 const (
-	findViolations = `async () => (await axe.run({resultTypes: ["violations"]})).violations.flatMap((v) => v.nodes.map((n) => v.id + ": " + n.html + " " + n.failureSummary))`
+	allRules = `{resultTypes: ["violations"]}`
+	// The themes differ in nothing but colours, so the dark one needs only the rules that read those.
+	colourRules    = `{resultTypes: ["violations"], runOnly: ["color-contrast", "link-in-text-block"]}`
+	findViolations = `async () => (await axe.run(%s)).violations.flatMap((v) => v.nodes.map((n) => v.id + ": " + n.html + " " + n.failureSummary))`
 	// A card that clips its content hides an overflow from the page's own width.
 	findOverflow = `() => [document.documentElement, ...document.querySelectorAll(".card")]
 		.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName + "#" + e.id + "." + e.className)`
@@ -170,10 +176,15 @@ func (b *tab) audit(name string) {
 		name   string
 		scheme *playwright.ColorScheme
 		width  int
-	}{{"dark", playwright.ColorSchemeDark, wide}, {"phone", playwright.ColorSchemeLight, phone}, {"light", playwright.ColorSchemeLight, wide}} {
+		rules  string
+	}{
+		{"dark", playwright.ColorSchemeDark, wide, colourRules},
+		{"phone", playwright.ColorSchemeLight, phone, allRules},
+		{"light", playwright.ColorSchemeLight, wide, allRules},
+	} {
 		b.must(b.EmulateMedia(playwright.PageEmulateMediaOptions{ColorScheme: look.scheme}))
 		b.must(b.SetViewportSize(look.width, tall))
-		assert.Empty(b.t, b.evaluate(findViolations), "axe on %s, %s", name, look.name)
+		assert.Empty(b.t, b.evaluate(fmt.Sprintf(findViolations, look.rules)), "axe on %s, %s", name, look.name)
 		assert.Empty(b.t, b.evaluate(findOverflow), "overflow on %s, %s", name, look.name)
 		if dir := os.Getenv("K3YARD_SCREENSHOTS"); dir != "" {
 			b.evaluate(`() => scrollTo(0, 0)`)
