@@ -102,7 +102,6 @@ func TestAnAccountGetsANewTokenAndIsRemoved(t *testing.T) {
 	b.press("Check and replace")
 	b.sees("main", "The token of main works")
 
-	b.follow("main")
 	b.OnDialog(func(dialog playwright.Dialog) { assert.NoError(t, dialog.Accept()) })
 	b.press("Remove account")
 	b.counts("tbody tr", 4)
