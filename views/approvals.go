@@ -67,6 +67,13 @@ func (a Approval) specText() (string, error) {
 	return string(text) + "---\n" + string(second), err
 }
 
+// approvalPage lets no decided request push one that waits onto a later page.
+func approvalPage(all []Approval, f Filter) listPage[Approval] {
+	return pageOf(slices.Concat(approvalsWhere(all, true), approvalsWhere(all, false)), approvalsSection.path, f, func(a Approval) bool {
+		return f.finds(a.title(), a.Spec.Team, a.RequestedBy, a.stateTitle())
+	})
+}
+
 func approvalsWhere(all []Approval, pending bool) []Approval {
 	return slices.DeleteFunc(slices.Clone(all), func(a Approval) bool { return (a.State == ledger.Pending) != pending })
 }

@@ -13,7 +13,7 @@ import (
 // recentSnapshots is how many rows a list shows before it folds the rest away.
 const recentSnapshots = 15
 
-var backupsSection = section{"Backups", "/archives", iconArchive}
+var backupsSection = section{"Cluster backups", "/archives", iconArchive}
 
 const iconArchive iconPath = "M2 3h12v3H2zm1 3v7h10V6M6.5 8.5h3"
 

@@ -49,11 +49,12 @@ func TestTheListIsFilteredAndPaged(t *testing.T) {
 	}
 	list.Filter = Filter{Phase: cluster.Ready, Page: 9}
 	last := list.page()
-	assert.Len(t, last.clusters, 5)
-	assert.Equal(t, []string{"30 clusters · page 2 of 2", "/clusters?page=1&phase=Ready&q=", ""}, []string{last.summary, last.previous, last.next})
+	assert.Len(t, last.rows, 5)
+	assert.Equal(t, []string{"Page 2 of 2", "/clusters?phase=Ready", ""}, []string{last.position(), last.turned(-1), last.turned(1)})
+	assert.Contains(t, textOf(draw(t, Clusters(Page{}, list, ""))), "30 clusters")
 
 	list.Filter = Filter{Search: " SHOP-1", Page: 1}
-	assert.Len(t, list.page().clusters, 10)
+	assert.Len(t, list.page().rows, 10)
 }
 
 func TestResilienceCountsTheServersThatAreReadyNow(t *testing.T) {

@@ -1,12 +1,8 @@
 package views
 
 import (
-	"fmt"
 	"maps"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -15,8 +11,6 @@ import (
 	"github.com/k3yard/k3yard/internal/outputs"
 	"github.com/k3yard/k3yard/internal/team"
 )
-
-const clustersPerPage = 25
 
 var phases = []cluster.Phase{cluster.Ready, cluster.Creating, cluster.Updating, cluster.Degraded, cluster.Blocked, cluster.Deleting}
 
@@ -43,6 +37,8 @@ type Cluster struct {
 	History  []*cluster.Revision
 	// Outputs is filled in for its own tab only.
 	Outputs outputs.Outputs
+	// NodeFilter narrows the Nodes tab.
+	NodeFilter Filter
 }
 
 // Farewell is a cluster that was deleted recently.
@@ -59,58 +55,11 @@ type ClusterList struct {
 	Filter     Filter
 }
 
-// Filter narrows the list. Page counts from one.
-type Filter struct {
-	Search string
-	Phase  cluster.Phase
-	Page   int
-}
-
-// ReadFilter takes a filter from a query string.
-func ReadFilter(query url.Values) Filter {
-	page, _ := strconv.Atoi(query.Get("page"))
-	return Filter{Search: query.Get("q"), Phase: cluster.Phase(query.Get("phase")), Page: max(page, 1)}
-}
-
-func (f Filter) url(path string) string {
-	return path + "?" + url.Values{"q": {f.Search}, "phase": {string(f.Phase)}, "page": {strconv.Itoa(f.Page)}}.Encode()
-}
-
-func (f Filter) pageURL(page int) string {
-	f.Page = page
-	return f.url("/clusters")
-}
-
-func (f Filter) rejects(c Cluster) bool {
-	search := strings.ToLower(strings.TrimSpace(f.Search))
-	found := strings.Contains(c.Name(), search) || strings.Contains(c.Spec.Account, search) || strings.Contains(c.Spec.Team, search)
-	return !found || (f.Phase != "" && f.Phase != c.Status.Phase)
-}
-
-type listPage struct {
-	clusters                []Cluster
-	summary, previous, next string
-}
-
-func (l ClusterList) page() listPage {
-	matching := slices.DeleteFunc(slices.Clone(l.All), l.Filter.rejects)
-	pages := max(1, (len(matching)+clustersPerPage-1)/clustersPerPage)
-	number := max(1, min(l.Filter.Page, pages))
-	first := (number - 1) * clustersPerPage
-	page := listPage{
-		clusters: matching[first:min(first+clustersPerPage, len(matching))],
-		summary:  cluster.Count(len(matching), "cluster") + totalCost(matching),
-	}
-	if pages > 1 {
-		page.summary += fmt.Sprintf(" · page %d of %d", number, pages)
-	}
-	if number > 1 {
-		page.previous = l.Filter.pageURL(number - 1)
-	}
-	if number < pages {
-		page.next = l.Filter.pageURL(number + 1)
-	}
-	return page
+func (l ClusterList) page() listPage[Cluster] {
+	f := l.Filter
+	return pageOf(l.All, clustersSection.path, f, func(c Cluster) bool {
+		return f.finds(c.Name(), c.Spec.Account, c.Spec.Team) && (f.Phase == "" || f.Phase == c.Status.Phase)
+	})
 }
 
 // totalCost adds up what is really billed, which leaves out simulated clusters.

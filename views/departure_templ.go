@@ -50,7 +50,7 @@ func rotationAdvice(e auth.Exposure) (title, advice string) {
 	case auth.TeamToken:
 		return "The API token " + e.Name + " of team " + e.Team, "It stops working once they no longer own the team. Give whatever uses it another, and revoke this one."
 	case auth.StorageKeys:
-		return "The keys of storage " + e.Name, "An admin makes new ones at the provider, replaces them under Backups, and revokes the old ones."
+		return "The keys of storage " + e.Name, "An admin makes new ones at the provider, replaces them under Cluster backups, and revokes the old ones."
 	default:
 		return "The secret of webhook " + e.Name, "Set the webhook up again with a new secret."
 	}

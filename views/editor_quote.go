@@ -96,6 +96,12 @@ func groupChanges(changes []Change, onHosts bool) []changeGroup {
 	return groups
 }
 
+// folded keeps a long list of new things from pushing the button out of sight. What disturbs or destroys always shows.
+func (g changeGroup) folded() bool {
+	const atAGlance = 4
+	return len(g.changes) > atAGlance && g.changes[0].Action == "create"
+}
+
 // losesAddon says that more than hosts go, so that "released" would make too little of it.
 func losesAddon(changes []Change) bool {
 	return slices.ContainsFunc(changes, func(c Change) bool { return c.Action == "destroy" && c.Resource == "add-on" })

@@ -65,8 +65,10 @@ func either[T any](condition bool, yes, no T) T {
 
 // ago also words a time that is still to come.
 func ago(t time.Time) string {
-	const day = 24 * time.Hour
+	const day, year = 24 * time.Hour, 365 * 24 * time.Hour
 	switch age := time.Since(t); {
+	case age < -2*year:
+		return "in " + cluster.Count(int((day-age)/year), "year")
 	case age < -2*day:
 		return "in " + cluster.Count(int((time.Hour-age)/day), "day")
 	case age < -2*time.Hour:

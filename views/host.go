@@ -126,8 +126,7 @@ var verdictStatuses = map[inventory.Verdict]hostStatus{
 type HostTable struct {
 	Account Account
 	Hosts   []Host
-	// Query is a part of a name, an address, a state or a cluster.
-	Query string
+	Filter  Filter
 }
 
 func (t HostTable) where(wanted func(Host) bool) []Host {
@@ -138,10 +137,9 @@ func (t HostTable) in(state inventory.State) []Host {
 	return t.where(func(h Host) bool { return h.State() == state })
 }
 
-func (t HostTable) shown() []Host {
-	query := strings.ToLower(strings.TrimSpace(t.Query))
-	return t.where(func(h Host) bool {
-		return strings.Contains(strings.ToLower(strings.Join([]string{h.Name, h.login(), h.Bastion, h.status().word, h.Cluster}, "\n")), query)
+func (t HostTable) page() listPage[Host] {
+	return pageOf(t.Hosts, HostsURL(t.Account.Name), t.Filter, func(h Host) bool {
+		return t.Filter.finds(h.Name, h.login(), h.Bastion, h.status().word, h.Cluster)
 	})
 }
 

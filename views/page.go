@@ -64,7 +64,7 @@ func (p Page) sections() []section {
 type link struct{ title, path string }
 
 var (
-	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"API tokens", "/settings/tokens"}, {"Notifications", "/settings/notifications"}, {"Backups", OwnBackupsURL}}
+	settingsTabs = []link{{"Sign-in", "/settings/sign-in"}, {"API tokens", "/settings/tokens"}, {"Notifications", "/settings/notifications"}, {"Backups of k3yard", OwnBackupsURL}}
 	profileTabs  = []link{{"Password and sign-ins", "/profile"}, {"API tokens", "/profile/tokens"}, {"Kubeconfigs", "/profile/kubeconfigs"}, {"Single sign-on", "/profile/sso"}}
 )
 

@@ -30,6 +30,7 @@ func heldKubeconfigView(k service.HeldKubeconfig) views.HeldKubeconfig {
 func (s *Server) tabView(r *request, c service.ClusterInfo, tab views.Tab) (views.Cluster, error) {
 	view := clusterView(c)
 	view.Upgrades = upgradeVersions(s.service.KnownUpgrades(c))
+	view.NodeFilter = views.ReadFilter(r.QueryParams())
 	if tab.HasHistory() {
 		var err error
 		view.History, err = s.service.Specs(r.ctx(), r.actor, c.Name())

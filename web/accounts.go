@@ -41,6 +41,10 @@ func hasAccount(accounts []views.Account, name string) bool {
 	return slices.ContainsFunc(accounts, func(a views.Account) bool { return a.Name == name })
 }
 
+func isSimulated(accounts []views.Account, name string) bool {
+	return slices.ContainsFunc(accounts, func(a views.Account) bool { return a.Simulated && a.Name == name })
+}
+
 func (s *Server) listAccounts(r *request) error {
 	if err := s.service.RequireAdmin(r.ctx(), r.actor, "account.list"); err != nil {
 		return err
@@ -120,6 +124,11 @@ func (s *Server) renderAccount(r *request, status int, problems cluster.Problems
 	if view.Rotation, err = s.tokenRotation(r); err != nil {
 		return err
 	}
+	detached, err := s.service.DetachedClusters(r.ctx(), r.actor, r.name())
+	if err != nil {
+		return err
+	}
+	view.Detached = each(detached, func(d service.DetachedCluster) views.DetachedCluster { return views.DetachedCluster(d) })
 	return render(r, status, views.AccountPage(r.page, view, teams, problems))
 }
 

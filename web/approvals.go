@@ -25,7 +25,7 @@ func (s *Server) listApprovals(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.Approvals(r.page, each(approvals, approvalView)))
+	return render(r, http.StatusOK, views.Approvals(r.page, each(approvals, approvalView), views.ReadFilter(r.QueryParams())))
 }
 
 func (s *Server) showApproval(r *request, status int, problems cluster.Problems) error {

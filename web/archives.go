@@ -13,7 +13,7 @@ import (
 
 func (s *Server) routeArchives() {
 	s.get("/archives", s.listArchives)
-	s.get("/archives/:id", s.withArchive(func(r *request, a *storage.Archive) error {
+	s.get("/archives/:id", s.withArchive(func(r *request, a views.Archive) error {
 		return render(r, http.StatusOK, views.ArchivePage(r.page, a, views.ArchiveDeletion{}))
 	}))
 	s.post("/archives/:id/snapshot-token", s.withArchive(s.revealArchiveToken))
@@ -22,13 +22,17 @@ func (s *Server) routeArchives() {
 	s.router.POST("/archives/:id/rebuild", s.signedIn(s.withArchive(s.rebuild), maxEditorBytes))
 }
 
-func (s *Server) withArchive(handle func(*request, *storage.Archive) error) handler {
+func (s *Server) withArchive(handle func(*request, views.Archive) error) handler {
 	return func(r *request) error {
 		a, err := s.service.Archive(r.ctx(), r.actor, r.Param("id"))
 		if err != nil {
 			return err
 		}
-		return handle(r, a)
+		accounts, err := s.accounts(r)
+		if err != nil {
+			return err
+		}
+		return handle(r, views.Archive{Archive: a, Simulated: isSimulated(accounts, a.Spec.Account)})
 	}
 }
 
@@ -37,18 +41,25 @@ func (s *Server) listArchives(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.ArchivesPage(r.page, archives))
+	accounts, err := s.accounts(r)
+	if err != nil {
+		return err
+	}
+	all := each(archives, func(a *storage.Archive) views.Archive {
+		return views.Archive{Archive: a, Simulated: isSimulated(accounts, a.Spec.Account)}
+	})
+	return render(r, http.StatusOK, views.ArchivesPage(r.page, all, views.ReadFilter(r.QueryParams())))
 }
 
-func (s *Server) revealArchiveToken(r *request, a *storage.Archive) error {
+func (s *Server) revealArchiveToken(r *request, a views.Archive) error {
 	token, err := s.service.ArchiveToken(r.ctx(), r.actor, a.ID)
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.SnapshotTokenPage(r.page, a.Spec.Name, token, views.ArchiveURL(a.ID)))
+	return render(r, http.StatusOK, views.SnapshotTokenPage(r.page, a.Spec.Name, token, views.ArchiveURL(a.ID), a.Simulated))
 }
 
-func (s *Server) deleteArchive(r *request, a *storage.Archive) error {
+func (s *Server) deleteArchive(r *request, a views.Archive) error {
 	form := views.ArchiveDeletion{Typed: r.field("confirm"), KeepObjects: r.field("keepObjects") != ""}
 	if strings.TrimSpace(form.Typed) != a.Spec.Name {
 		form.Problems.Addf("confirm", "That is not the cluster's name. Type %s.", a.Spec.Name)
@@ -57,14 +68,13 @@ func (s *Server) deleteArchive(r *request, a *storage.Archive) error {
 	} else if form.Problems = formProblems(err); form.Problems == nil {
 		return err
 	}
-	a, err := s.service.Archive(r.ctx(), r.actor, a.ID) // Some of its snapshots may have gone.
-	if err != nil {
-		return err
-	}
-	return render(r, http.StatusUnprocessableEntity, views.ArchivePage(r.page, a, form))
+	// Some of its snapshots may have gone, so it is read again.
+	return s.withArchive(func(r *request, a views.Archive) error {
+		return render(r, http.StatusUnprocessableEntity, views.ArchivePage(r.page, a, form))
+	})(r)
 }
 
-func (s *Server) showRebuild(r *request, a *storage.Archive) error {
+func (s *Server) showRebuild(r *request, a views.Archive) error {
 	spec := a.SuggestedSpec()
 	text, err := spec.YAML()
 	if err != nil {
@@ -74,7 +84,7 @@ func (s *Server) showRebuild(r *request, a *storage.Archive) error {
 }
 
 // rebuild goes ahead only with the very snapshot and spec whose preview the page showed.
-func (s *Server) rebuild(r *request, a *storage.Archive) error {
+func (s *Server) rebuild(r *request, a views.Archive) error {
 	plain := strings.NewReplacer("\r\n", "\n").Replace
 	form := views.Rebuild{Archive: a, Snapshot: r.field("snapshot"), YAML: plain(r.field("yaml"))}
 	if r.field("do") != views.DoSave {
@@ -110,7 +120,11 @@ func (s *Server) previewRebuild(r *request, form views.Rebuild, notice cluster.P
 		form.Problems.Addf("", "%s Ask for less, or ask an admin to raise the limit.", overrun)
 	}
 	form.Snapshot, form.Bill, form.Warnings = cmp.Or(p.Snapshot.ID, form.Snapshot), p.Estimate.Bill, p.Warnings
-	form.Hosts = takenHosts(p.Changes)
+	accounts, err := s.accounts(r)
+	if err != nil {
+		return err
+	}
+	form.Hosts, form.Simulated = takenHosts(p.Changes), isSimulated(accounts, doc.Spec.Account)
 	if form.Checked = len(form.Problems) == 0; form.Checked {
 		form.Problems = notice
 	}

@@ -45,7 +45,11 @@ func (s *Server) revealSnapshotToken(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.SnapshotTokenPage(r.page, r.name(), token, views.ClusterURL(r.name(), "backups")))
+	c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+	if err != nil {
+		return err
+	}
+	return render(r, http.StatusOK, views.SnapshotTokenPage(r.page, c.Name(), token, views.ClusterURL(c.Name(), "backups"), c.Simulated))
 }
 
 func (s *Server) showRestore(r *request) error {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -31,8 +30,7 @@ func (s *Server) clusterList(r *request) (views.ClusterList, error) {
 	return views.ClusterList{
 		All: each(clusters, clusterView), HasAccount: len(accounts) > 0, Filter: views.ReadFilter(r.QueryParams()),
 		Farewells: each(farewells, func(f cluster.Farewell) views.Farewell {
-			simulated := slices.ContainsFunc(accounts, func(a views.Account) bool { return a.Simulated && a.Name == f.Account })
-			return views.Farewell{Farewell: f, Simulated: simulated}
+			return views.Farewell{Farewell: f, Simulated: isSimulated(accounts, f.Account)}
 		}),
 	}, err
 }

@@ -44,7 +44,7 @@ func (s *Server) hostTable(r *request) (views.HostTable, error) {
 		return views.HostTable{}, err
 	}
 	account, err := s.service.Account(r.ctx(), r.actor, r.name())
-	return views.HostTable{Account: accountView(account), Hosts: each(hosts, hostView), Query: r.QueryParam("q")}, err
+	return views.HostTable{Account: accountView(account), Hosts: each(hosts, hostView), Filter: views.ReadFilter(r.QueryParams())}, err
 }
 
 var hostNotices = map[string]string{

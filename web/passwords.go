@@ -24,5 +24,9 @@ func (s *Server) revealPasswords(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.PasswordsPage(r.page, r.name(), each(revealed, func(p service.Password) views.Password { return views.Password(p) })))
+	c, err := s.service.Cluster(r.ctx(), r.actor, r.name())
+	if err != nil {
+		return err
+	}
+	return render(r, http.StatusOK, views.PasswordsPage(r.page, clusterView(c), each(revealed, func(p service.Password) views.Password { return views.Password(p) })))
 }

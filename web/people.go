@@ -2,8 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/views"
@@ -30,8 +28,7 @@ func (s *Server) listPeople(r *request) error {
 	if err != nil {
 		return err
 	}
-	view := views.PeopleList{Search: strings.TrimSpace(r.QueryParam("q"))}
-	view.People = slices.DeleteFunc(each(people, personView), func(p views.Person) bool { return !p.Matches(view.Search) })
+	view := views.PeopleList{Filter: views.ReadFilter(r.QueryParams()), People: each(people, personView)}
 	if view.Invitations, err = s.service.Invitations(r.ctx(), r.actor); err != nil {
 		return err
 	}

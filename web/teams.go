@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/internal/team"
@@ -27,7 +28,7 @@ func (s *Server) listTeams(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.Teams(r.page, each(teams, teamView)))
+	return render(r, http.StatusOK, views.Teams(r.page, each(teams, teamView), views.ReadFilter(r.QueryParams())))
 }
 
 func postedLimits(r *request) views.LimitsForm {
@@ -117,5 +118,10 @@ func (s *Server) showTeam(r *request) error {
 		return err
 	}
 	overview := views.TeamOverview{Team: teamView(t), Usage: usage.Usage, Overspending: usage.Overspending, Members: members}
+	accounts, err := s.accounts(r)
+	if err != nil {
+		return err
+	}
+	overview.Simulated = slices.ContainsFunc(overview.Accounts, func(name string) bool { return isSimulated(accounts, name) })
 	return render(r, http.StatusOK, views.TeamPage(r.page, overview))
 }

@@ -76,7 +76,7 @@ func (s *Server) listAllTokens(r *request) error {
 	if err != nil {
 		return err
 	}
-	return render(r, http.StatusOK, views.AllTokensPage(r.page, each(tokens, apiTokenView)))
+	return render(r, http.StatusOK, views.AllTokensPage(r.page, each(tokens, apiTokenView), views.ReadFilter(r.QueryParams())))
 }
 
 func (s *Server) revokeAnyToken(r *request) error {

@@ -13,5 +13,6 @@ func wayOutRoutes() []expectation {
 		inAPI([]expectation{
 			{request: "POST /clusters/{cluster}/detach", verdicts: teamOwners, body: `{"confirm": "{cluster}"}`, reaches: http.StatusConflict},
 			{request: "GET /accounts/{account}/rotation", verdicts: admins},
+			{request: "GET /accounts/{account}/detached", verdicts: admins},
 		}))
 }

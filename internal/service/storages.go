@@ -104,7 +104,7 @@ func (s *Service) RemoveStorage(_ context.Context, actor Actor, name string) err
 	}
 	if err := s.store.DeleteStorage(name); errors.Is(err, store.ErrInUse) {
 		if use, _ := s.store.StorageUse(name); use.OwnBackups {
-			return refuse(Conflict, "k3yard backs itself up to %s. Choose another place under Settings, Backups first.", name)
+			return refuse(Conflict, "k3yard backs itself up to %s. Choose another place under Settings, Backups of k3yard first.", name)
 		}
 		return refuse(Conflict, "A cluster names %s in its spec, or a cluster or an archive has snapshots there. Change or delete those first.", name)
 	} else if err != nil {

@@ -79,4 +79,17 @@
     }
   });
   document.addEventListener("DOMContentLoaded", showProblems);
+
+  // On a phone the menu and the tabs scroll sideways, and a new page would start them at the left.
+  const placed = new WeakSet();
+  function showCurrentLinks() {
+    for (const link of document.querySelectorAll("nav > [aria-current]")) {
+      if (placed.has(link)) continue;
+      placed.add(link);
+      const nav = link.parentElement, own = link.getBoundingClientRect(), frame = nav.getBoundingClientRect();
+      if (own.right > frame.right) nav.scrollLeft += own.left - frame.left - (frame.width - own.width) / 2;
+    }
+  }
+  document.addEventListener("htmx:after:settle", showCurrentLinks);
+  document.addEventListener("DOMContentLoaded", showCurrentLinks);
 })();

@@ -111,6 +111,7 @@ func (h *handlers) routeAccounts() {
 		return nil, h.service.SetDelivery(ctx, actor, in.Name, service.Delivery(in.Body))
 	})
 	h.routeOrphans()
+	h.routeDetached()
 	h.routeHosts()
 }
 

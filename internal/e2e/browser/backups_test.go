@@ -32,7 +32,7 @@ func TestBackupsFromAStorageToARebuiltCluster(t *testing.T) {
 }
 
 func (b *tab) addStorage(endpoint string) {
-	b.follow("Backups")
+	b.follow("Cluster backups")
 	b.follow("Storages")
 	b.follow("Add a storage")
 	for label, text := range map[string]string{
@@ -114,7 +114,7 @@ func (b *tab) deleteAndRebuild() {
 	b.press("Delete cluster")
 	b.sees("h1", "Clusters")
 
-	b.follow("Backups")
+	b.follow("Cluster backups")
 	b.sees("#archives", "shop")
 	b.audit("archives")
 	b.follow("shop")

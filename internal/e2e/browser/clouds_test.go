@@ -90,6 +90,8 @@ func TestAccountsOnAzureAndGoogleAreAddedAndPricedInTheEditor(t *testing.T) {
 	b.sees("table.costs", "Unknown")
 	assert.NotContains(t, b.text("main"), "0.00")
 	b.audit("costs-unknown")
+	b.meetABudgetWithUnknownPrices(dashboard)
+	findOrphansWithUnknownPrices(t, google)
 
 	for _, path := range []string{"/accounts", "/audit"} {
 		reply, err := dashboard.Send(t.Context(), http.MethodGet, "/api/v1"+path, nil, nil)
@@ -97,4 +99,31 @@ func TestAccountsOnAzureAndGoogleAreAddedAndPricedInTheEditor(t *testing.T) {
 		require.Contains(t, string(reply.Body), "gce-main")
 		assert.NotRegexp(t, "PRIVATE KEY|"+regexp.QuoteMeta(azure.Token), string(reply.Body)+dashboard.Output())
 	}
+}
+
+func (b *tab) meetABudgetWithUnknownPrices(dashboard *scenario.Dashboard) {
+	b.visit("/teams/default/limits")
+	b.fill("Monthly budget", "100")
+	b.press("Save limits")
+	b.sees("main", "So whatever grows in a cloud needs an approval")
+	b.sees("#usage", regexp.MustCompile(`Committed\s*Unknown`))
+	b.sees("main", "Clusters in simulated accounts count here too")
+	b.audit("team-unknown")
+
+	var request struct{ ID string }
+	spec := scenario.YAML("{name: blog, account: gce-main}")
+	b.must(dashboard.Call(b.t.Context(), http.MethodPost, "/clusters/blog/approvals", spec, http.StatusCreated, &request))
+	b.visit("/approvals/" + request.ID)
+	b.sees("dl.facts", "Unknown price, with no known upper limit")
+	b.audit("approval-unknown")
+}
+
+// findOrphansWithUnknownPrices looks at the project from a second k3yard, which knows none of its clusters.
+func findOrphansWithUnknownPrices(t *testing.T, google scenario.Account) {
+	b, dashboard := signedIn(t)
+	google.Name = "gce-main"
+	b.must(dashboard.AddAccount(t.Context(), google))
+	b.visit("/accounts/gce-main/orphans")
+	b.sees("#orphans tbody tr:has-text('e2-standard-2') >> nth=0", "Unknown")
+	b.audit("orphans-unpriced")
 }
