@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [lab, live, bench]
+  build-tags: [lab, live, bench, soak]
 
 linters:
   default: standard
