@@ -162,7 +162,7 @@ func (d Distribution) Start(role cluster.Role) Command { return d.enableAnd("sta
 
 func (d Distribution) enableAnd(verb string, role cluster.Role) Command {
 	return Command{Script: `set -eu
-systemctl daemon-reload
+` + d.exposeUnit(role) + `systemctl daemon-reload
 systemctl enable ` + d.Unit(role) + `
 sync
 systemctl ` + verb + ` ` + d.Unit(role)}

@@ -57,6 +57,14 @@ func (d Distribution) unitFile(role cluster.Role) string {
 	return d.UnitDir + "/" + d.Unit(role) + ".service"
 }
 
+// exposeUnit copies the unit out of a /usr/local that is mounted apart, as on SUSE. systemd reads its units before it mounts that.
+func (d Distribution) exposeUnit(role cluster.Role) string {
+	if d.UnitDir == unitDir {
+		return ""
+	}
+	return `if grep -qs ' /usr/local ' /proc/mounts; then cp -f ` + d.unitFile(role) + ` ` + unitDir + `/` + d.Unit(role) + ".service; fi\n"
+}
+
 func (d Distribution) registriesPath() string { return d.ConfigDir + "/registries.yaml" }
 func (d Distribution) agentDir() string       { return d.DataDir + "/agent" }
 func (d Distribution) serverDir() string      { return d.DataDir + "/server" }

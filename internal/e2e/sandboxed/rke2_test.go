@@ -77,13 +77,20 @@ func TestRKE2RunsAndRenewsItsCertificatesOnTheOtherClouds(t *testing.T) {
 	})
 }
 
-func TestRKE2TakesItsImagesFromAMirrorAndRunsWithCilium(t *testing.T) {
+func TestRKE2TakesItsImagesFromAMirrorRunsWithCiliumAndOutlastsAReboot(t *testing.T) {
 	r := startRack(t)
-	r.stock(machine.HostOptions{Name: "a"}, machine.HostOptions{Name: "b", User: "ops", Sudo: machine.SudoPassword})
+	r.stock(machine.HostOptions{Name: "a"}, machine.HostOptions{Name: "b", User: "ops", Sudo: machine.SudoPassword, LocalMounted: true})
 	r.assertOn(r.create(onHosts("a", "b")+onRKE2("v1.36")+"network: {cni: {plugin: cilium}}\n"), "a", "b")
 	assert.Equal(t, []string{"rke2-images-core.linux-amd64.tar.zst"}, strings.Fields(r.shell("b", "ls /var/lib/rancher/rke2/agent/images")))
+
+	before := r.kubeNode("b").Status.NodeInfo.BootID
+	require.NoError(t, r.box.Hosts().PowerOff("b"))
+	require.NoError(t, r.box.Hosts().PowerOn("b"))
+	r.eventually("the kubelet of the next boot", func() bool { return r.kubeNode("b").Status.NodeInfo.BootID != before })
+
 	r.delete()
 	r.assertReleased("a", "b")
+	assert.NotContains(t, r.shell("b", "ls /etc/systemd/system"), "rke2")
 }
 
 func TestRKE2IsUploadedToClosedHostsAndLeavesThemAsTheyWere(t *testing.T) {

@@ -99,6 +99,11 @@ func (h *Host) kernelFiles() map[string]disk.File {
 	}
 	files["/proc/cgroups"] = textFile(fmt.Sprintf("#subsys_name\thierarchy\tnum_cgroups\tenabled\n"+
 		"cpuset\t%d\t90\t1\ncpu\t%d\t90\t1\nmemory\t%d\t90\t%d\npids\t%d\t90\t1\n", 2*hierarchy, 3*hierarchy, 4*hierarchy, enabled, 5*hierarchy))
+	mounts := "/dev/sda2 / ext4 rw,relatime 0 0\n"
+	if h.LocalMounted {
+		mounts += "/dev/sda3 /usr/local ext4 rw,relatime 0 0\n"
+	}
+	files["/proc/mounts"] = textFile(mounts)
 	if !h.NoSystemd {
 		files["/run/systemd/system"] = folder
 	}
@@ -164,6 +169,9 @@ func (b *boot) runHost(ctx context.Context, h *Host, warm bool) error {
 		_ = b.ssh.LoadKeys()
 	} else {
 		b.system.Command("/usr/bin/systemctl", "start", "ssh").Run(ctx)
+		if h.LocalMounted {
+			b.services.Overlook("/usr/local")
+		}
 		b.services.StartEnabled()
 	}
 	if err := b.serveSSH(h.Port); err != nil {

@@ -90,6 +90,8 @@ type HostOptions struct {
 	Installed        Installation `json:"installed,omitempty"`
 	// DNF takes the place of apt.
 	DNF bool `json:"dnf,omitempty"`
+	// LocalMounted makes /usr/local a file system of its own, which systemd has not mounted when it reads its units.
+	LocalMounted bool `json:"localMounted,omitempty"`
 
 	Family Family `json:"family,omitempty"`
 	// PrivateNetwork adds a second interface, which only the LAN's other such hosts reach.

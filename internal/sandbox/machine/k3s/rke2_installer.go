@@ -85,7 +85,7 @@ trap 'rm -f /usr/local/bin/rke2-uninstall.sh' EXIT
 systemctl disable rke2-server || true
 systemctl disable rke2-agent || true
 systemctl daemon-reload
-rm -f UNITS/rke2-*.service /usr/local/bin/rke2 /usr/local/bin/rke2-killall.sh
+rm -f UNITS/rke2-*.service /etc/systemd/system/rke2-*.service /usr/local/bin/rke2 /usr/local/bin/rke2-killall.sh
 rm -rf /etc/rancher/rke2 /etc/rancher/node /etc/cni /opt/cni/bin /var/lib/cni /var/lib/kubelet /var/lib/rancher/rke2
 SCRIPT
 chmod 755 /usr/local/bin/rke2-killall.sh /usr/local/bin/rke2-uninstall.sh

@@ -29,6 +29,7 @@ var directives = map[string][]string{
 
 // definition is a unit file merged with its drop-ins.
 type definition struct {
+	file   string
 	values map[string][]string
 	err    error
 }
@@ -43,7 +44,7 @@ func (d *definition) last(key string) string {
 func readDefinitions(d *disk.Disk) map[string]*definition {
 	definitions := map[string]*definition{}
 	for name, file := range findFiles(d, "", ".service") {
-		def := &definition{values: map[string][]string{}}
+		def := &definition{file: file, values: map[string][]string{}}
 		def.read(d, file)
 		dropIns := findFiles(d, name+".d", ".conf")
 		for _, dropIn := range slices.Sorted(maps.Keys(dropIns)) {

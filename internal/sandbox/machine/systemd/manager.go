@@ -85,6 +85,13 @@ func (m *Manager) StartEnabled() {
 	}
 }
 
+// Overlook forgets the units whose files are under a folder, until the next reload.
+func (m *Manager) Overlook(folder string) {
+	m.locked(func() {
+		maps.DeleteFunc(m.definitions, func(_ string, def *definition) bool { return strings.HasPrefix(def.file, folder+"/") })
+	})
+}
+
 func (m *Manager) locked(do func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
