@@ -14,13 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/kubectl/pkg/drain"
 )
 
-const (
-	namedObstacles = 3
-	ownGracePeriod = -1
-)
+const namedObstacles = 3
 
 // Hindrance is the kind of reason for which a pod is still on its node.
 type Hindrance int
@@ -68,17 +64,14 @@ func (c *Client) Drain(ctx context.Context, name string, force bool) error {
 	if ignoreNotFound(err) != nil {
 		return err
 	}
-	round := drainRound{force: force, nodeReady: err == nil && holds(node, corev1.NodeReady), helper: &drain.Helper{
-		Ctx: ctx, Client: c.typed, GracePeriodSeconds: ownGracePeriod, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
-		Force: true, // Only so that pods without a controller are listed.
-	}}
-	list, errs := round.helper.GetPodsForDeletion(name)
-	if len(errs) > 0 {
-		return fmt.Errorf("list the node's pods: %w", errors.Join(errs...))
+	round := drainRound{client: c, force: force, nodeReady: err == nil && holds(node, corev1.NodeReady)}
+	pods, err := c.podsToDrain(ctx, name)
+	if err != nil {
+		return fmt.Errorf("list the node's pods: %w", err)
 	}
 	var obstacles []Obstacle
-	for _, pod := range list.Pods() {
-		obstacle, err := round.remove(ctx, &pod)
+	for _, pod := range pods {
+		obstacle, err := round.remove(ctx, pod)
 		if err != nil {
 			return err
 		}
@@ -95,7 +88,7 @@ func (c *Client) Drain(ctx context.Context, name string, force bool) error {
 }
 
 type drainRound struct {
-	helper           *drain.Helper
+	client           *Client
 	force, nodeReady bool
 }
 
@@ -103,19 +96,18 @@ type drainRound struct {
 func (r drainRound) remove(ctx context.Context, pod *corev1.Pod) (*Obstacle, error) {
 	var err error
 	switch {
-	case finished(pod):
-		return nil, nil
 	case pod.DeletionTimestamp != nil:
 		// The timestamp is the end of the grace period.
 		if r.force && time.Now().After(pod.DeletionTimestamp.Time) {
 			return nil, nil
 		}
 	case r.force:
-		err = r.helper.DeletePod(*pod)
+		err = r.client.typed.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
 	case metav1.GetControllerOf(pod) == nil:
 		return &Obstacle{Kind: NoController, Reason: "has no controller and would be lost for good, so only a forced drain removes it"}, nil
 	default:
-		err = r.helper.EvictPod(*pod, policyv1.SchemeGroupVersion)
+		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+		err = r.client.typed.PolicyV1().Evictions(pod.Namespace).Evict(ctx, eviction)
 	}
 	var refusal *apierrors.StatusError
 	switch {
@@ -150,7 +142,7 @@ func (r drainRound) explain(ctx context.Context, pod *corev1.Pod, refusal *apier
 }
 
 func (r drainRound) budgetsOf(ctx context.Context, pod *corev1.Pod) ([]policyv1.PodDisruptionBudget, error) {
-	list, err := r.helper.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := r.client.typed.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the disruption budgets: %w", err)
 	}
