@@ -39,7 +39,7 @@ type Engine struct {
 
 // Start resumes every stored cluster.
 func Start(db *store.Store, broker *events.Broker, connect cloud.Connector, log *slog.Logger) (*Engine, error) {
-	clusters, err := db.Clusters()
+	clusters, err := db.SharedClusters()
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (e *Engine) Wake(name string) error {
 func (e *Engine) runner(name string) (*runner, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c, err := e.store.Cluster(name)
+	c, err := e.store.SharedCluster(name)
 	if err != nil {
 		return nil, err
 	}

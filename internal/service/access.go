@@ -95,7 +95,7 @@ func (s *Service) keepAccess(ctx context.Context) {
 // endLostGrants drops the direct kubeconfigs of whoever is no longer an owner, upon
 // which the engine removes their bindings. It reports whether there were any to check.
 func (s *Service) endLostGrants() (bool, error) {
-	clusters, err := s.store.Clusters()
+	clusters, err := s.store.SharedClusters()
 	clusters = slices.DeleteFunc(clusters, func(c *cluster.Cluster) bool { return len(c.Grants) == 0 })
 	for _, c := range clusters {
 		checked := map[auth.Holder]bool{}
@@ -163,7 +163,7 @@ func (s *Service) holderOf(k *auth.Kubeconfig, from string) (Actor, *cluster.Clu
 	if err != nil && kindOf(err) != Unauthenticated {
 		return Actor{}, nil, err
 	}
-	c, err := s.store.Cluster(k.Cluster)
+	c, err := s.store.SharedCluster(k.Cluster)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Actor{}, nil, err
 	}

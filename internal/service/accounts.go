@@ -25,7 +25,7 @@ func (s *Service) Accounts(_ context.Context, actor Actor) ([]AccountInfo, error
 		return nil, err
 	}
 	accounts, accountsErr := s.store.Accounts()
-	clusters, clustersErr := s.store.Clusters()
+	clusters, clustersErr := s.store.SharedClusters()
 	if err := errors.Join(accountsErr, clustersErr); err != nil {
 		return nil, err
 	}

@@ -2,24 +2,10 @@ package service
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/plan"
-	"github.com/k3yard/k3yard/internal/store"
 )
-
-// authoritiesExpire is zero for a cluster that has gone since it was read.
-func (s *Service) authoritiesExpire(c *cluster.Cluster) (time.Time, error) {
-	secrets, err := s.store.ClusterSecrets(c.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		return time.Time{}, nil
-	} else if err != nil {
-		return time.Time{}, err
-	}
-	return secrets.AuthoritiesExpire()
-}
 
 var renewal = deed{action: "cluster.renew-certificates", text: "asked to renew the certificates"}
 

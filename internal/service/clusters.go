@@ -12,7 +12,7 @@ import (
 	"github.com/k3yard/k3yard/internal/team"
 )
 
-// ClusterInfo is a cluster's record, with what pages need of its account.
+// ClusterInfo is a cluster's record, with what pages need of its account. Other readers hold the same record, so nobody may change it.
 type ClusterInfo struct {
 	*cluster.Cluster
 	Rights    Rights
@@ -26,19 +26,41 @@ type ClusterInfo struct {
 }
 
 func (s *Service) describe(actor Actor, c *cluster.Cluster) (ClusterInfo, error) {
-	project, err := s.engine.Project(c.Spec.Account)
+	infos, err := s.describeAll(actor, []*cluster.Cluster{c})
 	if err != nil {
-		return ClusterInfo{}, missing(err, "cluster", c.Name())
+		return ClusterInfo{}, err
 	}
-	info := ClusterInfo{Cluster: c, Rights: rightsOver(actor, c), Simulated: project.Account().Simulated, Cities: map[string]string{}}
-	if catalogue := project.LastCatalogue(); catalogue != nil {
-		for _, location := range catalogue.Locations {
-			info.Cities[location.Name] = location.City
+	return infos[0], nil
+}
+
+func (s *Service) describeAll(actor Actor, clusters []*cluster.Cluster) ([]ClusterInfo, error) {
+	expiries, err := s.store.AuthoritiesExpire(clusters)
+	if err != nil {
+		return nil, err
+	}
+	infos, cities := make([]ClusterInfo, len(clusters)), map[*cluster.Catalogue]map[string]string{}
+	for i, c := range clusters {
+		project, err := s.engine.Project(c.Spec.Account)
+		if err != nil {
+			return nil, missing(err, "cluster", c.Name())
 		}
-		info.CostRange = c.PriceRange(catalogue)
+		infos[i] = ClusterInfo{Cluster: c, Rights: rightsOver(actor, c), Simulated: project.Account().Simulated, AuthoritiesExpire: expiries[i]}
+		if catalogue := project.LastCatalogue(); catalogue != nil {
+			if cities[catalogue] == nil {
+				cities[catalogue] = citiesOf(catalogue)
+			}
+			infos[i].Cities, infos[i].CostRange = cities[catalogue], c.PriceRange(catalogue)
+		}
 	}
-	info.AuthoritiesExpire, err = s.authoritiesExpire(c)
-	return info, err
+	return infos, nil
+}
+
+func citiesOf(catalogue *cluster.Catalogue) map[string]string {
+	cities := map[string]string{}
+	for _, location := range catalogue.Locations {
+		cities[location.Name] = location.City
+	}
+	return cities
 }
 
 // Clusters lists the clusters by name.
@@ -46,18 +68,11 @@ func (s *Service) Clusters(_ context.Context, actor Actor) ([]ClusterInfo, error
 	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
-	clusters, err := s.store.Clusters()
+	clusters, err := s.store.SharedClusters()
 	if err != nil {
 		return nil, err
 	}
-	clusters = visible(actor, clusters)
-	infos := make([]ClusterInfo, len(clusters))
-	for i, c := range clusters {
-		if infos[i], err = s.describe(actor, c); err != nil {
-			return nil, err
-		}
-	}
-	return infos, nil
+	return s.describeAll(actor, visible(actor, clusters))
 }
 
 func visible(actor Actor, clusters []*cluster.Cluster) []*cluster.Cluster {
@@ -66,7 +81,7 @@ func visible(actor Actor, clusters []*cluster.Cluster) []*cluster.Cluster {
 
 // Cluster finds one cluster.
 func (s *Service) Cluster(_ context.Context, actor Actor, name string) (ClusterInfo, error) {
-	c, err := s.cluster(actor, name)
+	c, err := s.sharedCluster(actor, name)
 	if err != nil {
 		return ClusterInfo{}, err
 	}
@@ -75,7 +90,7 @@ func (s *Service) Cluster(_ context.Context, actor Actor, name string) (ClusterI
 
 // ClusterLog returns the lines that follow a sequence number.
 func (s *Service) ClusterLog(_ context.Context, actor Actor, name string, after uint64) ([]cluster.LogLine, error) {
-	c, err := s.cluster(actor, name)
+	c, err := s.sharedCluster(actor, name)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +108,9 @@ func (s *Service) Farewells(_ context.Context, actor Actor) ([]cluster.Farewell,
 	for _, farewell := range stored {
 		if actor.Role(farewell.Team).Valid() && actor.OnlyTemplate == "" {
 			unclean, hostsErr := s.uncleanHosts(farewell)
-			farewell.Left, err = append(farewell.Left, unclean...), errors.Join(err, hostsErr)
-			farewells = append(farewells, *farewell)
+			shown := *farewell
+			shown.Left, err = slices.Concat(farewell.Left, unclean), errors.Join(err, hostsErr)
+			farewells = append(farewells, shown)
 		}
 	}
 	return farewells, err

@@ -79,10 +79,19 @@ func (s *Service) team(actor Actor, name string, role team.Role, action audit.Ac
 
 // cluster finds a cluster that the actor may look at. Another team's does not exist.
 func (s *Service) cluster(actor Actor, name string) (*cluster.Cluster, error) {
+	return findVisible(actor, name, s.store.Cluster)
+}
+
+// sharedCluster is cluster for a caller that changes nothing in the record.
+func (s *Service) sharedCluster(actor Actor, name string) (*cluster.Cluster, error) {
+	return findVisible(actor, name, s.store.SharedCluster)
+}
+
+func findVisible(actor Actor, name string, read func(string) (*cluster.Cluster, error)) (*cluster.Cluster, error) {
 	if err := requireSignedIn(actor); err != nil {
 		return nil, err
 	}
-	c, err := s.store.Cluster(name)
+	c, err := read(name)
 	if err == nil && !rightsOver(actor, c).Role.Valid() {
 		return nil, missing(store.ErrNotFound, "cluster", name)
 	}

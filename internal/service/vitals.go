@@ -57,7 +57,7 @@ func (s *Service) Vitals(ctx context.Context, token, from string) (Vitals, error
 	}
 	v := Vitals{Activity: s.engine.Activity(), DiskFull: s.store.Room() != nil}
 	var errs [4]error
-	v.Clusters, errs[0] = s.store.Clusters()
+	v.Clusters, errs[0] = s.store.SharedClusters()
 	v.Accounts, errs[1] = s.store.Accounts()
 	v.DatabaseBytes, v.FreeBytes, errs[2] = s.store.Sizes()
 	v.LastBackup, errs[3] = s.LastGoodBackup()

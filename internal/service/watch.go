@@ -14,13 +14,13 @@ const (
 	watchIdle = 30 * time.Second
 )
 
-// watchClusters calls look at once, after changes, and within the time that it returned.
+// watchClusters calls look at once, after changes, and within the time that it returned. look must change no record.
 func (s *Service) watchClusters(ctx context.Context, look func([]*cluster.Cluster) time.Duration) {
 	changed, unsubscribe := s.Subscribe(events.AllClusters)
 	defer unsubscribe()
 	for {
 		within := watchIdle
-		if clusters, err := s.store.Clusters(); err != nil {
+		if clusters, err := s.store.SharedClusters(); err != nil {
 			s.log.Error("cannot read the clusters", "error", err)
 		} else {
 			within = look(clusters)

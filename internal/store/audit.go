@@ -47,7 +47,11 @@ func (s *Store) AppendAuditFrom(source string, entry audit.Entry) error {
 	if entry.Refused {
 		lane, commit = auditRefusals, s.db.Batch
 	} else if entry.Action.ThroughGateway() {
-		lane, commit = auditGateway, s.db.Batch
+		// A person's kubectl waits for this, and a lone entry has nothing to share with.
+		defer s.gatewayWrites.Add(-1)
+		if lane = auditGateway; s.gatewayWrites.Add(1) > 1 {
+			commit = s.db.Batch
+		}
 	}
 	if s.auditRate.Attempt(string(lane.table)+" "+source) > 0 {
 		lane = auditSurplus

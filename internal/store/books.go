@@ -27,6 +27,7 @@ const (
 type Holdings struct {
 	Teams    []*team.Team
 	Accounts []*cloud.Account
+	// Clusters are those of SharedClusters, which nobody may change.
 	Clusters []*cluster.Cluster
 	// Kept are the volumes that deleted clusters left.
 	Kept []*ledger.Source
@@ -38,7 +39,7 @@ func (s *Store) Holdings() (Holdings, error) {
 		var errs [4]error
 		h.Teams, errs[0] = teams.all(tx)
 		h.Accounts, errs[1] = accounts.all(tx)
-		h.Clusters, errs[2] = clusters.all(tx)
+		h.Clusters, errs[2] = clusters.allShared(tx, &s.shared.clusters)
 		h.Kept, errs[3] = keptVolumes.all(tx)
 		return h, errors.Join(errs[:]...)
 	})

@@ -132,18 +132,21 @@ func dropCluster(tx *bolt.Tx, farewell *cluster.Farewell) error {
 		clusterSecrets.delete(tx, farewell.ID),
 		farewells.put(tx, farewell.ID, farewell),
 	)
-	all, listErr := newestFarewells(tx)
+	all, listErr := newestFirst(farewells.all(tx))
 	for _, old := range all[min(len(all), keptFarewells):] {
 		err = errors.Join(err, farewells.delete(tx, old.ID))
 	}
 	return errors.Join(err, listErr)
 }
 
-// Farewells lists the recently deleted clusters, newest first.
-func (s *Store) Farewells() ([]*cluster.Farewell, error) { return view(s, newestFarewells) }
+// Farewells lists the recently deleted clusters, newest first. The records are shared, and nobody may change them.
+func (s *Store) Farewells() ([]*cluster.Farewell, error) {
+	return view(s, func(tx *bolt.Tx) ([]*cluster.Farewell, error) {
+		return newestFirst(farewells.allShared(tx, &s.shared.farewells))
+	})
+}
 
-func newestFarewells(tx *bolt.Tx) ([]*cluster.Farewell, error) {
-	all, err := farewells.all(tx)
+func newestFirst(all []*cluster.Farewell, err error) ([]*cluster.Farewell, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -31,6 +32,9 @@ type Store struct {
 	sealer sealer
 	// auditRate counts the entries of each source in each lane.
 	auditRate *auth.Limiter
+	// gatewayWrites counts the gateway's entries that are on their way to the disk.
+	gatewayWrites atomic.Int32
+	shared        shared
 }
 
 // Close closes the database.
