@@ -77,6 +77,7 @@ func (r *runner) run(ctx context.Context) {
 		letGo()
 	}()
 
+	var seen outlook
 	for ctx.Err() == nil {
 		next, err := r.pass(ctx)
 		switch {
@@ -92,16 +93,29 @@ func (r *runner) run(ctx context.Context) {
 			next = time.Now().Add(storePause)
 		}
 		r.steps.Store(r.board.count())
+		seen = r.await(ctx, listed, seen, next)
+	}
+}
+
+// await returns when there is cause for another pass. If that is a listing, it says what it saw,
+// so that the next call can sleep through news of the same.
+func (r *runner) await(ctx context.Context, listed <-chan struct{}, seen outlook, next time.Time) outlook {
+	for {
 		select {
 		case <-ctx.Done():
 		case <-r.wake:
 		case <-listed:
+			if current := r.project.outlook(); !current.same(seen) {
+				return current
+			}
+			continue
 		case <-time.After(time.Until(next)):
 		case ended := <-r.outcomes:
 			r.engine.tally.countAttempt(ended)
 			r.journal.outcome(ended, r.board.finish(ended, time.Now()))
 			events.Signal(r.project.poke)
 		}
+		return outlook{}
 	}
 }
 

@@ -35,6 +35,8 @@ type Inventory struct {
 
 	mu      sync.Mutex
 	shelves map[cloud.Kind]*shelf
+	// assembled is the listing of the shelves, or nil if one has changed since.
+	assembled *cloud.Listing
 }
 
 // New returns an inventory that has listed nothing yet.
@@ -42,13 +44,26 @@ func New(source Source) *Inventory {
 	return &Inventory{source: source, shelves: map[cloud.Kind]*shelf{}}
 }
 
-func (inv *Inventory) with(kind cloud.Kind, use func(*shelf)) {
+// with is the way to change a shelf.
+func (inv *Inventory) with(kind cloud.Kind, change func(*shelf)) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	inv.assembled = nil
+	change(inv.shelf(kind))
+}
+
+func (inv *Inventory) read(kind cloud.Kind, look func(*shelf)) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	look(inv.shelf(kind))
+}
+
+// shelf needs the lock.
+func (inv *Inventory) shelf(kind cloud.Kind) *shelf {
 	if inv.shelves[kind] == nil {
 		inv.shelves[kind] = &shelf{written: map[string]time.Time{}, deleting: map[string]time.Time{}, deletingFor: deletingFor + inv.source.ExtraDeleteTime}
 	}
-	use(inv.shelves[kind])
+	return inv.shelves[kind]
 }
 
 // Put records what a call has just made or changed. A resource that is Deleting stays so until it is no longer listed.

@@ -10,21 +10,31 @@ import (
 	"github.com/k3yard/k3yard/internal/cloud"
 )
 
-// Listing implements cloud.Provider.
+// Listing implements cloud.Provider. Every pass of every cluster asks for it, so it is put together once for each change.
 func (inv *Inventory) Listing() cloud.Listing {
-	listing := cloud.Listing{Known: true}
-	for _, kind := range inv.kinds() {
-		inv.with(kind, func(s *shelf) {
-			listing.Resources = append(listing.Resources, s.resources...)
-			if slices.Contains(inv.source.Counted, kind) {
-				return
-			}
-			listing.Known = listing.Known && s.known()
-			if s.err != nil {
-				listing.Err = s.err
-			}
-		})
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if inv.assembled == nil {
+		inv.assembled = new(inv.assemble())
 	}
+	return *inv.assembled
+}
+
+func (inv *Inventory) assemble() cloud.Listing {
+	listing := cloud.Listing{Known: true}
+	var parts []cloud.Resources
+	for _, kind := range inv.kinds() {
+		s := inv.shelf(kind)
+		parts = append(parts, s.resources)
+		if slices.Contains(inv.source.Counted, kind) {
+			continue
+		}
+		listing.Known = listing.Known && s.known()
+		if s.err != nil {
+			listing.Err = s.err
+		}
+	}
+	listing.Resources = slices.Clip(slices.Concat(parts...))
 	inv.vacate(listing.Resources)
 	if inv.source.Relate != nil {
 		inv.source.Relate(listing.Resources)
@@ -38,17 +48,19 @@ func (inv *Inventory) kinds() []cloud.Kind {
 
 // vacate takes the machines that k3yard has seen deleted out of their placement groups, which are listed far less often.
 func (inv *Inventory) vacate(resources cloud.Resources) {
-	inv.with(cloud.Machine, func(machines *shelf) {
-		gone := func(member cloud.Ref) bool {
-			_, listed := resources.Find(member)
-			return !listed && !machines.deleting[member.ID].IsZero()
+	deleting := inv.shelf(cloud.Machine).deleting
+	gone := func(member cloud.Ref) bool {
+		if deleting[member.ID].IsZero() {
+			return false
 		}
-		for i, r := range resources {
-			if r.Kind == cloud.PlacementGroup {
-				resources[i].Users = slices.DeleteFunc(slices.Clone(r.Users), gone)
-			}
+		_, listed := resources.Find(member)
+		return !listed
+	}
+	for i, r := range resources {
+		if r.Kind == cloud.PlacementGroup {
+			resources[i].Users = slices.DeleteFunc(slices.Clone(r.Users), gone)
 		}
-	})
+	}
 }
 
 // Refresh implements cloud.Provider.
@@ -97,7 +109,7 @@ func (inv *Inventory) due(kind cloud.Kind) (at time.Time) {
 	if kind == cloud.Volume {
 		idle = volumeInterval
 	}
-	inv.with(kind, func(s *shelf) { at = s.due(idle) })
+	inv.read(kind, func(s *shelf) { at = s.due(idle) })
 	return at
 }
 
@@ -131,7 +143,7 @@ func (inv *Inventory) listKinds(ctx context.Context, kinds []cloud.Kind) error {
 // gone unexpectedly: when something is deleted between two pages, another is skipped.
 func (inv *Inventory) list(ctx context.Context, kind cloud.Kind) (cloud.Resources, error) {
 	var expected cloud.Resources
-	inv.with(kind, func(s *shelf) {
+	inv.read(kind, func(s *shelf) {
 		expected = s.resources.Where(func(r cloud.Resource) bool { return r.Owner != "" && r.State != cloud.Deleting })
 	})
 	listed, err := inv.source.List(ctx, kind)
