@@ -2,10 +2,13 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/a-h/templ"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/views"
@@ -88,9 +91,18 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 			if views.Working(c.Cluster) || tab.HasAddons() {
 				within = clockTick
 			}
-			return within, e.draw(views.ClusterUpdate(r.page, view, tab))
+			return within, e.drawCluster(view, tab)
 		})
 	}
+}
+
+func (e *stream) drawCluster(view views.Cluster, tab views.Tab) error {
+	update := func(page views.Page) templ.Component { return views.ClusterUpdate(page, view, tab) }
+	if tab.HasAccess() || tab.HasAddons() || tab.HasHistory() || tab.HasOutputs() {
+		return e.draw(update(e.page)) // These show more than the record.
+	}
+	subject := fmt.Sprintf("%s %s %t %#v", tab.URL(view.ID), view.Role, view.MayChange, view.NodeFilter)
+	return e.drawShared(subject, []*cluster.Cluster{view.Cluster}, update)
 }
 
 func (s *Server) pauseCluster(r *request) error {

@@ -1,8 +1,13 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/a-h/templ"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/events"
@@ -60,6 +65,19 @@ func (s *Server) streamClusters(r *request) error {
 		if err != nil {
 			return 0, err
 		}
-		return keepAlive, e.draw(views.ClustersUpdate(r.page, list))
+		records := each(list.All, func(c views.Cluster) *cluster.Cluster { return c.Cluster })
+		return keepAlive, e.drawShared(listSubject(list), records, func(page views.Page) templ.Component { return views.ClustersUpdate(page, list) })
 	})
+}
+
+func listSubject(list views.ClusterList) string {
+	var subject strings.Builder
+	fmt.Fprintf(&subject, "list %#v %t", list.Filter, list.HasAccount)
+	for _, c := range list.All {
+		subject.WriteString(" " + c.ID + string(c.Role) + strconv.FormatBool(c.MayChange))
+	}
+	for _, f := range list.Farewells {
+		fmt.Fprintf(&subject, " %s %t %d", f.ID, f.Simulated, len(f.Left))
+	}
+	return subject.String()
 }

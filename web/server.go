@@ -40,6 +40,8 @@ type Server struct {
 	router  *echo.Echo
 	origins http.CrossOriginProtection
 
+	drawings drawings
+
 	ending     <-chan struct{}
 	endStreams context.CancelFunc
 }

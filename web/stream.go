@@ -1,18 +1,21 @@
 package web
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/a-h/templ"
+
+	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/views"
 )
 
 const (
 	// redrawGap merges a burst of changes into one redraw.
-	redrawGap = 200 * time.Millisecond
+	redrawGap = 100 * time.Millisecond
 	// clockTick redraws the clocks of an operation that is under way.
 	clockTick = time.Second
 	// keepAlive is the longest silence. It also keeps relative times fresh.
@@ -23,6 +26,7 @@ const (
 // stream is one browser tab's server-sent events.
 type stream struct {
 	*request
+	drawings *drawings
 	// drawn is the last view sent, which need not be sent again.
 	drawn    string
 	lastSent time.Time
@@ -35,7 +39,7 @@ type stream struct {
 func (s *Server) follow(r *request, changed <-chan struct{}, redraw func(*stream) (time.Duration, error)) error {
 	r.Response().Header().Set("Content-Type", "text/event-stream")
 	r.Response().Header().Set("X-Accel-Buffering", "no")
-	events := &stream{request: r}
+	events := &stream{request: r, drawings: &s.drawings}
 	for {
 		within, err := redraw(events)
 		if err != nil {
@@ -77,44 +81,63 @@ func (s *Server) wait(r *request, changed <-chan struct{}, limit time.Duration) 
 
 // draw sends a view, unless the page shows it already.
 func (e *stream) draw(view templ.Component) error {
-	html, err := e.html(view)
-	if err == nil && html != e.drawn {
-		e.drawn = html
-		e.send("", html)
+	data, err := eventData(e.ctx(), view)
+	if err == nil {
+		e.show(data)
 	}
 	return err
 }
 
+// drawShared is draw for a view that many streams may show at once. The records, and the
+// subject, must between them cover whatever in it can differ from one reader to another.
+func (e *stream) drawShared(subject string, records []*cluster.Cluster, view func(views.Page) templ.Component) error {
+	data, err := e.drawings.get(e.page, subject, records, func(page views.Page) (string, error) {
+		return eventData(context.Background(), view(page)) // This reader's leaving must not fail the others.
+	})
+	if err == nil {
+		e.show(strings.ReplaceAll(data, csrfSlot, e.page.CSRF))
+	}
+	return err
+}
+
+func (e *stream) show(data string) {
+	if data != e.drawn {
+		e.drawn = data
+		e.send("", data)
+	}
+}
+
 // add sends a view that a browser which comes back with the id does not get again.
 func (e *stream) add(id uint64, view templ.Component) error {
-	html, err := e.html(view)
+	data, err := eventData(e.ctx(), view)
 	if err == nil {
-		e.send(fmt.Sprintf("id: %d\n", id), html)
+		e.send(fmt.Sprintf("id: %d\n", id), data)
 	}
 	return err
 }
 
 // moveTo sends the browser to another page, and ends the stream.
 func (e *stream) moveTo(path string) {
-	e.send("event: moved\n", path)
+	e.send("event: moved\n", dataLines.Replace(path))
 	e.broken = true
 }
 
-func (e *stream) html(view templ.Component) (string, error) {
-	var html bytes.Buffer
-	if err := view.Render(e.ctx(), &html); err != nil {
+func eventData(ctx context.Context, view templ.Component) (string, error) {
+	var html strings.Builder
+	if err := view.Render(ctx, &html); err != nil {
 		return "", fmt.Errorf("render an update: %w", err)
 	}
-	return html.String(), nil
+	return dataLines.Replace(html.String()), nil
 }
 
 // dataLines continues the data after each of the three line endings that events know.
 var dataLines = strings.NewReplacer("\r\n", "\ndata: ", "\r", "\ndata: ", "\n", "\ndata: ")
 
+// send takes data that has been through dataLines.
 func (e *stream) send(fields, data string) {
 	control := http.NewResponseController(e.Response().Writer)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
-	_, err := fmt.Fprintf(e.Response(), "%sdata: %s\n\n", fields, dataLines.Replace(data))
+	_, err := fmt.Fprintf(e.Response(), "%sdata: %s\n\n", fields, data)
 	e.broken = e.broken || err != nil || control.Flush() != nil
 	_ = control.SetWriteDeadline(time.Time{}) // On HTTP/2 it would end even an idle stream.
 	e.lastSent = time.Now()
