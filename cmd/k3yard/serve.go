@@ -51,6 +51,7 @@ func serveCommand() *cobra.Command {
 			if err := o.check(); err != nil {
 				return err
 			}
+			limitHeapSlack()
 			return o.log.run(cmd.ErrOrStderr(), func(log *slog.Logger) error {
 				return untilStopped(cmd.Context(), log, func() error { return serve(cmd.Context(), o, cmd.OutOrStdout(), log) })
 			})
