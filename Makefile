@@ -59,8 +59,8 @@ live: build ## Build a cluster on real Hetzner; needs K3YARD_LIVE_TOKEN and cost
 live-host: build ## Install real k3s on the host that K3YARD_LIVE_HOST names, and remove it again
 	go test -tags live -count=1 -timeout 35m -v -run OnAHost ./internal/e2e/live
 
-bench: build ## Measure the figures of docs/performance.md; ONLY=create,idle picks parts
-	go run -tags bench ./internal/e2e/bench -only '$(ONLY)'
+bench: build ## Measure the figures of docs/performance.md; ONLY=create,idle picks parts, and KEEP=folder keeps the fleets
+	go run -tags bench ./internal/e2e/bench -only '$(ONLY)' -keep '$(KEEP)' -clusters $(or $(CLUSTERS),100)
 
 soak: build ## Create and delete 200 clusters, and check that nothing piles up
 	go test -tags soak -count=1 -timeout 45m -v -run Soak ./internal/e2e/hygiene

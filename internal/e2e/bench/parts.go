@@ -23,6 +23,8 @@ var parts = []part{
 	{"create", true, measureCreate},
 	{"large", true, measureLarge},
 	{"idle", true, measureIdle},
+	{"memory", true, measureMemory},
+	{"fleet", false, measureFleet},
 }
 
 func choose(only string) ([]part, error) {

@@ -35,8 +35,13 @@ func (b *bench) startRig(ctx context.Context, speed float64) (*rig, error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.startRigIn(ctx, dir, address, speed)
+}
+
+// startRigIn is startRig with a folder that may hold data already, and the sandbox's address and further flags.
+func (b *bench) startRigIn(ctx context.Context, dir, address string, speed float64, flags ...string) (_ *rig, err error) {
 	r := &rig{sandboxURL: "http://" + address}
-	cmd := exec.CommandContext(ctx, b.binary, "sandbox", "--listen", address, "--speed", fmt.Sprint(speed))
+	cmd := exec.CommandContext(ctx, b.binary, append([]string{"sandbox", "--listen", address, "--speed", fmt.Sprint(speed)}, flags...)...)
 	cmd.Stderr = os.Stderr
 	if r.sandbox, err = scenario.StartProcess(cmd); err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)

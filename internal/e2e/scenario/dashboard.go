@@ -91,6 +91,9 @@ func (d *Dashboard) Kill() { _ = d.process.End(syscall.SIGKILL) }
 // Stop sends SIGTERM, and returns an error unless k3yard then exits with status 0.
 func (d *Dashboard) Stop() error { return d.process.End(syscall.SIGTERM) }
 
+// PID is the id of the process that runs now.
+func (d *Dashboard) PID() int { return d.process.cmd.Process.Pid }
+
 // Output is all that k3yard has printed, over every start.
 func (d *Dashboard) Output() string { return d.output.String() }
 
