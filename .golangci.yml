@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [lab, live, bench, soak]
+  build-tags: [lab, live, bench, soak, sweep]
 
 linters:
   default: standard

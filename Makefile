@@ -5,9 +5,9 @@ ACTIONLINT := bin/actionlint-$(ACTIONLINT_VERSION)
 BROWSER_TESTS := internal/e2e/browser
 
 # The end-to-end tests run this binary instead of each building their own.
-test lab lab-all live live-host bench soak: export K3YARD_BIN := $(CURDIR)/bin/k3yard
+test lab lab-all live live-host bench soak sweep: export K3YARD_BIN := $(CURDIR)/bin/k3yard
 
-.PHONY: run build generate test test-tools lint lab lab-all live live-host bench soak fuzz release install-check screenshots clean
+.PHONY: run build generate test test-tools lint lab lab-all live live-host bench soak sweep fuzz release install-check screenshots clean
 
 run: build ## Start the dashboard with the sandbox account; ARGS adds flags
 	bin/k3yard serve --sandbox $(ARGS)
@@ -32,7 +32,7 @@ $(BROWSER_TESTS)/node_modules: $(BROWSER_TESTS)/package-lock.json
 	touch $@
 
 lint: $(GOLANGCI_LINT) $(ACTIONLINT) ## Check types, style, imports, generated code and the workflows
-	go vet -tags lab,live,bench,soak ./...
+	go vet -tags lab,live,bench,soak,sweep ./...
 	$(GOLANGCI_LINT) run ./...
 	go tool templ generate -check
 	$(ACTIONLINT)
@@ -61,6 +61,9 @@ live-host: build ## Install real k3s on the host that K3YARD_LIVE_HOST names, an
 
 bench: build ## Measure the figures of docs/performance.md; ONLY=create,idle picks parts, and KEEP=folder keeps the fleets
 	go run -tags bench ./internal/e2e/bench -only '$(ONLY)' -keep '$(KEEP)' -clusters $(or $(CLUSTERS),100)
+
+sweep: build ## Kill k3yard around every side effect, and run it on an unreliable cloud; SEED chooses the mishaps
+	go test -tags sweep -count=1 -timeout 60m -v -run '^TestSweep' ./internal/e2e/sandboxed -sweep.seed $(or $(SEED),1)
 
 soak: build ## Create and delete 200 clusters, and check that nothing piles up
 	go test -tags soak -count=1 -timeout 45m -v -run Soak ./internal/e2e/hygiene
