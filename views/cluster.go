@@ -39,6 +39,9 @@ func Tabs() []Tab {
 // HasLog reports whether the tab shows the cluster's log.
 func (t Tab) HasLog() bool { return t.Slug == "" }
 
+// HasUpgrades reports whether the tab offers newer releases.
+func (t Tab) HasUpgrades() bool { return t.Slug == "" }
+
 // HasAccess reports whether the tab shows who holds kubeconfigs.
 func (t Tab) HasAccess() bool { return t.Slug == "access" }
 

@@ -29,7 +29,6 @@ func heldKubeconfigView(k service.HeldKubeconfig) views.HeldKubeconfig {
 // tabView reads what only some tabs show.
 func (s *Server) tabView(r *request, c service.ClusterInfo, tab views.Tab) (views.Cluster, error) {
 	view := clusterView(c)
-	view.Upgrades = upgradeVersions(s.service.KnownUpgrades(c))
 	view.NodeFilter = views.ReadFilter(r.QueryParams())
 	if tab.HasHistory() {
 		var err error

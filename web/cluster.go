@@ -11,6 +11,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/service"
 	"github.com/k3yard/k3yard/views"
 )
 
@@ -37,8 +38,16 @@ func (s *Server) showCluster(tab views.Tab) handler {
 		if tab.HasAddons() {
 			view.Addons = s.readAddons(r.ctx(), r.actor, view)
 		}
-		return render(r, http.StatusOK, views.ClusterPage(r.page, view, tab, log))
+		return render(r, http.StatusOK, views.ClusterPage(r.page, s.withUpgrades(view, tab), tab, log))
 	}
+}
+
+// withUpgrades plans a route to each newer release, which takes longer than the rest of a redraw. So it is done only when rendering.
+func (s *Server) withUpgrades(view views.Cluster, tab views.Tab) views.Cluster {
+	if tab.HasUpgrades() {
+		view.Upgrades = upgradeVersions(s.service.KnownUpgrades(service.ClusterInfo{Cluster: view.Cluster}))
+	}
+	return view
 }
 
 func farewellURL(id string) string { return home + "?deleted=" + url.QueryEscape(id) }
@@ -91,13 +100,15 @@ func (s *Server) streamCluster(tab views.Tab) handler {
 			if views.Working(c.Cluster) || tab.HasAddons() {
 				within = clockTick
 			}
-			return within, e.drawCluster(view, tab)
+			return within, s.drawCluster(e, view, tab)
 		})
 	}
 }
 
-func (e *stream) drawCluster(view views.Cluster, tab views.Tab) error {
-	update := func(page views.Page) templ.Component { return views.ClusterUpdate(page, view, tab) }
+func (s *Server) drawCluster(e *stream, view views.Cluster, tab views.Tab) error {
+	update := func(page views.Page) templ.Component {
+		return views.ClusterUpdate(page, s.withUpgrades(view, tab), tab)
+	}
 	if tab.HasAccess() || tab.HasAddons() || tab.HasHistory() || tab.HasOutputs() {
 		return e.draw(update(e.page)) // These show more than the record.
 	}
