@@ -9,6 +9,9 @@ import (
 
 var leadingDays = regexp.MustCompile(`^(\d{1,4})d`)
 
+// mostDays is what leadingDays reads. A longer time is written in hours.
+const mostDays = 9999
+
 // DurationError says that a text is no length of time.
 type DurationError string
 
@@ -39,7 +42,9 @@ func FormatDuration(length time.Duration) string {
 		size   time.Duration
 		letter string
 	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
-		if count := length / unit.size; count > 0 {
+		if count := length / unit.size; unit.size == day && count > mostDays {
+			continue
+		} else if count > 0 {
 			text.WriteString(strconv.Itoa(int(count)) + unit.letter)
 		}
 		length %= unit.size

@@ -19,7 +19,7 @@ import (
 )
 
 func FuzzWhatANodePrints(f *testing.F) {
-	seed(f, "k3s version v1.36.5+k3s1 (abc)\ngo version go1.26", `{"release": "v1.36.5+k3s1"}`,
+	seed(f, "k3s version v1.36.5+k3s1 (abc)\ngo version go1.26", `{"release": "v1.36.5+k3s1"}`, "4 ab /", "4 ab a/..",
 		"4096\n"+strings.Repeat("ab", 32)+"  /var/lib/rancher/k3s/server/db/snapshots/one\n",
 		`[{"ifname": "enp7s0", "address": "86:00:00:00:00:01", "addr_info": [{"local": "10.0.0.2"}]}]`,
 		"0b0e\nreboot-required\n-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "a\nlevel=fatal msg=\"no \\\"token\\\"\"\nb")

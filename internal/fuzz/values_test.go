@@ -23,7 +23,7 @@ func seed(f *testing.F, texts ...string) {
 }
 
 func FuzzDuration(f *testing.F) {
-	seed(f, "7d", "1d 12H", "90m", "1.5h", "0s", "-1h", "9999d", "1ns")
+	seed(f, "7d", "1d 12H", "90m", "1.5h", "0s", "-1h", "9999d", "1ns", "240000h", "2562047h47m16.8s")
 	f.Fuzz(func(t *testing.T, text string) {
 		length, err := cluster.ParseDuration(text)
 		if err != nil {
@@ -100,7 +100,7 @@ func FuzzWindow(f *testing.F) {
 }
 
 func FuzzCSVCell(f *testing.F) {
-	seed(f, "plain", "=1+1", " @a", "-1.5", "-1+1", "a;=b", "a\r\n+b", `","=a`, "\t=a", "＝a")
+	seed(f, "plain", "=1+1", " @a", "-1.5", "-1+1", "a;=b", "a\r\n+b", `","=a`, "\t=a", "\f=a", "＝a")
 	f.Fuzz(func(t *testing.T, cell string) {
 		var file bytes.Buffer
 		require.NoError(t, spreadsheet.Write(&file, [][]string{{"first", cell, "last"}}))

@@ -47,7 +47,9 @@ func ParseFile(output string) (cluster.Snapshot, error) {
 	if _, err := fmt.Sscan(output, &snapshot.Size, &snapshot.SHA256, &snapshot.File); err != nil || snapshot.Size <= 0 {
 		return snapshot, fmt.Errorf("the snapshot's file is empty or unreadable: %s", cluster.Quote(strings.TrimSpace(output)))
 	}
-	snapshot.File = path.Base(snapshot.File)
+	if snapshot.File = path.Base(snapshot.File); strings.Trim(snapshot.File, "./") == "" {
+		return cluster.Snapshot{}, fmt.Errorf("the snapshot's file has no name: %s", cluster.Quote(strings.TrimSpace(output)))
+	}
 	return snapshot, nil
 }
 

@@ -29,7 +29,7 @@ func Write(w io.Writer, rows [][]string) error {
 
 // formulaStart also matches after a semicolon, a tab or a line break, since a
 // spreadsheet that expects another separator starts a new cell there.
-var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[=+\-@＝＋－＠])`)
+var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([ "\f\v]*[=+\-@＝＋－＠])`)
 
 func asText(cell string) string {
 	if plainNumber.MatchString(cell) {
