@@ -30,6 +30,8 @@ type runner struct {
 	kube     *kubeWatcher
 	journal  *journal
 	wake     chan struct{}
+	// nodeChanges is how steps store what concerns one node.
+	nodeChanges *batcher
 	// rancherTurn is held by each step of the registration.
 	rancherTurn sync.Mutex
 	// steps is the board as the last pass left it, for other goroutines.
@@ -51,7 +53,7 @@ func newRunner(e *Engine, c *cluster.Cluster, secrets *pki.Secrets, project *Pro
 		board:    board{tasks: map[plan.Key]*task{}},
 		outcomes: make(chan outcome),
 	}
-	r.journal = &journal{runner: r}
+	r.journal, r.nodeChanges = &journal{runner: r}, newBatcher(r.update)
 	r.kube = &kubeWatcher{runner: r, poke: make(chan struct{}, 1)}
 	return r
 }
@@ -111,11 +113,30 @@ func (r *runner) await(ctx context.Context, listed <-chan struct{}, seen outlook
 			continue
 		case <-time.After(time.Until(next)):
 		case ended := <-r.outcomes:
-			r.engine.tally.countAttempt(ended)
-			r.journal.outcome(ended, r.board.finish(ended, time.Now()))
-			events.Signal(r.project.poke)
+			r.takeIn(ended)
 		}
+		r.takeInWaiting()
 		return outlook{}
+	}
+}
+
+func (r *runner) takeIn(ended outcome) {
+	r.engine.tally.countAttempt(ended)
+	r.journal.outcome(ended, r.board.finish(ended, time.Now()))
+	events.Signal(r.project.poke)
+}
+
+// takeInWaiting lets one pass answer all that has happened since the last. A pass costs as
+// much as the cluster is large, so one for each step that ends would grow with its square.
+func (r *runner) takeInWaiting() {
+	for {
+		select {
+		case <-r.wake:
+		case ended := <-r.outcomes:
+			r.takeIn(ended)
+		default:
+			return
+		}
 	}
 }
 
@@ -203,7 +224,7 @@ var errOvertaken = errors.New("the node is no longer wanted")
 
 // updateNode changes a node that is still wanted, in a cluster that is still being built.
 func (r *runner) updateNode(name string, change func(*cluster.Cluster, *cluster.Node)) (*cluster.Cluster, error) {
-	return r.update(func(c *cluster.Cluster) error {
+	return r.nodeChanges.update(func(c *cluster.Cluster) error {
 		n := c.Node(name)
 		if n == nil || n.Discarded || c.Deletion != nil {
 			return errOvertaken

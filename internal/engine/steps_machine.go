@@ -82,6 +82,9 @@ func (r *runner) createMachine(ctx context.Context, name string) error {
 		return err
 	}
 	n := c.Node(name)
+	if n == nil || n.Discarded {
+		return errOvertaken
+	}
 	order, possible := plan.MachineOrder(c, n, r.project.Provider().Listing())
 	if !possible || n.MachineID != "" {
 		return errOvertaken

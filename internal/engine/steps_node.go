@@ -143,7 +143,7 @@ func (r *runner) startK3s(ctx context.Context, c *cluster.Cluster, step plan.Ste
 
 // markConfigured stores that the machine may hold secrets, before it is given any.
 func (r *runner) markConfigured(step plan.Step, setup cluster.Setup) error {
-	_, err := r.update(func(c *cluster.Cluster) error {
+	_, err := r.nodeChanges.update(func(c *cluster.Cluster) error {
 		stored := c.Node(step.Node.Name)
 		if stored == nil || stored.Discarded || stored.Reached(cluster.Started) || c.Deletion != nil || !c.MayStart(stored) || c.Founded != step.Join.IsValid() {
 			return errOvertaken

@@ -180,9 +180,19 @@ func (s situation) discardUnwanted() {
 		for _, n := range slices.Backward(s.nodes(func(n *cluster.Node) bool { return !n.HasRun() && (n.MachineID != "") == wantOrdered })) {
 			group, ok := s.Spec.Group(n.Pool)
 			seed := s.Restore.Underway() && s.Restore.Seed == n.Name
-			n.Discarded = !seed && (!ok || len(s.Members(n.Pool)) > group.Size() || (wantOrdered || lent(n)) && !fits(n, group) || s.namedElsewhere(n))
+			n.Discarded = !seed && (!ok || s.headcount(n.Pool) > group.Size() || (wantOrdered || lent(n)) && !fits(n, group) || s.namedElsewhere(n))
 		}
 	}
+}
+
+// headcount is the number of a pool's Members, without copying them.
+func (s situation) headcount(pool string) (count int) {
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Pool == pool && !n.Leaving() {
+			count++
+		}
+	}
+	return count
 }
 
 // chooseFounder gives the part to the first server that is ready for it. The

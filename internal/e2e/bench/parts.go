@@ -12,8 +12,8 @@ import (
 // part is one measurement that can be run by name.
 type part struct {
 	name string
-	// waits marks a part that spends its time in the sandbox's delays. Those run
-	// side by side, and then each of the others has the machine to itself.
+	// waits marks a part that spends its time in the sandbox's delays, and builds too little to
+	// slow another. Those run side by side, and then each of the others has the machine to itself.
 	waits   bool
 	measure func(context.Context, *bench) ([]row, error)
 }
@@ -22,8 +22,8 @@ type part struct {
 var parts = []part{
 	{"create", true, measureCreate},
 	{"large", true, measureLarge},
-	{"idle", true, measureIdle},
-	{"memory", true, measureMemory},
+	{"idle", false, measureIdle},
+	{"memory", false, measureMemory},
 	{"fleet", false, measureFleet},
 }
 
