@@ -10,6 +10,7 @@ import (
 	"github.com/k3yard/k3yard/internal/sandbox/s3"
 	"github.com/k3yard/k3yard/internal/sandbox/sandboxtest"
 	"github.com/k3yard/k3yard/internal/storage"
+	"github.com/k3yard/k3yard/internal/store"
 )
 
 // addBackups gives the team a storage, a snapshot of its cluster there, and the archive of another cluster.
@@ -28,7 +29,7 @@ func (c *company) addBackups(box *sandboxtest.Server) {
 	former.ID, former.Spec.Name = "formerid", "zebra-former"
 	secrets, err := pki.NewSecrets(former.Name())
 	c.must(err)
-	c.must(c.db.CreateCluster(former, secrets))
+	c.must(c.db.CreateClusters(store.NewCluster{Record: former, Secrets: secrets}))
 	c.must(c.db.RemoveCluster(&cluster.Farewell{ID: former.ID, Name: former.Name(), Team: former.Spec.Team}))
 }
 

@@ -108,3 +108,6 @@ func (g Group) checkImage(ps *Problems, c *Catalogue) {
 		}
 	}
 }
+
+// ShownMemoryShare is how much of the memory that a machine is sold with its kernel shows as the total.
+const ShownMemoryShare = 0.85

@@ -28,9 +28,6 @@ func (p Price) Plus(other Price) Price {
 	return Price{Hourly: p.Hourly.Add(other.Hourly), Monthly: p.Monthly.Add(other.Monthly), Unknown: p.Unknown || other.Unknown}
 }
 
-// MonthlyText writes the monthly price, and never passes an unknown one off as nothing.
-func (p Price) MonthlyText(currency string) string { return AtLeast(currency, p.Monthly, p.Unknown) }
-
 // AtLeast is Money for an amount that may leave out what has no known price.
 func AtLeast(currency string, amount decimal.Decimal, unknown bool) string {
 	switch {

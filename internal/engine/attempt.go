@@ -211,10 +211,18 @@ func poll(ctx context.Context, check func() error) error {
 		if ctx.Err() == nil || last == nil {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pollEvery) {
 			return last
-		case <-time.After(pollEvery):
 		}
+	}
+}
+
+// sleep is false if ctx ends first.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
 	}
 }

@@ -109,7 +109,7 @@ func TestAStoredClusterIsResumedBlocksInTimeAndLeavesNoGoroutine(t *testing.T) {
 		record := clustertest.Cluster(t, "")
 		plan.Begin(record, cluster.Creating, time.Now())
 		require.NoError(t, db.CreateAccount(&cloud.Account{Name: "main"}, &cloud.Credentials{Token: testToken}))
-		require.NoError(t, db.CreateCluster(record, newSecrets(t)))
+		require.NoError(t, db.CreateClusters(store.NewCluster{Record: record, Secrets: newSecrets(t)}))
 
 		e, err := Start(db, &events.Broker{}, func(cloud.Account, cloud.Credentials) (cloud.Provider, error) {
 			return unreadable{err: errors.New("502 for " + testToken)}, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/kube"
@@ -53,10 +52,7 @@ func (w *kubeWatcher) keepWatching(ctx context.Context, c *cluster.Cluster) {
 			failures, err = 0, nil // One broken connection is no news.
 		}
 		w.set(cluster.KubeState{Err: err}, nil)
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(firstBackoff<<min(failures, 10), lastBackoff) / 2):
-		}
+		sleep(ctx, reconnectPause(failures))
 	}
 }
 

@@ -80,10 +80,7 @@ func (w *kubeWatcher) run(ctx context.Context) {
 		if c.NAT != nil && failures == len(servers) {
 			w.runner.project.expect(cloud.Machine)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(firstBackoff<<min(failures/len(servers), 10), lastBackoff) / 2):
-		}
+		sleep(ctx, reconnectPause(failures/len(servers)))
 	}
 }
 
@@ -101,4 +98,8 @@ func (w *kubeWatcher) watch(ctx context.Context, server cluster.Node) (answered 
 		w.set(state, client)
 	})
 	return answered, err
+}
+
+func reconnectPause(failures int) time.Duration {
+	return min(firstBackoff<<min(failures, 10), lastBackoff) / 2
 }

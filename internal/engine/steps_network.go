@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"time"
 
 	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -73,10 +72,8 @@ func (r *runner) reportRouteTaken(ctx context.Context, step plan.Step) error {
 func (r *runner) awaitListed(ctx context.Context, kind cloud.Kind) error {
 	for pause := pollEvery; ; pause = min(pause*3/2, lastBackoff) {
 		r.project.expect(kind)
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -12,14 +12,8 @@ import (
 	"github.com/k3yard/k3yard/internal/rancher"
 )
 
-const (
-	// removalTries bound how long a Rancher that fails holds up a deletion.
-	removalTries = 5
-	// manifestTime is how long it is no trouble that a new entry has no manifest.
-	manifestTime = 15 * time.Second
-	// tidyingTime is left to Rancher for taking its own things out of a cluster, before its agent goes.
-	tidyingTime = time.Minute
-)
+// manifestTime is how long it is no trouble that a new entry has no manifest.
+const manifestTime = 15 * time.Second
 
 // performOnRancher takes one step at a time, so that a removal cannot overtake an import that is on its way.
 func (r *runner) performOnRancher(ctx context.Context, c *cluster.Cluster, step plan.Step) error {
@@ -224,16 +218,6 @@ func (r *runner) awaitAgent(ctx context.Context, c *cluster.Cluster, client *ran
 	}
 }
 
-// sleep is false if ctx ends first.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
-}
-
 func (r *runner) checkRegistration(ctx context.Context, c *cluster.Cluster) error {
 	err := r.inRancher(ctx, c, func(client *rancher.Client) error { return r.lookAt(ctx, c, client) })
 	if err == nil || ctx.Err() != nil || errors.Is(err, errOvertaken) {
@@ -262,63 +246,4 @@ func (r *runner) startsOver(ctx context.Context, failure error) (from cluster.Re
 	}
 	server, err := kube.RancherOfAgent(ctx)
 	return cluster.RegistrationImporting, err == nil && server == ""
-}
-
-// deregister gives up on a Rancher that does not answer, and notes the entry as left.
-func (r *runner) deregister(ctx context.Context, c *cluster.Cluster) error {
-	failure := r.removeEntry(ctx, c)
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return ctx.Err()
-	}
-	if c.Deletion == nil && c.Registration.URL != "" {
-		kube, err := r.kube.awaitClient(ctx)
-		if err == nil {
-			err = kube.RemoveRancherAgent(ctx, c.Registration.URL)
-		}
-		if err != nil {
-			return fmt.Errorf("remove the agent: %w", err)
-		}
-	}
-	_, err := r.update(func(stored *cluster.Cluster) error {
-		if stored.Registration = nil; failure != nil {
-			reason := fmt.Sprintf("k3yard could not remove it from %s: %v. Delete it there, if it is listed.", c.Registration.Rancher.Title(), failure)
-			left := cluster.Leftover{Resource: "Rancher entry", Name: c.Name(), Reason: r.redact(reason)}
-			stored.LeftInRancher = append(stored.LeftInRancher, cluster.RancherLeftover{Leftover: left, ID: c.Registration.ID, Generation: stored.Generation})
-		}
-		return nil
-	})
-	return err
-}
-
-func (r *runner) removeEntry(ctx context.Context, c *cluster.Cluster) error {
-	if !c.Registration.Asked {
-		return nil
-	}
-	for try := 1; ; try++ {
-		err := r.inRancher(ctx, c, func(client *rancher.Client) error { return removeFrom(ctx, c, client) })
-		switch {
-		case err == nil, errors.Is(err, errRancherGone):
-			return nil
-		case try == removalTries, final(explainRancher(c.Registration.Rancher, err)), !sleep(ctx, firstBackoff<<(try-1)):
-			return err
-		}
-	}
-}
-
-func removeFrom(ctx context.Context, c *cluster.Cluster, client *rancher.Client) error {
-	entry, err := client.Find(ctx, c.ID, c.Registration.ID)
-	if errors.Is(err, rancher.ErrNotFound) {
-		return nil
-	} else if err == nil && !entry.Removing() {
-		err = client.Remove(ctx, entry)
-	}
-	if err != nil || c.Deletion != nil {
-		return err
-	}
-	for until := time.Now().Add(tidyingTime); time.Now().Before(until) && sleep(ctx, pollEvery); {
-		if _, err := client.Find(ctx, c.ID, entry.ID); errors.Is(err, rancher.ErrNotFound) {
-			break
-		}
-	}
-	return nil
 }

@@ -53,7 +53,7 @@ func TestDaysWithUnknownPricesAreBookedAndExportedAsSuch(t *testing.T) {
 	report := books.Report("2026-03", start.Add(2*time.Hour), func(Payer) bool { return true })
 	require.Len(t, report.Statements, 1)
 	assert.Equal(t, []int{1, 2}, report.Statements[0].UnknownDays)
-	assert.Equal(t, "at least $100.00", report.Statements[0].Rate.MonthlyText("USD"))
+	assert.Equal(t, "at least $100.00", cluster.AtLeast("USD", report.Statements[0].Rate.Monthly, report.Statements[0].Rate.Unknown))
 	assert.Equal(t, [][]string{
 		{"date (UTC)", "team", "cluster", "account", "simulated", "currency", "estimate from net list prices", "leaves out unknown prices"},
 		{"2026-03-01", "web", "deleted", "main", "false", "USD", "", "true"},

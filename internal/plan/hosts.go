@@ -12,8 +12,6 @@ import (
 const (
 	// noCgroupV1From is the minor from which the kubelet refuses cgroup v1.
 	noCgroupV1From = 35
-	// shownMemory is the share of the memory that a machine is sold with which it shows as its total.
-	shownMemory = 0.85
 	// workersAsPeers bounds the paths that are tried from one host.
 	workersAsPeers = 3
 )
@@ -106,7 +104,7 @@ func (s situation) misfit(offer cluster.HostOffer, role cluster.Role) string {
 	if offer.Unfit != "" {
 		return offer.Unfit
 	}
-	if d := s.Spec.Distribution(); role == cluster.RoleControlPlane && offer.MemoryGB < shownMemory*float64(d.ServerMemoryGB()) {
+	if d := s.Spec.Distribution(); role == cluster.RoleControlPlane && offer.MemoryGB < cluster.ShownMemoryShare*float64(d.ServerMemoryGB()) {
 		return fmt.Sprintf(d.Reword("%s has %.1f GB of memory, and a k3s server needs %d GB."), offer.Name, offer.MemoryGB, d.ServerMemoryGB())
 	}
 	for _, prefix := range slices.Concat(s.Spec.Network.PodRanges(), s.Spec.Network.ServiceRanges()) {

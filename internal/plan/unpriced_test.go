@@ -14,7 +14,7 @@ import (
 
 func billed(lines []cluster.BillLine) (texts []string) {
 	for _, line := range lines {
-		texts = append(texts, fmt.Sprintf("%d × %s: %s", line.Count, line.What, line.Price.MonthlyText("EUR")))
+		texts = append(texts, fmt.Sprintf("%d × %s: %s", line.Count, line.What, cluster.AtLeast("EUR", line.Price.Monthly, line.Price.Unknown)))
 	}
 	return texts
 }
@@ -43,7 +43,7 @@ func TestAnUnknownPriceIsNeverTakenForNothing(t *testing.T) {
 	assert.Equal(t, []string{"2 × standard_e2s_v5: unknown"}, billed(plan.Unpriced(&spec, clustertest.LargeCloud())))
 
 	spec, estimate = onLargeCloud(t, "controlPlane: {diskGB: 500}")
-	assert.Equal(t, "at least €73.00", estimate.Bill.Total.MonthlyText("EUR"))
+	assert.Equal(t, "at least €73.00", cluster.AtLeast("EUR", estimate.Bill.Total.Monthly, estimate.Bill.Total.Unknown))
 	assert.Equal(t, []string{"1 × Disk, 500 GB: unknown"}, billed(plan.Unpriced(&spec, clustertest.LargeCloud())))
 
 	wanted := cluster.Choice{ServerType: "standard_d2s_v5", Location: "westeurope-1"}

@@ -104,7 +104,7 @@ func TestABudgetHoldsAgainstUnknownPricesAndOtherCurrencies(t *testing.T) {
 		require.NoError(c, err)
 		var lines []string
 		for _, line := range shop.Status.Billing.Lines {
-			lines = append(lines, line.What+": "+line.Price.MonthlyText("USD"))
+			lines = append(lines, line.What+": "+cluster.AtLeast("USD", line.Price.Monthly, line.Price.Unknown))
 		}
 		assert.Equal(c, []string{"e2-standard-2, control plane: unknown", "Disk, 40 GB: unknown", "IPv4 address: unknown"}, lines)
 	}, time.Minute, 20*time.Millisecond)

@@ -11,6 +11,7 @@ import (
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
 	"github.com/k3yard/k3yard/internal/pki"
+	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -33,7 +34,7 @@ func (y *yard) stillShop(owner Actor, spec string) {
 	}
 	secrets, err := pki.NewSecrets(c.Name())
 	require.NoError(y.t, err)
-	require.NoError(y.t, y.store.CreateCluster(c, secrets))
+	require.NoError(y.t, y.store.CreateClusters(store.NewCluster{Record: c, Secrets: secrets}))
 }
 
 func (y *yard) foreseen(actor Actor, spec string) Preview {

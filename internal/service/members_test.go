@@ -15,6 +15,7 @@ import (
 	"github.com/k3yard/k3yard/internal/auth"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
+	"github.com/k3yard/k3yard/internal/store"
 	"github.com/k3yard/k3yard/internal/team"
 )
 
@@ -96,7 +97,7 @@ func (y *yard) restingCluster(spec string, owner Actor, grants ...cluster.Grant)
 	c := &cluster.Cluster{ID: cluster.RandomName(cluster.IDLength), Spec: doc.Spec.WithDefaults(), OwnerID: owner.ID, Paused: true, Grants: grants}
 	secrets, err := pki.NewSecrets(c.Name())
 	require.NoError(y.t, err)
-	require.NoError(y.t, y.store.CreateCluster(c, secrets))
+	require.NoError(y.t, y.store.CreateClusters(store.NewCluster{Record: c, Secrets: secrets}))
 }
 
 func toRotate(d Departure, err error) []string {

@@ -25,19 +25,14 @@ const (
 // errUnchanged rolls a transaction back, which spares the disk a write.
 var errUnchanged = errors.New("unchanged")
 
-// CreateCluster fails with ErrExists if the name is taken, with ErrNotFound
-// if the account or the team is gone, and as CheckSecrets does.
-func (s *Store) CreateCluster(c *cluster.Cluster, secrets *pki.Secrets) error {
-	return s.CreateClusters(NewCluster{c, secrets})
-}
-
 // NewCluster is a record with its secrets.
 type NewCluster struct {
 	Record  *cluster.Cluster
 	Secrets *pki.Secrets
 }
 
-// CreateClusters stores all of them, or none.
+// CreateClusters stores all of them, or none. It fails with ErrExists if a name is taken,
+// with ErrNotFound if an account or a team is gone, and as CheckSecrets does.
 func (s *Store) CreateClusters(fresh ...NewCluster) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		for _, one := range fresh {

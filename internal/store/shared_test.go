@@ -37,7 +37,7 @@ func TestASharedRecordIsDecodedOnceAndFollowsEveryWrite(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []time.Time{{}}, ends)
 
-	require.NoError(t, s.CreateCluster(shop("two"), secrets))
+	require.NoError(t, s.CreateClusters(NewCluster{Record: shop("two"), Secrets: secrets}))
 	assert.Equal(t, "two", current().ID)
 }
 
@@ -46,7 +46,7 @@ func TestRecordsOfRemovedClustersDoNotPileUpInMemory(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		c := shop(name)
 		c.Spec.Name = name
-		require.NoError(t, s.CreateCluster(c, secrets))
+		require.NoError(t, s.CreateClusters(NewCluster{Record: c, Secrets: secrets}))
 		_, err := s.SharedClusters()
 		require.NoError(t, err)
 		require.Len(t, s.shared.clusters.entries, 2)

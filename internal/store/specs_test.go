@@ -21,7 +21,7 @@ func TestTheNewestSpecsAreKeptUntilTheClusterGoes(t *testing.T) {
 	s, _ := populated(t)
 	other := shop("one2")
 	other.Spec.Name = "other"
-	require.NoError(t, s.CreateCluster(other, secrets))
+	require.NoError(t, s.CreateClusters(NewCluster{Record: other, Secrets: secrets}))
 	for range KeptSpecs + 5 {
 		_, _, err := s.UpdateClusterAs("ann", "shop", relabel)
 		require.NoError(t, err)

@@ -37,7 +37,7 @@ func populated(t *testing.T) (s *Store, dir string) {
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	s.db.NoSync = true
 	require.NoError(t, s.CreateAccount(&cloud.Account{Name: "main"}, token))
-	require.NoError(t, s.CreateCluster(shop("one"), secrets))
+	require.NoError(t, s.CreateClusters(NewCluster{Record: shop("one"), Secrets: secrets}))
 	return s, dir
 }
 
@@ -131,7 +131,7 @@ func TestAccountsAndClustersHoldTogether(t *testing.T) {
 	s, _ := populated(t)
 	require.ErrorIs(t, s.CreateAccount(&cloud.Account{Name: "main"}, token), ErrExists)
 	require.ErrorIs(t, s.ReplaceCredentials("other", token), ErrNotFound)
-	require.ErrorIs(t, s.CreateCluster(shop("two"), secrets), ErrExists)
+	require.ErrorIs(t, s.CreateClusters(NewCluster{Record: shop("two"), Secrets: secrets}), ErrExists)
 	require.Error(t, s.RemoveCluster(&cluster.Farewell{ID: "earlier", Name: "shop"}), "the name has passed to another cluster")
 	require.ErrorIs(t, s.DeleteAccount("main"), ErrInUse)
 
@@ -143,7 +143,7 @@ func TestAccountsAndClustersHoldTogether(t *testing.T) {
 	require.NoError(t, s.DeleteAccount("main"))
 	_, err = s.Credentials("main")
 	require.ErrorIs(t, err, ErrNotFound)
-	require.ErrorIs(t, s.CreateCluster(shop("two"), secrets), ErrNotFound)
+	require.ErrorIs(t, s.CreateClusters(NewCluster{Record: shop("two"), Secrets: secrets}), ErrNotFound)
 }
 
 func TestTheLogIsBounded(t *testing.T) {
@@ -167,7 +167,7 @@ func TestOnlyTheNewestFarewellsAreKept(t *testing.T) {
 	s, _ := populated(t)
 	require.NoError(t, s.RemoveCluster(&cluster.Farewell{ID: "one", Name: "shop"}))
 	for i := range keptFarewells {
-		require.NoError(t, s.CreateCluster(shop(strconv.Itoa(i)), secrets))
+		require.NoError(t, s.CreateClusters(NewCluster{Record: shop(strconv.Itoa(i)), Secrets: secrets}))
 		require.NoError(t, s.RemoveCluster(&cluster.Farewell{ID: strconv.Itoa(i), Name: "shop", DeletedAt: time.Unix(int64(i), 0)}))
 	}
 	kept, err := s.Farewells()

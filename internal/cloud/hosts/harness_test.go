@@ -158,7 +158,7 @@ func (s *site) addCluster(id string, servers ...string) {
 	for _, host := range servers {
 		c.Nodes = append(c.Nodes, cluster.Node{Name: host, Host: host, Role: cluster.RoleControlPlane})
 	}
-	require.NoError(s, s.db.CreateCluster(c, &pki.Secrets{}))
+	require.NoError(s, s.db.CreateClusters(store.NewCluster{Record: c, Secrets: &pki.Secrets{}}))
 }
 
 func (s *site) changeCluster(id string, change func(*cluster.Cluster)) {

@@ -23,8 +23,6 @@ const (
 )
 
 const (
-	// shownShare is how much of the memory that a machine is sold with the kernel shows as its total.
-	shownShare    = 0.85
 	agentMemoryGB = 0.5
 	// leastDiskGB holds k3s and its own images, and ampleDiskGB leaves room for workloads.
 	leastDiskGB = 2
@@ -91,9 +89,9 @@ func judgeMemory(s *survey, facts *inventory.Facts) inventory.Finding {
 	switch {
 	case !known:
 		return memory.failed("See that /proc is mounted.", "/proc/meminfo does not say how much memory it has.")
-	case facts.MemoryGB < shownShare*agentMemoryGB:
+	case facts.MemoryGB < cluster.ShownMemoryShare*agentMemoryGB:
 		return memory.failed("Give it more memory, or use another machine.", "It has %.0f MB, and k3s needs 512 MB.", facts.MemoryGB*1024)
-	case facts.MemoryGB < shownShare*cluster.MinServerMemoryGB:
+	case facts.MemoryGB < cluster.ShownMemoryShare*cluster.MinServerMemoryGB:
 		return memory.warned("Use it only in a pool, or give it more memory.",
 			"It has %.1f GB. That does for a worker, but a server needs %d GB.", facts.MemoryGB, cluster.MinServerMemoryGB)
 	}
