@@ -39,6 +39,7 @@ func recordTypes() map[string]rewrite {
 		clusters, clusterSecrets, farewells, departures, hosts, hostSecrets, kubeconfigs, gateway, endedKubeconfigs,
 		links, announced, users, sessions, teamSecrets, teamSecretValues, specs, ssoSettings, ssoGrants, storages, storageKeys,
 		teams, formerTeams, templates, apiTokens, apiTokenIDs, webhooks, webhookTargets,
+		backupSettings, backupRuns, detachments, restorations,
 		auditDeeds, auditRefusals, auditGateway, auditSurplus,
 		table[cluster.LogLine](logsBucket), table[notify.Delivery](outboxBucket),
 	} {
@@ -103,10 +104,10 @@ func leaves(path string, value json.RawMessage) (found []string) {
 // movedBalancer matches what format 4 keeps elsewhere, and its own test follows.
 var movedBalancer = regexp.MustCompile(`^clusters/\S+/balancer/`)
 
-func TestEveryValueOfEveryEarlierFormatSurvives(t *testing.T) {
+func TestEveryValueOfEveryFormatSurvives(t *testing.T) {
 	fixtures, err := filepath.Glob("testdata/format-*")
 	require.NoError(t, err)
-	require.GreaterOrEqual(t, len(fixtures), len(migrations)-1, "each released format needs a fixture")
+	require.Len(t, fixtures, len(migrations), "each format needs a fixture")
 	for _, fixture := range fixtures {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			s := openFixture(t, filepath.Base(fixture))
