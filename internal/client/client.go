@@ -18,6 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/k3yard/k3yard/internal/pki"
 )
 
 const (
@@ -86,11 +88,8 @@ func readRoots(file string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
+	roots, found := pki.SystemRootsWith(pem)
+	if !found {
 		return nil, fmt.Errorf("--ca-file: %s holds no PEM certificate", file)
 	}
 	return roots, nil

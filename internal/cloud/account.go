@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net/http"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/remote"
 )
 
@@ -70,11 +70,8 @@ func (a *Account) TLSConfig() (*tls.Config, error) {
 	if a.CA == "" {
 		return config, nil
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM([]byte(a.CA)) {
+	roots, found := pki.SystemRootsWith([]byte(a.CA))
+	if !found {
 		return nil, errors.New("it holds no PEM certificate")
 	}
 	config.RootCAs = roots

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
+	"github.com/k3yard/k3yard/internal/pki"
 	"github.com/k3yard/k3yard/internal/plan"
 	"github.com/k3yard/k3yard/internal/rancher"
 	"github.com/k3yard/k3yard/internal/store"
@@ -43,11 +44,7 @@ func (r *runner) signInToOwnRancher(ctx context.Context, c *cluster.Cluster) (*r
 	if err != nil {
 		return nil, err
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM(authorities)
+	roots, _ := pki.SystemRootsWith(authorities) // A public authority leaves none in the cluster.
 	dial := func(ctx context.Context) (net.Conn, error) { return r.dialIngress(ctx, c) }
 	return rancher.SignIn(ctx, rancher.Server{URL: c.RancherURL(), Roots: roots, Dial: dial}, cluster.RancherUser, r.secrets.RancherPassword())
 }

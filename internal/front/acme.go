@@ -14,6 +14,8 @@ import (
 	"github.com/caddyserver/certmagic"
 	"github.com/mholt/acmez/v3"
 	"go.uber.org/zap"
+
+	"github.com/k3yard/k3yard/internal/pki"
 )
 
 // ACMEOptions say which authority issues the dashboard's certificate.
@@ -49,11 +51,8 @@ func readRoots(file string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(text) {
+	roots, found := pki.SystemRootsWith(text)
+	if !found {
 		return nil, fmt.Errorf("%s holds no certificate in PEM form", file)
 	}
 	return roots, nil

@@ -3,6 +3,7 @@ package pki_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,4 +71,21 @@ func TestAKeyIsEncodedTheSameEachTime(t *testing.T) {
 	read, err := ssh.ParsePrivateKey([]byte(first))
 	require.NoError(t, err)
 	assert.Equal(t, key.Public(), pki.AuthorizedKey(read.PublicKey()))
+}
+
+func TestAnAuthorityIsTrustedHoweverItsFileWasSaved(t *testing.T) {
+	ca, err := pki.NewCA("own")
+	require.NoError(t, err)
+	issued, err := ca.IssueClient("user", nil, time.Now().Add(time.Hour))
+	require.NoError(t, err)
+	pair, err := tls.X509KeyPair(issued.Cert, issued.Key)
+	require.NoError(t, err)
+
+	plain := string(ca.Cert)
+	for text, trusted := range map[string]bool{plain: true, "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"): true, "": false, string(ca.Key): false} {
+		roots, found := pki.SystemRootsWith([]byte(text))
+		_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+		assert.Equal(t, trusted, found)
+		assert.Equal(t, trusted, err == nil)
+	}
 }
