@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	bolt "go.etcd.io/bbolt"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -75,4 +76,26 @@ func writeKey(path string, key []byte, like fs.FileInfo) error {
 		return fmt.Errorf("write the sealing key %s: %w", path, explainFull(filepath.Dir(path), err))
 	}
 	return nil
+}
+
+// unlock finds the key that opens the data. rotated says that it is the one of a rotation that was cut short.
+func (s *Store) unlock(keyFile string) (rotated bool, err error) {
+	if err = s.tryKey(keyFile); err != nil && s.tryKey(nextKeyOf(keyFile)) == nil {
+		return true, nil
+	}
+	return false, err
+}
+
+func (s *Store) tryKey(keyFile string) error {
+	key, err := ReadKey(keyFile)
+	if err != nil {
+		return err
+	}
+	s.sealer = newSealer(key)
+	return s.db.View(func(tx *bolt.Tx) error {
+		if _, err := s.sealer.open(string(metaBucket), string(keyCheckKey), tx.Bucket(metaBucket).Get(keyCheckKey)); err != nil {
+			return fmt.Errorf("%s %w: name the right one with --key-file. Data from before a rotation needs the key of that time", keyFile, ErrWrongKey)
+		}
+		return nil
+	})
 }

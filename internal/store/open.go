@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -21,12 +20,6 @@ var (
 	ErrLocked   = errors.New("another k3yard is using the data folder")
 	ErrDamaged  = errors.New("the database is damaged")
 	ErrWrongKey = errors.New("is not the key that this data was sealed with")
-)
-
-const (
-	// lockWait lets a process that was just stopped release the file.
-	lockWait  = 3 * time.Second
-	lockRetry = 50 * time.Millisecond
 )
 
 // Open opens the data folder, and creates it on first use. An empty keyFile
@@ -120,45 +113,6 @@ func noData(dir string) error {
 	return fmt.Errorf("%s holds no data of k3yard's: name the folder with --data-dir", dir)
 }
 
-// createDatabase names the file only once it is whole, so that a first start that fails leaves nothing that looks like damage.
-func createDatabase(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	// Some network file systems lock no folder. The lock only orders two first starts.
-	if _ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); Exists(dir) {
-		return nil
-	}
-	if err := requireNoArrival(dir); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, databaseFile)
-	db, err := openDraft(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(renameDurably(draftOf(path), path), db.Close())
-}
-
-func draftOf(path string) string { return path + ".new" }
-
-// openDraft begins an empty database that is to take the place of path.
-func openDraft(path string) (*bolt.DB, error) {
-	if err := os.Remove(draftOf(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	db, err := bolt.Open(draftOf(path), 0o600, nil)
-	if err != nil {
-		_ = os.Remove(draftOf(path))
-	}
-	return db, err
-}
-
 // openChecked hands the file to bbolt only when it is locked and sound.
 func openChecked(dir, keyFile string, readOnly bool) (*Store, error) {
 	path := filepath.Join(dir, databaseFile)
@@ -191,31 +145,6 @@ func openChecked(dir, keyFile string, readOnly bool) (*Store, error) {
 		return nil, fmt.Errorf("open the database: %w", explainFull(dir, err))
 	}
 	return newStore(db, dir, sealer{}), nil
-}
-
-func lockFile(path string, readOnly bool) (*os.File, fs.FileInfo, error) {
-	flag, lock := os.O_RDWR, syscall.LOCK_EX
-	if readOnly {
-		flag, lock = os.O_RDONLY, syscall.LOCK_SH
-	}
-	for deadline := time.Now().Add(lockWait); ; time.Sleep(lockRetry) {
-		file, err := os.OpenFile(path, flag, 0)
-		if err != nil {
-			return nil, nil, err
-		}
-		if err = syscall.Flock(int(file.Fd()), lock|syscall.LOCK_NB); err == nil {
-			// A rotation of the key may have put another file in its place meanwhile.
-			held, heldErr := file.Stat()
-			named, namedErr := os.Stat(path)
-			if err = errors.Join(heldErr, namedErr); err == nil && os.SameFile(held, named) {
-				return file, held, nil
-			}
-		}
-		_ = file.Close()
-		if err != nil && (!errors.Is(err, syscall.EWOULDBLOCK) || time.Now().After(deadline)) {
-			return nil, nil, err
-		}
-	}
 }
 
 func damaged(path string, cause error) error {
@@ -260,28 +189,6 @@ func (s *Store) knownFormat() (int, error) {
 		return 0, fmt.Errorf("the data has format %d, and this k3yard knows only up to %d: run a newer k3yard, or restore a backup from before the upgrade", format, len(migrations))
 	}
 	return format, nil
-}
-
-// unlock finds the key that opens the data. rotated says that it is the one of a rotation that was cut short.
-func (s *Store) unlock(keyFile string) (rotated bool, err error) {
-	if err = s.tryKey(keyFile); err != nil && s.tryKey(nextKeyOf(keyFile)) == nil {
-		return true, nil
-	}
-	return false, err
-}
-
-func (s *Store) tryKey(keyFile string) error {
-	key, err := ReadKey(keyFile)
-	if err != nil {
-		return err
-	}
-	s.sealer = newSealer(key)
-	return s.db.View(func(tx *bolt.Tx) error {
-		if _, err := s.sealer.open(string(metaBucket), string(keyCheckKey), tx.Bucket(metaBucket).Get(keyCheckKey)); err != nil {
-			return fmt.Errorf("%s %w: name the right one with --key-file. Data from before a rotation needs the key of that time", keyFile, ErrWrongKey)
-		}
-		return nil
-	})
 }
 
 // checkRecords finds damage that leaves the pages' structure whole, as in the middle of a long record.
