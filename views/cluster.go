@@ -54,7 +54,7 @@ func (t Tab) streamURL(c Cluster, log []cluster.LogLine) string {
 	if len(log) > 0 {
 		after = log[len(log)-1].Seq
 	}
-	return c.NodeFilter.url(fmt.Sprintf("/events%s?id=%s&after=%d", t.URL(c.Name()), c.ID, after))
+	return c.Filter.url(fmt.Sprintf("/events%s?id=%s&after=%d", t.URL(c.Name()), c.ID, after))
 }
 
 func (c Cluster) usable() bool { return c.Deletion == nil && len(c.RunningServers()) > 0 }

@@ -98,7 +98,7 @@ func accessTab(p Page, c Cluster) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = heldKubeconfigs(p, either(c.Role == team.Owner, "Who holds a kubeconfig", "Your kubeconfigs"), c.Access.Held, false).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heldKubeconfigs(p, either(c.Role == team.Owner, "Who holds a kubeconfig", "Your kubeconfigs"), kubeconfigPage(c.Access.Held, ClusterURL(c.Name(), "access"), c.Filter), false).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

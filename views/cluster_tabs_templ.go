@@ -21,8 +21,8 @@ func (c Cluster) nodePage() listPage[cluster.Node] {
 	if c.NAT != nil {
 		nodes = append(slices.Clone(nodes), *c.NAT)
 	}
-	return pageOf(nodes, ClusterURL(c.Name(), "nodes"), c.NodeFilter, func(n cluster.Node) bool {
-		return c.NodeFilter.finds(append(privateAddresses(n), n.Name, poolTitle(n), c.phaseText(n.Phase), n.Host, n.ServerType, n.Location, n.Reach(), n.Version)...)
+	return pageOf(nodes, ClusterURL(c.Name(), "nodes"), c.Filter, func(n cluster.Node) bool {
+		return c.Filter.finds(append(privateAddresses(n), n.Name, poolTitle(n), c.phaseText(n.Phase), n.Host, n.ServerType, n.Location, n.Reach(), n.Version)...)
 	})
 }
 

@@ -20,7 +20,7 @@ func (c Cluster) remedy(topic cluster.Topic) link {
 	switch {
 	case topic == cluster.AboutBackups:
 		return link{"See the backups", ClusterURL(c.Name(), "backups")}
-	case topic == cluster.AboutRepair, topic == cluster.AboutReboots, topic == cluster.AboutAccess:
+	case topic == cluster.AboutRepair, topic == cluster.AboutReboots, topic == cluster.AboutAccess, topic == cluster.AboutImages:
 		return link{"See the nodes", ClusterURL(c.Name(), "nodes")}
 	case topic == cluster.AboutAddons:
 		return link{"See the add-ons", ClusterURL(c.Name(), "addons")}

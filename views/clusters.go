@@ -37,8 +37,8 @@ type Cluster struct {
 	History  []*cluster.Revision
 	// Outputs is filled in for its own tab only.
 	Outputs outputs.Outputs
-	// NodeFilter narrows the Nodes tab.
-	NodeFilter Filter
+	// Filter narrows the tab's list.
+	Filter Filter
 }
 
 // Farewell is a cluster that was deleted recently.

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/a-h/templ"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/k3yard/k3yard/internal/cloud"
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/ledger"
 )
@@ -23,12 +26,12 @@ func TestNodesAreSearchedAndPagedAndTheStreamKeepsToThat(t *testing.T) {
 		})
 	}
 	for search, want := range map[string]int{"": 61, " NOT READY": 30, "10.0.0.159": 1, "nat machine": 1, "db": 0} {
-		c.NodeFilter = Filter{Search: search}
+		c.Filter = Filter{Search: search}
 		assert.Len(t, c.nodePage().matching, want, search)
 	}
-	assert.Contains(t, textOf(draw(t, nodesTab(Page{}, Cluster{Cluster: c.Cluster, NodeFilter: Filter{Search: "db"}}))), "No node matches")
+	assert.Contains(t, textOf(draw(t, nodesTab(Page{}, Cluster{Cluster: c.Cluster, Filter: Filter{Search: "db"}}))), "No node matches")
 
-	c.NodeFilter = Filter{Search: "pool web", Page: 2}
+	c.Filter = Filter{Search: "pool web", Page: 2}
 	second := c.nodePage()
 	require.Len(t, second.rows, rowsPerPage)
 	assert.Equal(t, "web-25", second.rows[0].Name)
@@ -62,4 +65,52 @@ func TestOnlyALongListOfNewThingsIsFolded(t *testing.T) {
 		assert.Equal(t, group.title == "Created", group.folded(), group.title)
 	}
 	assert.False(t, groupChanges(changes[:1], false)[0].folded())
+}
+
+func TestEveryListThatGrowsIsSearchedAndPaged(t *testing.T) {
+	for name, list := range map[string]func(rows []string, f Filter) templ.Component{
+		"members": func(rows []string, f Filter) templ.Component {
+			members := TeamMembers{Filter: f}
+			for _, row := range rows {
+				members.Members = append(members.Members, Member{Email: row})
+			}
+			return teamMembers(Page{}, members)
+		},
+		"kubeconfigs": func(rows []string, f Filter) templ.Component {
+			own := OwnKubeconfigs{Clusters: 1, Filter: f}
+			for _, row := range rows {
+				own.Held = append(own.Held, HeldKubeconfig{Cluster: row})
+			}
+			return ownKubeconfigsBody(Page{}, own)
+		},
+		"orphans": func(rows []string, f Filter) templ.Component {
+			list := OrphanList{Filter: f}
+			for _, row := range rows {
+				list.Orphans = append(list.Orphans, Orphan{Resource: cloud.Resource{Kind: cloud.Volume, Name: row}})
+			}
+			return orphanList(list)
+		},
+		"history": func(rows []string, f Filter) templ.Component {
+			c := Cluster{Cluster: &cluster.Cluster{}, Filter: f}
+			for _, row := range rows {
+				c.History = append(c.History, &cluster.Revision{By: row, At: time.Now()})
+			}
+			return historyTab(Page{}, c)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var rows []string
+			for i := range rowsPerPage + 1 {
+				rows = append(rows, fmt.Sprintf("row-%02d", i))
+			}
+			shown := func(f Filter) []string {
+				text := textOf(draw(t, list(rows, f)))
+				return slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return !strings.Contains(text, row) })
+			}
+			assert.Equal(t, rows[:rowsPerPage], shown(Filter{}))
+			assert.Equal(t, rows[rowsPerPage:], shown(Filter{Page: 2}))
+			assert.Equal(t, []string{"row-07"}, shown(Filter{Search: "ROW-07"}))
+			assert.Contains(t, textOf(draw(t, list(rows, Filter{Search: "nothing"}))), "Show them all")
+		})
+	}
 }

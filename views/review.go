@@ -28,6 +28,7 @@ type Review struct {
 // ReviewedCluster is one cluster set against its restored record.
 type ReviewedCluster struct {
 	Name, Team, Account string
+	Simulated           bool
 	Outcome             plan.Outcome
 	Differences         []plan.Difference
 	HostKeys            []PresentedKey

@@ -29,7 +29,7 @@ func heldKubeconfigView(k service.HeldKubeconfig) views.HeldKubeconfig {
 // tabView reads what only some tabs show.
 func (s *Server) tabView(r *request, c service.ClusterInfo, tab views.Tab) (views.Cluster, error) {
 	view := clusterView(c)
-	view.NodeFilter = views.ReadFilter(r.QueryParams())
+	view.Filter = views.ReadFilter(r.QueryParams())
 	if tab.HasHistory() {
 		var err error
 		view.History, err = s.service.Specs(r.ctx(), r.actor, c.Name())
@@ -103,11 +103,15 @@ func (s *Server) ownKubeconfigs(r *request) (views.OwnKubeconfigs, error) {
 		return views.OwnKubeconfigs{}, err
 	}
 	held, err := s.service.OwnKubeconfigs(r.ctx(), r.actor)
-	own := views.OwnKubeconfigs{Held: each(held, heldKubeconfigView)}
+	own := views.OwnKubeconfigs{Held: each(held, heldKubeconfigView), Filter: views.ReadFilter(r.QueryParams())}
+	simulated := map[string]bool{}
 	for _, c := range clusters {
-		if c.Deletion == nil {
+		if simulated[c.Name()] = c.Simulated; c.Deletion == nil {
 			own.Clusters++
 		}
+	}
+	for i, k := range own.Held {
+		own.Held[i].Simulated = simulated[k.Cluster]
 	}
 	return own, err
 }

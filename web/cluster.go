@@ -112,7 +112,7 @@ func (s *Server) drawCluster(e *stream, view views.Cluster, tab views.Tab) error
 	if tab.HasAccess() || tab.HasAddons() || tab.HasHistory() || tab.HasOutputs() {
 		return e.draw(update(e.page)) // These show more than the record.
 	}
-	subject := fmt.Sprintf("%s %s %t %#v", tab.URL(view.ID), view.Role, view.MayChange, view.NodeFilter)
+	subject := fmt.Sprintf("%s %s %t %#v", tab.URL(view.ID), view.Role, view.MayChange, view.Filter)
 	return e.drawShared(subject, []*cluster.Cluster{view.Cluster}, update)
 }
 

@@ -20,7 +20,7 @@ func (s *Server) routeMembers() {
 func (s *Server) teamMembers(r *request, name string) (views.TeamMembers, error) {
 	members, err := s.service.Members(r.ctx(), r.actor, name)
 	view := views.TeamMembers{
-		Team: name, Manage: r.actor.Role(name) == team.Owner, Role: string(team.Member),
+		Team: name, Manage: r.actor.Role(name) == team.Owner, Role: string(team.Member), Filter: views.ReadFilter(r.QueryParams()),
 		Members: each(members, func(m service.Member) views.Member { return views.Member(m) }),
 	}
 	if err != nil || !view.Manage {

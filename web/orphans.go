@@ -20,7 +20,7 @@ func orphanView(o service.Orphan) views.Orphan {
 
 // orphanList makes a project that cannot be listed part of the page.
 func (s *Server) orphanList(r *request, orphans []service.Orphan, err error) (views.OrphanList, error) {
-	list := views.OrphanList{Orphans: each(orphans, orphanView)}
+	list := views.OrphanList{Orphans: each(orphans, orphanView), Filter: views.ReadFilter(r.QueryParams())}
 	if statusOf(err) == http.StatusServiceUnavailable {
 		list.Unknown = err.Error()
 	} else if err != nil {

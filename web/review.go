@@ -82,7 +82,7 @@ func (s *Server) showReview(r *request) error {
 
 func reviewedCluster(c service.ClusterReview) views.ReviewedCluster {
 	return views.ReviewedCluster{
-		Name: c.Name, Team: c.Team, Account: c.Account, Outcome: c.Outcome, Differences: c.Differences,
+		Name: c.Name, Team: c.Team, Account: c.Account, Simulated: c.Simulated, Outcome: c.Outcome, Differences: c.Differences,
 		HostKeys: each(c.HostKeys, func(k service.PresentedKey) views.PresentedKey { return views.PresentedKey(k) }),
 		SSHKeys:  each(c.SSHKeys, func(k service.ReviewedKey) views.ReviewedKey { return views.ReviewedKey(k) }),
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"net/url"
 	"time"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -101,6 +102,9 @@ func (s *Service) askKube(ctx context.Context, c *cluster.Cluster, ask func(cont
 		return refuse(Conflict, "The node is not registered in Kubernetes.")
 	case ctx.Err() != nil:
 		return refuse(Unavailable, "Kubernetes did not answer within %s.", cluster.FormatDuration(kubeAnswerWait))
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err // Its URL is the tunnel's, and means nothing to the reader.
 	}
 	return refuse(Unavailable, "Kubernetes did not answer: %v.", err)
 }

@@ -38,6 +38,7 @@ func (r RestoreReview) Open() bool { return r.Access != nil || len(r.Clusters) >
 // ClusterReview is one cluster set against its restored record.
 type ClusterReview struct {
 	Name, Team, Account string
+	Simulated           bool
 	Outcome             plan.Outcome
 	Differences         []plan.Difference
 	// HostKeys are those that nobody vouches for.
@@ -162,9 +163,14 @@ func (s *Service) reviewCluster(ctx context.Context, c *cluster.Cluster, listing
 	if err != nil {
 		return ClusterReview{}, missing(err, "cluster", c.Name())
 	}
+	account, err := s.store.Account(c.Spec.Account)
+	if err != nil {
+		return ClusterReview{}, err
+	}
 	assessed := plan.Assess(c, sighting)
 	review := ClusterReview{
-		Name: c.Name(), Team: c.Spec.Team, Account: c.Spec.Account, Outcome: assessed.Outcome, Differences: assessed.Differences, restored: c, sighting: sighting,
+		Name: c.Name(), Team: c.Spec.Team, Account: account.Name, Simulated: account.Simulated,
+		Outcome: assessed.Outcome, Differences: assessed.Differences, restored: c, sighting: sighting,
 	}
 	for _, machine := range slices.Sorted(maps.Keys(sighting.Knocks)) {
 		if key := sighting.Knocks[machine].Presented; key != "" {

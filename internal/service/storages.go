@@ -19,6 +19,8 @@ type StorageInfo struct {
 	storage.Storage
 	// Clusters and Archives name what refers to it. Only an admin is told.
 	Clusters, Archives []string
+	// OwnBackups says that k3yard backs itself up there.
+	OwnBackups bool
 }
 
 // StorageGrant says who may store snapshots in a storage.
@@ -53,7 +55,7 @@ func (s *Service) Storages(_ context.Context, actor Actor) ([]StorageInfo, error
 				return nil, err
 			}
 		}
-		infos = append(infos, StorageInfo{Storage: *place, Clusters: use.Clusters, Archives: use.Archives})
+		infos = append(infos, StorageInfo{Storage: *place, Clusters: use.Clusters, Archives: use.Archives, OwnBackups: use.OwnBackups})
 	}
 	return infos, nil
 }

@@ -38,6 +38,7 @@ func TestANodeShowsItsDetailsAndLogAndSaysWhenItCannot(t *testing.T) {
 	dead := w.details(server)
 	assert.Nil(t, dead.Kubernetes)
 	assert.Contains(t, dead.Trouble, "Kubernetes did not answer")
+	assert.NotContains(t, dead.Trouble, "https://")
 	assert.Equal(t, w.built.server().PublicIP, dead.PublicIP)
 	assert.Contains(t, w.refused(http.MethodGet, "/clusters/shop/nodes/"+server+"/log", nil, http.StatusServiceUnavailable).Detail, "did not answer")
 }
