@@ -1,24 +1,30 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/rescue"
 	"github.com/k3yard/k3yard/internal/store"
 )
 
 func rescueCommand() *cobra.Command {
 	var o rescue.Options
+	var ttl string
 	cmd := &cobra.Command{
 		Use:   "rescue NAME",
 		Short: "Make SSH access and a kubeconfig while the dashboard is down",
 		Long: "Write a private folder with SSH access to a cluster's machines, and an admin kubeconfig.\n\n" +
 			"This reads the data folder or a backup, with the sealing key, and changes neither.",
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.TTL, err = cluster.ParseDuration(ttl); err != nil {
+				return fmt.Errorf("--ttl: %w", err)
+			}
 			o.Program = "k3yard"
 			if path, err := os.Executable(); err == nil {
 				o.Program = path
@@ -31,7 +37,7 @@ func rescueCommand() *cobra.Command {
 	flags.StringVar(&o.Backup, "backup", "", "backup file to read in place of the data folder")
 	flags.StringVar(&o.KeyFile, "key-file", "", "file with the key that seals secrets (default "+store.DefaultKeyFile+" in the data folder)")
 	flags.StringVar(&o.Out, "out", "", "new or empty folder to write (default NAME-rescue)")
-	flags.DurationVar(&o.TTL, "ttl", rescue.DefaultTTL, "how long the kubeconfig lasts, up to 24h")
+	flags.StringVar(&ttl, "ttl", cluster.FormatDuration(rescue.DefaultTTL), "how long the kubeconfig lasts, up to 24h")
 	flags.BoolVar(&o.Tunnel, "tunnel", false, "keep a forward to the Kubernetes API open, through any server that answers")
 	flags.IntVar(&o.TunnelPort, "tunnel-port", rescue.DefaultTunnelPort, "loopback port of the forward")
 	return cmd

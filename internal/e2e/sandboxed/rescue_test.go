@@ -22,7 +22,7 @@ func TestAPrivateClusterIsRescuedFromTheDataFolderAndFromABackup(t *testing.T) {
 	before := w.contents(w.dataDir)
 
 	assert.Contains(t, here.fails(binary, "rescue", "blog", "--data-dir", w.dataDir), `no cluster "blog", only shop`)
-	assert.Contains(t, here.fails(binary, "rescue", shop, "--data-dir", w.dataDir, "--ttl", "25h"), "1m to 24h")
+	assert.Contains(t, here.fails(binary, "rescue", shop, "--data-dir", w.dataDir, "--ttl", "7d"), "1m to 24h")
 	guide := here.succeeds(binary, "rescue", shop, "--data-dir", w.dataDir, "--tunnel-port", w.freePort())
 	assert.Contains(t, guide, "The API is private")
 	assert.Contains(t, here.fails(binary, "rescue", shop, "--data-dir", w.dataDir, "--out", "shop-rescue"), "is not empty")
