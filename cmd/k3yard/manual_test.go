@@ -46,7 +46,7 @@ func TestTheManualsLinksLeadSomewhereAndTheReadmeHasEachPage(t *testing.T) {
 	pages := manual(t)
 	for path, page := range pages {
 		if name, inDocs := strings.CutPrefix(path, "../../docs/"); inDocs {
-			assert.True(t, strings.Contains(pages["../../README.md"], "(docs/"+name+")"), "the README should link %s", name)
+			assert.Contains(t, pages["../../README.md"], "(docs/"+name+")")
 		}
 		for _, match := range link.FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
 			target := path

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/store"
@@ -32,7 +33,7 @@ func TestChangesThatWaitShareATransactionAndItsEnd(t *testing.T) {
 					synctest.Wait()
 				}
 				written <- nil
-				assert.NoError(t, <-ends)
+				require.NoError(t, <-ends)
 				synctest.Wait()
 				assert.Empty(t, ends, "a change was reported before it was written")
 

@@ -34,12 +34,12 @@ allow:
 		if len(problems) > 0 {
 			return
 		}
-		written, err := first.Definition.YAML()
+		written, err := first.YAML()
 		require.NoError(t, err)
 		second, problems := template.Parse([]byte(written), first.Name, teams)
 		require.Empty(t, problems, written)
 		require.Equal(t, []string{first.Title, first.Summary}, []string{second.Title, second.Summary}, written)
-		again, err := second.Definition.YAML()
+		again, err := second.YAML()
 		require.NoError(t, err)
 		require.Equal(t, written, again)
 	})

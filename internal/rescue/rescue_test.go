@@ -190,7 +190,8 @@ func TestAnExportOfRKE2HasItsAuthoritiesAndItsPaths(t *testing.T) {
 	require.NoError(t, err)
 	files := unpack(t, archive)
 	for name, ca := range map[string]pki.Pair{"server-ca": r.secrets.ServerCA, "client-ca": r.secrets.ClientCA, "request-header-ca": r.secrets.RequestHeaderCA} {
-		assert.Equal(t, ca, pki.Pair{Cert: []byte(files["tls/"+name+".crt"]), Key: []byte(files["tls/"+name+".key"])})
+		assert.Equal(t, string(ca.Cert), files["tls/"+name+".crt"])
+		assert.Equal(t, string(ca.Key), files["tls/"+name+".key"])
 	}
 	assert.Contains(t, files[readmeFile], "/etc/rancher/rke2")
 	assert.NotContains(t, files[readmeFile], "k3s")

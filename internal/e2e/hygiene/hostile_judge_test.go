@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/html"
 )
@@ -139,7 +140,7 @@ func TestTheJudgeNoticesTextThatWasNotEscaped(t *testing.T) {
 		{"text/csv", "a," + formula}, {"text/csv", "a,b\na," + breaks}, {"application/json", `{"a": "` + quotes + `"}`},
 		{"application/yaml", "a: " + breaks}, {"application/yaml", "{a: '" + quotes + "'}"}, {"text/plain", breaks},
 	} {
-		assert.Error(t, judge(*typed("", careless[0], []byte(careless[1]))), careless)
+		require.Error(t, judge(*typed("", careless[0], []byte(careless[1]))), careless)
 	}
 	assert.NoError(t, judge(*typed("", "text/html", []byte(`<p title="`+html.EscapeString(markup)+`">`+html.EscapeString(markup)))))
 }

@@ -53,7 +53,7 @@ func TestHostileTextIsRefusedOrStaysText(t *testing.T) {
 
 	outputs, showing := b.all(), 0
 	for _, o := range outputs {
-		assert.NoError(t, judge(o), "%s: %.300s", o.source, o.body)
+		require.NoError(t, judge(o), "%s: %.300s", o.source, o.body)
 		if bytes.Contains(o.body, []byte(injected)) {
 			showing++
 		}

@@ -112,7 +112,7 @@ func (w *world) cycle(browser *scenario.Client, account, name string) error {
 	if tab.StatusCode != http.StatusOK {
 		return fmt.Errorf("the stream of %s answers %s", name, tab.Status)
 	}
-	go func() { _, _ = io.Copy(io.Discard, tab.Body) }()
+	go func(events io.Reader) { _, _ = io.Copy(io.Discard, events) }(tab.Body)
 	if _, err := w.k3yard.WaitPhase(w.ctx, name, "Ready"); err != nil {
 		return err
 	}

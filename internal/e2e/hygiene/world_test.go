@@ -55,11 +55,6 @@ func must[T any](value T, err error) func(*world) T {
 	}
 }
 
-func (w *world) until(check func() error) {
-	w.t.Helper()
-	require.NoError(w.t, scenario.Wait(w.ctx, pollEvery, check))
-}
-
 func (w *world) database() string { return filepath.Join(w.dataDir, "k3yard.db") }
 
 func (w *world) hetznerAccount(name, token string) scenario.Account {

@@ -2,6 +2,7 @@ package sandboxed
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/stretchr/testify/assert"
@@ -31,9 +32,9 @@ var (
 
 	// useUpAllowance leaves no API call, so that a request to the cloud is refused. Then it refills as usual.
 	useUpAllowance = strike{"allowance used up", func(j *journey, _ context.Context, p point, carryOut func() bool) bool {
-		assert.NoError(j.t, j.project.Inject(hetzner.Faults{RateLimit: &hetzner.RateLimit{Frozen: true}}))
+		frozen := j.project.Inject(hetzner.Faults{RateLimit: &hetzner.RateLimit{Frozen: true}})
 		refused := !carryOut()
-		assert.NoError(j.t, j.project.Inject(hetzner.Faults{RateLimit: &hetzner.RateLimit{}}))
+		assert.NoError(j.t, errors.Join(frozen, j.project.Inject(hetzner.Faults{RateLimit: &hetzner.RateLimit{}})))
 		return refused || p.channel != disturb.Cloud
 	}}
 )
