@@ -141,6 +141,10 @@ func (r *reviewer) followHostKey(n *cluster.Node) {
 
 // followProgress has a node that Kubernetes knows count as joined, so that nothing is set up there again.
 func (r *reviewer) followProgress(n *cluster.Node) {
+	// Kubernetes never knows the NAT machine, but has been reached through it.
+	if isNAT(n) && n.Reached(cluster.Secured) && r.Kube.Known {
+		n.Advance(cluster.Installed)
+	}
 	seen, joined := r.kubeNode(n.Name)
 	if !joined || n.Autoscaled && !n.Reached(cluster.Secured) {
 		return

@@ -49,6 +49,13 @@ func (w *world) machineIDs() (ids []string) {
 	return ids
 }
 
+func (w *world) natMachines() int {
+	if w.NAT == nil {
+		return 0
+	}
+	return 1
+}
+
 func kindsOf(review plan.Review) (kinds []plan.DifferenceKind) {
 	for _, difference := range review.Differences {
 		kinds = append(kinds, difference.Kind)
@@ -191,15 +198,24 @@ func (w *world) resumeWithoutHarm(record *cluster.Cluster) {
 	w.settle()
 	assert.Equal(w.t, machines, w.machineIDs())
 	assert.Equal(w.t, running, w.kube.Nodes)
-	assert.Len(w.t, w.Nodes, len(machines))
+	assert.Len(w.t, w.Nodes, len(machines)-w.natMachines())
 	assert.Equal(w.t, cluster.Ready, w.Status.Phase, w.Status.Message)
 	assert.Empty(w.t, plan.Destruction(w.Cluster, &w.Spec), "the next edit must cost no machine")
 }
 
 func TestABackupFromAnyMomentOfACreationNeverInitialisesAgain(t *testing.T) {
-	w := newWorld(t, "controlPlane: {count: 3}\npools: [{name: web, count: 2}]")
+	for name, keys := range map[string]string{"public": "", "behind NAT": behindNAT("cx23")} {
+		t.Run(name, func(t *testing.T) {
+			resumeEachMomentOfACreation(t, "controlPlane: {count: 3}\npools: [{name: web, count: 2}]\n"+keys)
+		})
+	}
+}
+
+func resumeEachMomentOfACreation(t *testing.T, keys string) {
+	w := newWorld(t, keys)
 	var backups []*cluster.Cluster
 	for steps := w.pass(); len(steps) > 0; steps = w.pass() {
+		require.Less(t, len(backups), 200, "the plans do not end: %q", titles(steps))
 		backups = append(backups, w.backUp())
 		if !w.Founded {
 			assert.Equal(t, plan.Held, plan.Assess(w.backUp(), w.sight(w.backUp())).Outcome)

@@ -183,8 +183,10 @@ func (w *world) take(step plan.Step) {
 		w.claim(n)
 	case plan.Release:
 		w.release(step)
-	case plan.Install, plan.InstallOverSSH:
+	case plan.Install, plan.InstallOverSSH, plan.PrepareNAT:
 		n.Advance(cluster.Installed)
+	case plan.AddRoute:
+		w.find(cloud.Network, step.Resource.ID).Routes = []cloud.Route{step.Route}
 	case plan.Start:
 		w.start(step)
 	case plan.SetRules:
@@ -241,7 +243,11 @@ func (w *world) createMachine(n *cluster.Node) {
 		Kind: cloud.Machine, Name: n.Name, Type: choice.ServerType, Location: choice.Location, Price: offer.Price, FirewallIDs: []string{order.Firewall.ID},
 	}, order.Network)
 	plan.Assign(w.Cluster, n, machine)
-	for _, holder := range []cloud.Resource{order.Network, order.Firewall, order.PlacementGroup} {
+	holders := []cloud.Resource{order.Network, order.Firewall}
+	if n.Role != cluster.RoleNAT {
+		holders = append(holders, order.PlacementGroup)
+	}
+	for _, holder := range holders {
 		require.Equal(w.t, w.ID, holder.Owner)
 		stored := w.find(holder.Kind, holder.ID)
 		stored.Users = append(stored.Users, machine.Ref())

@@ -91,12 +91,12 @@ func put(value any, at field, text func(old string) string) any {
 	return changed
 }
 
-// variants are a value with a hostile text in place of a field's own, and after it. A URL keeps its host.
+// variants are a value with a hostile text in place of a field's own, and after it. A URL keeps its host, and gets the text as its path.
 func variants(value any, at field, hostile string) []any {
 	var had string
 	all := []any{put(value, at, func(old string) string { had = old; return hostile })}
-	if strings.Contains(had, "://") {
-		had += "/"
+	if address, err := url.Parse(had); err == nil && address.Host != "" {
+		had = address.Scheme + "://" + address.Host + "/"
 	}
 	if had != "" {
 		all = append(all, put(value, at, func(string) string { return had + hostile }))
