@@ -43,7 +43,7 @@ func (c *Client) helmsWords(ctx context.Context, a addon.Addon, lines int64) (st
 	if err != nil {
 		return "", err
 	}
-	records, err := c.typed.CoreV1().Secrets(a.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(a.Name)})
+	records, err := c.typed.core.Secrets(a.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(a.Name)})
 	if err != nil || len(records.Items) == 0 {
 		return log, err
 	}
@@ -71,7 +71,7 @@ func description(record []byte) string {
 }
 
 func (c *Client) jobLog(ctx context.Context, chart string, lines int64) (string, error) {
-	pods := c.typed.CoreV1().Pods(systemNamespace)
+	pods := c.typed.core.Pods(systemNamespace)
 	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: fmt.Sprintf("%s in (%s,%s)", jobNameLabel, installJob(chart), deleteJob(chart))})
 	if err != nil || len(list.Items) == 0 {
 		return "", err

@@ -23,7 +23,7 @@ const valuesLabel = cluster.OwnPrefix + "values-of"
 // provideFor makes the namespaces and Secrets that a chart's job expects.
 func (c *Client) provideFor(ctx context.Context, chart addon.Chart) error {
 	for _, name := range chart.Namespaces() {
-		_, err := c.typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: manager})
+		_, err := c.typed.core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: manager})
 		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("make the namespace %s: %w", name, err)
 		}
@@ -50,7 +50,7 @@ func secretsOf(chart addon.Chart) []*applycore.SecretApplyConfiguration {
 
 func (c *Client) putSecrets(ctx context.Context, secrets []*applycore.SecretApplyConfiguration) error {
 	for _, secret := range secrets {
-		if _, err := c.typed.CoreV1().Secrets(*secret.Namespace).Apply(ctx, secret, applyOptions); err != nil {
+		if _, err := c.typed.core.Secrets(*secret.Namespace).Apply(ctx, secret, applyOptions); err != nil {
 			return fmt.Errorf("apply the Secret %s: %w", *secret.Name, err)
 		}
 	}
@@ -70,7 +70,7 @@ func (c *Client) tidySecrets(ctx context.Context, chart addon.Chart, applied, ea
 	sealed, err := c.sealedValues(ctx, chart.Name)
 	for _, secret := range sealed {
 		if !readsValuesOf(applied, secret.Name) && !readsValuesOf(earlier, secret.Name) {
-			err = errors.Join(err, ignoreNotFound(c.typed.CoreV1().Secrets(systemNamespace).Delete(ctx, secret.Name, metav1.DeleteOptions{})))
+			err = errors.Join(err, ignoreNotFound(c.typed.core.Secrets(systemNamespace).Delete(ctx, secret.Name, metav1.DeleteOptions{})))
 		}
 	}
 	return errors.Join(err, c.putSecrets(ctx, own))
@@ -88,7 +88,7 @@ func readsValuesOf(chart *unstructured.Unstructured, secret string) bool {
 }
 
 func (c *Client) sealedValues(ctx context.Context, chart string) ([]corev1.Secret, error) {
-	list, err := c.typed.CoreV1().Secrets(systemNamespace).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + chart})
+	list, err := c.typed.core.Secrets(systemNamespace).List(ctx, metav1.ListOptions{LabelSelector: valuesLabel + "=" + chart})
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ type revision struct {
 }
 
 func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view) {
-	core, helm := c.typed.CoreV1(), &v.helm
+	core, helm := c.typed.core, &v.helm
 	group.Go(func() error {
 		return follow(ctx, c.charts(), managedByLabel+"="+manager, summariseChart, func(charts []seenChart) {
 			c.noteUninstalls(ctx, v, charts)
@@ -71,7 +71,7 @@ func (c *Client) followHelm(ctx context.Context, group *errgroup.Group, v *view)
 		})
 	})
 	group.Go(func() error {
-		return follow(ctx, c.typed.BatchV1().Jobs(systemNamespace), "", summariseJob, part(v, &helm.jobs))
+		return follow(ctx, c.typed.batch.Jobs(systemNamespace), "", summariseJob, part(v, &helm.jobs))
 	})
 	group.Go(func() error {
 		return follow(ctx, core.Pods(systemNamespace), jobNameLabel, summariseJobPod, part(v, &helm.pods))
@@ -92,7 +92,7 @@ func (c *Client) noteUninstalls(ctx context.Context, v *view, charts []seenChart
 			continue
 		}
 		listCtx, cancel := context.WithTimeout(ctx, listTimeout)
-		left, err := c.typed.CoreV1().Secrets(chart.Namespace).List(listCtx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
+		left, err := c.typed.core.Secrets(chart.Namespace).List(listCtx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
 		if cancel(); err == nil && len(left.Items) == 0 {
 			gone = append(gone, cluster.Release{Namespace: chart.Namespace, Name: chart.Name})
 		}

@@ -17,7 +17,7 @@ const (
 
 // Workloads lists the Deployments, StatefulSets and DaemonSets of every Helm release, in whichever namespace.
 func (c *Client) Workloads(ctx context.Context) (map[cluster.Release][]cluster.Workload, error) {
-	apps, byHelm := c.typed.AppsV1(), metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"}
+	apps, byHelm := c.typed.apps, metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"}
 	deployments, err := apps.Deployments(metav1.NamespaceAll).List(ctx, byHelm)
 	if err != nil {
 		return nil, err

@@ -108,14 +108,14 @@ func (c *Client) ApplyChart(ctx context.Context, chart addon.Chart, retries int)
 	if forgot {
 		// The controller makes another job at once. This one may be minutes from its next attempt.
 		background := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-		err = ignoreNotFound(c.typed.BatchV1().Jobs(systemNamespace).Delete(ctx, installJob(chart.Name), background))
+		err = ignoreNotFound(c.typed.batch.Jobs(systemNamespace).Delete(ctx, installJob(chart.Name), background))
 	}
 	return errors.Join(err, c.tidySecrets(ctx, chart, applied, existing))
 }
 
 // requireNoRelease keeps the job from upgrading, with k3yard's values, a release that someone installed by hand.
 func (c *Client) requireNoRelease(ctx context.Context, chart addon.Chart) error {
-	records, err := c.typed.CoreV1().Secrets(chart.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
+	records, err := c.typed.core.Secrets(chart.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name)})
 	if err != nil {
 		return fmt.Errorf("look for a release of that name: %w", err)
 	}
@@ -133,7 +133,7 @@ func (c *Client) requireNoRelease(ctx context.Context, chart addon.Chart) error 
 // forgetFailures deletes Helm's records of failed revisions, and nothing that they installed. The job
 // then upgrades from the last good revision, or installs again and adopts what is there.
 func (c *Client) forgetFailures(ctx context.Context, chart addon.Chart) (forgot bool, err error) {
-	secrets := c.typed.CoreV1().Secrets(chart.Namespace)
+	secrets := c.typed.core.Secrets(chart.Namespace)
 	failed, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: revisionsOf(chart.Name) + ",status=" + releaseFailed})
 	if err != nil {
 		return false, err

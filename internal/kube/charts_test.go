@@ -14,7 +14,7 @@ func TestAReleaseThatWasInstalledByHandIsTakenOverOnlyWhenItIsHandedOver(t *test
 	r := newRig(t, frozen, "a")
 	var chart addon.Chart
 	chart.Name, chart.Namespace, chart.Chart = "traefik", systemNamespace, "traefik"
-	secrets := r.typed.CoreV1().Secrets(systemNamespace)
+	secrets := r.typed.core.Secrets(systemNamespace)
 	record := must(secrets.Create(r.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
 		Name: "sh.helm.release.v1.traefik.v1", Labels: map[string]string{"owner": "helm", "name": "traefik", "status": "deployed", "version": "1"},
 	}}, metav1.CreateOptions{}))(t)

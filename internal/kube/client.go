@@ -14,10 +14,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 	"github.com/k3yard/k3yard/internal/pki"
@@ -46,7 +43,7 @@ type Dialer func(ctx context.Context, address string) (net.Conn, error)
 // Client is k3yard's own access to one cluster.
 type Client struct {
 	distribution cluster.Distribution
-	typed        kubernetes.Interface
+	typed        groups
 	dynamic      dynamic.Interface
 	transport    *http.Transport
 	relay        *http.Transport
@@ -67,14 +64,8 @@ func NewClient(distribution cluster.Distribution, secrets *pki.Secrets, dial Dia
 		return nil, err
 	}
 	c.relay.DisableCompression, c.relay.MaxIdleConnsPerHost = true, idleRelays
-	config := &rest.Config{
-		Host:           "https://" + apiHost,
-		ContentConfig:  rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
-		QPS:            -1,
-		WarningHandler: rest.NoWarnings{},
-	}
-	httpClient := &http.Client{Transport: c.transport}
-	if c.typed, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+	config, httpClient := configFor("https://"+apiHost), &http.Client{Transport: c.transport}
+	if c.typed, err = newGroups(config, httpClient); err != nil {
 		return nil, err
 	}
 	c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient)

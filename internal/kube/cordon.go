@@ -61,7 +61,7 @@ type cordonPatch struct {
 // changeCordon decides again whenever somebody else has written to the Node in between.
 func (c *Client) changeCordon(ctx context.Context, name string, decide func(cordon) cordon) error {
 	return retry.RetryOnConflict(conflictBackoff, func() error {
-		node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -83,6 +83,6 @@ func patchNode[Patch cordonPatch | nodePatch | memberPatch](ctx context.Context,
 	if err != nil {
 		return err
 	}
-	_, err = c.typed.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager})
+	_, err = c.typed.core.Nodes().Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager})
 	return err
 }

@@ -17,14 +17,14 @@ import (
 
 // DescribeNode reads a Node and its pods. It may return ErrNoNode.
 func (c *Client) DescribeNode(ctx context.Context, name string) (cluster.NodeDetail, error) {
-	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return cluster.NodeDetail{}, ErrNoNode
 	} else if err != nil {
 		return cluster.NodeDetail{}, err
 	}
 	onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", name).String()}
-	pods, err := c.typed.CoreV1().Pods(metav1.NamespaceAll).List(ctx, onNode)
+	pods, err := c.typed.core.Pods(metav1.NamespaceAll).List(ctx, onNode)
 	if err != nil {
 		return cluster.NodeDetail{}, fmt.Errorf("list the node's pods: %w", err)
 	}

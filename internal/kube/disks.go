@@ -49,7 +49,7 @@ func localVolume(volume *corev1.PersistentVolume) ([]cluster.LocalVolume, bool) 
 
 // LocalVolumes lists the volumes whose data is on a node's disk.
 func (c *Client) LocalVolumes(ctx context.Context) ([]cluster.LocalVolume, error) {
-	list, err := c.typed.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	list, err := c.typed.core.PersistentVolumes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (e *DrainError) Error() string {
 // Drain evicts a node's pods once, without cordoning it, and returns a *DrainError while any that matters is left.
 // With force it deletes them, whatever their budgets say and even if nothing will make them again.
 func (c *Client) Drain(ctx context.Context, name string, force bool) error {
-	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if ignoreNotFound(err) != nil {
 		return err
 	}
@@ -102,12 +102,12 @@ func (r drainRound) remove(ctx context.Context, pod *corev1.Pod) (*Obstacle, err
 			return nil, nil
 		}
 	case r.force:
-		err = r.client.typed.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
+		err = r.client.typed.core.Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
 	case metav1.GetControllerOf(pod) == nil:
 		return &Obstacle{Kind: NoController, Reason: "has no controller and would be lost for good, so only a forced drain removes it"}, nil
 	default:
 		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
-		err = r.client.typed.PolicyV1().Evictions(pod.Namespace).Evict(ctx, eviction)
+		err = r.client.typed.policy.Evictions(pod.Namespace).Evict(ctx, eviction)
 	}
 	var refusal *apierrors.StatusError
 	switch {
@@ -142,7 +142,7 @@ func (r drainRound) explain(ctx context.Context, pod *corev1.Pod, refusal *apier
 }
 
 func (r drainRound) budgetsOf(ctx context.Context, pod *corev1.Pod) ([]policyv1.PodDisruptionBudget, error) {
-	list, err := r.client.typed.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := r.client.typed.policy.PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the disruption budgets: %w", err)
 	}

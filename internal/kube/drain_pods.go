@@ -14,7 +14,7 @@ import (
 // used, since it links kustomize and Go's plugin loader, with which the linker drops no unused code.
 func (c *Client) podsToDrain(ctx context.Context, node string) ([]*corev1.Pod, error) {
 	onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()}
-	list, err := c.typed.CoreV1().Pods(metav1.NamespaceAll).List(ctx, onNode)
+	list, err := c.typed.core.Pods(metav1.NamespaceAll).List(ctx, onNode)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (c *Client) belongsToNode(ctx context.Context, pod *corev1.Pod) (bool, erro
 	if owner == nil || owner.Kind != "DaemonSet" || owner.APIVersion != appsv1.SchemeGroupVersion.String() {
 		return false, nil
 	}
-	_, err := c.typed.AppsV1().DaemonSets(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+	_, err := c.typed.apps.DaemonSets(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}

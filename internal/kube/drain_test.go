@@ -31,7 +31,7 @@ func template(name string, spec corev1.PodSpec) corev1.PodTemplateSpec {
 func (r *rig) awaitRunning(name string, count int) (pods []corev1.Pod) {
 	r.t.Helper()
 	r.eventually(func(t *assert.CollectT) {
-		list, err := r.typed.CoreV1().Pods("default").List(r.ctx, metav1.ListOptions{LabelSelector: "app=" + name, FieldSelector: "status.phase=Running"})
+		list, err := r.typed.core.Pods("default").List(r.ctx, metav1.ListOptions{LabelSelector: "app=" + name, FieldSelector: "status.phase=Running"})
 		require.NoError(t, err)
 		pods = list.Items
 		assert.Len(t, pods, count)
@@ -41,7 +41,7 @@ func (r *rig) awaitRunning(name string, count int) (pods []corev1.Pod) {
 
 func (r *rig) deploy(name string, replicas int32, spec corev1.PodSpec) []corev1.Pod {
 	r.t.Helper()
-	must(r.typed.AppsV1().Deployments("default").Create(r.ctx, &appsv1.Deployment{
+	must(r.typed.apps.Deployments("default").Create(r.ctx, &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: app(name), Template: template(name, spec)},
 	}, metav1.CreateOptions{}))(r.t)
@@ -50,13 +50,13 @@ func (r *rig) deploy(name string, replicas int32, spec corev1.PodSpec) []corev1.
 
 func (r *rig) run(pod corev1.PodTemplateSpec) {
 	r.t.Helper()
-	must(r.typed.CoreV1().Pods("default").Create(r.ctx, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, metav1.CreateOptions{}))(r.t)
+	must(r.typed.core.Pods("default").Create(r.ctx, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, metav1.CreateOptions{}))(r.t)
 	r.awaitRunning(pod.Name, 1)
 }
 
 func (r *rig) budget(name, covered string, minimum int32) {
 	r.t.Helper()
-	must(r.typed.PolicyV1().PodDisruptionBudgets("default").Create(r.ctx, &policyv1.PodDisruptionBudget{
+	must(r.typed.policy.PodDisruptionBudgets("default").Create(r.ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: app(covered), MinAvailable: new(intstr.FromInt32(minimum))},
 	}, metav1.CreateOptions{}))(r.t)
@@ -80,7 +80,7 @@ func TestADrainMovesPodsWithinTheirBudgetAndLeavesThoseOfTheNode(t *testing.T) {
 	r := newRig(t, fast, "a")
 	r.deploy("web", 3, corev1.PodSpec{Volumes: []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}})
 	r.budget("guard", "web", 2)
-	must(r.typed.AppsV1().DaemonSets("default").Create(r.ctx, &appsv1.DaemonSet{
+	must(r.typed.apps.DaemonSets("default").Create(r.ctx, &appsv1.DaemonSet{
 		ObjectMeta: metav1.ObjectMeta{Name: "logs"}, Spec: appsv1.DaemonSetSpec{Selector: app("logs"), Template: template("logs", corev1.PodSpec{})},
 	}, metav1.CreateOptions{}))(t)
 	r.awaitRunning("logs", 1)

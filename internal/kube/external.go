@@ -13,9 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
 	"github.com/k3yard/k3yard/internal/cluster"
@@ -52,9 +49,7 @@ func NewExternalClient(e *cluster.External, credentials cluster.Credentials, dia
 	if credentials.Token != "" {
 		httpClient.Transport = transport.NewBearerAuthRoundTripper(credentials.Token, c.transport)
 	}
-	c.typed, err = kubernetes.NewForConfigAndClient(&rest.Config{
-		Host: e.Endpoint, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}, QPS: -1, WarningHandler: rest.NoWarnings{},
-	}, httpClient)
+	c.typed, err = newGroups(configFor(e.Endpoint), httpClient)
 	return c, err
 }
 
@@ -71,7 +66,7 @@ func (c *Client) WatchMembers(ctx context.Context, clusterID string, report func
 			report(cluster.KubeState{Known: true, Nodes: v.nodes, LocalVolumes: sortedVolumes(v.volumes)})
 		}
 	}
-	core := c.typed.CoreV1()
+	core := c.typed.core
 	group.Go(func() error {
 		return follow(ctx, core.Nodes(), membersOf(clusterID), summariseNode, func(nodes []cluster.KubeNode) { publish(func() { v.nodes = nodes }) })
 	})
@@ -84,7 +79,7 @@ func (c *Client) WatchMembers(ctx context.Context, clusterID string, report func
 
 // MemberNames lists the Nodes that carry the cluster's label.
 func (c *Client) MemberNames(ctx context.Context, clusterID string) ([]string, error) {
-	list, err := c.typed.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: membersOf(clusterID)})
+	list, err := c.typed.core.Nodes().List(ctx, metav1.ListOptions{LabelSelector: membersOf(clusterID)})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +92,7 @@ func (c *Client) MemberNames(ctx context.Context, clusterID string) ([]string, e
 
 // HasStranger reports whether there is a Node of that name without the cluster's label.
 func (c *Client) HasStranger(ctx context.Context, name, clusterID string) (bool, error) {
-	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return false, ignoreNotFound(err)
 	}
@@ -107,7 +102,7 @@ func (c *Client) HasStranger(ctx context.Context, name, clusterID string) (bool,
 // Minor is the 36 of an API server that runs Kubernetes 1.36.
 func (c *Client) Minor(ctx context.Context) (minor int, err error) {
 	var version struct{ GitVersion string }
-	body, err := c.typed.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	body, err := c.typed.discovery.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &version)
 	}

@@ -130,12 +130,12 @@ func (r *rig) register(kubelet kubeapi.Kubelet) {
 
 func (r *rig) node(name string) *corev1.Node {
 	r.t.Helper()
-	return must(r.typed.CoreV1().Nodes().Get(r.ctx, name, metav1.GetOptions{}))(r.t)
+	return must(r.typed.core.Nodes().Get(r.ctx, name, metav1.GetOptions{}))(r.t)
 }
 
 // meddle changes a Node as somebody else would.
 func (r *rig) meddle(name, patch string) {
-	_, err := r.typed.CoreV1().Nodes().Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "kubectl"})
+	_, err := r.typed.core.Nodes().Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "kubectl"})
 	assert.NoError(r.t, err)
 }
 

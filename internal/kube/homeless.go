@@ -11,7 +11,7 @@ import (
 
 // AwaitPlacement returns a *DrainError while a pod that was made since the given time has no node.
 func (c *Client) AwaitPlacement(ctx context.Context, since time.Time) error {
-	list, err := c.typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=,status.phase=" + string(corev1.PodPending)})
+	list, err := c.typed.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=,status.phase=" + string(corev1.PodPending)})
 	if err != nil {
 		return fmt.Errorf("list the pods without a node: %w", err)
 	}

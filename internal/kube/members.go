@@ -46,7 +46,7 @@ type Member struct {
 
 // Ready fails if this server cannot serve the API, as when etcd has no quorum.
 func (c *Client) Ready(ctx context.Context) error {
-	if err := c.typed.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(probeEvery).Do(ctx).Error(); err != nil {
+	if err := c.typed.discovery.RESTClient().Get().AbsPath("/readyz").Timeout(probeEvery).Do(ctx).Error(); err != nil {
 		return fmt.Errorf("the API server is not ready: %w", err)
 	}
 	return nil
@@ -139,14 +139,14 @@ func (c *Client) askRemoval(ctx context.Context, node string, member Member) err
 	}
 	annotations[standInAnnotation] = "true"
 	standIn := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node, Labels: labels, Annotations: annotations}, Spec: corev1.NodeSpec{Unschedulable: true}}
-	_, err = c.typed.CoreV1().Nodes().Create(ctx, standIn, metav1.CreateOptions{FieldManager: manager})
+	_, err = c.typed.core.Nodes().Create(ctx, standIn, metav1.CreateOptions{FieldManager: manager})
 	return err
 }
 
 // tidyAfterMember removes a stand-in, and sees that a real Node can be deleted: k3s's finalizer
 // holds for ever an etcd Node that names neither its member nor a removed one.
 func (c *Client) tidyAfterMember(ctx context.Context, name string) error {
-	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func fromTaint(t corev1.Taint) cluster.Taint {
 
 // RemoveNode deletes the Node of a machine that is gone.
 func (c *Client) RemoveNode(ctx context.Context, name string) error {
-	return ignoreNotFound(c.typed.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
+	return ignoreNotFound(c.typed.core.Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
 type metadataPatch struct {
@@ -118,7 +118,7 @@ func (c *Client) SetMetadata(ctx context.Context, name string, want cluster.Meta
 }
 
 func (c *Client) patchMetadata(ctx context.Context, name string, want cluster.Metadata) error {
-	node, err := c.typed.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.typed.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

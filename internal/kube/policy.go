@@ -78,7 +78,7 @@ func policyKept(policies, bindings []string) bool {
 }
 
 func (c *Client) setPolicy(ctx context.Context) error {
-	admission := c.typed.AdmissionregistrationV1()
+	admission := c.typed.admission
 	if err := replace(ctx, admission.ValidatingAdmissionPolicies(), balancerPolicy()); err != nil {
 		return err
 	}

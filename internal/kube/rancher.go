@@ -27,7 +27,7 @@ var clusterWide = []string{"Namespace", "ClusterRole", "ClusterRoleBinding", "Pr
 func (c *Client) RancherAuthorities(ctx context.Context) ([]byte, error) {
 	var all []byte
 	for name, key := range map[string]string{"tls-rancher": "tls.crt", "tls-ca": "cacerts.pem"} {
-		secret, err := c.typed.CoreV1().Secrets(cluster.RancherNamespace).Get(ctx, name, metav1.GetOptions{})
+		secret, err := c.typed.core.Secrets(cluster.RancherNamespace).Get(ctx, name, metav1.GetOptions{})
 		if ignoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read the Secret %s: %w", name, err)
 		} else if err == nil {
@@ -39,7 +39,7 @@ func (c *Client) RancherAuthorities(ctx context.Context) ([]byte, error) {
 
 // RancherOfAgent is where the cluster's agent connects. It is empty if there is no agent.
 func (c *Client) RancherOfAgent(ctx context.Context) (string, error) {
-	agent, err := c.typed.AppsV1().Deployments(cluster.RancherNamespace).Get(ctx, rancherAgent, metav1.GetOptions{})
+	agent, err := c.typed.apps.Deployments(cluster.RancherNamespace).Get(ctx, rancherAgent, metav1.GetOptions{})
 	if err != nil {
 		return "", ignoreNotFound(err)
 	}
@@ -89,6 +89,6 @@ func (c *Client) RemoveRancherAgent(ctx context.Context, serverURL string) error
 		return err
 	}
 	return errors.Join(
-		ignoreNotFound(c.typed.AppsV1().Deployments(cluster.RancherNamespace).Delete(ctx, rancherAgent, metav1.DeleteOptions{})),
-		ignoreNotFound(c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, "cattle-admin-binding", metav1.DeleteOptions{})))
+		ignoreNotFound(c.typed.apps.Deployments(cluster.RancherNamespace).Delete(ctx, rancherAgent, metav1.DeleteOptions{})),
+		ignoreNotFound(c.typed.rbac.ClusterRoleBindings().Delete(ctx, "cattle-admin-binding", metav1.DeleteOptions{})))
 }

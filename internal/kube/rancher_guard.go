@@ -50,18 +50,18 @@ func takesRequestsFor(ingress *networkingv1.Ingress, hostname string) bool {
 
 // GuardRancherName keeps members from routing Rancher's name, and with it passwords, to pods of theirs. It fails while an earlier Ingress does.
 func (c *Client) GuardRancherName(ctx context.Context, hostname string) error {
-	admission, binding := c.typed.AdmissionregistrationV1(), balancerPolicyBinding()
+	admission, binding := c.typed.admission, balancerPolicyBinding()
 	binding.Name, binding.Spec.PolicyName = rancherPolicyName, rancherPolicyName
 	err := errors.Join(replace(ctx, admission.ValidatingAdmissionPolicies(), RancherPolicy(hostname)), replace(ctx, admission.ValidatingAdmissionPolicyBindings(), binding))
 	if err != nil {
 		return fmt.Errorf("set the policy %s: %w", rancherPolicyName, err)
 	}
-	namespaces, err := c.typed.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: membersLabel + "=true"})
+	namespaces, err := c.typed.core.Namespaces().List(ctx, metav1.ListOptions{LabelSelector: membersLabel + "=true"})
 	if err != nil {
 		return err
 	}
 	for _, namespace := range namespaces.Items {
-		ingresses, err := c.typed.NetworkingV1().Ingresses(namespace.Name).List(ctx, metav1.ListOptions{})
+		ingresses, err := c.typed.networking.Ingresses(namespace.Name).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (c *Client) GuardRancherName(ctx context.Context, hostname string) error {
 
 // UnguardRancherName removes that policy.
 func (c *Client) UnguardRancherName(ctx context.Context) error {
-	admission := c.typed.AdmissionregistrationV1()
+	admission := c.typed.admission
 	return errors.Join(
 		ignoreNotFound(admission.ValidatingAdmissionPolicyBindings().Delete(ctx, rancherPolicyName, metav1.DeleteOptions{})),
 		ignoreNotFound(admission.ValidatingAdmissionPolicies().Delete(ctx, rancherPolicyName, metav1.DeleteOptions{})))

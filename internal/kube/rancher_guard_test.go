@@ -21,7 +21,7 @@ func TestAMembersIngressThatCoversRanchersNameFailsTheGuard(t *testing.T) {
 	const name = "rancher.example.com"
 	r := newRig(t, fast)
 	require.NoError(t, r.OpenNamespace(r.ctx, "default"))
-	ingresses := r.typed.NetworkingV1().Ingresses("default")
+	ingresses := r.typed.networking.Ingresses("default")
 	for host, covers := range map[string]bool{name: true, "*.example.com": true, "": true, "shop.example.com": false} {
 		ingress := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Name: "site"}, Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{Host: host}}}}
 		must(ingresses.Create(r.ctx, ingress, metav1.CreateOptions{}))(t)
@@ -32,7 +32,7 @@ func TestAMembersIngressThatCoversRanchersNameFailsTheGuard(t *testing.T) {
 		}
 		require.NoError(t, ingresses.Delete(r.ctx, "site", metav1.DeleteOptions{}))
 	}
-	policies := r.typed.AdmissionregistrationV1().ValidatingAdmissionPolicies()
+	policies := r.typed.admission.ValidatingAdmissionPolicies()
 	assert.Contains(t, must(policies.Get(r.ctx, rancherPolicyName, metav1.GetOptions{}))(t).Spec.Validations[0].Expression, `["", "rancher.example.com", "*.example.com"]`)
 	require.NoError(t, r.UnguardRancherName(r.ctx))
 	assert.Empty(t, must(policies.List(r.ctx, metav1.ListOptions{}))(t).Items)

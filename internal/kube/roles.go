@@ -82,19 +82,19 @@ func (c *Client) applyBinding(ctx context.Context, b binding) (err error) {
 	subject := applyrbac.Subject().WithAPIGroup(rbacv1.GroupName).WithKind(b.kind).WithName(b.subject)
 	if b.namespace == "" {
 		object := applyrbac.ClusterRoleBinding(b.name).WithLabels(managed).WithRoleRef(role).WithSubjects(subject)
-		_, err = c.typed.RbacV1().ClusterRoleBindings().Apply(ctx, object, applyOptions)
+		_, err = c.typed.rbac.ClusterRoleBindings().Apply(ctx, object, applyOptions)
 		return err
 	}
 	object := applyrbac.RoleBinding(b.name, b.namespace).WithLabels(managed).WithRoleRef(role).WithSubjects(subject)
-	_, err = c.typed.RbacV1().RoleBindings(b.namespace).Apply(ctx, object, applyOptions)
+	_, err = c.typed.rbac.RoleBindings(b.namespace).Apply(ctx, object, applyOptions)
 	return err
 }
 
 func (c *Client) unbind(ctx context.Context, b binding) error {
 	if b.namespace == "" {
-		return ignoreNotFound(c.typed.RbacV1().ClusterRoleBindings().Delete(ctx, b.name, metav1.DeleteOptions{}))
+		return ignoreNotFound(c.typed.rbac.ClusterRoleBindings().Delete(ctx, b.name, metav1.DeleteOptions{}))
 	}
-	return ignoreNotFound(c.typed.RbacV1().RoleBindings(b.namespace).Delete(ctx, b.name, metav1.DeleteOptions{}))
+	return ignoreNotFound(c.typed.rbac.RoleBindings(b.namespace).Delete(ctx, b.name, metav1.DeleteOptions{}))
 }
 
 type role struct {
@@ -127,7 +127,7 @@ func rolesKept(roles []role, bindings []binding, readable []rbacv1.PolicyRule) b
 func (c *Client) readableRules(ctx context.Context) ([]rbacv1.PolicyRule, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	_, lists, err := c.typed.Discovery().ServerGroupsAndResourcesWithContext(ctx)
+	_, lists, err := c.typed.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, fmt.Errorf("list the API's resources: %w", err)
 	}
@@ -174,7 +174,7 @@ func (c *Client) SetRoles(ctx context.Context) error {
 			object.WithRules(applyrbac.PolicyRule().WithVerbs(rule.Verbs...).WithAPIGroups(rule.APIGroups...).
 				WithResources(rule.Resources...).WithResourceNames(rule.ResourceNames...))
 		}
-		if _, err := c.typed.RbacV1().ClusterRoles().Apply(ctx, object, applyOptions); err != nil {
+		if _, err := c.typed.rbac.ClusterRoles().Apply(ctx, object, applyOptions); err != nil {
 			return fmt.Errorf("apply the role %s: %w", r.name, err)
 		}
 	}
@@ -189,7 +189,7 @@ func (c *Client) SetRoles(ctx context.Context) error {
 // OpenNamespace lets members edit in a namespace, but only once it refuses privileged pods and falls under the policy.
 func (c *Client) OpenNamespace(ctx context.Context, name string) error {
 	namespace := applycore.Namespace(name).WithLabels(map[string]string{enforceLabel: baselineLevel, membersLabel: "true"})
-	if _, err := c.typed.CoreV1().Namespaces().Apply(ctx, namespace, applyOptions); err != nil {
+	if _, err := c.typed.core.Namespaces().Apply(ctx, namespace, applyOptions); err != nil {
 		return err
 	}
 	return c.bind(ctx, membersIn(name))

@@ -36,22 +36,22 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 	v := &view{report: report}
 	own := managedByLabel + "=" + manager
 
-	group.Go(func() error { return follow(ctx, c.typed.CoreV1().Nodes(), "", summariseNode, part(v, &v.nodes)) })
+	group.Go(func() error { return follow(ctx, c.typed.core.Nodes(), "", summariseNode, part(v, &v.nodes)) })
 	c.followHelm(ctx, group, v)
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
+		return follow(ctx, c.typed.core.Services(metav1.NamespaceAll), "", balancedService, part(v, &v.serviceUIDs))
 	})
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().PersistentVolumes(), "", localVolume, part(v, &v.volumes))
+		return follow(ctx, c.typed.core.PersistentVolumes(), "", localVolume, part(v, &v.volumes))
 	})
 	group.Go(func() error { return c.followSnapshots(ctx, part(v, &v.snapshots)) })
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().Secrets(systemNamespace), own, tokenInSecret, part(v, &v.secretTokens))
+		return follow(ctx, c.typed.core.Secrets(systemNamespace), own, tokenInSecret, part(v, &v.secretTokens))
 	})
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().Pods(systemNamespace), "", summariseSystemPod, whenChanged(part(v, &v.systemPods)))
+		return follow(ctx, c.typed.core.Pods(systemNamespace), "", summariseSystemPod, whenChanged(part(v, &v.systemPods)))
 	})
-	rbac := c.typed.RbacV1()
+	rbac := c.typed.rbac
 	group.Go(func() error { return follow(ctx, rbac.ClusterRoles(), own, summariseRole, part(v, &v.roles)) })
 	group.Go(func() error {
 		return follow(ctx, rbac.ClusterRoleBindings(), own, wideBinding, part(v, &v.wideBindings))
@@ -60,9 +60,9 @@ func (c *Client) Watch(ctx context.Context, report func(cluster.KubeState)) erro
 		return follow(ctx, rbac.RoleBindings(metav1.NamespaceAll), own, localBinding, part(v, &v.localBindings))
 	})
 	group.Go(func() error {
-		return follow(ctx, c.typed.CoreV1().Namespaces(), "", guardedNamespace, part(v, &v.guarded))
+		return follow(ctx, c.typed.core.Namespaces(), "", guardedNamespace, part(v, &v.guarded))
 	})
-	admission := c.typed.AdmissionregistrationV1()
+	admission := c.typed.admission
 	group.Go(func() error {
 		return follow(ctx, admission.ValidatingAdmissionPolicies(), own, intactPolicy, part(v, &v.policies))
 	})

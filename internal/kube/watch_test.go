@@ -45,7 +45,7 @@ func TestLocalVolumesAreListedForEachNodeThatTheyName(t *testing.T) {
 		"not-in":  {local, corev1.NodeSelectorTerm{MatchExpressions: on(corev1.LabelHostname, "NotIn", "a")}, nil},
 		"remote":  {corev1.PersistentVolumeSource{NFS: &corev1.NFSVolumeSource{Server: "nfs", Path: "/"}}, corev1.NodeSelectorTerm{MatchExpressions: on(corev1.LabelHostname, "In", "a")}, nil},
 	} {
-		must(r.typed.CoreV1().PersistentVolumes().Create(r.ctx, &corev1.PersistentVolume{
+		must(r.typed.core.PersistentVolumes().Create(r.ctx, &corev1.PersistentVolume{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec: corev1.PersistentVolumeSpec{
 				AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, Capacity: corev1.ResourceList{"storage": resource.MustParse("1Gi")},
