@@ -19,9 +19,10 @@ generate: ## Turn the .templ files into Go, and write the key tables of docs/spe
 	go tool templ generate
 	go generate ./internal/specdoc
 
+# make lint has go vet, so the tests do without its second, smaller run.
 test: build test-tools ## Run the unit, sandbox and browser tests
-	go test -count=1 $$(go list ./... | grep -v /internal/e2e/)
-	go test -count=1 -timeout 20m -p 2 ./internal/e2e/...
+	go test -vet=off -count=1 $$(go list ./... | grep -v /internal/e2e/)
+	go test -vet=off -count=1 -timeout 20m -p 2 ./internal/e2e/...
 
 test-tools: $(BROWSER_TESTS)/node_modules
 	@.ci/test-tools
@@ -47,11 +48,11 @@ $(ACTIONLINT):
 
 lab: build ## Build a cluster on real machines in namespaces (Debian, as root)
 	internal/lab/setup.sh
-	go test -tags lab -count=1 -timeout 20m -skip '^TestFurther' ./internal/lab/...
+	go test -tags lab -vet=off -count=1 -timeout 20m -skip '^TestFurther' ./internal/lab/...
 
 lab-all: build ## The lab with its further scenarios: reboots, other restores, lost quorum
 	internal/lab/setup.sh
-	go test -tags lab -count=1 -timeout 40m ./internal/lab/...
+	go test -tags lab -vet=off -count=1 -timeout 40m ./internal/lab/...
 
 live: build ## Build a cluster on real Hetzner; needs K3YARD_LIVE_TOKEN and costs money
 	go test -tags live -count=1 -timeout 35m -v -run OnHetzner ./internal/e2e/live
@@ -79,7 +80,7 @@ install-check: ## Use the last commit as installed by go install, an archive and
 
 screenshots: build test-tools ## Save a picture of every page in .cache/screenshots
 	mkdir -p .cache/screenshots
-	K3YARD_BIN=$(CURDIR)/bin/k3yard K3YARD_SCREENSHOTS=$(CURDIR)/.cache/screenshots go test -count=1 ./$(BROWSER_TESTS)
+	K3YARD_BIN=$(CURDIR)/bin/k3yard K3YARD_SCREENSHOTS=$(CURDIR)/.cache/screenshots go test -vet=off -count=1 ./$(BROWSER_TESTS)
 
 clean: ## Remove what was built; the data folder stays
 	rm -rf bin dist .cache $(BROWSER_TESTS)/node_modules
