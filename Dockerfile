@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X github.com/k3yard/k3yard/internal/version.release=$VERSION" -o /out/k3yard ./cmd/k3yard \
+RUN CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags="-s -w -X github.com/k3yard/k3yard/internal/version.release=$VERSION" -o /out/k3yard ./cmd/k3yard \
     && mkdir -m 700 /out/data /out/tmp
 
 FROM scratch

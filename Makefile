@@ -12,8 +12,9 @@ test lab lab-all live live-host bench soak sweep: export K3YARD_BIN := $(CURDIR)
 run: build ## Start the dashboard with the sandbox account; ARGS adds flags
 	bin/k3yard serve --sandbox $(ARGS)
 
+# Without gRPC's debug page the linker can drop unused methods: see docs/performance.md.
 build: ## Build bin/k3yard
-	go build -o bin/k3yard ./cmd/k3yard
+	go build -tags grpcnotrace -o bin/k3yard ./cmd/k3yard
 
 generate: ## Turn the .templ files into Go, and write the key tables of docs/spec.md
 	go tool templ generate

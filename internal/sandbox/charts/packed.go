@@ -2,7 +2,6 @@ package charts
 
 import (
 	"archive/tar"
-	"bytes"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -13,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 
 	"sigs.k8s.io/yaml"
 )
@@ -28,9 +26,6 @@ var (
 
 // files are a chart's, by their paths below its folder.
 type files map[string]string
-
-// Get is a template's .Files.Get.
-func (f files) Get(name string) string { return f[name] }
 
 // installPacked renders a chart that came in its HelmChart.
 func installPacked(spec Spec, secrets Secrets) (Release, error) {
@@ -79,29 +74,17 @@ func unpack(encoded string) (files, error) {
 	}
 }
 
-// render runs the templates with Go's own engine, as Helm does. Of Helm's functions there is only toJson.
 func (f files) render(values Values) ([]json.RawMessage, error) {
-	functions := template.FuncMap{"toJson": func(value any) (string, error) {
-		encoded, err := json.Marshal(value)
-		return string(encoded), err
-	}}
 	var objects []json.RawMessage
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if !strings.HasPrefix(name, "templates/") {
 			continue
 		}
-		parsed, err := template.New(name).Funcs(functions).Option("missingkey=zero").Parse(f[name])
+		text, err := f.expand(name, values)
 		if err != nil {
-			return nil, fmt.Errorf("parse error: %w", err)
-		}
-		var out bytes.Buffer
-		if err := parsed.Execute(&out, struct {
-			Values Values
-			Files  files
-		}{values, f}); err != nil {
 			return nil, err
 		}
-		for _, document := range separator.Split(strings.ReplaceAll(out.String(), "<no value>", ""), -1) {
+		for _, document := range separator.Split(strings.ReplaceAll(text, "<no value>", ""), -1) {
 			object, err := yaml.YAMLToJSON([]byte(document))
 			if err != nil {
 				return nil, fmt.Errorf("YAML parse error on %s: %w", name, err)
