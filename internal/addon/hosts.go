@@ -2,6 +2,7 @@ package addon
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -18,7 +19,10 @@ func cephClientEntry() Addon {
 // HostNeeds is all that the spec's add-ons need on every node.
 func HostNeeds(spec *cluster.Spec) cluster.HostNeeds {
 	var all cluster.HostNeeds
-	for _, a := range Enabled(spec) {
+	for _, a := range needyEntries() {
+		if !a.Wanted(spec) {
+			continue
+		}
 		all.Packages = union(all.Packages, a.Host.Packages)
 		all.Modules = union(all.Modules, a.Host.Modules)
 		all.Services = union(all.Services, a.Host.Services)
@@ -39,3 +43,8 @@ func union[T comparable](have, more []T) []T {
 	}
 	return have
 }
+
+// needyEntries ask something of a host, as a spec's own add-ons cannot. The planner goes through them for each node.
+var needyEntries = sync.OnceValue(func() []Addon {
+	return slices.DeleteFunc(inOrder(Entries()), func(a Addon) bool { return len(a.Host.Packages)+len(a.Host.Modules)+len(a.Host.Services) == 0 })
+})

@@ -24,7 +24,13 @@ func (a Autoscale) Bounds() (least, most int) {
 
 // AutoscaledGroups lists the pools that the autoscaler runs. Their Size is zero, since k3yard orders nothing for them.
 func (s *Spec) AutoscaledGroups() []Group {
-	return slices.DeleteFunc(s.PoolGroups(), func(g Group) bool { return !g.Autoscale.On() })
+	var groups []Group
+	for i := range s.Pools {
+		if s.Pools[i].Autoscale.On() {
+			groups = append(groups, s.poolGroup(i))
+		}
+	}
+	return groups
 }
 
 // MostNodes is the number of nodes with every autoscaled pool at its largest.

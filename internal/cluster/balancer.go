@@ -71,7 +71,12 @@ func (c *Cluster) JoinPort(join netip.Addr) int {
 
 // Certified reports whether every running server's certificate names the balancer.
 func (c *Cluster) Certified(b Balancer) bool {
-	return !slices.ContainsFunc(c.RunningServers(), func(n Node) bool { return !n.Setup.Balancers.Covers(b) })
+	for i := range c.Nodes { // This is asked for each worker, so it copies no node.
+		if n := &c.Nodes[i]; n.isServer() && n.Reached(Started) && !n.Setup.Balancers.Covers(b) {
+			return false
+		}
+	}
+	return true
 }
 
 // AddressList is addresses with commas between them. As text, it keeps a Setup comparable.

@@ -197,7 +197,17 @@ func (c *Cluster) Members(pool string) []Node {
 
 // Servers lists the control-plane nodes whose machines are not being deleted.
 func (c *Cluster) Servers() []Node {
-	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Role != RoleControlPlane || n.Discarded })
+	var servers []Node
+	for i := range c.Nodes {
+		if c.Nodes[i].isServer() {
+			servers = append(servers, c.Nodes[i])
+		}
+	}
+	return servers
+}
+
+func (n *Node) isServer() bool {
+	return n.Role == RoleControlPlane && !n.Discarded
 }
 
 // RunningServers lists the control-plane nodes on which k3s has come up, those that stay first.

@@ -45,7 +45,12 @@ func (v Version) Titled() string { return v.Distribution().Title() + " " + strin
 func (v Version) Minor() int { return v.numbers()[0] }
 
 // Compare orders releases. Unlike in semver, the build number counts.
-func (v Version) Compare(other Version) int { return slices.Compare(v.numbers(), other.numbers()) }
+func (v Version) Compare(other Version) int {
+	if v == other {
+		return 0
+	}
+	return slices.Compare(v.numbers(), other.numbers())
+}
 
 // numbers are the minor, the patch, the candidate and the build, or zeros.
 func (v Version) numbers() []int {

@@ -31,7 +31,8 @@ func oldestServerRelease(c *cluster.Cluster) cluster.Version {
 // cluster cannot go. A release that failed to come up does not count.
 func NewestRelease(c *cluster.Cluster) cluster.Version {
 	var releases []cluster.Version
-	for _, n := range c.Nodes {
+	for i := range c.Nodes {
+		n := &c.Nodes[i]
 		if n.Release != "" {
 			releases = append(releases, n.Release)
 		}
