@@ -69,9 +69,9 @@ func newSite(t *testing.T) *site {
 	s := &site{t: t, db: db}
 	log, broker := slog.New(slog.NewTextHandler(&s.logged, nil)), new(events.Broker)
 	connect := providers.Connector(db)
-	eng, err := engine.Start(db, broker, connect, log)
-	require.NoError(t, err)
+	eng := engine.New(db, broker, connect, log)
 	t.Cleanup(eng.Close)
+	require.NoError(t, eng.Resume())
 	teapot := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
 	s.Server = New(service.New(db, eng, broker, connect, log), Options{API: teapot, Log: log})
 

@@ -107,10 +107,7 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 
 	broker := &events.Broker{}
 	connect := providers.Connector(db)
-	eng, err := engine.Start(db, broker, connect, log)
-	if err != nil {
-		return err
-	}
+	eng := engine.New(db, broker, connect, log)
 	defer eng.Close()
 	context.AfterFunc(ctx, eng.Stop)
 	svc := service.New(db, eng, broker, connect, log)
@@ -122,17 +119,22 @@ func serve(ctx context.Context, o serveOptions, out io.Writer, log *slog.Logger)
 		return err
 	}
 
+	dashboard := web.New(svc, web.Options{
+		API: api.New(svc, log),
+		Log: log,
+	})
+	kubeGateway := gateway.New(svc, log)
+	// This comes late, since each write above would wait behind the first pass of every cluster.
+	if err := eng.Resume(); err != nil {
+		return err
+	}
+
 	ctx, stopChores := context.WithCancel(ctx)
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	defer stopChores()
 	chores.Go(func() { svc.Run(ctx) })
 
-	dashboard := web.New(svc, web.Options{
-		API: api.New(svc, log),
-		Log: log,
-	})
-	kubeGateway := gateway.New(svc, log)
 	context.AfterFunc(ctx, dashboard.EndStreams)
 	context.AfterFunc(ctx, kubeGateway.EndStreams)
 	return doors.Serve(ctx, front.Handlers{

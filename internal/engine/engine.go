@@ -37,22 +37,26 @@ type Engine struct {
 	projects map[string]*Project
 }
 
-// Start resumes every stored cluster.
-func Start(db *store.Store, broker *events.Broker, connect cloud.Connector, log *slog.Logger) (*Engine, error) {
-	clusters, err := db.SharedClusters()
-	if err != nil {
-		return nil, err
-	}
+// New returns an engine that runs a cluster only once it is woken or asked about.
+func New(db *store.Store, broker *events.Broker, connect cloud.Connector, log *slog.Logger) *Engine {
 	e := &Engine{store: db, broker: broker, connect: connect, log: log, runners: map[string]*runner{}, projects: map[string]*Project{}}
 	e.releases = release.NewCache(filepath.Join(db.Dir(), "releases"))
 	e.ctx, e.stop = context.WithCancel(context.Background())
+	return e
+}
+
+// Resume wakes every stored cluster.
+func (e *Engine) Resume() error {
+	clusters, err := e.store.SharedClusters()
+	if err != nil {
+		return err
+	}
 	for _, c := range clusters {
 		if err := e.Wake(c.Name()); err != nil {
-			e.Close()
-			return nil, fmt.Errorf("resume cluster %s: %w", c.Name(), err)
+			return fmt.Errorf("resume cluster %s: %w", c.Name(), err)
 		}
 	}
-	return e, nil
+	return nil
 }
 
 // Stop interrupts every step, and starts no more.

@@ -35,9 +35,9 @@ func unclaimedYard(t *testing.T) *yard {
 	require.NoError(t, EnsureSandbox(db, box.URL))
 	log, broker := slog.New(slog.DiscardHandler), new(events.Broker)
 	connect := providers.Connector(db)
-	eng, err := engine.Start(db, broker, connect, log)
-	require.NoError(t, err)
+	eng := engine.New(db, broker, connect, log)
 	t.Cleanup(eng.Close)
+	require.NoError(t, eng.Resume())
 	return &yard{Service: New(db, eng, broker, connect, log), t: t, box: box}
 }
 
