@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -22,29 +23,31 @@ func clusterView(c service.ClusterInfo) views.Cluster {
 	}
 }
 
-func (s *Server) clusterList(r *request) (views.ClusterList, error) {
-	clusters, err := s.service.Clusters(r.ctx(), r.actor)
-	if err != nil {
-		return views.ClusterList{}, err
+// clusterList leaves the clusters apart from the list, since a stream that shares a drawing need not turn them into views.
+func (s *Server) clusterList(r *request) (list views.ClusterList, clusters []service.ClusterInfo, err error) {
+	clusters, clustersErr := s.service.Clusters(r.ctx(), r.actor)
+	farewells, farewellsErr := s.service.Farewells(r.ctx(), r.actor)
+	if err := cmp.Or(clustersErr, farewellsErr); err != nil {
+		return list, nil, err
 	}
-	accounts, err := s.accounts(r)
-	if err != nil {
-		return views.ClusterList{}, err
+	var accounts []views.Account
+	if len(clusters) == 0 || len(farewells) > 0 { // Nothing else on the page asks about them.
+		accounts, err = s.accounts(r)
 	}
-	farewells, err := s.service.Farewells(r.ctx(), r.actor)
 	return views.ClusterList{
-		All: each(clusters, clusterView), HasAccount: len(accounts) > 0, Filter: views.ReadFilter(r.QueryParams()),
+		HasAccount: len(clusters)+len(accounts) > 0, Filter: views.ReadFilter(r.QueryParams()),
 		Farewells: each(farewells, func(f cluster.Farewell) views.Farewell {
 			return views.Farewell{Farewell: f, Simulated: isSimulated(accounts, f.Account)}
 		}),
-	}, err
+	}, clusters, err
 }
 
 func (s *Server) listClusters(r *request) error {
-	list, err := s.clusterList(r)
+	list, clusters, err := s.clusterList(r)
 	if err != nil {
 		return err
 	}
+	list.All = each(clusters, clusterView)
 	done := ""
 	for _, farewell := range list.Farewells {
 		if farewell.ID == r.QueryParam("deleted") {
@@ -61,20 +64,26 @@ func (s *Server) streamClusters(r *request) error {
 	changed, unsubscribe := s.service.Subscribe(events.AllClusters)
 	defer unsubscribe()
 	return s.follow(r, changed, func(e *stream) (time.Duration, error) {
-		list, err := s.clusterList(r)
+		list, clusters, err := s.clusterList(r)
 		if err != nil {
 			return 0, err
 		}
-		records := each(list.All, func(c views.Cluster) *cluster.Cluster { return c.Cluster })
-		return keepAlive, e.drawShared(listSubject(list), records, func(page views.Page) templ.Component { return views.ClustersUpdate(page, list) })
+		records := each(clusters, func(c service.ClusterInfo) *cluster.Cluster { return c.Cluster })
+		return keepAlive, e.drawShared(listSubject(list, clusters), records, func(page views.Page) templ.Component {
+			list.All = each(clusters, clusterView)
+			return views.ClustersUpdate(page, list)
+		})
 	})
 }
 
-func listSubject(list views.ClusterList) string {
+func listSubject(list views.ClusterList, clusters []service.ClusterInfo) string {
 	var subject strings.Builder
+	subject.Grow(32 * len(clusters))
 	fmt.Fprintf(&subject, "list %#v %t", list.Filter, list.HasAccount)
-	for _, c := range list.All {
-		subject.WriteString(" " + c.ID + string(c.Role) + strconv.FormatBool(c.MayChange))
+	for _, c := range clusters {
+		for _, part := range []string{" ", c.ID, string(c.Rights.Role), strconv.FormatBool(c.Rights.Change())} {
+			subject.WriteString(part)
+		}
 	}
 	for _, f := range list.Farewells {
 		fmt.Fprintf(&subject, " %s %t %d", f.ID, f.Simulated, len(f.Left))

@@ -95,7 +95,7 @@ func (e *stream) drawShared(subject string, records []*cluster.Cluster, view fun
 		return eventData(context.Background(), view(page)) // This reader's leaving must not fail the others.
 	})
 	if err == nil {
-		e.show(strings.ReplaceAll(data, csrfSlot, e.page.CSRF))
+		e.show(data)
 	}
 	return err
 }
@@ -133,11 +133,22 @@ func eventData(ctx context.Context, view templ.Component) (string, error) {
 // dataLines continues the data after each of the three line endings that events know.
 var dataLines = strings.NewReplacer("\r\n", "\ndata: ", "\r", "\ndata: ", "\n", "\ndata: ")
 
-// send takes data that has been through dataLines.
+// send takes data that has been through dataLines. It fills in the reader's token, so that streams need no copy of a shared drawing.
 func (e *stream) send(fields, data string) {
+	frame := templ.GetBuffer()
+	defer templ.ReleaseBuffer(frame)
+	frame.WriteString(fields + "data: ")
+	for i, piece := range strings.Split(data, csrfSlot) {
+		if i > 0 {
+			frame.WriteString(e.page.CSRF)
+		}
+		frame.WriteString(piece)
+	}
+	frame.WriteString("\n\n")
+
 	control := http.NewResponseController(e.Response().Writer)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
-	_, err := fmt.Fprintf(e.Response(), "%sdata: %s\n\n", fields, data)
+	_, err := frame.WriteTo(e.Response())
 	e.broken = e.broken || err != nil || control.Flush() != nil
 	_ = control.SetWriteDeadline(time.Time{}) // On HTTP/2 it would end even an idle stream.
 	e.lastSent = time.Now()

@@ -29,14 +29,17 @@ func (s *Service) Accounts(_ context.Context, actor Actor) ([]AccountInfo, error
 	if err := errors.Join(accountsErr, clustersErr); err != nil {
 		return nil, err
 	}
-	clusters = visible(actor, clusters)
+	built := map[string]int{}
+	for _, c := range visible(actor, clusters) {
+		built[c.Spec.Account]++
+	}
 	infos := []AccountInfo{}
 	for _, account := range accounts {
 		if !mayUse(actor, account) {
 			continue
 		}
 		account.Teams = slices.DeleteFunc(account.Teams, func(name string) bool { return !actor.Role(name).Valid() })
-		infos = append(infos, AccountInfo{Account: *account, Clusters: len(builtIn(account.Name, clusters))})
+		infos = append(infos, AccountInfo{Account: *account, Clusters: built[account.Name]})
 	}
 	return infos, nil
 }

@@ -38,29 +38,44 @@ func (s *Service) describeAll(actor Actor, clusters []*cluster.Cluster) ([]Clust
 	if err != nil {
 		return nil, err
 	}
-	infos, cities := make([]ClusterInfo, len(clusters)), map[*cluster.Catalogue]map[string]string{}
+	infos, byAccount := make([]ClusterInfo, len(clusters)), map[string]accountFacts{}
 	for i, c := range clusters {
-		project, err := s.engine.Project(c.Spec.Account)
-		if err != nil {
-			return nil, missing(err, "cluster", c.Name())
-		}
-		infos[i] = ClusterInfo{Cluster: c, Rights: rightsOver(actor, c), Simulated: project.Account().Simulated, AuthoritiesExpire: expiries[i]}
-		if catalogue := project.LastCatalogue(); catalogue != nil {
-			if cities[catalogue] == nil {
-				cities[catalogue] = citiesOf(catalogue)
+		facts, known := byAccount[c.Spec.Account]
+		if !known {
+			if facts, err = s.factsOf(c.Spec.Account); err != nil {
+				return nil, missing(err, "cluster", c.Name())
 			}
-			infos[i].Cities, infos[i].CostRange = cities[catalogue], c.PriceRange(catalogue)
+			byAccount[c.Spec.Account] = facts
+		}
+		infos[i] = ClusterInfo{Cluster: c, Rights: rightsOver(actor, c), Simulated: facts.simulated, Cities: facts.cities, AuthoritiesExpire: expiries[i]}
+		if facts.catalogue != nil {
+			infos[i].CostRange = c.PriceRange(facts.catalogue)
 		}
 	}
 	return infos, nil
 }
 
-func citiesOf(catalogue *cluster.Catalogue) map[string]string {
-	cities := map[string]string{}
-	for _, location := range catalogue.Locations {
-		cities[location.Name] = location.City
+// accountFacts are the same for all of an account's clusters.
+type accountFacts struct {
+	simulated bool
+	// catalogue and cities are nil until the catalogue has been read.
+	catalogue *cluster.Catalogue
+	cities    map[string]string
+}
+
+func (s *Service) factsOf(account string) (accountFacts, error) {
+	project, err := s.engine.Project(account)
+	if err != nil {
+		return accountFacts{}, err
 	}
-	return cities
+	facts := accountFacts{simulated: project.Account().Simulated, catalogue: project.LastCatalogue()}
+	if facts.catalogue != nil {
+		facts.cities = map[string]string{}
+		for _, location := range facts.catalogue.Locations {
+			facts.cities[location.Name] = location.City
+		}
+	}
+	return facts, nil
 }
 
 // Clusters lists the clusters by name.
