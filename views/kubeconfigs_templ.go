@@ -305,7 +305,7 @@ func heldKubeconfigs(p Page, title string, shown listPage[HeldKubeconfig], byClu
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if shown.all > 0 && len(shown.rows) == 0 {
+		if shown.searchable() && len(shown.rows) == 0 {
 			templ_7745c5c3_Err = noMatch(shown.listing, "kubeconfig").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -41,6 +41,7 @@ func TestKubeconfigsAreDownloadedListedAndRevoked(t *testing.T) {
 	b.must(works(forAll))
 	b.visit("/profile/kubeconfigs")
 	assert.NotContains(t, b.text("#held"), "Never")
+	b.sees("#held", "Simulated")
 	b.audit("profile-kubeconfigs")
 
 	b.follow("shop")
@@ -54,4 +55,18 @@ func TestKubeconfigsAreDownloadedListedAndRevoked(t *testing.T) {
 	b.counts("#held tbody tr", 1)
 	require.ErrorContains(t, works(forAll), "You must be logged in")
 	b.must(works(direct))
+
+	var last scenario.Kubeconfig
+	for range 26 {
+		last, err = dashboard.PersonalKubeconfig(t.Context(), "shop")
+		b.must(err)
+	}
+	b.follow("Next")
+	b.counts("#held tbody tr", 2)
+	b.audit("access-paged")
+	b.fill("Holder or id", last.ID)
+	b.press("Search")
+	b.counts("#held tbody tr", 1)
+	b.press("Revoke")
+	b.sees("#no-match", "No kubeconfig matches")
 }

@@ -40,6 +40,10 @@ func TestLongListsAreSearchedAndPaged(t *testing.T) {
 	b.must(err)
 	b.counts("#teams tbody tr", 5)
 
+	b.visit("/teams/default?q=nobody")
+	b.sees("#no-match", "No member matches")
+	b.audit("team-searched")
+
 	// The stream redraws the tab, and must keep both to the search and to what is being typed.
 	spec := scenario.YAML("{name: shop, account: sandbox, controlPlane: {count: 1}, pools: [{name: batch, count: 1}]}")
 	b.must(dashboard.Call(t.Context(), http.MethodPut, "/clusters/shop", spec, http.StatusAccepted, nil))
