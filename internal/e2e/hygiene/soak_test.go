@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,12 +27,12 @@ const (
 	// projects each get one cluster in a round.
 	projects     = 10
 	warmUpRounds = 4
-	// window is how many rounds are compared at each end. The least of them counts, since a leak raises even that.
-	window = 3
+	// lingering outlasts the minute for which the timers of closed connections hold them, and in which dead kubeconfigs are tidied.
+	lingering = 70 * time.Second
 
-	// What is left over for noise. Pooled buffers alone move the heap by megabytes from round to round.
+	// What is left over for noise.
 	spareHandles  = 5
-	spareHeap     = 2 << 20
+	spareHeap     = 1 << 20
 	spareResident = 10 << 20
 	// steadyTableBytes bounds a table that must not grow.
 	steadyTableBytes = 16 << 10
@@ -49,12 +48,12 @@ var growingTables = map[string]struct{ eachCycle, kept int }{
 	"farewells":        {1, 50},
 }
 
-// vitals are read between rounds, when no cluster exists.
+// vitals are read when no cluster exists.
 type vitals struct{ goroutines, files, heap, resident, database float64 }
 
 func TestSoak(t *testing.T) {
 	rounds := *soakCycles / projects
-	require.GreaterOrEqual(t, rounds, warmUpRounds+2*window, "too few cycles to compare")
+	require.Greater(t, rounds, warmUpRounds, "too few cycles to compare")
 	w := start(t, time.Duration(rounds)*2*time.Minute)
 	browser := w.claim("a long enough password")
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
@@ -66,26 +65,22 @@ func TestSoak(t *testing.T) {
 		require.NoError(t, w.k3yard.AddAccount(w.ctx, accounts[i]))
 	}
 
-	var history []vitals
+	var early vitals
 	for round := range rounds {
 		var cycles errgroup.Group
 		for i, account := range accounts {
 			cycles.Go(func() error { return w.cycle(browser, account.Name, fmt.Sprintf("soak-%d-%d", round, i)) })
 		}
 		require.NoError(t, cycles.Wait())
-		v := w.vitals()
-		history = append(history, v)
-		t.Logf("%3d cycles: %3.0f goroutines, %2.0f files, live heap %.2f MB, resident %.0f MB, database %.1f MB",
-			(round+1)*projects, v.goroutines, v.files, v.heap/1e6, v.resident/1e6, v.database/1e6)
+		if round+1 == warmUpRounds {
+			early = w.vitalsAtRest()
+		}
 	}
+	late := w.vitalsAtRest()
 
 	flat := func(what string, spare float64, of func(vitals) float64) {
-		least := func(some []vitals) float64 {
-			return of(slices.MinFunc(some, func(a, b vitals) int { return int(of(a) - of(b)) }))
-		}
-		early, late := least(history[warmUpRounds:warmUpRounds+window]), least(history[rounds-window:])
-		t.Logf("%s: %.0f after the warm-up, %.0f at the end", what, early, late)
-		assert.LessOrEqual(t, late, early+spare, what)
+		t.Logf("%s: %.0f after the warm-up, %.0f at the end", what, of(early), of(late))
+		assert.LessOrEqual(t, of(late), of(early)+spare, what)
 	}
 	flat("goroutines", spareHandles, func(v vitals) float64 { return v.goroutines })
 	flat("open files", spareHandles, func(v vitals) float64 { return v.files })
@@ -95,8 +90,9 @@ func TestSoak(t *testing.T) {
 		assert.Empty(t, must(scenario.NewProject(account, scenario.Place{}).Inventory(w.ctx))(w), account.Name)
 	}
 	require.NoError(t, w.k3yard.Stop())
+	t.Logf("bytes of the database: %.0f", late.database)
 	stored := w.checkTables(rounds * projects)
-	assert.LessOrEqual(t, int(history[rounds-1].database), freeBytes+4*stored, "the database's file")
+	assert.LessOrEqual(t, int(late.database), freeBytes+4*stored, "the database's file")
 }
 
 // cycle creates a cluster while a tab watches it, uses it through the gateway, and deletes it.
@@ -131,8 +127,9 @@ func (w *world) cycle(browser *scenario.Client, account, name string) error {
 	return w.k3yard.WaitGone(w.ctx, name)
 }
 
-// vitals scrapes until the scrapes' own garbage has caused two collections. The collector's next goal then tells the live heap.
-func (w *world) vitals() vitals {
+// vitalsAtRest scrapes until the scrapes' own garbage has caused two collections. The collector's next goal then tells the live heap.
+func (w *world) vitalsAtRest() vitals {
+	time.Sleep(lingering)
 	const collections = "go_gc_duration_seconds_count"
 	first := w.scrape()
 	last := first
