@@ -111,11 +111,11 @@ func TestAStoredClusterIsResumedBlocksInTimeAndLeavesNoGoroutine(t *testing.T) {
 		require.NoError(t, db.CreateAccount(&cloud.Account{Name: "main"}, &cloud.Credentials{Token: testToken}))
 		require.NoError(t, db.CreateClusters(store.NewCluster{Record: record, Secrets: newSecrets(t)}))
 
-		e, err := Start(db, &events.Broker{}, func(cloud.Account, cloud.Credentials) (cloud.Provider, error) {
+		e := New(db, &events.Broker{}, func(cloud.Account, cloud.Credentials) (cloud.Provider, error) {
 			return unreadable{err: errors.New("502 for " + testToken)}, nil
 		}, slog.New(slog.DiscardHandler))
-		require.NoError(t, err)
 		defer e.Close()
+		require.NoError(t, e.Resume())
 		phaseAfter := func(wait time.Duration) cluster.Phase {
 			time.Sleep(wait)
 			synctest.Wait()
