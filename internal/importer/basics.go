@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/k3yard/k3yard/internal/addon"
 	"github.com/k3yard/k3yard/internal/cluster"
 )
@@ -20,10 +22,11 @@ const (
 	shortestPoolName                   = 4
 )
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName, accents = regexp.MustCompile(`[^a-z0-9]+`), regexp.MustCompile(`\p{Mn}`)
 
 func tidyName(written string, longest int) string {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(written), "-"), "-")
+	plain := accents.ReplaceAllString(norm.NFKD.String(written), "")
+	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(plain), "-"), "-")
 	return strings.TrimRight(name[:min(len(name), longest)], "-")
 }
 

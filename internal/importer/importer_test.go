@@ -199,3 +199,9 @@ func TestNothingIsOpenedWiderWithoutAWarning(t *testing.T) {
 		},
 	})
 }
+
+func TestANameKeepsItsLettersWithoutTheirAccents(t *testing.T) {
+	for _, written := range []string{"Café Zürich", "Cafe\u0301 Zu\u0308rich", "ｃａｆｅ_zurich"} {
+		assert.Equal(t, "cafe-zurich", tidyName(written, longestName), written)
+	}
+}
