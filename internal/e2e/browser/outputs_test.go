@@ -13,8 +13,7 @@ func (j *journey) takeTheOutputs() {
 	j.sees("#outputs-nodes", regexp.MustCompile(`10\.42\.\d+\.0/24`))
 	j.counts("#outputs-balancers tbody tr", 1)
 	j.audit("outputs")
-	j.press("Copy 10.43.0.0/16")
-	j.sees("#announcer", "Copied")
+	j.copies(func() { j.press("Copy 10.43.0.0/16") })
 	assert.Equal(j.t, "10.43.0.0/16", j.evaluate(`() => navigator.clipboard.readText()`))
 
 	for _, file := range []struct{ link, name, holds string }{

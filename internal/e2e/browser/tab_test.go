@@ -149,6 +149,17 @@ func (b *tab) refuses(field playwright.Locator, problem string) {
 	b.must(expect.Locator(field).ToHaveAccessibleDescription(regexp.MustCompile(problem)))
 }
 
+// copies notes the announcement as it appears, since it is gone again before a busy machine may look.
+func (b *tab) copies(act func()) {
+	b.t.Helper()
+	b.evaluate(`() => {
+		const announcer = document.getElementById("announcer");
+		new MutationObserver(() => { announcer.dataset.said ||= announcer.textContent; }).observe(announcer, {childList: true});
+	}`)
+	act()
+	b.counts("#announcer[data-said='Copied.']", 1)
+}
+
 func (b *tab) evaluate(script string) any {
 	b.t.Helper()
 	result, err := b.Evaluate(script)

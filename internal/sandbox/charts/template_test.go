@@ -8,31 +8,56 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 )
 
 // Get is a template's .Files.Get, for Go's own engine.
 func (f files) Get(name string) string { return f[name] }
 
-func TestWhatTheSandboxRunsComesOutAsFromGosOwnEngine(t *testing.T) {
+// requireAsFromGo returns the error that both have, if they do.
+func requireAsFromGo(t *testing.T, chart files, name, valuesFile string) error {
+	t.Helper()
 	var values Values
-	require.NoError(t, json.Unmarshal([]byte(`{"z": {"a": "<{{ . }}>"}, "null": null, "empty": {}, "off": false, "zero": 0, "blank": "", "b": [1]}`), &values))
+	require.NoError(t, yaml.Unmarshal([]byte(valuesFile), &values))
 	toJSON := func(value any) (string, error) {
 		encoded, err := json.Marshal(value)
 		return string(encoded), err
 	}
-	for _, text := range []string{
+	var want strings.Builder
+	engine := template.Must(template.New(name).Funcs(template.FuncMap{"toJson": toJSON}).Option("missingkey=zero").Parse(chart[name]))
+	wantErr := engine.Execute(&want, struct {
+		Values Values
+		Files  files
+	}{values, chart})
+	got, err := chart.expand(name, values)
+	require.Equal(t, wantErr == nil, err == nil, "%s: Go has %v, and the sandbox %v", chart[name], wantErr, err)
+	if err == nil {
+		require.Equal(t, want.String(), got, chart[name])
+	}
+	return err
+}
+
+func TestWhatTheSandboxRunsComesOutAsFromGosOwnEngine(t *testing.T) {
+	const values = `{"z": {"a": "<{{ . }}>"}, "none": null, "empty": {}, "no": false, "zero": 0, "big": 1e21, "blank": "", "b": [1]}`
+	texts := []string{
 		"", "plain", `{{ .Files.Get "objects.yaml" }}`, "a {{- .Files.Get `missing` -}} b",
 		"{{ range .Values }}{{ if . }}---\n{{ toJson . }}\n{{ end }}{{ end }}", "{{ range .Values }}{{ toJson . }} {{ end }}",
-	} {
-		chart := files{"t": text, "objects.yaml": "{{ stays }}"}
-		var want strings.Builder
-		require.NoError(t, template.Must(template.New("t").Funcs(template.FuncMap{"toJson": toJSON}).Parse(text)).Execute(&want, struct {
-			Values Values
-			Files  files
-		}{values, chart}), text)
-		got, err := chart.expand("t", values)
-		require.NoError(t, err, text)
-		assert.Equal(t, want.String(), got, text)
+	}
+	for _, path := range strings.Fields("z z.a z.b z.a.b none none.a missing missing.a empty no zero big blank b") {
+		for _, form := range []string{"{{ # }}", "{{ toJson # }}", "{{ if # }}x{{ end }}", `{{ if ne # "" }}x{{ end }}`} {
+			texts = append(texts, strings.Replace(form, "#", ".Values."+path, 1))
+		}
+	}
+	for _, text := range texts {
+		_ = requireAsFromGo(t, files{"t": text, "objects.yaml": "{{ stays }}"}, "t", values)
+	}
+}
+
+func TestEveryChartsTemplatesRunOnItsDefaults(t *testing.T) {
+	for _, c := range catalogue {
+		for name := range c.files {
+			assert.NoError(t, requireAsFromGo(t, c.files, name, c.defaults), c.name)
+		}
 	}
 }
 
