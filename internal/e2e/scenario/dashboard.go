@@ -5,14 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -96,27 +92,6 @@ func (d *Dashboard) PID() int { return d.process.cmd.Process.Pid }
 
 // Output is all that k3yard has printed, over every start.
 func (d *Dashboard) Output() string { return d.output.String() }
-
-// Ports are handed out in turn, since one that looks free may be another test's
-// that is not listening yet, or is between a kill and a restart.
-var (
-	firstPort  = mathrand.IntN(20000)
-	portsGiven atomic.Int32
-)
-
-// FreeAddress returns a loopback address that nothing listens on. Its port is
-// below the ephemeral range, so no outgoing connection takes it during a restart.
-func FreeAddress(ctx context.Context) (string, error) {
-	var err error
-	for range 100 {
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(12000+(firstPort+int(portsGiven.Add(1)))%20000))
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err == nil {
-			return address, listener.Close()
-		}
-	}
-	return "", fmt.Errorf("find a free port: %w", err)
-}
 
 // cleanEnvironment drops the developer's own settings, which would act as flags.
 func cleanEnvironment() []string {

@@ -1,0 +1,14 @@
+package scenario
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnAddressThatNobodyListensOnYetIsNotGivenOutAgain(t *testing.T) {
+	address, err := FreeAddress(t.Context())
+	require.NoError(t, err)
+	require.ErrorIs(t, claim(t.Context(), address), syscall.EADDRINUSE)
+}
