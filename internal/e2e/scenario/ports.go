@@ -13,7 +13,8 @@ import (
 const lowestPort, portCount = 12000, 20000
 
 // claims are UDP sockets, held until this process ends. A TCP port that looks free may be that of another test, in any
-// process, which is not listening yet or is between a kill and a restart. So whoever has the UDP port owns the number.
+// process, which is not listening yet or is between a kill and a restart. So whoever has the UDP port that lies
+// portCount higher owns the number. That leaves UDP at the number itself to the test.
 var claims struct {
 	sync.Mutex
 	held []net.PacketConn
@@ -23,24 +24,26 @@ var claims struct {
 func FreeAddress(ctx context.Context) (string, error) {
 	var err error
 	for range 100 {
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(lowestPort+rand.IntN(portCount)))
-		if err = claim(ctx, address); err == nil {
-			return address, nil
+		port := lowestPort + rand.IntN(portCount)
+		if err = claim(ctx, port); err == nil {
+			return loopback(port), nil
 		}
 	}
 	return "", fmt.Errorf("find a free port: %w", err)
 }
 
-func claim(ctx context.Context, address string) error {
+func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+func claim(ctx context.Context, port int) error {
 	var config net.ListenConfig
-	held, err := config.ListenPacket(ctx, "udp", address)
+	held, err := config.ListenPacket(ctx, "udp", loopback(port+portCount))
 	if err != nil {
 		return err
 	}
 	claims.Lock()
 	claims.held = append(claims.held, held)
 	claims.Unlock()
-	listener, err := config.Listen(ctx, "tcp", address)
+	listener, err := config.Listen(ctx, "tcp", loopback(port))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"net/netip"
 	"syscall"
 	"testing"
 
@@ -10,5 +11,5 @@ import (
 func TestAnAddressThatNobodyListensOnYetIsNotGivenOutAgain(t *testing.T) {
 	address, err := FreeAddress(t.Context())
 	require.NoError(t, err)
-	require.ErrorIs(t, claim(t.Context(), address), syscall.EADDRINUSE)
+	require.ErrorIs(t, claim(t.Context(), int(netip.MustParseAddrPort(address).Port())), syscall.EADDRINUSE)
 }
